@@ -1,0 +1,3 @@
+//! The `cargo racefuzz` command.
+
+fn main() {}

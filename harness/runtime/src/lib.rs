@@ -1,0 +1,1 @@
+//! The library loaded into an instrumented program.

@@ -1,0 +1,153 @@
+//! What a campaign found, as data. Serialised, these types are the JSON report.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+/// The version of the JSON report.
+pub const VERSION: u32 = 1;
+
+/// The results of one command.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    /// Always [`VERSION`].
+    pub version: u32,
+    /// The campaign's seed; none for a replay.
+    pub seed: Option<u64>,
+    /// Whether the command was interrupted, so that tests may be missing or unfinished.
+    pub interrupted: bool,
+    /// The tests, in the order in which they ran.
+    pub tests: Vec<TestReport>,
+}
+
+/// The results of one test or program.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TestReport {
+    /// The test's path within its target, or the program's name.
+    pub name: String,
+    /// The cargo target that holds it.
+    pub target: String,
+    /// The verdict.
+    pub status: Status,
+    /// Why the test is skipped, inconclusive or an error.
+    pub reason: Option<String>,
+    /// Executions of the search, observing ones included.
+    pub runs: u64,
+    /// Runs that hit a budget: neither findings nor passes.
+    pub cut_short: u64,
+    /// Scheduling steps in all runs.
+    pub steps: u64,
+    /// Wall time of the search, without building.
+    pub seconds: f64,
+    /// What was predicted, and what came of it.
+    pub candidates: Candidates,
+    /// Things worth a look that do not fail the command.
+    pub warnings: Vec<Finding>,
+    /// Bugs that happened and replayed.
+    pub findings: Vec<Finding>,
+}
+
+/// The verdict on one test.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    /// No run showed a bug.
+    #[default]
+    Clean,
+    /// At least one did.
+    Findings,
+    /// There is nothing concurrent in it.
+    Skipped,
+    /// Over half of the runs were cut short.
+    Inconclusive,
+    /// It could not be fuzzed.
+    Error,
+}
+
+/// The candidates of one test.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Candidates {
+    /// How many distinct candidates were predicted or given.
+    pub predicted: u64,
+    /// How many of them were made to happen.
+    pub confirmed: u64,
+}
+
+/// One bug: something that happened in a run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    /// What kind of bug it is.
+    pub kind: Kind,
+    /// What happened. The first line is a headline; a panic's message may add more lines.
+    pub message: String,
+    /// The word that replays the run.
+    pub seed: String,
+    /// The first run that showed it, from 1.
+    pub first_run: u64,
+    /// How many runs showed it.
+    pub hits: u64,
+    /// A hash of the run's sequence of threads and operations, as 16 hexadecimal digits.
+    pub schedule: String,
+    /// Every party to it, the decisive one first.
+    pub sites: Vec<Party>,
+    /// The forced race that came before this failure: its accesses in the order in which they ran.
+    pub likely_cause: Vec<Party>,
+    /// Further facts, a sentence each.
+    pub notes: Vec<String>,
+    /// What the program printed in that run.
+    pub output: String,
+}
+
+/// The kinds of bug.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    /// Two unordered accesses to the same memory: one writes, and one is not atomic.
+    DataRace,
+    /// No thread can ever run again.
+    Deadlock,
+    /// Threads run, but the program's state repeats.
+    Livelock,
+    /// The test failed, or the program exited with an error.
+    Panic,
+    /// An access to freed memory.
+    UseAfterFree,
+    /// A second free of one block.
+    DoubleFree,
+    /// A fatal signal.
+    Crash,
+    /// Another thread's access came inside a region that the user declared atomic.
+    AtomicityViolation,
+}
+
+/// One thread's part in a finding.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Party {
+    /// The thread's name, or its spawn path such as `thread 2.1`.
+    pub thread: String,
+    /// What it does there: `read`, `write`, `atomic-load`, `lock`, `holds`, `free`, `panic`, ….
+    pub access: String,
+    /// The same in words that follow the thread's name: "waits for lock A".
+    pub label: String,
+    /// The innermost frame outside `std`, or the innermost of all if there is none.
+    #[serde(flatten)]
+    pub location: Location,
+    /// The nearest frame in the user's workspace, where `location` is not in it.
+    pub caller: Option<Location>,
+}
+
+/// A place in the source.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Location {
+    /// The function around it.
+    pub function: String,
+    /// The file as users name it.
+    pub file: String,
+    /// The line, from 1; 0 if unknown.
+    pub line: u32,
+    /// The column, from 1; 0 if unknown.
+    pub column: u32,
+    /// Where the file can be read on this machine.
+    #[serde(skip)]
+    pub path: Option<PathBuf>,
+}

@@ -1,0 +1,144 @@
+//! Places in the program under test, and what is known about them.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+/// A call in the program's code: its return address, as an offset into the executable.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+pub struct Site(pub u32);
+
+impl Site {
+    /// Stands where there is no such call, or it lies outside the executable.
+    pub const NONE: Site = Site(0);
+}
+
+/// A site with enough of its call stack to tell two uses of one function apart.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+pub struct Statement {
+    /// The operation itself.
+    pub site: Site,
+    /// The innermost call on the stack, `site` included, that is not wholly in `std`.
+    pub via: Site,
+    /// The innermost call above `site` that is in the user's workspace.
+    pub caller: Site,
+}
+
+impl Statement {
+    /// The short form by which plans name this statement.
+    pub fn key(self) -> StatementKey {
+        let context = (u64::from(self.via.0) << 32 | u64::from(self.caller.0))
+            .wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        StatementKey { site: self.site, context: (context >> 56) as u8 }
+    }
+}
+
+/// A [`Statement`] with its calling context hashed to a byte, to keep seeds short. A collision
+/// only makes a plan hold a thread at one more place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct StatementKey {
+    /// The operation itself.
+    pub site: Site,
+    /// A hash of the calls that led there.
+    pub context: u8,
+}
+
+/// Whose code something is, from the least to the most interesting.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+pub enum Origin {
+    /// The standard library with the crates inside it, libtest, and code without debug info.
+    #[default]
+    Std,
+    /// A crate outside the user's workspace.
+    Dependency,
+    /// The user's workspace.
+    User,
+}
+
+/// How a lock is held.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum LockMode {
+    /// By one thread: a mutex, a write lock or an upgradable read lock.
+    Exclusive,
+    /// Beside other readers.
+    Shared,
+}
+
+/// What an access at a site is for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Role {
+    /// Nothing special.
+    #[default]
+    Ordinary,
+    /// `std`'s or libtest's own record-keeping: thread handles, the panic count, poison flags,
+    /// standard output. It orders other accesses, but no thread is switched or held there.
+    Bookkeeping,
+    /// The clone or drop of one of the program's `Arc`s or `Weak`s.
+    RefCount,
+    /// A condition variable, thread parker or `Once`, whose futex call belongs to the same step.
+    Signal,
+    /// The plain load with which the compiler opens the loop of a `fetch_min` or `fetch_max`. The
+    /// source has no such access.
+    Artefact,
+    /// The fast path of `std`'s `Mutex::lock`. Its waiters leave no mark that the program could
+    /// see, so a thread may simply be kept from it until the lock's word is zero.
+    GatedLock,
+    /// The fast path of any other acquisition that waits for as long as it takes.
+    Lock(LockMode),
+    /// The fast path of an acquisition that may give up: `try_` and timed forms.
+    TryLock(LockMode),
+    /// The fast path of a release.
+    Unlock,
+    /// The fast path of a change from exclusive to shared.
+    Downgrade,
+    /// The slow path of a recognised lock, and the queues beneath it.
+    InsideLock,
+}
+
+/// What the scheduler and the predictors need to know of a site.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SiteInfo {
+    /// The most interesting origin among the frames inlined at the site.
+    pub origin: Origin,
+    /// What an access there is for.
+    pub role: Role,
+}
+
+/// One function, perhaps inlined, at a site.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Frame {
+    /// The function's demangled path, without a hash.
+    pub function: String,
+    /// The file as users name it: `src/pool.rs` from the workspace root,
+    /// `flume-0.9.2/src/async.rs` in a dependency, `std/src/sync/mpsc.rs` in `std`.
+    pub file: String,
+    /// Where the file can be read, if it is on this machine.
+    pub path: Option<PathBuf>,
+    /// The line, from 1; 0 if the compiler kept none.
+    pub line: u32,
+    /// The column, from 1; 0 if the compiler kept none.
+    pub column: u32,
+    /// Whose code it is.
+    pub origin: Origin,
+}
+
+/// The debug info of one build.
+pub trait Symbols {
+    /// The origin and role of `site`. This is a table look-up.
+    fn info(&self, site: Site) -> SiteInfo;
+
+    /// The frames at `site`, innermost first. Empty if nothing is known.
+    fn frames(&self, site: Site) -> Vec<Frame>;
+
+    /// The name of the static that covers `offset` in the executable.
+    fn static_at(&self, offset: u64) -> Option<String>;
+
+    /// Every [`Frame::file`] with a site in it, and the lines of those sites in ascending order.
+    fn lines(&self) -> Vec<(String, Vec<u32>)>;
+}
