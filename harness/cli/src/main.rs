@@ -1,3 +1,5 @@
 //! The `cargo racefuzz` command.
 
+mod symbols;
+
 fn main() {}

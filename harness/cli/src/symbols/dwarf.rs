@@ -1,0 +1,128 @@
+//! The inline frames at an address, as the debug info gives them.
+
+use std::cell::OnceCell;
+use std::iter;
+use std::sync::Arc;
+
+use gimli::{AttributeValue, DebugInfoOffset, EndianSlice, LittleEndian, Unit, UnitHeader};
+use gimli::{UnitOffset, UnitRef};
+use object::{CompressionFormat, Object, ObjectSection};
+
+use super::Cause;
+use super::image::Image;
+
+type Reader<'image> = EndianSlice<'image, LittleEndian>;
+
+/// An inlined call refers to its function, and a method to its declaration. A chain much longer
+/// than that is a cycle.
+const MAX_REFERENCES: usize = 8;
+
+/// An executable's debug info. Each part is parsed when it is first needed.
+pub struct Dwarf<'image> {
+    sections: Arc<gimli::Dwarf<Reader<'image>>>,
+    context: addr2line::Context<Reader<'image>>,
+    /// In order of offset, to follow references between units, which `context` does not offer.
+    units: Vec<(UnitHeader<Reader<'image>>, OnceCell<Option<Unit<Reader<'image>>>>)>,
+}
+
+/// One function, perhaps inlined, at an address.
+pub struct RawFrame<'dwarf, 'image> {
+    /// The path that the compiler recorded; empty if there is none.
+    pub file: &'dwarf str,
+    /// The line, from 1; 0 if there is none.
+    pub line: u32,
+    /// The column, from 1; 0 if there is none.
+    pub column: u32,
+    mangled_name: Option<Reader<'image>>,
+    entry: Option<(UnitRef<'dwarf, Reader<'image>>, UnitOffset)>,
+}
+
+impl RawFrame<'_, '_> {
+    /// The function's demangled path, without a hash.
+    pub fn function(&self) -> String {
+        match self.mangled_name {
+            Some(name) => addr2line::demangle_auto(name.to_string_lossy(), None).into_owned(),
+            None => "<unknown>".to_owned(),
+        }
+    }
+}
+
+impl<'image> Dwarf<'image> {
+    /// Indexes the compilation units of `image`.
+    pub fn parse(image: &'image Image) -> Result<Self, Cause> {
+        let elf = image.elf()?;
+        let sections = Arc::new(gimli::Dwarf::load(|id| {
+            let section = elf.section_by_name(id.name());
+            match section.map(|section| section.compressed_data()).transpose()? {
+                None => Ok(Reader::default()),
+                Some(section) if section.format == CompressionFormat::None => {
+                    Ok(Reader::new(section.data, LittleEndian))
+                }
+                Some(_) => Err(Cause::Compressed),
+            }
+        })?);
+        let mut units = Vec::new();
+        let mut headers = sections.units();
+        while let Some(header) = headers.next()? {
+            units.push((header, OnceCell::new()));
+        }
+        let context = addr2line::Context::from_arc_dwarf(Arc::clone(&sections))?;
+        Ok(Dwarf { sections, context, units })
+    }
+
+    /// The frames at `address`, innermost first. Damaged debug info counts as missing.
+    pub fn frames(&self, address: u64) -> impl Iterator<Item = RawFrame<'_, 'image>> {
+        let unit = self.context.find_dwarf_and_unit(address).skip_all_loads();
+        let mut frames = self.context.find_frames(address).skip_all_loads().ok();
+        iter::from_fn(move || {
+            let frame = frames.as_mut()?.next().ok()??;
+            let location = frame.location.as_ref();
+            Some(RawFrame {
+                file: location.and_then(|at| at.file).unwrap_or_default(),
+                line: location.and_then(|at| at.line).unwrap_or_default(),
+                column: location.and_then(|at| at.column).unwrap_or_default(),
+                mangled_name: frame.function.map(|function| function.name),
+                entry: unit.zip(frame.dw_die_offset),
+            })
+        })
+    }
+
+    /// The name of the frame's function without its path, but with its type arguments:
+    /// `drop<std::thread::thread::Inner, std::alloc::System>`. Unlike the mangled name, it has
+    /// them, and reads the same, under either mangling scheme. Empty if there is none.
+    pub fn instance_name(&self, frame: &RawFrame<'_, 'image>) -> &'image str {
+        frame.entry.and_then(|(unit, offset)| self.name_of(unit, offset)).unwrap_or_default()
+    }
+
+    fn name_of<'dwarf>(
+        &'dwarf self,
+        mut unit: UnitRef<'dwarf, Reader<'image>>,
+        mut offset: UnitOffset,
+    ) -> Option<&'image str> {
+        for _ in 0..MAX_REFERENCES {
+            let entry = unit.entry(offset).ok()?;
+            if let Some(name) = entry.attr_value(gimli::DW_AT_name) {
+                return unit.attr_string(name).ok()?.to_string().ok();
+            }
+            let reference = entry
+                .attr_value(gimli::DW_AT_abstract_origin)
+                .or_else(|| entry.attr_value(gimli::DW_AT_specification))?;
+            (unit, offset) = match reference {
+                AttributeValue::UnitRef(offset) => (unit, offset),
+                AttributeValue::DebugInfoRef(offset) => self.entry_at(offset)?,
+                _ => return None,
+            };
+        }
+        None
+    }
+
+    fn entry_at(
+        &self,
+        offset: DebugInfoOffset,
+    ) -> Option<(UnitRef<'_, Reader<'image>>, UnitOffset)> {
+        let after = self.units.partition_point(|(header, _)| header.offset().0 <= offset.0);
+        let (header, unit) = self.units[..after].last()?;
+        let unit = unit.get_or_init(|| self.sections.unit(*header).ok()).as_ref()?;
+        Some((unit.unit_ref(&self.sections), offset.to_unit_offset(header)?))
+    }
+}

@@ -1,0 +1,180 @@
+//! What the files of `std` and `parking_lot` mean to the scheduler.
+//!
+//! In every table the first match wins. A pattern is a whole name, or has a `*` at one end.
+
+use racefuzz::symbols::LockMode::{Exclusive, Shared};
+use racefuzz::symbols::{Origin, Role};
+
+/// What a frame in some file says about the accesses inlined into it.
+#[derive(Clone, Copy, Debug)]
+pub enum Kind {
+    /// Nothing: general-purpose code such as `Vec` or `Cell`, which works for its caller.
+    Helper,
+    /// A helper that makes the access an atomic one.
+    Atomic,
+    /// `Arc` and `Weak`.
+    Arc,
+    /// A channel or barrier, which is the program's unless libtest owns it.
+    Primitive,
+    /// A lock, with the roles of its fast paths by function. The rest is [`Role::InsideLock`].
+    Lock(FastPaths),
+    /// Bookkeeping that also moves and drops the program's values.
+    Carrier,
+    /// Bookkeeping that touches only values of its own.
+    Private,
+    /// Every access has this role.
+    Fixed(Role),
+}
+
+/// The roles of a lock's atomic operations, by function.
+pub type FastPaths = &'static [(&'static str, Role)];
+
+/// The file that every atomic operation is inlined from.
+pub const ATOMICS: &str = "core/src/sync/atomic.rs";
+
+const STD: &[(&str, Kind)] = &[
+    (ATOMICS, Kind::Atomic),
+    ("alloc/src/sync.rs", Kind::Arc),
+    ("std/src/sys/sync/mutex/futex.rs", Kind::Lock(STD_MUTEX)),
+    ("std/src/sys/sync/rwlock/futex.rs", Kind::Lock(STD_RWLOCK)),
+    ("std/src/sys/sync/condvar/futex.rs", Kind::Fixed(Role::Signal)),
+    ("std/src/sys/sync/once/futex.rs", Kind::Fixed(Role::Signal)),
+    ("std/src/sys/sync/thread_parking/futex.rs", Kind::Fixed(Role::Signal)),
+    ("std/src/sys/pal/unix/futex.rs", Kind::Fixed(Role::InsideLock)),
+    ("std/src/sync/mpmc/*", Kind::Primitive),
+    ("std/src/sync/mpsc*", Kind::Primitive),
+    ("std/src/sync/barrier.rs", Kind::Primitive),
+    ("std/src/thread/local.rs", Kind::Helper),
+    ("std/src/thread/spawnhook.rs", Kind::Private),
+    ("std/src/thread/*", Kind::Carrier),
+    ("std/src/sys/thread*", Kind::Carrier),
+    ("std/src/sys/backtrace.rs", Kind::Carrier),
+    ("std/src/rt.rs", Kind::Carrier),
+    ("std/src/panic.rs", Kind::Carrier),
+    ("std/src/panicking.rs", Kind::Carrier),
+    ("std/src/sync/poison.rs", Kind::Carrier),
+    ("std/src/sync/reentrant_lock.rs", Kind::Carrier),
+    ("std/src/alloc.rs", Kind::Private),
+    ("std/src/backtrace*", Kind::Private),
+    ("std/src/hash/random.rs", Kind::Private),
+    ("std/src/io/stdio.rs", Kind::Private),
+    ("std/src/sys/args/*", Kind::Private),
+    ("std/src/sys/pal/unix/stack_overflow*", Kind::Private),
+    ("std/src/sys/pal/unix/weak*", Kind::Private),
+    ("std/src/sys/random/*", Kind::Private),
+    ("backtrace/*", Kind::Private),
+    ("std_detect/*", Kind::Private),
+    ("test/*", Kind::Private),
+];
+
+const STD_MUTEX: FastPaths =
+    &[("lock", Role::GatedLock), ("try_lock", Role::TryLock(Exclusive)), ("unlock", Role::Unlock)];
+
+const STD_RWLOCK: FastPaths = &[
+    ("read", Role::Lock(Shared)),
+    ("write", Role::Lock(Exclusive)),
+    ("try_read", Role::TryLock(Shared)),
+    ("try_write", Role::TryLock(Exclusive)),
+    ("*_unlock", Role::Unlock),
+    ("downgrade", Role::Downgrade),
+];
+
+/// By path within the package. This covers versions 0.11 to 0.13.
+const PARKING_LOT: &[(&str, Kind)] = &[
+    ("src/raw_mutex.rs", Kind::Lock(PARKING_LOT_LOCKS)),
+    ("src/raw_rwlock.rs", Kind::Lock(PARKING_LOT_LOCKS)),
+    ("src/elision.rs", Kind::Helper),
+    ("src/condvar.rs", Kind::Fixed(Role::Signal)),
+    ("src/raw_condvar.rs", Kind::Fixed(Role::Signal)),
+    ("src/once.rs", Kind::Fixed(Role::Signal)),
+];
+
+const PARKING_LOT_LOCKS: FastPaths = &[
+    ("*_slow", Role::InsideLock),
+    ("lock", Role::Lock(Exclusive)),
+    ("lock_exclusive", Role::Lock(Exclusive)),
+    ("lock_upgradable", Role::Lock(Exclusive)),
+    ("upgrade", Role::Lock(Exclusive)),
+    ("lock_shared*", Role::Lock(Shared)),
+    // These two serve the waiting and the trying forms alike. Their roles here are for when they
+    // are not inlined into either.
+    ("try_lock_shared_fast", Role::Lock(Shared)),
+    ("try_lock_upgradable_fast", Role::Lock(Exclusive)),
+    ("try_lock_shared*", Role::TryLock(Shared)),
+    ("try_*", Role::TryLock(Exclusive)),
+    ("unlock*", Role::Unlock),
+    ("downgrade", Role::Downgrade),
+    ("downgrade_upgradable", Role::Downgrade),
+    ("is_locked*", Role::Ordinary),
+    ("bump*", Role::Ordinary),
+];
+
+/// Functions of a lock whose role is that of the function they are inlined into.
+pub const SHARED_FAST_PATHS: &[&str] = &["*_fast"];
+
+/// The functions of `core` behind `fetch_min` and `fetch_max`.
+pub const MIN_MAX: &[&str] = &["atomic_min", "atomic_max", "atomic_umin", "atomic_umax"];
+
+/// The functions of `Arc` and `Weak` that only count, and tell the program nothing.
+pub const COUNTING: &[&str] = &["clone", "drop", "drop_slow"];
+
+/// Functions of `std` that show its bookkeeping to the program, which may poll them in a loop.
+pub const OBSERVERS: &[&str] = &["is_finished", "is_poisoned"];
+
+/// Functions of `std` and libtest that do nothing but call the program's code.
+pub const TRAMPOLINES: &[&str] = &["__rust_begin_short_backtrace"];
+
+/// Type arguments that the program cannot name.
+pub const PRIVATE_TYPES: &[&str] = &[
+    "std::thread::lifecycle::Packet<*",
+    "std::thread::thread::Inner*",
+    "std::thread::scoped::ScopeData*",
+    "std::thread::spawnhook::*",
+    "std::sync::mpmc::context::Inner*",
+    "test::event::CompletedTest*",
+    "std::sync::mpmc::list::Channel<test::event::CompletedTest>*",
+    // The thread-local that captures a test's output.
+    "core::cell::Cell<core::option::Option<alloc::sync::Arc<std::sync::poison::mutex::Mutex<alloc::vec::Vec<u8,*",
+];
+
+/// The kind of the file that users call `name`.
+pub fn kind_of(name: &str, origin: Origin) -> Kind {
+    if origin == Origin::Std {
+        return look_up(STD, name).unwrap_or(Kind::Helper);
+    }
+    // Whoever works on a lock wants its atomics fuzzed, not trusted.
+    let known = match name.rsplit_once("/src/").filter(|_| origin == Origin::Dependency) {
+        Some((folder, _)) => match without_version(folder) {
+            "parking_lot" => look_up(PARKING_LOT, &name[folder.len() + 1..]),
+            "parking_lot_core" | "parking_lot/core" => Some(Kind::Fixed(Role::InsideLock)),
+            _ => None,
+        },
+        None => None,
+    };
+    known.unwrap_or(Kind::Fixed(Role::Ordinary))
+}
+
+fn without_version(folder: &str) -> &str {
+    match folder.split_once('-') {
+        Some((package, rest)) if rest.starts_with(|c: char| c.is_ascii_digit()) => package,
+        _ => folder,
+    }
+}
+
+/// The value of the first pattern in `table` that matches `name`.
+pub fn look_up<T: Copy>(table: &[(&str, T)], name: &str) -> Option<T> {
+    table.iter().find(|(pattern, _)| matches(pattern, name)).map(|&(_, value)| value)
+}
+
+/// Whether one of `patterns` matches `name`.
+pub fn is_among(patterns: &[&str], name: &str) -> bool {
+    patterns.iter().any(|pattern| matches(pattern, name))
+}
+
+fn matches(pattern: &str, name: &str) -> bool {
+    match (pattern.strip_suffix('*'), pattern.strip_prefix('*')) {
+        (Some(start), _) => name.starts_with(start),
+        (_, Some(end)) => name.ends_with(end),
+        _ => name == pattern,
+    }
+}
