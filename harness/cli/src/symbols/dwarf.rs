@@ -22,7 +22,12 @@ pub struct Dwarf<'image> {
     sections: Arc<gimli::Dwarf<Reader<'image>>>,
     context: addr2line::Context<Reader<'image>>,
     /// In order of offset, to follow references between units, which `context` does not offer.
-    units: Vec<(UnitHeader<Reader<'image>>, OnceCell<Option<Unit<Reader<'image>>>>)>,
+    units: Vec<LazyUnit<'image>>,
+}
+
+struct LazyUnit<'image> {
+    header: UnitHeader<Reader<'image>>,
+    parsed: OnceCell<Option<Unit<Reader<'image>>>>,
 }
 
 /// One function, perhaps inlined, at an address.
@@ -64,7 +69,7 @@ impl<'image> Dwarf<'image> {
         let mut units = Vec::new();
         let mut headers = sections.units();
         while let Some(header) = headers.next()? {
-            units.push((header, OnceCell::new()));
+            units.push(LazyUnit { header, parsed: OnceCell::new() });
         }
         let context = addr2line::Context::from_arc_dwarf(Arc::clone(&sections))?;
         Ok(Dwarf { sections, context, units })
@@ -120,9 +125,9 @@ impl<'image> Dwarf<'image> {
         &self,
         offset: DebugInfoOffset,
     ) -> Option<(UnitRef<'_, Reader<'image>>, UnitOffset)> {
-        let after = self.units.partition_point(|(header, _)| header.offset().0 <= offset.0);
-        let (header, unit) = self.units[..after].last()?;
-        let unit = unit.get_or_init(|| self.sections.unit(*header).ok()).as_ref()?;
+        let after = self.units.partition_point(|unit| unit.header.offset().0 <= offset.0);
+        let LazyUnit { header, parsed } = self.units[..after].last()?;
+        let unit = parsed.get_or_init(|| self.sections.unit(*header).ok()).as_ref()?;
         Some((unit.unit_ref(&self.sections), offset.to_unit_offset(header)?))
     }
 }

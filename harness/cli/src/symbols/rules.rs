@@ -22,6 +22,8 @@ pub enum Kind {
     Carrier,
     /// Bookkeeping that touches only values of its own.
     Private,
+    /// Private bookkeeping, down to the locks that it takes.
+    Sealed,
     /// Every access has this role.
     Fixed(Role),
 }
@@ -59,7 +61,11 @@ const STD: &[(&str, Kind)] = &[
     ("std/src/hash/random.rs", Kind::Private),
     ("std/src/io/stdio.rs", Kind::Private),
     ("std/src/sys/args/*", Kind::Private),
-    ("std/src/sys/pal/unix/stack_overflow*", Kind::Private),
+    ("std/src/sys/exit.rs", Kind::Private),
+    // Every thread takes a lock here as it starts and as it ends. The release was optimised into
+    // one instruction for two source locations and has lost its frames, so to recognise the
+    // acquisition would leave the lock held for ever.
+    ("std/src/sys/pal/unix/stack_overflow*", Kind::Sealed),
     ("std/src/sys/pal/unix/weak*", Kind::Private),
     ("std/src/sys/random/*", Kind::Private),
     ("backtrace/*", Kind::Private),
@@ -79,14 +85,14 @@ const STD_RWLOCK: FastPaths = &[
     ("downgrade", Role::Downgrade),
 ];
 
-/// By path within the package. This covers versions 0.11 to 0.13.
+/// By path within the package's `src`. This covers versions 0.11 to 0.13.
 const PARKING_LOT: &[(&str, Kind)] = &[
-    ("src/raw_mutex.rs", Kind::Lock(PARKING_LOT_LOCKS)),
-    ("src/raw_rwlock.rs", Kind::Lock(PARKING_LOT_LOCKS)),
-    ("src/elision.rs", Kind::Helper),
-    ("src/condvar.rs", Kind::Fixed(Role::Signal)),
-    ("src/raw_condvar.rs", Kind::Fixed(Role::Signal)),
-    ("src/once.rs", Kind::Fixed(Role::Signal)),
+    ("raw_mutex.rs", Kind::Lock(PARKING_LOT_LOCKS)),
+    ("raw_rwlock.rs", Kind::Lock(PARKING_LOT_LOCKS)),
+    ("elision.rs", Kind::Helper),
+    ("condvar.rs", Kind::Fixed(Role::Signal)),
+    ("raw_condvar.rs", Kind::Fixed(Role::Signal)),
+    ("once.rs", Kind::Fixed(Role::Signal)),
 ];
 
 const PARKING_LOT_LOCKS: FastPaths = &[
@@ -143,14 +149,12 @@ pub fn kind_of(name: &str, origin: Origin) -> Kind {
         return look_up(STD, name).unwrap_or(Kind::Helper);
     }
     // Whoever works on a lock wants its atomics fuzzed, not trusted.
-    let known = match name.rsplit_once("/src/").filter(|_| origin == Origin::Dependency) {
-        Some((folder, _)) => match without_version(folder) {
-            "parking_lot" => look_up(PARKING_LOT, &name[folder.len() + 1..]),
-            "parking_lot_core" | "parking_lot/core" => Some(Kind::Fixed(Role::InsideLock)),
-            _ => None,
-        },
-        None => None,
-    };
+    let in_dependency = name.split_once("/src/").filter(|_| origin == Origin::Dependency);
+    let known = in_dependency.and_then(|(folder, file)| match without_version(folder) {
+        "parking_lot" => look_up(PARKING_LOT, file),
+        "parking_lot_core" | "parking_lot/core" => Some(Kind::Fixed(Role::InsideLock)),
+        _ => None,
+    });
     known.unwrap_or(Kind::Fixed(Role::Ordinary))
 }
 
