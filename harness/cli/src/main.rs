@@ -1,5 +1,6 @@
 //! The `cargo racefuzz` command.
 
+mod build;
 mod symbols;
 
 fn main() {}

@@ -1,0 +1,149 @@
+//! Builds the runtime as a shared library, for the command to carry inside it.
+//!
+//! `cargo install` installs only executables, and stable cargo cannot depend on a `cdylib`. So the
+//! runtime and the `racefuzz` library publish where their sources are, be that a checkout or the
+//! registry's cache, and a second cargo builds them from there.
+
+use std::error::Error;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs, io};
+
+/// The one platform that the runtime supports.
+const TRIPLE: &str = "x86_64-unknown-linux-gnu";
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+fn main() -> Result<()> {
+    println!("cargo::rerun-if-changed=build.rs");
+    let out_dir = path_from_env("OUT_DIR")?;
+    let embedded = out_dir.join("runtime.so");
+    if env::var("TARGET")? != TRIPLE {
+        // The command then says that the platform is unsupported, and never reads this.
+        return Ok(fs::write(embedded, [])?);
+    }
+
+    let library = path_from_env("DEP_RACEFUZZ_SOURCE")?;
+    let runtime = path_from_env("DEP_RACEFUZZ_RUNTIME_SOURCE")?;
+    for source in [&library, &runtime] {
+        watch(&source.join("src"));
+        watch(&source.join("Cargo.toml"));
+    }
+
+    let workspace = Workspace::create(out_dir.join("runtime"), &library, &runtime)?;
+    workspace.adopt_lock_file()?;
+    fs::copy(workspace.build_runtime()?, embedded)?;
+    Ok(())
+}
+
+/// A package with the runtime as its only dependency. It gives the runtime a profile of its own,
+/// and keeps the command's features of shared crates out of it.
+struct Workspace {
+    root: PathBuf,
+}
+
+impl Workspace {
+    fn create(root: PathBuf, library: &Path, runtime: &Path) -> Result<Self> {
+        let manifest = format!(
+            r#"
+[workspace]
+
+[package]
+name = "racefuzz-runtime-builder"
+edition = "2024"
+
+[lib]
+path = "empty.rs"
+
+[dependencies]
+racefuzz-runtime.path = {runtime}
+
+# Once packaged, the runtime asks the registry for the library.
+[patch.crates-io]
+racefuzz.path = {library}
+
+# Not `release` itself, which the user's configuration may change.
+[profile.runtime]
+inherits = "release"
+opt-level = 3
+panic = "abort"
+lto = "fat"
+codegen-units = 1
+debug = "line-tables-only"
+split-debuginfo = "off"
+strip = "none"
+"#,
+            runtime = toml_string(runtime)?,
+            library = toml_string(library)?,
+        );
+        fs::create_dir_all(&root)?;
+        fs::write(root.join("Cargo.toml"), manifest)?;
+        fs::write(root.join("empty.rs"), "")?;
+        Ok(Self { root })
+    }
+
+    /// Takes the versions of the command's lock file, if they have been downloaded. They may not
+    /// have been under `cargo install` without `--locked`; cargo then picks among those that have.
+    fn adopt_lock_file(&self) -> Result<()> {
+        let ours = self.root.join("Cargo.lock");
+        let package = path_from_env("CARGO_MANIFEST_DIR")?;
+        let mut candidates = package.ancestors().map(|folder| folder.join("Cargo.lock"));
+        if let Some(theirs) = candidates.find(|file| file.is_file()) {
+            watch(&theirs);
+            // Not `fs::copy`, which would pass on a read-only mode.
+            fs::write(&ours, fs::read(theirs)?)?;
+            if self.cargo("fetch")?.output()?.status.success() {
+                return Ok(());
+            }
+        }
+        match fs::remove_file(ours) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
+            _ => Ok(()),
+        }
+    }
+
+    /// Returns the path of the shared library.
+    fn build_runtime(&self) -> Result<PathBuf> {
+        let status = self
+            .cargo("rustc")?
+            .args(["--package=racefuzz-runtime", "--lib", "--crate-type=cdylib"])
+            // Lazy binding would write to the library's tables in the middle of a run.
+            .args(["--profile=runtime", "--", "-Clink-arg=-Wl,-z,now"])
+            .status()?;
+        if !status.success() {
+            return Err("could not build racefuzz-runtime; cargo's errors are above".into());
+        }
+        Ok(self.root.join("target").join(TRIPLE).join("runtime/libracefuzz_runtime.so"))
+    }
+
+    /// A cargo command that nothing meant for the outer build reaches. It runs in the command's own
+    /// folder, so that source replacements in `.cargo/config.toml` apply.
+    fn cargo(&self, subcommand: &str) -> Result<Command> {
+        let target_dir = self.root.join("target");
+        let mut cargo = Command::new(path_from_env("CARGO")?);
+        cargo
+            .args([subcommand, "--offline", "--target", TRIPLE, "--manifest-path"])
+            .arg(self.root.join("Cargo.toml"))
+            .env("CARGO_TARGET_DIR", &target_dir)
+            .env("CARGO_BUILD_BUILD_DIR", &target_dir)
+            .env("CARGO_INCREMENTAL", "0")
+            // Empty, not removed: that overrides configuration files too. Clippy is a wrapper.
+            .env("CARGO_ENCODED_RUSTFLAGS", "")
+            .env("RUSTC_WRAPPER", "")
+            .env("RUSTC_WORKSPACE_WRAPPER", "");
+        Ok(cargo)
+    }
+}
+
+fn watch(path: &Path) {
+    println!("cargo::rerun-if-changed={}", path.display());
+}
+
+fn path_from_env(name: &str) -> Result<PathBuf> {
+    Ok(env::var_os(name).ok_or_else(|| format!("cargo did not set {name}"))?.into())
+}
+
+fn toml_string(path: &Path) -> Result<String> {
+    let text = path.to_str().ok_or_else(|| format!("{} is not UTF-8", path.display()))?;
+    Ok(format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\"")))
+}

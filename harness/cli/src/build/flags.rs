@@ -1,0 +1,201 @@
+//! The compiler flags and profile settings that instrument a build.
+
+use std::path::Path;
+
+use super::Error;
+use super::runtime::LIBRARY_NAME;
+
+/// The LLVM options for the user's crates and for the standard library alike.
+pub const LLVM_OPTIONS: &[&str] = &[
+    // The pass only touches functions with this attribute. It also keeps the optimiser from adding
+    // loads that the source does not have.
+    "-force-attribute=sanitize_thread",
+    // Otherwise the read of `x += 1` is left out.
+    "-tsan-instrument-read-before-write",
+    // Otherwise a volatile access looks plain.
+    "-tsan-distinguish-volatile",
+    // Exit hooks need not run during unwinding, which saves a landing pad for every call.
+    "-tsan-handle-cxx-exceptions=0",
+    // Merged code loses its line numbers.
+    "-enable-tail-merge=false",
+];
+
+/// Further LLVM options for the user's crates, which unlike `std` are optimised after we get a say.
+/// They keep apart code that is equal but on different lines.
+const OPTIMISER_OPTIONS: &[&str] = &[
+    "-simplifycfg-hoist-common=false",
+    "-simplifycfg-sink-common=false",
+    "-opt-disable=mergefunc",
+];
+
+const CODEGEN_FLAGS: &[&str] = &[
+    // The runtime reads calling context from frame pointers. Function entry and exit hooks stay on
+    // only because they prevent tail calls, which would drop frames.
+    "-Cforce-frame-pointers=yes",
+    // Inlined frames, with the full paths of their functions, inside the executable.
+    "-Cdebuginfo=limited",
+    "-Csplit-debuginfo=off",
+    "-Cstrip=none",
+    // Accesses wider than 16 bytes get no hook.
+    "-Ctarget-cpu=x86-64",
+    "-Crelocation-model=pic",
+    // Lazy binding would write to the executable's tables in the middle of a run.
+    "-Clink-arg=-Wl,-z,now",
+    // A RUNPATH yields to LD_LIBRARY_PATH. An absolute one would shift the code by its length.
+    "-Clink-arg=-Wl,--enable-new-dtags,-rpath,$ORIGIN",
+];
+
+/// What is set in cargo's profile, because cargo derives other flags from it. As a rustflag,
+/// `-Copt-level=2` would silently turn off the debug assertions of a profile with level 0.
+const PROFILE_SETTINGS: &[&str] = &[
+    "opt-level=2",
+    // Thin-local LTO included, which would optimise again after instrumenting.
+    "lto='off'",
+];
+
+/// The user's `-C` options that are dropped, because no later flag can undo them.
+const DROPPED_OPTIONS: &[&str] = &["opt-level", "lto", "linker-plugin-lto", "prefer-dynamic"];
+
+/// The LLVM passes that run after optimisation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pipeline {
+    /// Hooks everything but `fetch_min` and `fetch_max`.
+    Ordinary,
+    /// Then turns those two into compare-exchange loops and hooks again, which doubles the hooks of
+    /// plain accesses. Expanding first would instead cost `Arc`'s drop its hook.
+    ExpandedAtomics,
+}
+
+impl Pipeline {
+    fn passes(self) -> &'static str {
+        match self {
+            Self::Ordinary => "forceattrs tsan",
+            Self::ExpandedAtomics => "forceattrs tsan atomic-expand tsan",
+        }
+    }
+
+    /// The name of its target folder.
+    pub fn folder(self) -> &'static str {
+        match self {
+            Self::Ordinary => "build",
+            Self::ExpandedAtomics => "build-min-max",
+        }
+    }
+}
+
+/// The folders that the rustflags mention.
+pub struct Folders<'a> {
+    /// The instrumented sysroot.
+    pub sysroot: &'a Path,
+    /// Where the linker finds the runtime.
+    pub runtime: &'a Path,
+    /// The target folder.
+    pub target: &'a Path,
+    /// Cargo's home.
+    pub cargo_home: Option<&'a Path>,
+}
+
+/// The user's rustflags, followed by ours.
+pub fn rustflags(
+    user: &[String],
+    pipeline: Pipeline,
+    folders: &Folders<'_>,
+) -> Result<Vec<String>, Error> {
+    let mut flags = normalised(user);
+    flags.retain(|flag| !is_dropped(flag));
+
+    let features: Vec<_> =
+        flags.iter().filter_map(|flag| flag.strip_prefix("-Ctarget-feature=")).collect();
+    if features.iter().any(|list| list.contains("+crt-static")) {
+        return Err(Error::StaticLinking);
+    }
+    if features.iter().any(|list| list.contains('+')) {
+        // The code may need the features, but must not be given wide accesses because of them.
+        flags.extend(["-Cno-vectorize-loops", "-Cno-vectorize-slp"].map(String::from));
+    }
+
+    flags.push(format!("-Cpasses={}", pipeline.passes()));
+    let llvm_options = LLVM_OPTIONS.iter().chain(OPTIMISER_OPTIONS);
+    flags.extend(llvm_options.map(|option| format!("-Cllvm-args={option}")));
+    flags.extend(CODEGEN_FLAGS.iter().map(ToString::to_string));
+    flags.push(format!("--sysroot={}", folders.sysroot.display()));
+
+    // With `-l` the runtime precedes libc. As a `-Clink-arg` it would follow, and interpose nothing.
+    flags.push(format!("-Lnative={}", folders.runtime.display()));
+    flags.push(format!("-ldylib={LIBRARY_NAME}"));
+
+    // Panic locations are data, and their lengths shift the code. Debug info keeps the real paths.
+    flags.push("--remap-path-scope=macro".to_owned());
+    let aliases = [(folders.cargo_home, "~/.cargo"), (Some(folders.target), "target")];
+    flags.extend(aliases.iter().filter_map(|(folder, alias)| {
+        Some(format!("--remap-path-prefix={}={alias}", (*folder)?.display()))
+    }));
+    Ok(flags)
+}
+
+/// Cargo's arguments for applying our settings to `profile`. Build scripts and proc macros have
+/// settings of their own, and stay unoptimised.
+pub fn profile_overrides(profile: &str) -> impl Iterator<Item = String> {
+    PROFILE_SETTINGS.iter().map(move |setting| format!("--config=profile.{profile}.{setting}"))
+}
+
+/// Spells each codegen option as one word, `-Cname=value`, and likewise `--remap-path-scope`.
+fn normalised(flags: &[String]) -> Vec<String> {
+    let mut words = flags.iter().map(String::as_str);
+    let mut joined = Vec::new();
+    while let Some(word) = words.next() {
+        joined.push(match word {
+            "-C" | "--codegen" => format!("-C{}", words.next().unwrap_or_default()),
+            "--remap-path-scope" => format!("{word}={}", words.next().unwrap_or_default()),
+            "-O" => "-Copt-level=3".to_owned(),
+            _ => word.strip_prefix("--codegen=").map_or(word.into(), |rest| format!("-C{rest}")),
+        });
+    }
+    joined
+}
+
+fn is_dropped(flag: &str) -> bool {
+    let name = flag.split_once('=').map_or(flag, |(name, _)| name).replace('_', "-");
+    name == "--remap-path-scope"
+        || name.strip_prefix("-C").is_some_and(|option| DROPPED_OPTIONS.contains(&option))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn combined(user: &str) -> Result<Vec<String>, Error> {
+        let user: Vec<_> = user.split_whitespace().map(String::from).collect();
+        let folder = Path::new("/folder");
+        let folders =
+            Folders { sysroot: folder, runtime: folder, target: folder, cargo_home: None };
+        rustflags(&user, Pipeline::Ordinary, &folders)
+    }
+
+    #[test]
+    fn the_users_flags_come_first() {
+        let flags = combined("--cfg tokio_unstable -C target-cpu=native").unwrap();
+        assert_eq!(flags[..3], ["--cfg", "tokio_unstable", "-Ctarget-cpu=native"]);
+        assert_eq!(flags[3..], combined("").unwrap());
+    }
+
+    #[test]
+    fn flags_that_cannot_be_overridden_are_dropped_in_any_spelling() {
+        let user = "-O -C opt-level=0 -Clto --codegen lto=fat --codegen=prefer_dynamic \
+            --remap-path-scope all";
+        assert_eq!(combined(user).unwrap(), combined("").unwrap());
+    }
+
+    #[test]
+    fn extra_target_features_turn_off_the_vectoriser() {
+        let vectorises = |user| !combined(user).unwrap().contains(&"-Cno-vectorize-loops".into());
+        assert!(!vectorises("-C target-feature=+avx2"));
+        assert!(vectorises("-Ctarget-feature=-crt-static"));
+    }
+
+    #[test]
+    fn static_linking_is_refused() {
+        let refused = combined("-C target-feature=+sse3,+crt-static");
+        assert!(matches!(refused, Err(Error::StaticLinking)));
+    }
+}

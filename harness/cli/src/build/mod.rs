@@ -1,0 +1,126 @@
+//! Turns a cargo project into instrumented executables, on stable Rust.
+//!
+//! LLVM's ThreadSanitizer pass makes every memory access call a hook, and our runtime, linked in
+//! place of ThreadSanitizer's, defines the hooks. The user's crates get the pass through rustflags
+//! ([`flags`]); the precompiled standard library gets it from its bitcode ([`sysroot`]). All of it
+//! happens in a target folder of our own, so that the user's next `cargo test` rebuilds nothing.
+
+mod artifact;
+mod cargo;
+mod environment;
+mod error;
+mod flags;
+mod harness;
+mod project;
+mod rlib;
+mod runtime;
+mod selection;
+mod sysroot;
+mod toolchain;
+
+use std::path::PathBuf;
+
+pub use artifact::{Artifact, ArtifactKind};
+pub use error::Error;
+pub use runtime::runtime_fingerprint;
+pub use selection::Selection;
+
+use cargo::Builder;
+use flags::Pipeline;
+use project::Project;
+use runtime::Runtime;
+use toolchain::Toolchain;
+
+/// The one platform that the runtime supports.
+const TRIPLE: &str = "x86_64-unknown-linux-gnu";
+
+/// What to build, within a [`Selection`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Goal {
+    /// What `cargo test` would run, without doctests.
+    Tests,
+    /// The one executable that `cargo run` would run.
+    Program,
+    /// The targets that the selection names, or else all binaries.
+    Bins,
+    /// The targets that the selection names, or else all examples, as programs.
+    Examples,
+}
+
+/// The executables of one build, and where their sources are.
+#[derive(Clone, Debug)]
+pub struct Build {
+    /// By package, then by kind of target as `cargo test` runs them, then by name.
+    pub artifacts: Vec<Artifact>,
+    /// The folder of the workspace's manifest.
+    pub workspace_root: PathBuf,
+    /// The folders of the workspace's members.
+    pub members: Vec<PathBuf>,
+    /// The toolchain's own sysroot, not the instrumented copy.
+    pub sysroot: PathBuf,
+    /// Our folder below the project's target folder. It exists.
+    pub cache_dir: PathBuf,
+}
+
+/// Builds `goal` with instrumentation. Cargo's progress and diagnostics go to standard error.
+pub fn build(selection: &Selection, goal: Goal) -> Result<Build, Error> {
+    let toolchain = Toolchain::detect()?;
+    let user_flags = toolchain.user_rustflags(&selection.config)?;
+    let project = Project::load(&toolchain, selection)?;
+    let selection = &project.narrow(selection, goal)?;
+    let cache_dir = project.cache_dir();
+    let builder = Builder {
+        runtime: Runtime::install(&cache_dir)?,
+        sysroot: sysroot::instrumented(&toolchain, &cache_dir)?,
+        toolchain: &toolchain,
+        project: &project,
+        selection,
+        goal,
+        user_flags,
+    };
+
+    let mut artifacts = builder.build(Pipeline::Ordinary)?;
+    if goal == Goal::Program && artifacts.len() != 1 {
+        return Err(Error::choosing_among(artifacts.iter().map(Artifact::selector).collect()));
+    }
+    hook_min_max(&builder, &mut artifacts)?;
+
+    Ok(Build {
+        artifacts,
+        workspace_root: project.root(),
+        members: project.member_folders(),
+        sysroot: toolchain.sysroot.clone(),
+        cache_dir,
+    })
+}
+
+/// Replaces the executables that use `fetch_min` or `fetch_max` with ones in which those have hooks.
+/// The others stay as they are: they run faster so, and their seeds do not come to depend on what
+/// else was selected.
+fn hook_min_max(builder: &Builder<'_>, artifacts: &mut [Artifact]) -> Result<(), Error> {
+    let mut unhooked = Vec::new();
+    for (index, artifact) in artifacts.iter().enumerate() {
+        if crate::symbols::has_unhooked_min_max(&artifact.executable)? {
+            unhooked.push(index);
+        }
+    }
+    if unhooked.is_empty() {
+        return Ok(());
+    }
+
+    status("Expanding", "`fetch_min` and `fetch_max`, which takes a second build");
+    let expanded = builder.build(Pipeline::ExpandedAtomics)?;
+    if !expanded.iter().map(|new| &new.target).eq(artifacts.iter().map(|old| &old.target)) {
+        return Err(Error::ProjectChanged);
+    }
+    for index in unhooked {
+        artifacts[index] = expanded[index].clone();
+    }
+    Ok(())
+}
+
+/// Prints a line of progress that lines up with cargo's.
+fn status(verb: &str, message: &str) {
+    let style = clap::builder::styling::AnsiColor::BrightGreen.on_default().bold();
+    anstream::eprintln!("{style}{verb:>12}{style:#} {message}");
+}

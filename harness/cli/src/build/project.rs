@@ -1,0 +1,167 @@
+//! The user's workspace, as `cargo metadata` describes it.
+
+use std::cell::OnceCell;
+use std::env;
+use std::path::{Path, PathBuf};
+
+use cargo_metadata::{Metadata, MetadataCommand, Package, PackageId};
+
+use super::toolchain::{Toolchain, output_of};
+use super::{Error, Goal, Selection, TRIPLE};
+
+/// A cargo workspace.
+pub struct Project<'a> {
+    toolchain: &'a Toolchain,
+    selection: &'a Selection,
+    /// The members only, which needs no dependency resolution.
+    workspace: Metadata,
+    /// The dependencies too, for the rare `--package` that names one.
+    everything: OnceCell<Metadata>,
+}
+
+impl<'a> Project<'a> {
+    /// Finds the workspace that `selection` is about.
+    pub fn load(toolchain: &'a Toolchain, selection: &'a Selection) -> Result<Self, Error> {
+        if selection.manifest_path.is_none() {
+            let here = env::current_dir().map_err(Error::file("read", Path::new(".")))?;
+            if !here.ancestors().any(|folder| folder.join("Cargo.toml").is_file()) {
+                return Err(Error::NoManifest(here));
+            }
+        }
+        let workspace = metadata(toolchain, selection, "--no-deps")?;
+        Ok(Self { toolchain, selection, workspace, everything: OnceCell::new() })
+    }
+
+    /// The folder of the workspace's manifest.
+    pub fn root(&self) -> PathBuf {
+        self.workspace.workspace_root.clone().into()
+    }
+
+    /// The folders of the workspace's members.
+    pub fn member_folders(&self) -> Vec<PathBuf> {
+        self.workspace.packages.iter().map(folder_of).collect()
+    }
+
+    /// Our folder below the target folder.
+    pub fn cache_dir(&self) -> PathBuf {
+        self.workspace.target_directory.join("racefuzz").into()
+    }
+
+    /// The package, member or not, that cargo calls `id`.
+    pub fn package(&self, id: &PackageId) -> Result<&Package, Error> {
+        let is_wanted = |package: &&Package| package.id == *id;
+        if let Some(member) = self.workspace.packages.iter().find(is_wanted) {
+            return Ok(member);
+        }
+        if self.everything.get().is_none() {
+            let scope = format!("--filter-platform={TRIPLE}");
+            let _ = self.everything.set(metadata(self.toolchain, self.selection, &scope)?);
+        }
+        let mut packages = self.everything.get().into_iter().flat_map(|all| &all.packages);
+        packages.find(is_wanted).ok_or(Error::ProjectChanged)
+    }
+
+    /// Adds the targets that `goal` stands for, if `selection` names none.
+    pub fn narrow(&self, selection: &Selection, goal: Goal) -> Result<Selection, Error> {
+        let mut narrowed = selection.clone();
+        if !selection.names_targets() {
+            match goal {
+                Goal::Tests => {}
+                Goal::Program => narrowed.bin.push(default_binary(&self.selected_members()?)?),
+                Goal::Bins => narrowed.bins = true,
+                Goal::Examples => narrowed.examples = true,
+            }
+        }
+        Ok(narrowed)
+    }
+
+    fn selected_members(&self) -> Result<Vec<&Package>, Error> {
+        let Selection { package: specs, workspace, exclude, .. } = self.selection;
+        let members = || self.workspace.packages.iter();
+        if *workspace {
+            let is_excluded = |member| exclude.iter().any(|spec| is_named(member, spec));
+            return Ok(members().filter(|member| !is_excluded(member)).collect());
+        }
+        if specs.is_empty() {
+            return Ok(self.workspace.workspace_default_packages());
+        }
+        let find = |spec: &String| {
+            let member = members().find(|member| is_named(member, spec));
+            member.ok_or_else(|| Error::UnknownPackage(spec.clone()))
+        };
+        specs.iter().map(find).collect()
+    }
+}
+
+/// The folder of a package's manifest.
+pub fn folder_of(package: &Package) -> PathBuf {
+    package.manifest_path.parent().unwrap_or(&package.manifest_path).into()
+}
+
+fn metadata(toolchain: &Toolchain, selection: &Selection, scope: &str) -> Result<Metadata, Error> {
+    let mut cargo = toolchain.cargo("metadata");
+    cargo.args(["--format-version=1", scope]).args(selection.metadata_args());
+    MetadataCommand::parse(output_of(&mut cargo)?).map_err(|error| Error::Tool {
+        command: "cargo metadata".into(),
+        message: error.to_string(),
+    })
+}
+
+/// Whether `spec`, which is `name`, `name@version` or a package ID, means `member`. Members' names
+/// are unique, so checking the version is left to cargo.
+fn is_named(member: &Package, spec: &str) -> bool {
+    spec == member.id.repr || spec.split('@').next() == Some(member.name.as_str())
+}
+
+/// The binary that `cargo run` picks: the only `default-run`, or else the only binary.
+fn default_binary(packages: &[&Package]) -> Result<String, Error> {
+    let defaults: Vec<_> = packages.iter().filter_map(|p| p.default_run.as_ref()).collect();
+    let targets = packages.iter().flat_map(|package| &package.targets);
+    let binaries: Vec<_> = targets.filter(|t| t.is_bin()).map(|target| &target.name).collect();
+    match (&defaults[..], &binaries[..]) {
+        ([name], _) | (_, [name]) => Ok((*name).clone()),
+        _ => Err(Error::choosing_among(binaries.iter().map(|n| format!("--bin {n}")).collect())),
+    }
+}
+
+#[cfg(test)]
+pub(super) mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// A package named `pool` with these binaries.
+    pub fn package(binaries: &[&str], default_run: Option<&str>) -> Package {
+        let target = |name| json!({ "name": name, "kind": ["bin"], "src_path": "main.rs" });
+        let package = json!({
+            "name": "pool", "version": "1.2.3-rc.1", "id": "path+file:///pool#1.2.3-rc.1",
+            "manifest_path": "/pool/Cargo.toml", "authors": ["Ann", "Bo"],
+            "dependencies": [], "features": {}, "default_run": default_run,
+            "targets": binaries.iter().map(target).collect::<Vec<_>>(),
+        });
+        serde_json::from_value(package).unwrap()
+    }
+
+    #[test]
+    fn picks_the_binary_that_cargo_run_would() {
+        let (library, tool) = (package(&[], None), package(&["tool"], None));
+        assert_eq!(default_binary(&[&library, &tool]).unwrap(), "tool");
+        assert_eq!(default_binary(&[&tool, &package(&["a", "b"], Some("b"))]).unwrap(), "b");
+        assert!(matches!(default_binary(&[&library]), Err(Error::NoProgram)));
+    }
+
+    #[test]
+    fn lists_the_choices() {
+        let message = default_binary(&[&package(&["a", "b"], None)]).unwrap_err().to_string();
+        assert!(message.ends_with("choose one of: --bin a, --bin b"), "{message}");
+    }
+
+    #[test]
+    fn understands_package_specs() {
+        let pool = package(&[], None);
+        for spec in ["pool", "pool@1.2", "path+file:///pool#1.2.3-rc.1"] {
+            assert!(is_named(&pool, spec), "{spec}");
+        }
+        assert!(!is_named(&pool, "pool-macros"));
+    }
+}

@@ -1,0 +1,72 @@
+//! Instruments a precompiled library.
+//!
+//! The objects in the toolchain's rlibs carry their LLVM bitcode, and its linker can run passes over
+//! bitcode. So this needs neither nightly nor the library's source, and since the crate's metadata
+//! is untouched, the result links with everything that the original does.
+
+use std::fmt::Display;
+use std::fs::{self, File};
+use std::path::Path;
+use std::process::Command;
+
+use ar_archive_writer::{
+    ArchiveKind, DEFAULT_OBJECT_READER, NewArchiveMember, write_archive_to_stream,
+};
+use object::read::archive::ArchiveFile;
+use object::{Object, ObjectSection};
+
+use super::Error;
+use super::flags::LLVM_OPTIONS;
+use super::toolchain::output_of;
+
+/// The arguments that make `rust-lld` compile bitcode to an instrumented object.
+pub fn linker_args() -> Vec<&'static str> {
+    let mut args = vec!["-flavor", "gnu", "-r", "--lto-newpm-passes=forceattrs,tsan"];
+    // Frames inside `std` are never shown as calling context, so its tail calls may stay. Its
+    // bitcode already asks for frame pointers.
+    let options = LLVM_OPTIONS.iter().chain(&["-tsan-instrument-func-entry-exit=0"]);
+    args.extend(options.flat_map(|option| ["-mllvm", option]));
+    args
+}
+
+/// Writes an instrumented copy of the rlib `from` to `to`, leaving work files in `scratch`.
+pub fn instrument(linker: &Path, from: &Path, to: &Path, scratch: &Path) -> Result<(), Error> {
+    let unusable =
+        |reason: &dyn Display| Error::Sysroot { library: from.into(), reason: reason.to_string() };
+    let bytes = fs::read(from).map_err(Error::file("read", from))?;
+    let archive = ArchiveFile::parse(&*bytes).map_err(|error| unusable(&error))?;
+
+    let mut members = Vec::new();
+    for member in archive.members() {
+        let member = member.map_err(|error| unusable(&error))?;
+        let name = String::from_utf8_lossy(member.name()).into_owned();
+        let data = member.data(&*bytes).map_err(|error| unusable(&error))?;
+        let data = if name.ends_with(".rcgu.o") {
+            let bitcode = bitcode_of(data).ok_or_else(|| unusable(&"it carries no bitcode"))?;
+            compile(linker, bitcode, &scratch.join(&name))?
+        } else {
+            data.to_vec()
+        };
+        members.push(NewArchiveMember::new(data, &DEFAULT_OBJECT_READER, name));
+    }
+
+    let write = || {
+        let mut file = File::create(to)?;
+        write_archive_to_stream(&mut file, &members, ArchiveKind::Gnu, false, None)?;
+        // The cache trusts whatever it finds, even after a power cut.
+        file.sync_all()
+    };
+    write().map_err(Error::file("write", to))
+}
+
+fn bitcode_of(object: &[u8]) -> Option<&[u8]> {
+    object::File::parse(object).ok()?.section_by_name(".llvmbc")?.data().ok()
+}
+
+/// Compiles `bitcode` to the file `object`, and returns its contents.
+fn compile(linker: &Path, bitcode: &[u8], object: &Path) -> Result<Vec<u8>, Error> {
+    let input = object.with_extension("bc");
+    fs::write(&input, bitcode).map_err(Error::file("write", &input))?;
+    output_of(Command::new(linker).args(linker_args()).arg(&input).arg("-o").arg(object))?;
+    fs::read(object).map_err(Error::file("read", object))
+}
