@@ -68,6 +68,7 @@ pub fn build(selection: &Selection, goal: Goal) -> Result<Build, Error> {
     let user_flags = toolchain.user_rustflags(&selection.config)?;
     let project = Project::load(&toolchain, selection)?;
     let selection = &project.narrow(selection, goal)?;
+    project.create_target_dir()?;
     let cache_dir = project.cache_dir();
     let builder = Builder {
         runtime: Runtime::install(&cache_dir)?,

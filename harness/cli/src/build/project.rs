@@ -1,13 +1,16 @@
 //! The user's workspace, as `cargo metadata` describes it.
 
 use std::cell::OnceCell;
-use std::env;
 use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use cargo_metadata::{Metadata, MetadataCommand, Package, PackageId};
 
 use super::toolchain::{Toolchain, output_of};
 use super::{Error, Goal, Selection, TRIPLE};
+
+/// Marks a folder for backup tools to skip; see <https://bford.info/cachedir/>.
+const CACHE_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n";
 
 /// A cargo workspace.
 pub struct Project<'a> {
@@ -45,6 +48,17 @@ impl<'a> Project<'a> {
     /// Our folder below the target folder.
     pub fn cache_dir(&self) -> PathBuf {
         self.workspace.target_directory.join("racefuzz").into()
+    }
+
+    /// Creates the target folder as cargo would, which tags it only if it is the one to create it.
+    pub fn create_target_dir(&self) -> Result<(), Error> {
+        let folder = self.workspace.target_directory.as_std_path();
+        if folder.exists() {
+            return Ok(());
+        }
+        fs::create_dir_all(folder)
+            .and_then(|()| fs::write(folder.join("CACHEDIR.TAG"), CACHE_TAG))
+            .map_err(Error::file("create", folder))
     }
 
     /// The package, member or not, that cargo calls `id`.
