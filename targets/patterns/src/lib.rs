@@ -1,0 +1,16 @@
+//! Classic concurrency bugs, each beside its fixed twin. A test's name is its expected result.
+
+#![cfg(test)]
+
+mod aba_stack;
+mod atomicity;
+mod contains_all;
+mod figure_1;
+mod figure_2;
+mod lock_cycle;
+mod lost_wakeup;
+mod memory;
+mod ordering;
+mod queued_writer;
+mod raised_flags;
+mod support;

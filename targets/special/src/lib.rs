@@ -1,0 +1,11 @@
+//! Tests whose expected result does not fit the naming rule. Each says what it should give.
+//!
+//! Several hang or kill the process, so run them one at a time.
+
+#![cfg(test)]
+
+mod endings;
+mod seqlock;
+mod spins;
+mod timeouts;
+mod verdicts;

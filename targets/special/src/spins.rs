@@ -1,0 +1,54 @@
+//! Loops that never reach a synchronising operation, or never end. None may hang the command.
+
+use std::cell::UnsafeCell;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::thread;
+
+#[derive(Default)]
+struct PlainFlag(UnsafeCell<bool>);
+
+// SAFETY: none; racing on the flag is the point.
+unsafe impl Sync for PlainFlag {}
+
+impl PlainFlag {
+    fn get(&self) -> *mut bool {
+        self.0.get()
+    }
+}
+
+/// The optimiser reads the flag once. If it was not yet set, what is left is an empty endless loop.
+#[test]
+fn hoisted_plain_spin() {
+    let flag = PlainFlag::default();
+    thread::scope(|scope| {
+        // SAFETY: none; this is the race.
+        scope.spawn(|| while !unsafe { *flag.get() } {});
+        // SAFETY: none; this is the race.
+        scope.spawn(|| unsafe { *flag.get() = true });
+    });
+}
+
+/// The read stays in the loop, which ends once the other thread is given a turn.
+#[test]
+fn volatile_spin() {
+    let flag = PlainFlag::default();
+    thread::scope(|scope| {
+        // SAFETY: formally a race, which is why it is volatile.
+        scope.spawn(|| while !unsafe { flag.get().read_volatile() } {});
+        // SAFETY: as above.
+        scope.spawn(|| unsafe { flag.get().write_volatile(true) });
+    });
+}
+
+/// The state never repeats, so this is no provable livelock: every run is cut short.
+#[test]
+fn endless_counting_spin() {
+    let attempts = AtomicU64::new(0);
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            while attempts.fetch_add(1, SeqCst) < u64::MAX {
+                thread::yield_now();
+            }
+        });
+    });
+}
