@@ -1,5 +1,7 @@
 //! What a campaign found, as data. Serialised, these types are the JSON report.
 
+pub mod text;
+
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
