@@ -4,14 +4,15 @@
 #
 # Usage: benches/install.sh [FLAGS FOR cargo install]
 #
-# It builds the command twice, so CI does not run it. To save time, pass `--debug` and set
-# CARGO_TARGET_DIR.
+# It builds the command twice, so CI does not run it. To save time, pass `--debug`.
 set -euo pipefail
 
 repository=$(git -C "$(dirname "$0")" rev-parse --show-toplevel)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
+# Never an old target folder: `cargo install --git` would take another checkout's crates for fresh.
+export CARGO_TARGET_DIR=$work/target
 
 git clone --quiet "$repository" checkout
 git -C checkout archive HEAD examples | tar --extract

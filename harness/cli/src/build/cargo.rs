@@ -147,7 +147,7 @@ impl Output {
         Ok(Self { target_dir, scripts, units })
     }
 
-    /// The instrumented executables. A proc macro's unit tests are not: they are built for the host.
+    /// The instrumented executables. That leaves out proc macros' tests, which are for the host.
     pub fn executables(&self) -> impl Iterator<Item = (&Unit, &Path)> {
         let units = self.units.iter().filter(|unit| !unit.target.is_proc_macro());
         units.filter_map(|unit| Some((unit, unit.executable.as_ref()?.as_std_path())))

@@ -120,7 +120,7 @@ pub fn rustflags(
     flags.extend(CODEGEN_FLAGS.iter().map(ToString::to_string));
     flags.push(format!("--sysroot={}", folders.sysroot.display()));
 
-    // With `-l` the runtime precedes libc. As a `-Clink-arg` it would follow, and interpose nothing.
+    // With `-l` the runtime precedes libc. As a `-Clink-arg` it would interpose nothing.
     flags.push(format!("-Lnative={}", folders.runtime.display()));
     flags.push(format!("-ldylib={LIBRARY_NAME}"));
 

@@ -95,7 +95,7 @@ pub fn build(selection: &Selection, goal: Goal) -> Result<Build, Error> {
     })
 }
 
-/// Replaces the executables that use `fetch_min` or `fetch_max` with ones in which those have hooks.
+/// Replaces the executables that use `fetch_min` or `fetch_max` with ones that hook them.
 /// The others stay as they are: they run faster so, and their seeds do not come to depend on what
 /// else was selected.
 fn hook_min_max(builder: &Builder<'_>, artifacts: &mut [Artifact]) -> Result<(), Error> {

@@ -1,8 +1,8 @@
 //! Instruments a precompiled library.
 //!
-//! The objects in the toolchain's rlibs carry their LLVM bitcode, and its linker can run passes over
-//! bitcode. So this needs neither nightly nor the library's source, and since the crate's metadata
-//! is untouched, the result links with everything that the original does.
+//! The objects in the toolchain's rlibs carry their LLVM bitcode, and its linker can run passes
+//! over bitcode. So this needs neither nightly nor the library's source, and since the crate's
+//! metadata is untouched, the result links with everything that the original does.
 
 use std::fmt::Display;
 use std::fs::{self, File};
