@@ -1,0 +1,34 @@
+//! Why a file cannot be read, and where.
+
+use std::fmt;
+
+/// What is wrong with a file.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}{cause}", position.map(|position| format!("{position}: ")).unwrap_or_default())]
+pub struct Error {
+    /// Where it is, unless it concerns the whole file.
+    pub position: Option<Position>,
+    /// What it is, in words for the file's author.
+    pub cause: String,
+}
+
+impl Error {
+    pub(super) fn in_file(cause: impl Into<String>) -> Self {
+        Self { position: None, cause: cause.into() }
+    }
+}
+
+/// A place in a text file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Position {
+    /// The line, from 1.
+    pub line: usize,
+    /// The character within the line, from 1.
+    pub column: usize,
+}
+
+impl fmt::Display for Position {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "line {}, column {}", self.line, self.column)
+    }
+}

@@ -1,0 +1,11 @@
+//! The files that users write, from bytes to data. Nothing here touches the file system, so an
+//! [`Error`] leaves it to the caller to name the file. `docs/files.md` describes the formats.
+
+pub mod candidates;
+mod encoding;
+mod error;
+pub mod settings;
+mod value;
+mod yaml;
+
+pub use error::{Error, Position};
