@@ -1,0 +1,52 @@
+//! Virtual time and the deadlines that wait on it.
+
+use std::collections::BTreeSet;
+
+use super::ThreadId;
+
+/// Nanoseconds of virtual time since the run began.
+pub type Nanos = u64;
+
+/// Deadlines this close together fire at once, and so in any order. Linux's timers have about
+/// this much slack.
+const SLACK: Nanos = 100_000;
+
+/// The time, and who waits for which moment.
+#[derive(Debug, Default)]
+pub(super) struct Clock {
+    now: Nanos,
+    deadlines: BTreeSet<(Nanos, ThreadId)>,
+}
+
+impl Clock {
+    pub fn now(&self) -> Nanos {
+        self.now
+    }
+
+    pub fn set(&mut self, deadline: Nanos, thread: ThreadId) {
+        self.deadlines.insert((deadline, thread));
+    }
+
+    pub fn cancel(&mut self, deadline: Nanos, thread: ThreadId) {
+        self.deadlines.remove(&(deadline, thread));
+    }
+
+    pub fn next_deadline(&self) -> Option<Nanos> {
+        self.deadlines.first().map(|&(deadline, _)| deadline)
+    }
+
+    /// Moves to `time`, or on to the last deadline within the slack of one that this passes.
+    pub fn advance_to(&mut self, time: Nanos) {
+        self.now = self.now.max(time);
+        if self.due().is_some() {
+            let horizon = (self.now.saturating_add(SLACK), ThreadId(u32::MAX));
+            let last = self.deadlines.range(..=horizon).next_back();
+            self.now = last.map_or(self.now, |&(deadline, _)| deadline.max(self.now));
+        }
+    }
+
+    /// A thread whose deadline has passed.
+    pub fn due(&self) -> Option<ThreadId> {
+        self.deadlines.first().filter(|(deadline, _)| *deadline <= self.now).map(|&(_, id)| id)
+    }
+}

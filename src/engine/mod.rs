@@ -1,0 +1,338 @@
+//! Virtual threads, each with the operation that it is about to do; who can run; virtual time.
+//!
+//! The engine keeps state and takes no decision about who runs next. It does no I/O and has no
+//! idea how threads are switched.
+
+mod clock;
+mod op;
+mod rng;
+mod spin;
+mod thread;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use self::clock::Clock;
+pub use self::clock::Nanos;
+pub use self::op::{Op, OpKind, Ordering};
+pub use self::rng::{Rng, Stream};
+pub use self::thread::{Block, Lineage, Reason, Thread, ThreadId, ThreadKey};
+use crate::symbols::Statement;
+
+/// A few threads.
+pub type Threads = SmallVec<[ThreadId; 4]>;
+
+/// The threads of one run.
+#[derive(Debug)]
+pub struct Engine {
+    threads: Vec<Thread>,
+    /// Exactly the threads that are [`Thread::is_runnable`].
+    runnable: Vec<ThreadId>,
+    /// Blocked threads by what they wait for, apart from gates and time. No queue is empty.
+    queues: FxHashMap<Reason, Threads>,
+    /// Threads whose pending operation is a gated lock, open or closed, with its address.
+    contenders: Vec<(ThreadId, u64)>,
+    clock: Clock,
+    postponed: usize,
+    steps: u64,
+    early_timeouts: bool,
+    rng: Rng,
+}
+
+impl Engine {
+    /// An engine with only [`ThreadId::ROOT`], about to start. With `early_timeouts`, a deadline
+    /// may pass while other threads could still run.
+    pub fn new(seed: u64, early_timeouts: bool) -> Self {
+        let mut engine = Self {
+            threads: Vec::with_capacity(8),
+            runnable: Vec::with_capacity(8),
+            queues: FxHashMap::default(),
+            contenders: Vec::new(),
+            clock: Clock::default(),
+            postponed: 0,
+            steps: 0,
+            early_timeouts,
+            rng: Rng::new(seed, Stream::Engine),
+        };
+        engine.spawn(None, Statement::default());
+        engine
+    }
+
+    /// All threads so far, indexed by id.
+    pub fn threads(&self) -> &[Thread] {
+        &self.threads
+    }
+
+    /// One thread.
+    pub fn thread(&self, id: ThreadId) -> &Thread {
+        &self.threads[id.index()]
+    }
+
+    /// The threads that a strategy may pick, in no particular order.
+    pub fn runnable(&self) -> &[ThreadId] {
+        &self.runnable
+    }
+
+    /// Whether any thread is postponed.
+    pub fn any_postponed(&self) -> bool {
+        self.postponed > 0
+    }
+
+    /// How many steps have been taken.
+    pub fn steps(&self) -> u64 {
+        self.steps
+    }
+
+    /// The virtual time.
+    pub fn now(&self) -> Nanos {
+        self.clock.now()
+    }
+
+    /// The earliest moment that a thread waits for.
+    pub fn next_deadline(&self) -> Option<Nanos> {
+        self.clock.next_deadline()
+    }
+
+    /// Adds a thread that is about to start.
+    pub fn spawn(&mut self, parent: Option<ThreadId>, at: Statement) -> ThreadId {
+        let id = ThreadId(self.threads.len() as u32);
+        let lineage = parent.map(|parent| self.threads[parent.index()].beget(parent));
+        self.threads.push(Thread::new(lineage.unwrap_or_default(), Op::bare(OpKind::Start, at)));
+        self.refresh(id);
+        id
+    }
+
+    /// Ends a thread, and wakes those that wait for that.
+    pub fn finish(&mut self, id: ThreadId) {
+        self.threads[id.index()].finished = true;
+        self.refresh(id);
+        self.wake(Reason::Thread(id), usize::MAX);
+    }
+
+    /// Sets what the running thread is about to do. True if it should let another thread go first,
+    /// because it asks to or because it spins.
+    pub fn announce(&mut self, id: ThreadId, op: Op) -> bool {
+        let thread = &mut self.threads[id.index()];
+        thread.pending = op;
+        thread.spin.step(&op) || matches!(op.kind, OpKind::Yield | OpKind::Preempt)
+    }
+
+    /// Makes the request that `id` has just announced wait at a gate: the thread can run only
+    /// while the lock is free, as reported by [`Self::set_gate`], so it never meets contention.
+    pub fn announce_gated(&mut self, id: ThreadId, closed: bool) {
+        self.contenders.push((id, self.thread(id).pending.address));
+        self.set_gated(id, closed);
+    }
+
+    /// Notes that the lock at `address` has been taken or freed.
+    pub fn set_gate(&mut self, address: u64, closed: bool) {
+        for index in 0..self.contenders.len() {
+            let (id, wanted) = self.contenders[index];
+            if wanted == address {
+                self.set_gated(id, closed);
+            }
+        }
+    }
+
+    fn set_gated(&mut self, id: ThreadId, closed: bool) {
+        self.threads[id.index()].block =
+            closed.then_some(Block { reason: Reason::Gate, deadline: None, expirable: false });
+        self.refresh(id);
+    }
+
+    /// Lets a runnable thread do its pending operation.
+    pub fn execute(&mut self, id: ThreadId) {
+        self.steps += 1;
+        let thread = &mut self.threads[id.index()];
+        thread.last_ran = self.steps;
+        if let Some(Block { deadline: Some(deadline), .. }) = thread.block {
+            self.advance_to(deadline);
+        } else if matches!(thread.pending.kind, OpKind::Lock(_))
+            && let Some(index) = self.contenders.iter().position(|&(other, _)| other == id)
+        {
+            self.contenders.swap_remove(index);
+        }
+    }
+
+    /// Blocks the running thread until it is woken for `reason`, or `deadline` passes.
+    pub fn block(&mut self, id: ThreadId, reason: Reason, deadline: Option<Nanos>) {
+        // Only every other wait, or a thread with a periodic timer would never stay asleep.
+        let expirable = self.early_timeouts && deadline.is_some() && self.rng.one_in(2);
+        let thread = &mut self.threads[id.index()];
+        thread.block = Some(Block { reason, deadline, expirable });
+        if let Some(deadline) = deadline {
+            self.clock.set(deadline, id);
+        }
+        if reason != Reason::Time {
+            self.queues.entry(reason).or_default().push(id);
+        }
+        self.refresh(id);
+    }
+
+    /// Wakes up to `count` of the threads that wait for `reason`, chosen at random.
+    pub fn wake(&mut self, reason: Reason, count: usize) -> Threads {
+        let Some(mut queue) = self.queues.remove(&reason) else { return Threads::new() };
+        let woken = if count >= queue.len() {
+            queue
+        } else {
+            let woken =
+                (0..count).map(|_| queue.swap_remove(self.rng.below(queue.len()))).collect();
+            self.queues.insert(reason, queue);
+            woken
+        };
+        for &id in &woken {
+            self.unblock(id, false);
+        }
+        woken
+    }
+
+    /// Lets time pass, and ends the waits whose deadlines it reaches.
+    pub fn advance_to(&mut self, time: Nanos) {
+        self.clock.advance_to(time);
+        while let Some(id) = self.clock.due() {
+            if let Some(Block { reason, .. }) = self.thread(id).block
+                && let Some(mut queue) = self.queues.remove(&reason)
+            {
+                queue.retain(|waiter| *waiter != id);
+                if !queue.is_empty() {
+                    self.queues.insert(reason, queue);
+                }
+            }
+            self.unblock(id, true);
+        }
+    }
+
+    fn unblock(&mut self, id: ThreadId, timed_out: bool) {
+        let thread = &mut self.threads[id.index()];
+        if let Some(Block { deadline: Some(deadline), .. }) = thread.block.take() {
+            self.clock.cancel(deadline, id);
+        }
+        thread.timed_out = timed_out;
+        self.refresh(id);
+    }
+
+    /// Keeps a thread from running although it could, or stops doing so.
+    pub fn set_postponed(&mut self, id: ThreadId, postponed: bool) {
+        let thread = &mut self.threads[id.index()];
+        self.postponed = self.postponed + usize::from(postponed) - usize::from(thread.postponed);
+        thread.postponed = postponed;
+        self.refresh(id);
+    }
+
+    /// Notes that a thread added `delta` to shared memory at `address`. Where the values are not
+    /// known, any odd `delta` will do.
+    pub fn changed(&mut self, id: ThreadId, address: u64, delta: u64) {
+        self.threads[id.index()].spin.changed(address, delta);
+    }
+
+    /// Notes that a thread now holds the lock of `acquired`.
+    pub fn acquire(&mut self, id: ThreadId, acquired: Op) {
+        self.threads[id.index()].held.push(acquired);
+    }
+
+    /// Notes a release of the lock at `address`. Guards can be sent, so it may be another
+    /// thread's hold that ends.
+    pub fn release(&mut self, id: ThreadId, address: u64) {
+        let (before, from) = self.threads.split_at_mut(id.index());
+        for thread in from.iter_mut().chain(before) {
+            if let Some(index) = thread.held.iter().rposition(|held| held.address == address) {
+                thread.held.remove(index);
+                return;
+            }
+        }
+    }
+
+    /// Moves `id` behind the other runnable threads, and says how many of those there are.
+    pub fn move_behind(&mut self, id: ThreadId) -> usize {
+        let Some(slot) = self.thread(id).slot else { return self.runnable.len() };
+        let last = self.runnable.len() - 1;
+        self.runnable.swap(slot as usize, last);
+        self.threads[self.runnable[slot as usize].index()].slot = Some(slot);
+        self.threads[id.index()].slot = Some(last as u32);
+        last
+    }
+
+    /// Brings `runnable` in line with a change to one thread.
+    fn refresh(&mut self, id: ThreadId) {
+        let thread = &mut self.threads[id.index()];
+        match (thread.slot, thread.is_runnable()) {
+            (None, true) => {
+                thread.slot = Some(self.runnable.len() as u32);
+                self.runnable.push(id);
+            }
+            (Some(slot), false) => {
+                thread.slot = None;
+                self.runnable.swap_remove(slot as usize);
+                if let Some(moved) = self.runnable.get(slot as usize) {
+                    self.threads[moved.index()].slot = Some(slot);
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::symbols::LockMode;
+
+    fn engine_with<const N: usize>() -> (Engine, [ThreadId; N]) {
+        let mut engine = Engine::new(1, false);
+        let ids = [(); N].map(|()| engine.spawn(Some(ThreadId::ROOT), Statement::default()));
+        (engine, ids)
+    }
+
+    #[test]
+    fn a_wake_up_cancels_the_deadline_and_a_timeout_leaves_the_queue() {
+        let (mut engine, [a, b]) = engine_with();
+        engine.block(a, Reason::Word(8), Some(1_000_000));
+        engine.block(b, Reason::Word(8), Some(9_000_000));
+        engine.advance_to(1_000_000);
+        assert!(engine.thread(a).timed_out);
+        assert_eq!(engine.wake(Reason::Word(8), 2).as_slice(), [b]);
+        assert!(!engine.thread(b).timed_out);
+        assert_eq!(engine.next_deadline(), None);
+    }
+
+    #[test]
+    fn close_deadlines_fire_together_and_none_early() {
+        let (mut engine, [a, b, c]) = engine_with();
+        for (id, deadline) in [(a, 1_000_000), (b, 1_000_500), (c, 2_000_000)] {
+            engine.block(id, Reason::Time, Some(deadline));
+        }
+        engine.advance_to(1_000_000);
+        assert_eq!([a, b, c].map(|id| engine.thread(id).is_runnable()), [true, true, false]);
+        assert_eq!(engine.now(), 1_000_500);
+    }
+
+    #[test]
+    fn contenders_run_only_while_their_lock_is_free() {
+        let (mut engine, [a, b]) = engine_with();
+        let kind = OpKind::Lock(LockMode::Exclusive);
+        for id in [a, b] {
+            engine.announce(id, Op { kind, statement: Statement::default(), address: 8, size: 4 });
+            engine.announce_gated(id, false);
+        }
+        engine.execute(a);
+        engine.set_gate(8, true);
+        assert_eq!([a, b].map(|id| engine.thread(id).is_runnable()), [true, false]);
+        engine.set_gate(8, false);
+        assert!(engine.runnable().contains(&b));
+    }
+
+    #[test]
+    fn keys_follow_the_spawn_path_and_not_the_order_of_creation() {
+        let keys = |first: usize| {
+            let (mut engine, parents) = engine_with::<2>();
+            let mut keys = [ThreadKey(0); 2];
+            for index in [first, 1 - first] {
+                let child = engine.spawn(Some(parents[index]), Statement::default());
+                keys[index] = engine.thread(child).lineage.key;
+            }
+            keys
+        };
+        assert_eq!(keys(0), keys(1));
+        assert_ne!(keys(0)[0], keys(0)[1]);
+    }
+}

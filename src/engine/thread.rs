@@ -1,0 +1,142 @@
+//! One virtual thread.
+
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use super::spin::Spin;
+use super::{Nanos, Op};
+
+/// A thread's number within one run, in order of creation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ThreadId(pub u32);
+
+impl ThreadId {
+    /// The thread that runs the test, or `main`.
+    pub const ROOT: ThreadId = ThreadId(0);
+
+    /// Its place in tables of threads.
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A hash of a thread's spawn path, which names it across runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ThreadKey(pub u16);
+
+impl ThreadKey {
+    /// The key of the thread that is reached from the root by these ordinals.
+    pub fn of_path(path: &[u32]) -> Self {
+        path.iter().fold(Self::default(), |parent, &ordinal| parent.child(ordinal))
+    }
+
+    /// The root's children get their ordinals, which take one byte in a seed.
+    fn child(self, ordinal: u32) -> Self {
+        Self(self.0.wrapping_mul(1021).wrapping_add(ordinal as u16))
+    }
+}
+
+/// Where a thread came from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Lineage {
+    /// The thread that spawned it.
+    pub parent: Option<ThreadId>,
+    /// Which of that thread's children it is, from 1.
+    pub ordinal: u32,
+    /// Its name across runs.
+    pub key: ThreadKey,
+}
+
+/// What a blocked thread waits for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Reason {
+    /// The lock that its pending operation asks for; see [`super::Engine::announce_gated`].
+    Gate,
+    /// A wake-up on the word at this address.
+    Word(u64),
+    /// The end of this thread.
+    Thread(ThreadId),
+    /// A file descriptor.
+    Io,
+    /// Nothing but its deadline.
+    Time,
+}
+
+/// Why a thread cannot run, and until when at the latest.
+#[derive(Clone, Copy, Debug)]
+pub struct Block {
+    /// What it waits for.
+    pub reason: Reason,
+    /// When it gives up.
+    pub deadline: Option<Nanos>,
+    /// Whether the strategy may pick the thread all the same, which makes the deadline pass.
+    pub(super) expirable: bool,
+}
+
+/// A virtual thread.
+#[derive(Debug)]
+pub struct Thread {
+    /// Where it came from.
+    pub lineage: Lineage,
+    /// What it does when it next runs. While it runs, what it did last.
+    pub pending: Op,
+    /// Why it cannot run.
+    pub block: Option<Block>,
+    /// Whether its last wait ended at the deadline.
+    pub timed_out: bool,
+    /// Whether it has ended.
+    pub finished: bool,
+    /// Whether it is kept from running so that another thread can catch up with it.
+    pub postponed: bool,
+    /// The acquisitions of the locks that it holds, oldest first.
+    pub held: SmallVec<[Op; 2]>,
+    /// The step at which it last ran.
+    pub last_ran: u64,
+    pub(super) children: u32,
+    /// Its index in the engine's list of runnable threads, if it is there.
+    pub(super) slot: Option<u32>,
+    pub(super) spin: Spin,
+}
+
+impl Thread {
+    pub(super) fn new(lineage: Lineage, pending: Op) -> Self {
+        Self {
+            lineage,
+            pending,
+            block: None,
+            timed_out: false,
+            finished: false,
+            postponed: false,
+            held: SmallVec::new(),
+            last_ran: 0,
+            children: 0,
+            slot: None,
+            spin: Spin::default(),
+        }
+    }
+
+    /// The lineage of its next child, given its own id.
+    pub(super) fn beget(&mut self, id: ThreadId) -> Lineage {
+        self.children += 1;
+        Lineage {
+            parent: Some(id),
+            ordinal: self.children,
+            key: self.lineage.key.child(self.children),
+        }
+    }
+
+    /// Whether the strategy may pick it.
+    pub fn is_runnable(&self) -> bool {
+        !self.finished && !self.postponed && self.block.is_none_or(|block| block.expirable)
+    }
+
+    /// Whether it has been going round a loop to no effect.
+    pub fn is_spinning(&self) -> bool {
+        self.spin.is_spinning()
+    }
+
+    /// Its acquisition of the lock at `address`, if it holds that.
+    pub fn holds(&self, address: u64) -> Option<&Op> {
+        self.held.iter().find(|acquired| acquired.address == address)
+    }
+}

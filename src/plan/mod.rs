@@ -1,0 +1,73 @@
+//! Plans. A run is a pure function of the build and its plan.
+
+mod candidate;
+#[cfg(feature = "campaign")]
+mod seed;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::candidate::{Candidate, Link, Resolution, Step};
+#[cfg(feature = "campaign")]
+pub use self::seed::{Seed, SeedError, Subject, SubjectKind};
+
+/// Everything that decides one run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Plan {
+    /// Seeds every random choice.
+    pub random: u32,
+    /// Picks among the threads that are not postponed.
+    pub policy: Policy,
+    /// What to force. Where two disagree, the later one has its way.
+    pub candidates: Vec<Candidate>,
+    /// A thread stays postponed for at most 2 to this power steps.
+    pub patience: u8,
+    /// The user's choices, which are the same for a whole campaign.
+    pub world: World,
+}
+
+impl Plan {
+    /// A run that forces nothing.
+    pub fn undirected(random: u32, policy: Policy, world: World) -> Self {
+        Self { random, policy, candidates: Vec::new(), patience: 0, world }
+    }
+}
+
+/// A strategy, with what it needs to know of the program.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Policy {
+    /// Uniformly at random.
+    Random,
+    /// Partial-order sampling.
+    Pos,
+    /// Probabilistic concurrency testing.
+    Pct {
+        /// How often priorities change: the depth of the bugs sought, less one.
+        changes: u8,
+        /// The expected number of steps.
+        length: u32,
+    },
+    /// A uniform random walk.
+    Urw {
+        /// The expected steps of each thread and its descendants, in order of creation.
+        lengths: Vec<u32>,
+    },
+}
+
+/// The machine and the limits that the program runs under.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct World {
+    /// How many cores the program sees.
+    pub cpus: u16,
+    /// Whether a deadline may pass while other threads could still run.
+    pub early_timeouts: bool,
+    /// Whether locks are single steps. If not, they still work, as atomics and futexes.
+    pub recognise_locks: bool,
+    /// The steps after which a run is cut short.
+    pub max_steps: u64,
+}
+
+impl Default for World {
+    fn default() -> Self {
+        Self { cpus: 4, early_timeouts: false, recognise_locks: true, max_steps: 20_000_000 }
+    }
+}

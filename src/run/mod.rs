@@ -1,0 +1,355 @@
+//! One run of one plan: the engine, its strategy and its recording, behind one door.
+//!
+//! A way in drives it like this. The running thread [announces](Run::announce) its next operation
+//! and stops. [`Run::next`] says which thread to resume. That thread does its operation,
+//! [records](Run::record) it, and runs on to its next one.
+//!
+//! The switch comes *before* each operation, so a strategy sees what every thread is about to do,
+//! and two threads can be seen standing at conflicting accesses with neither of them done.
+
+mod outcome;
+mod probe;
+
+pub use self::outcome::{Act, End, Outcome, Panic, ThreadInfo, Waiter, WaitsFor};
+use self::probe::Probe;
+pub use self::probe::{Machine, Scope};
+use crate::engine::{Engine, Nanos, Op, OpKind, Reason, Rng, Stream, ThreadId};
+use crate::plan::{Plan, World};
+use crate::strategy::{self, Director, Strategy};
+use crate::symbols::{LockMode, Statement};
+use crate::trace::{Event, Trace};
+
+/// The virtual time that a step takes. It is about what real code takes, so that a test with a
+/// generous timeout does not meet it here either.
+const STEP_TIME: Nanos = 100;
+
+/// How many ordinary steps the stretch before a [`OpKind::Preempt`] counts as.
+const PREEMPT_WORK: u64 = 64;
+
+/// After this much spinning without a proof that it is endless, time jumps all the same.
+const SPIN_BEFORE_JUMP: u64 = 1 << 20;
+
+/// How far other threads may run on after the program has asked to exit. A real process lives on
+/// for a moment too, and what they do then may race with what came before.
+const STEPS_AFTER_EXIT: u64 = 256;
+
+/// What happens next.
+#[derive(Debug)]
+pub enum Next {
+    /// This thread does its pending operation.
+    Run(ThreadId),
+    /// The program has exited, and its other threads have had their moment.
+    Exited,
+    /// The run cannot go on.
+    Stuck(End),
+}
+
+/// One run of one plan.
+pub struct Run {
+    /// The threads. A way in tells it of waits, wake-ups, locks and writes.
+    pub engine: Engine,
+    director: Director,
+    strategy: Box<dyn Strategy>,
+    probe: Probe,
+    trace: Option<Trace>,
+    world: World,
+    /// The program's own randomness.
+    entropy: Rng,
+    threads: Vec<ThreadInfo>,
+    concurrent: bool,
+    /// The thread that has just offered to let others go first.
+    yielding: Option<ThreadId>,
+    schedule: u64,
+    work: u64,
+    /// Work since a thread that does not spin last ran, and how much of it has led to a jump.
+    idle: u64,
+    idle_at_jump: u64,
+    /// The step at which the run ends, once the program has asked to exit.
+    exit_at: Option<u64>,
+}
+
+impl Run {
+    /// A run whose root thread is about to start. If `observe`, it is traced; that changes nothing
+    /// else about it.
+    pub fn new(plan: &Plan, observe: bool) -> Self {
+        let seed = plan.random.into();
+        let mut run = Self {
+            engine: Engine::new(seed, plan.world.early_timeouts),
+            director: Director::new(plan),
+            strategy: strategy::new(&plan.policy, seed),
+            probe: Probe::new(),
+            trace: observe.then(Trace::default),
+            world: plan.world,
+            entropy: Rng::new(seed, Stream::Program),
+            threads: Vec::with_capacity(8),
+            concurrent: false,
+            yielding: None,
+            schedule: 0,
+            work: 0,
+            idle: 0,
+            idle_at_jump: 0,
+            exit_at: None,
+        };
+        run.enrol(ThreadId::ROOT);
+        run
+    }
+
+    /// The machine that the program should see.
+    pub fn world(&self) -> &World {
+        &self.world
+    }
+
+    /// Whether [`Self::record`] keeps events now.
+    pub fn is_recording(&self) -> bool {
+        self.concurrent && self.trace.as_ref().is_some_and(|trace| !trace.is_full())
+    }
+
+    /// Whether the program's state is being compared with itself; see [`Machine`].
+    pub fn is_probing(&self) -> bool {
+        self.probe.is_on()
+    }
+
+    /// Adds a thread. One without a parent is not the program's own, such as its test harness.
+    pub fn spawn(&mut self, parent: Option<ThreadId>, at: Statement) -> ThreadId {
+        let id = self.engine.spawn(parent, at);
+        self.enrol(id);
+        self.probe = Probe::new();
+        if let Some(parent) = parent {
+            self.concurrent = true;
+            self.record_edge(parent, OpKind::Spawn, id, at);
+        }
+        id
+    }
+
+    fn enrol(&mut self, id: ThreadId) {
+        let lineage = self.engine.thread(id).lineage;
+        self.threads.push(ThreadInfo { lineage, name: None, steps: 0 });
+    }
+
+    /// Names a thread for reports.
+    pub fn name(&mut self, thread: ThreadId, name: String) {
+        self.threads[thread.index()].name = Some(name);
+    }
+
+    /// Ends a thread.
+    pub fn finish(&mut self, thread: ThreadId) {
+        self.engine.finish(thread);
+        self.probe = Probe::new();
+    }
+
+    /// Stops `thread` for good, because it has asked the process to exit.
+    pub fn exit(&mut self, thread: ThreadId) {
+        self.engine.block(thread, Reason::Time, None);
+        self.exit_at.get_or_insert(self.engine.steps() + STEPS_AFTER_EXIT);
+    }
+
+    /// Sets what the running thread does next. It must then stop.
+    pub fn announce(&mut self, thread: ThreadId, op: Op) {
+        let stands = self.concurrent && op.size > 0 && self.arrive(thread, &op);
+        self.set_pending(thread, op, stands);
+    }
+
+    /// Announces a plain access only if a candidate names it. True if so, and the thread must stop.
+    pub fn offer(&mut self, thread: ThreadId, op: Op) -> bool {
+        let stands = self.concurrent && self.arrive(thread, &op);
+        if stands {
+            self.set_pending(thread, op, true);
+        }
+        stands
+    }
+
+    fn arrive(&mut self, thread: ThreadId, op: &Op) -> bool {
+        self.director.arrive(&mut self.engine, thread, op)
+    }
+
+    fn set_pending(&mut self, thread: ThreadId, op: Op, stands: bool) {
+        if self.engine.announce(thread, op) {
+            self.yielding = Some(thread);
+        }
+        if stands {
+            self.probe.abandon();
+            self.director.resolve(&mut self.engine);
+        }
+    }
+
+    /// Blocks the running thread, which must then stop. `at` is what reports show it doing.
+    pub fn block(&mut self, thread: ThreadId, at: Op, reason: Reason, deadline: Option<Nanos>) {
+        self.engine.announce(thread, at);
+        self.engine.block(thread, reason, deadline);
+    }
+
+    /// Notes that a thread has got the lock that it asked for. An upgrade replaces its hold.
+    pub fn acquire(&mut self, thread: ThreadId, acquired: Op) {
+        if acquired.kind == OpKind::Acquired(LockMode::Exclusive)
+            && self.engine.thread(thread).holds(acquired.address).is_some()
+        {
+            self.engine.release(thread, acquired.address);
+            self.record(Event::quiet(thread, Op { kind: OpKind::Unlock, ..acquired }));
+        }
+        self.engine.acquire(thread, acquired);
+        self.record(Event::quiet(thread, acquired));
+    }
+
+    /// Notes an operation that has been done.
+    pub fn record(&mut self, event: Event) {
+        if self.is_recording()
+            && let Some(trace) = &mut self.trace
+        {
+            trace.events.push(event);
+        }
+    }
+
+    /// Notes a spawn, join or notification by `thread` that orders it with `other`.
+    pub fn record_edge(&mut self, thread: ThreadId, kind: OpKind, other: ThreadId, at: Statement) {
+        self.record(Event::quiet(thread, Op { address: other.0.into(), ..Op::bare(kind, at) }));
+    }
+
+    /// Notes that the program has learned something that is not in its memory.
+    pub fn outside_input(&mut self) {
+        self.probe.abandon();
+    }
+
+    /// The time, for the program to read.
+    pub fn read_clock(&mut self) -> Nanos {
+        self.outside_input();
+        // The longer all threads have only spun, the likelier it is that they wait for the clock.
+        self.creep(STEP_TIME / 4 + 4 * self.idle);
+        self.engine.now()
+    }
+
+    /// Random bytes, for the program to read.
+    pub fn read_random(&mut self, bytes: &mut [u8]) {
+        self.outside_input();
+        self.entropy.fill(bytes);
+    }
+
+    /// Time stands still while a thread is postponed, so postponing never fires a timeout.
+    fn creep(&mut self, time: Nanos) {
+        if !self.engine.any_postponed() {
+            self.engine.advance_to(self.engine.now().saturating_add(time));
+        }
+    }
+
+    /// Decides what happens next. Every thread must be stopped.
+    pub fn next(&mut self, machine: &mut impl Machine) -> Next {
+        loop {
+            if self.exit_at.is_some_and(|step| self.engine.steps() >= step) {
+                return Next::Exited;
+            }
+            let only_spinning = self.idle >= self.world.max_steps / 4;
+            if only_spinning || self.work >= self.world.max_steps {
+                let spinners = if only_spinning { self.waiters() } else { Vec::new() };
+                return Next::Stuck(End::CutShort(spinners));
+            }
+            let stalled = match self.choose() {
+                Some(next)
+                    if self.probe.is_on() && self.probe.repeats(&self.engine, next, machine) =>
+                {
+                    End::Livelock
+                }
+                Some(next) => {
+                    self.execute(next);
+                    return Next::Run(next);
+                }
+                None if self.director.release_one(&mut self.engine) => continue,
+                None => End::Deadlock,
+            };
+            if self.exit_at.is_some() {
+                return Next::Exited;
+            }
+            if !self.jump() {
+                return Next::Stuck(stalled(self.waiters()));
+            }
+        }
+    }
+
+    fn choose(&mut self) -> Option<ThreadId> {
+        let yielding = self.yielding.take();
+        if let Some(winner) = self.director.winner(&self.engine) {
+            return Some(winner);
+        }
+        if self.probe.is_on() || self.engine.runnable().is_empty() {
+            return Probe::turn(&self.engine);
+        }
+        let mut choices = self.engine.runnable().len();
+        if let Some(thread) = yielding.filter(|_| choices > 1) {
+            self.strategy.yielded(thread);
+            choices = self.engine.move_behind(thread);
+        }
+        Some(self.strategy.pick(&self.engine.runnable()[..choices], self.engine.threads()))
+    }
+
+    fn execute(&mut self, id: ThreadId) {
+        self.engine.execute(id);
+        let thread = self.engine.thread(id);
+        let (op, spinning) = (&thread.pending, thread.is_spinning());
+        let step = u64::from(id.0) << 40 | u64::from(op.kind.code()) << 32;
+        self.schedule = (self.schedule.rotate_left(23) ^ step ^ u64::from(op.statement.site.0))
+            .wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let work = if op.kind == OpKind::Preempt { PREEMPT_WORK } else { 1 };
+        self.work += work;
+        self.threads[id.index()].steps = self.threads[id.index()].steps.saturating_add(1);
+        self.probe.count(&self.engine, spinning);
+        if self.engine.any_postponed() {
+            return self.director.tick(&mut self.engine, work);
+        }
+        self.creep(work * STEP_TIME);
+        if !spinning {
+            (self.idle, self.idle_at_jump) = (0, 0);
+        } else {
+            self.idle += work;
+            if self.idle - self.idle_at_jump >= SPIN_BEFORE_JUMP {
+                self.jump();
+            }
+        }
+    }
+
+    /// Moves time to the next deadline. False if there is none.
+    fn jump(&mut self) -> bool {
+        self.idle_at_jump = self.idle;
+        let Some(deadline) = self.engine.next_deadline() else { return false };
+        self.engine.advance_to(deadline);
+        self.probe = Probe::new();
+        true
+    }
+
+    /// The program's live threads, each with what keeps it.
+    fn waiters(&self) -> Vec<Waiter> {
+        let threads = || (0..).map(ThreadId).zip(self.engine.threads());
+        let holders =
+            |lock| threads().filter_map(|(id, thread)| Some((id, *thread.holds(lock)?))).collect();
+        threads()
+            .filter(|(id, thread)| *id == ThreadId::ROOT || thread.lineage.parent.is_some())
+            .filter(|(_, thread)| !thread.finished)
+            .map(|(id, thread)| {
+                let op = thread.pending;
+                let waits_for = match thread.block.map(|block| block.reason) {
+                    None | Some(Reason::Time) => WaitsFor::Spinning,
+                    Some(_) if op.kind.is_request() => WaitsFor::Lock(holders(op.address)),
+                    Some(Reason::Thread(other)) => WaitsFor::Thread(other),
+                    Some(Reason::Io) => WaitsFor::Io,
+                    Some(Reason::Word(_) | Reason::Gate) => WaitsFor::WakeUp,
+                };
+                Waiter { at: (id, op), waits_for }
+            })
+            .collect()
+    }
+
+    /// What came of the run, given how it ended and what it printed.
+    pub fn conclude(&mut self, end: End, output: &[u8]) -> Outcome {
+        let (progress, meetings) = self.director.finish();
+        let detailed = end != End::Passed || self.trace.is_some();
+        Outcome {
+            end,
+            steps: self.engine.steps(),
+            work: self.work,
+            schedule: self.schedule,
+            concurrent: self.concurrent,
+            progress,
+            meetings,
+            threads: if detailed { std::mem::take(&mut self.threads) } else { Vec::new() },
+            output: if detailed { output.to_vec() } else { Vec::new() },
+            trace: self.trace.take(),
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! What came of one run.
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::{Lineage, Op, ThreadId};
+use crate::strategy::{Meeting, Progress};
+use crate::trace::Trace;
+
+/// A thread at an operation.
+pub type Act = (ThreadId, Op);
+
+/// What came of one run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Outcome {
+    /// How it ended.
+    pub end: End,
+    /// How many steps it took.
+    pub steps: u64,
+    /// The same, with long stretches between steps counted by their length.
+    pub work: u64,
+    /// A hash of its sequence of threads and operations.
+    pub schedule: u64,
+    /// Whether it spawned a thread.
+    pub concurrent: bool,
+    /// How far it got with each of the plan's candidates.
+    pub progress: Vec<Progress>,
+    /// The candidates that happened, the latest last.
+    pub meetings: Vec<Meeting>,
+    /// Its threads, indexed by id. Left out for a run that passed and was not observed.
+    pub threads: Vec<ThreadInfo>,
+    /// What it printed. Left out likewise.
+    pub output: Vec<u8>,
+    /// Its events, if it was observed.
+    pub trace: Option<Trace>,
+}
+
+/// What is known of a thread after its run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ThreadInfo {
+    /// Where it came from.
+    pub lineage: Lineage,
+    /// The name that the program gave it.
+    pub name: Option<String>,
+    /// How many steps it took.
+    pub steps: u32,
+}
+
+/// The ways in which a run ends.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum End {
+    /// The test passed, or the program exited with status 0.
+    Passed,
+    /// It did not.
+    Failed {
+        /// The exit status.
+        status: i32,
+        /// The call of `exit`, if the program made it rather than its test harness.
+        exit: Option<Act>,
+        /// Every panic, in order.
+        panics: Vec<Panic>,
+        /// What the test harness printed about it.
+        verdict: String,
+    },
+    /// These threads wait, and no other can run.
+    Deadlock(Vec<Waiter>),
+    /// These threads spin or wait, and the program's state repeats.
+    Livelock(Vec<Waiter>),
+    /// A thread touched freed memory, or freed it again.
+    Freed {
+        /// The access, or the second free.
+        access: Act,
+        /// The free.
+        free: Act,
+        /// The allocation.
+        allocation: Act,
+    },
+    /// A thread got a fatal signal.
+    Crash {
+        /// What kind, such as "segmentation fault at address 0x0".
+        what: String,
+        /// Where.
+        at: Act,
+    },
+    /// It hit the step budget. If its threads only spun by then, here they are.
+    CutShort(Vec<Waiter>),
+    /// A thread did something that cannot be controlled.
+    Uncontrolled {
+        /// What, as words that follow the thread's name.
+        what: String,
+        /// Where.
+        at: Act,
+    },
+}
+
+/// One panic.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Panic {
+    /// Where it began.
+    pub at: Act,
+    /// How much output there was by then. Its message, if one was printed, ends there.
+    pub output_end: usize,
+}
+
+/// A thread that gets nowhere.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Waiter {
+    /// Where it is.
+    pub at: Act,
+    /// Why.
+    pub waits_for: WaitsFor,
+}
+
+/// Why a thread gets nowhere.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum WaitsFor {
+    /// It wants the lock of its operation, which these acquisitions hold.
+    Lock(Vec<Act>),
+    /// It joins this thread.
+    Thread(ThreadId),
+    /// It waits to be notified or unparked.
+    WakeUp,
+    /// It waits for a file descriptor.
+    Io,
+    /// It can run, but only goes round a loop.
+    Spinning,
+}

@@ -1,0 +1,59 @@
+//! The events of one run.
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::{Op, ThreadId};
+
+/// What an atomic access did to its object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Effect {
+    /// It wrote nothing: a load, or a compare-and-swap that failed.
+    None,
+    /// It wrote the value that was there already.
+    Same,
+    /// It wrote another value. Every other kind of operation counts as this, too.
+    Changed,
+}
+
+/// An operation that a thread has done.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Event {
+    /// Who did it.
+    pub thread: ThreadId,
+    /// What. A compare-and-swap that failed has the ordering given for failure.
+    pub op: Op,
+    /// What came of it.
+    pub effect: Effect,
+    /// Whether it is part of another step, or bookkeeping. It orders other events, but no thread
+    /// can be held at it, and it does not count as an occurrence of its statement.
+    pub quiet: bool,
+}
+
+impl Event {
+    /// An operation at which a thread can be held.
+    pub fn new(thread: ThreadId, op: Op) -> Self {
+        Self { thread, op, effect: Effect::Changed, quiet: false }
+    }
+
+    /// An operation at which it cannot.
+    pub fn quiet(thread: ThreadId, op: Op) -> Self {
+        Self { quiet: true, ..Self::new(thread, op) }
+    }
+}
+
+/// The events of a run from its first spawn on, in the order in which they happened.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Trace {
+    /// All of them, or the first [`Trace::MAX_EVENTS`].
+    pub events: Vec<Event>,
+}
+
+impl Trace {
+    /// Where recording stops.
+    pub const MAX_EVENTS: usize = 1 << 20;
+
+    /// Whether recording has stopped, so that later events may be missing.
+    pub fn is_full(&self) -> bool {
+        self.events.len() >= Self::MAX_EVENTS
+    }
+}

@@ -1,0 +1,55 @@
+//! What the command and the runtime inside a fuzzed program say to each other.
+//!
+//! Both come from the same source, so this protocol has no version. Each message is its length, as
+//! four little-endian bytes, and then its postcard encoding.
+
+use std::ffi::CStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::plan::Plan;
+use crate::run::Outcome;
+use crate::symbols::{Site, SiteInfo};
+
+/// The variable that tells the runtime to take control. Without it the runtime stays passive.
+pub const CONTROL_VARIABLE: &CStr = c"RACEFUZZ_CONTROL";
+
+/// The descriptor of the control socket in the program.
+pub const CONTROL_DESCRIPTOR: i32 = 3;
+
+/// A message as it is sent.
+pub fn frame(message: &impl Serialize) -> Vec<u8> {
+    let mut frame = postcard::to_extend(message, vec![0; 4]).expect("a vector takes any message");
+    let length = frame.len() as u32 - 4;
+    frame[..4].copy_from_slice(&length.to_le_bytes());
+    frame
+}
+
+/// The command's first message.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Setup {
+    /// Whether the program is a libtest harness, whose first thread is the test.
+    pub libtest: bool,
+    /// Every site of which more is known than the default.
+    pub sites: Vec<(Site, SiteInfo)>,
+}
+
+/// One run that is asked for. After [`Setup`], the command sends lists of these.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Job {
+    /// What decides the run.
+    pub plan: Plan,
+    /// Whether to trace it.
+    pub observe: bool,
+}
+
+/// The runtime's messages.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Reply {
+    /// The program is at the point from which each run starts.
+    Ready,
+    /// It cannot get there, for this reason.
+    Refused(String),
+    /// What came of the next jobs, in order. A list of jobs may be answered in several parts.
+    Outcomes(Vec<Outcome>),
+}
