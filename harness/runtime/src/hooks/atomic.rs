@@ -1,0 +1,274 @@
+//! Atomic accesses, and the locks that are made of them.
+//!
+//! The real lock's code always runs, so its try and timed forms, upgrades, requeueing and writer
+//! preference are what they really are. Recognising a lock changes only what counts as a step: an
+//! acquisition or release is one, and the spinning and queueing behind it are none.
+
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
+
+use racefuzz::engine::{Op, OpKind, Ordering};
+use racefuzz::symbols::{LockMode, Role};
+use racefuzz::trace::{Effect, Event};
+
+use crate::fiber::suspend;
+use crate::state::{Mode, Runtime, with};
+use crate::step::{Place, check_live, spend};
+use crate::stub::Frame;
+
+/// The size of the word of a gated lock.
+const GATE_SIZE: usize = 4;
+
+/// What an atomic access did.
+#[derive(Clone, Copy)]
+struct Access {
+    kind: OpKind,
+    old: u64,
+    /// None if it wrote nothing.
+    new: Option<u64>,
+}
+
+/// The ordering that the instrumentation passes as `code`.
+fn ordering(code: u32) -> Ordering {
+    match code {
+        0 => Ordering::Relaxed,
+        1 | 2 => Ordering::Acquire,
+        3 => Ordering::Release,
+        4 => Ordering::AcqRel,
+        _ => Ordering::SeqCst,
+    }
+}
+
+/// Does `perform`, an access of `kind`, when it is the running thread's turn. Gives the old value.
+#[inline(always)]
+fn atomic(
+    frame: &Frame,
+    kind: OpKind,
+    address: usize,
+    size: usize,
+    perform: impl FnOnce() -> Access,
+) -> u64 {
+    if !Mode::in_fiber() {
+        return perform().old;
+    }
+    let is_step = Mode::now() == Mode::Program && await_turn(frame, kind, address, size);
+    let access = perform();
+    with(|runtime| runtime.accessed(frame, address, size, access, is_step));
+    access.old
+}
+
+/// Stops the running thread if the access begins a step. True if that step is the access itself,
+/// rather than a lock operation.
+fn await_turn(frame: &Frame, kind: OpKind, address: usize, size: usize) -> bool {
+    let (role, step) = with(|runtime| runtime.classify(frame, kind));
+    match step {
+        None => spend(frame, address, 1),
+        Some(step) => {
+            let place = Place::of(frame);
+            let op = place.op(step, address, size);
+            // SAFETY: the program is about to access this word.
+            let gate = (role == Role::GatedLock).then(|| unsafe { *(address as *const u32) != 0 });
+            with(|runtime| {
+                runtime.announce(place, op);
+                if let Some(closed) = gate {
+                    runtime.now.run.engine.announce_gated(runtime.current, closed);
+                }
+            });
+            suspend();
+            if step != kind {
+                with(|runtime| runtime.begin_lock_operation(role, op));
+            }
+        }
+    }
+    check_live(frame, kind, address, size);
+    step == Some(kind)
+}
+
+impl Runtime {
+    /// The role of an access, and the step that it begins, if any.
+    fn classify(&mut self, frame: &Frame, kind: OpKind) -> (Role, Option<OpKind>) {
+        let role = match self.sites.role(frame) {
+            Role::Bookkeeping => Role::Bookkeeping,
+            role if self.now.run.world().recognise_locks => role,
+            _ => Role::Ordinary,
+        };
+        let step = match role {
+            Role::Bookkeeping | Role::InsideLock => None,
+            Role::GatedLock => Some(OpKind::Lock(LockMode::Exclusive)),
+            Role::Lock(mode) => Some(OpKind::Lock(mode)),
+            Role::TryLock(mode) => Some(OpKind::TryLock(mode)),
+            Role::Unlock | Role::Downgrade => Some(OpKind::Unlock),
+            Role::Ordinary | Role::RefCount | Role::Signal | Role::Artefact => Some(kind),
+        };
+        // Some fast paths load the word and then swap it. Together they are one operation.
+        let fiber = self.fiber();
+        let is_load = matches!(kind, OpKind::Load(_));
+        let continues = fiber.mid_operation && fiber.role == role && !is_load;
+        fiber.mid_operation = is_load && step != Some(kind);
+        fiber.role = role;
+        (role, step.filter(|_| !continues))
+    }
+
+    fn begin_lock_operation(&mut self, role: Role, op: Op) {
+        self.record(op);
+        if op.kind.is_request() {
+            self.fiber().request = Some((op, false));
+        } else {
+            self.now.run.engine.release(self.current, op.address);
+            if role == Role::Downgrade {
+                self.acquired(Op { kind: OpKind::Lock(LockMode::Shared), ..op });
+            }
+        }
+    }
+
+    fn accessed(&mut self, frame: &Frame, address: usize, size: usize, access: Access, step: bool) {
+        let effect = match access.new {
+            None => Effect::None,
+            Some(new) if new == access.old => Effect::Same,
+            Some(_) => Effect::Changed,
+        };
+        if self.recording {
+            let place = Place { statement: self.sites.statement(frame), state: 0 };
+            let op = place.op(access.kind, address, size);
+            self.now.run.record(Event { thread: self.current, op, effect, quiet: !step });
+        }
+        let (Some(new), Effect::Changed) = (access.new, effect) else { return };
+        let engine = &mut self.now.run.engine;
+        engine.changed(self.current, address as u64, new.wrapping_sub(access.old));
+        // Gates follow the real word, whoever writes it, so they cannot disagree with the lock.
+        if size == GATE_SIZE && (access.old == 0 || new == 0) {
+            engine.set_gate(address as u64, new != 0);
+        }
+        if let Some((request, false)) = self.fiber().request
+            && request.address == address as u64
+            && matches!(access.kind, OpKind::Update(order) if order.acquires())
+        {
+            self.acquired(request);
+        }
+    }
+}
+
+/// The hooks for one size. Each access is made sequentially consistent, which serves any ordering.
+macro_rules! export_atomics {
+    ($bits:literal, $int:ty, $atomic:ty) => {
+        const _: () = {
+            const SIZE: usize = size_of::<$int>();
+
+            unsafe extern "C" fn load(frame: &Frame, word: &$atomic, order: u32) -> u64 {
+                let kind = OpKind::Load(ordering(order));
+                atomic(frame, kind, word.as_ptr() as usize, SIZE, || {
+                    Access { kind, old: word.load(SeqCst).into(), new: None }
+                })
+            }
+
+            /// Replaces the value by `change` of it.
+            #[inline(always)]
+            fn write(frame: &Frame, kind: OpKind, word: &$atomic, change: impl Fn($int) -> $int) -> u64 {
+                atomic(frame, kind, word.as_ptr() as usize, SIZE, || {
+                    let old = update(word, |old| Some(change(old)));
+                    Access { kind, old: old.into(), new: Some(change(old).into()) }
+                })
+            }
+
+            /// Fibers take turns, so they can do without the cost of a locked instruction.
+            #[inline(always)]
+            fn update(word: &$atomic, change: impl Fn($int) -> Option<$int>) -> $int {
+                if !Mode::in_fiber() {
+                    return word.try_update(SeqCst, SeqCst, change).unwrap_or_else(|old| old);
+                }
+                let old = word.load(SeqCst);
+                if let Some(new) = change(old) {
+                    word.store(new, std::sync::atomic::Ordering::Relaxed);
+                }
+                old
+            }
+
+            unsafe extern "C" fn store(frame: &Frame, word: &$atomic, new: u64, order: u32) -> u64 {
+                write(frame, OpKind::Store(ordering(order)), word, |_| new as $int)
+            }
+
+            unsafe extern "C" fn compare_exchange(
+                frame: &Frame,
+                word: &$atomic,
+                expected: u64,
+                new: u64,
+                success: u32,
+                failure: u32,
+            ) -> u64 {
+                let (expected, new) = (expected as $int, new as $int);
+                let kind = OpKind::Update(ordering(success));
+                atomic(frame, kind, word.as_ptr() as usize, SIZE, || {
+                    match update(word, |old| (old == expected).then_some(new)) {
+                        old if old == expected => Access { kind, old: old.into(), new: Some(new.into()) },
+                        old => Access { kind: OpKind::Update(ordering(failure)), old: old.into(), new: None },
+                    }
+                })
+            }
+
+            export! {
+                concat!("__tsan_atomic", $bits, "_load") => load;
+                concat!("__tsan_atomic", $bits, "_store") => store;
+                concat!("__tsan_atomic", $bits, "_compare_exchange_val") => compare_exchange;
+            }
+            export_atomics! {
+                @updates $bits, $int, $atomic:
+                exchange => |_, operand| operand,
+                fetch_add => <$int>::wrapping_add,
+                fetch_sub => <$int>::wrapping_sub,
+                fetch_and => |old, operand| old & operand,
+                fetch_or => |old, operand| old | operand,
+                fetch_xor => |old, operand| old ^ operand,
+                fetch_nand => |old, operand| !(old & operand),
+            }
+        };
+    };
+    (@updates $bits:literal, $int:ty, $atomic:ty: $($name:ident => $combine:expr,)*) => {$(
+        unsafe extern "C" fn $name(frame: &Frame, word: &$atomic, operand: u64, order: u32) -> u64 {
+            let combine: fn($int, $int) -> $int = $combine;
+            write(frame, OpKind::Update(ordering(order)), word, |old| combine(old, operand as $int))
+        }
+        export!(concat!("__tsan_atomic", $bits, "_", stringify!($name)) => $name;);
+    )*};
+}
+
+export_atomics!(8, u8, AtomicU8);
+export_atomics!(16, u16, AtomicU16);
+export_atomics!(32, u32, AtomicU32);
+export_atomics!(64, u64, AtomicU64);
+
+/// The only 128-bit access that stable Rust can make: the `cmpxchg16b` intrinsic.
+#[target_feature(enable = "cmpxchg16b")]
+unsafe extern "C" fn compare_exchange_128(
+    frame: &Frame,
+    word: *mut u128,
+    expected: u128,
+    new: u128,
+) -> u128 {
+    let kind = OpKind::Update(ordering(frame.sixth_argument as u32));
+    let digest = |value: u128| value as u64 ^ ((value >> 64) as u64).rotate_left(32);
+    let mut old = 0;
+    atomic(frame, kind, word as usize, size_of::<u128>(), || {
+        // SAFETY: the program asked for this instruction on this word.
+        old = unsafe { std::arch::x86_64::cmpxchg16b(word, expected, new, SeqCst, SeqCst) };
+        let failure = OpKind::Update(ordering(frame.seventh_argument() as u32));
+        let new = (old == expected).then(|| digest(new));
+        Access { kind: if new.is_some() { kind } else { failure }, old: digest(old), new }
+    });
+    old
+}
+
+/// Runs are sequentially consistent, so a fence is no step. It matters only to what is ordered.
+extern "C" fn fence(frame: &Frame, order: u32) -> usize {
+    if Mode::now() != Mode::Program {
+        std::sync::atomic::fence(SeqCst);
+    } else if with(|runtime| runtime.recording) {
+        let op = Place::of(frame).op(OpKind::Fence(ordering(order)), 0, 0);
+        with(|runtime| runtime.now.run.record(Event::quiet(runtime.current, op)));
+    }
+    0
+}
+
+export! {
+    "__tsan_atomic128_compare_exchange_val" => compare_exchange_128;
+    "__tsan_atomic_thread_fence" => fence;
+}

@@ -1,0 +1,154 @@
+//! The `malloc` family.
+
+use std::alloc::{Layout, alloc_zeroed};
+use std::sync::atomic::Ordering::Relaxed;
+
+use racefuzz::engine::OpKind;
+use racefuzz::symbols::Statement;
+use racefuzz::trace::Event;
+
+use super::plain::access;
+use crate::heap::{self, Author, GRANULE};
+use crate::layout::{HEAP, PAGE, RUN_HEAP};
+use crate::slot::STARTING_DONOR;
+use crate::state::{Mode, Runtime, with};
+use crate::step::{Place, crash, refuse};
+use crate::stub::Frame;
+use crate::sys::Original;
+
+// `dlsym` may allocate, so the originals are reached by their other names.
+unsafe extern "C" {
+    safe fn __libc_memalign(align: usize, size: usize) -> usize;
+    safe fn __libc_calloc(count: usize, size: usize) -> usize;
+    fn __libc_realloc(block: usize, size: usize) -> usize;
+    fn __libc_free(block: usize);
+}
+
+static USABLE_SIZE: Original = Original::named(c"malloc_usable_size");
+
+impl Runtime {
+    fn author(&self, frame: &Frame) -> Author {
+        let is_program = Mode::now() == Mode::Program;
+        (self.current, if is_program { self.sites.statement(frame) } else { Statement::default() })
+    }
+}
+
+extern "C" fn memalign(frame: &Frame, align: usize, size: usize) -> usize {
+    if Mode::now() == Mode::Passive {
+        return __libc_memalign(align, size);
+    }
+    let Ok(layout) = Layout::from_size_align(size.max(1), align.max(GRANULE)) else { return 0 };
+    if STARTING_DONOR.load(Relaxed) {
+        // SAFETY: the size is not zero.
+        return unsafe { alloc_zeroed(layout) } as usize;
+    }
+    // Tests of allocation failure ask for absurd sizes, and expect null.
+    if layout.size().max(layout.align()) >= RUN_HEAP.len() {
+        return 0;
+    }
+    let block = with(|runtime| {
+        let (thread, statement) = runtime.author(frame);
+        let (block, reused) = runtime.heap.allocate(size, layout.align(), (thread, statement))?;
+        if reused {
+            runtime.now.run.record(Event::quiet(thread, block.op(OpKind::Reuse, statement)));
+        }
+        Some(block.address())
+    });
+    if block.is_none() && Mode::in_fiber() {
+        let what =
+            format!("needs more than the {} GiB of heap that a run has", RUN_HEAP.len() >> 30);
+        refuse(Place::of(frame).statement, what);
+    }
+    block.unwrap_or(0)
+}
+
+unsafe extern "C" fn free(frame: &Frame, address: usize) -> usize {
+    if Mode::now() == Mode::Passive {
+        // SAFETY: the caller asked for this, and in this mode all blocks are libc's.
+        unsafe { __libc_free(address) };
+    } else if let Some(block) = heap::block_at(address) {
+        // As an access, a free can be held by a candidate, and a second one is found.
+        access(frame, OpKind::Free, address, block.capacity());
+        if !heap::is_freed(address, 1) {
+            with(|runtime| runtime.heap.free(block, runtime.author(frame)));
+        }
+    } else if HEAP.contains(&address) && Mode::in_fiber() {
+        let what =
+            "free of an address that is no block's, or of a block whose start is overwritten";
+        crash(Place::of(frame).statement, what.into());
+    }
+    // What is left is null, or was allocated before this library took over and is never given back.
+    0
+}
+
+unsafe extern "C" fn usable_size(_: &Frame, address: usize) -> usize {
+    match (Mode::now() != Mode::Passive).then(|| heap::block_at(address)).flatten() {
+        Some(block) => block.capacity(),
+        // SAFETY: the caller vouches for the block, which is not the arena's and so is libc's.
+        None => unsafe { USABLE_SIZE.call([address]) },
+    }
+}
+
+unsafe extern "C" fn realloc(frame: &Frame, old: usize, size: usize) -> usize {
+    if Mode::now() == Mode::Passive {
+        // SAFETY: as in `free`.
+        return unsafe { __libc_realloc(old, size) };
+    }
+    if old == 0 {
+        return malloc(frame, size);
+    }
+    // SAFETY: the caller vouches for the block, and the copy fits both it and the new one.
+    unsafe {
+        let capacity = usable_size(frame, old);
+        if (capacity / 2..=capacity).contains(&size) && !heap::is_freed(old, 1) {
+            return old;
+        }
+        let new = malloc(frame, size);
+        if new != 0 {
+            // The free comes first, since a thread may be held there. It leaves the bytes alone.
+            free(frame, old);
+            std::ptr::copy_nonoverlapping(old as *const u8, new as *mut u8, capacity.min(size));
+        }
+        new
+    }
+}
+
+extern "C" fn malloc(frame: &Frame, size: usize) -> usize {
+    memalign(frame, GRANULE, size)
+}
+
+extern "C" fn valloc(frame: &Frame, size: usize) -> usize {
+    memalign(frame, PAGE, size)
+}
+
+extern "C" fn calloc(frame: &Frame, count: usize, size: usize) -> usize {
+    if Mode::now() == Mode::Passive {
+        return __libc_calloc(count, size);
+    }
+    malloc(frame, count.saturating_mul(size))
+}
+
+extern "C" fn posix_memalign(frame: &Frame, out: &mut usize, align: usize, size: usize) -> usize {
+    if !align.is_power_of_two() {
+        return libc::EINVAL as usize;
+    }
+    match memalign(frame, align, size) {
+        0 => libc::ENOMEM as usize,
+        block => {
+            *out = block;
+            0
+        }
+    }
+}
+
+export! {
+    "malloc" => malloc;
+    "calloc" => calloc;
+    "realloc" => realloc;
+    "free" => free;
+    "memalign" => memalign;
+    "aligned_alloc" => memalign;
+    "posix_memalign" => posix_memalign;
+    "valloc" => valloc;
+    "malloc_usable_size" => usable_size;
+}

@@ -1,0 +1,11 @@
+//! The functions that the program calls. Each translates, and decides nothing.
+
+mod atomic;
+mod calls;
+mod malloc;
+mod plain;
+mod process;
+mod pthread;
+
+pub use self::process::{Main, exit_program};
+pub use self::pthread::new_thread;

@@ -1,0 +1,144 @@
+//! Plain memory accesses. They are steps only where a candidate names them.
+
+use std::arch::naked_asm;
+use std::ptr;
+
+use racefuzz::engine::OpKind;
+use racefuzz::symbols::Role;
+use racefuzz::trace::Event;
+
+use crate::fiber::suspend;
+use crate::heap::is_freed;
+use crate::layout::same_slot;
+use crate::state::{Mode, with};
+use crate::step::{Place, check_live, spend};
+use crate::stub::Frame;
+use crate::sys::Original;
+
+/// Hears that the running thread is about to access `size` bytes at `address`.
+#[inline(always)]
+pub fn access(frame: &Frame, kind: OpKind, address: usize, size: usize) {
+    if Mode::now() != Mode::Program {
+        return;
+    }
+    let needs_attention = with(|runtime| {
+        if !kind.only_reads() && !same_slot(address, frame.state()) {
+            runtime.shared_writes += 1;
+        }
+        runtime.budget -= 1;
+        runtime.budget < 0 || runtime.recording || runtime.sites.is_watched(frame)
+    });
+    if needs_attention || is_freed(address, size) {
+        attend(frame, kind, address, size);
+    }
+}
+
+#[inline(never)]
+fn attend(frame: &Frame, kind: OpKind, address: usize, size: usize) {
+    spend(frame, address, 0);
+    let role = with(|runtime| runtime.sites.role(frame));
+    if size == 0 || role == Role::Artefact {
+        return;
+    }
+    let place = Place::of(frame);
+    let op = place.op(kind, address, size);
+    let quiet = matches!(role, Role::Bookkeeping | Role::InsideLock);
+    let held = with(|runtime| {
+        let held =
+            !quiet && runtime.sites.is_watched(frame) && runtime.now.run.offer(runtime.current, op);
+        if held {
+            runtime.prepare_to_stop(place);
+        }
+        held
+    });
+    if held {
+        suspend();
+    }
+    check_live(frame, kind, address, size);
+    with(|runtime| runtime.now.run.record(Event { quiet, ..Event::new(runtime.current, op) }));
+}
+
+macro_rules! export_accesses {
+    ($($name:ident => $kind:ident,)*) => {$(
+        extern "C" fn $name<const SIZE: usize>(frame: &Frame, address: usize) -> usize {
+            access(frame, OpKind::$kind, address, SIZE);
+            0
+        }
+        export_accesses!(@sizes $name: 1 2 4 8 16);
+    )*};
+    (@sizes $name:ident: $($size:literal)*) => {$(export! {
+        concat!("__tsan_", stringify!($name), $size) => $name::<$size>;
+        concat!("__tsan_unaligned_", stringify!($name), $size) => $name::<$size>;
+    })*};
+}
+
+export_accesses! {
+    read => Read,
+    write => Write,
+    volatile_read => VolatileRead,
+    volatile_write => VolatileWrite,
+}
+
+unsafe extern "C" fn copy(frame: &Frame, to: *mut u8, from: *const u8, size: usize) -> *mut u8 {
+    access(frame, OpKind::Read, from as usize, size);
+    access(frame, OpKind::Write, to as usize, size);
+    // SAFETY: the program asked for this copy.
+    unsafe { ptr::copy(from, to, size) };
+    to
+}
+
+unsafe extern "C" fn fill(frame: &Frame, to: *mut u8, byte: u32, size: usize) -> *mut u8 {
+    access(frame, OpKind::Write, to as usize, size);
+    // SAFETY: the program asked for this fill.
+    unsafe { ptr::write_bytes(to, byte as u8, size) };
+    to
+}
+
+/// Whether `frame` was left by the executable. Libraries call libc too, this one included.
+fn is_from_program(frame: &Frame) -> bool {
+    Mode::now() == Mode::Program && crate::sites::in_executable(frame.return_address)
+}
+
+static MEMCMP: Original = Original::named(c"memcmp");
+static STRLEN: Original = Original::named(c"strlen");
+
+unsafe extern "C" fn compare(frame: &Frame, a: usize, b: usize, size: usize) -> usize {
+    if is_from_program(frame) {
+        access(frame, OpKind::Read, a, size);
+        access(frame, OpKind::Read, b, size);
+    }
+    // SAFETY: the caller asked for this comparison.
+    unsafe { MEMCMP.call([a, b, size]) }
+}
+
+unsafe extern "C" fn length(frame: &Frame, string: usize) -> usize {
+    // SAFETY: the caller asked for this length.
+    let length = unsafe { STRLEN.call([string]) };
+    if is_from_program(frame) {
+        access(frame, OpKind::Read, string, length + 1);
+    }
+    length
+}
+
+export! {
+    "__tsan_memcpy" => copy;
+    "__tsan_memmove" => copy;
+    "__tsan_memset" => fill;
+    "memcmp" => compare;
+    "bcmp" => compare;
+    "strlen" => length;
+}
+
+/// Calling context comes from frame pointers. The calls of these hooks only keep the compiler
+/// from making tail calls, which would drop frames.
+macro_rules! export_ignored {
+    ($($name:ident)*) => {$(
+        #[unsafe(naked)]
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name() {
+            naked_asm!("ret")
+        }
+    )*};
+}
+
+export_ignored!(__tsan_func_entry __tsan_func_exit __tsan_init __tsan_atomic_signal_fence);

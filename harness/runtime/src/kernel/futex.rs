@@ -1,0 +1,85 @@
+//! Futexes and yields.
+
+use std::ffi::c_int;
+
+use racefuzz::engine::{OpKind, Reason};
+use racefuzz::symbols::Role;
+use racefuzz::trace::Event;
+
+use super::{Call, time};
+use crate::state::with;
+use crate::step::{refuse, step, wait};
+use crate::sys::error;
+
+/// Whether the running thread is in code that is known to use futexes correctly. The call then
+/// belongs to the step of the atomic access before it.
+fn follows_known_access() -> bool {
+    with(|runtime| {
+        !matches!(runtime.fiber().role, Role::Ordinary | Role::RefCount | Role::Artefact)
+    })
+}
+
+pub fn serve(call: &Call) -> isize {
+    let [word, flags, value, ..] = call.args;
+    let command = flags as c_int & libc::FUTEX_CMD_MASK;
+    let kind = match command {
+        libc::FUTEX_WAIT | libc::FUTEX_WAIT_BITSET => OpKind::Wait,
+        // Bit sets are ignored, which at worst wakes a waiter spuriously.
+        libc::FUTEX_WAKE | libc::FUTEX_WAKE_BITSET => OpKind::Wake,
+        _ => refuse(call.place.statement, format!("uses futex operation {command}")),
+    };
+    let op = call.place.op(kind, word, size_of::<u32>());
+    if !follows_known_access() {
+        step(call.place, op);
+    }
+    let reason = Reason::Word(word as u64);
+    if kind == OpKind::Wake {
+        return wake(call, reason, (value as c_int).max(1) as usize);
+    }
+    if call.pointee::<u32>(0).is_none_or(|word| *word != value as u32) {
+        return error(libc::EAGAIN);
+    }
+    let deadline = call.pointee(3).map(|timeout| match command {
+        libc::FUTEX_WAIT => time::after(time::nanos(timeout)),
+        _ if flags as c_int & libc::FUTEX_CLOCK_REALTIME != 0 => {
+            time::at(libc::CLOCK_REALTIME, timeout)
+        }
+        _ => time::at(libc::CLOCK_MONOTONIC, timeout),
+    });
+    let request = with(|runtime| {
+        runtime.fiber().request.filter(|_| runtime.fiber().role == Role::InsideLock)
+    });
+    let woken = wait(call.place, request.map_or(op, |(request, _)| request), reason, deadline);
+    if !follows_known_access() {
+        // libc may go on to take a lock of its own, unseen.
+        with(|runtime| {
+            runtime.now.run.record(Event::quiet(runtime.current, call.op(OpKind::External)))
+        });
+    }
+    if woken { 0 } else { error(libc::ETIMEDOUT) }
+}
+
+fn wake(call: &Call, reason: Reason, count: usize) -> isize {
+    with(|runtime| {
+        let run = &mut runtime.now.run;
+        let woken = run.engine.wake(reason, count);
+        for &thread in &woken {
+            // Who gets a lock first is chance, so handing one over must not order threads for good.
+            if !run.engine.thread(thread).pending.kind.is_request() {
+                run.record_edge(runtime.current, OpKind::Notify, thread, call.place.statement);
+            }
+        }
+        woken.len() as isize
+    })
+}
+
+pub fn yield_now(call: &Call) -> isize {
+    // A recognised lock yields a few times and then parks; that may as well be at once.
+    let in_lock = with(|runtime| {
+        runtime.fiber().role == Role::InsideLock && runtime.fiber().request.is_some()
+    });
+    if !in_lock {
+        step(call.place, call.op(OpKind::Yield));
+    }
+    0
+}

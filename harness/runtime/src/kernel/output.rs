@@ -1,0 +1,62 @@
+//! What the program prints.
+
+use super::Call;
+use crate::state::{Mode, with};
+
+/// How much of a run's output is kept. The end matters most, since a panic's message is there.
+const KEPT: usize = 256 << 10;
+
+/// The end of a stream of bytes.
+#[derive(Default)]
+pub struct Output {
+    kept: Vec<u8>,
+    /// How many came before those.
+    dropped: usize,
+}
+
+impl Output {
+    /// How many bytes have been written.
+    pub fn position(&self) -> usize {
+        self.dropped + self.kept.len()
+    }
+
+    /// Where the byte at `position` is in [`Self::kept`]; 0 if it has been dropped.
+    pub fn offset(&self, position: usize) -> usize {
+        position.saturating_sub(self.dropped)
+    }
+
+    pub fn kept(&self) -> &[u8] {
+        &self.kept
+    }
+
+    pub fn clear(&mut self) {
+        self.kept.clear();
+        self.dropped = 0;
+    }
+
+    fn append(&mut self, bytes: &[u8]) {
+        let skipped = bytes.len().saturating_sub(KEPT);
+        self.kept.extend_from_slice(&bytes[skipped..]);
+        let excess = if self.kept.len() > 2 * KEPT { self.kept.len() - KEPT } else { 0 };
+        self.kept.drain(..excess);
+        self.dropped += skipped + excess;
+    }
+}
+
+/// Serves `write` and `writev` on standard output and standard error.
+pub fn write(call: &Call) -> isize {
+    let single = [libc::iovec { iov_base: call.args[1] as _, iov_len: call.args[2] }];
+    let parts =
+        if call.number == libc::SYS_write { &single } else { &*call.slice(1, call.args[2]) };
+    for part in parts {
+        let buffer = Call { args: [part.iov_base as usize; 6], ..*call };
+        let bytes = buffer.slice::<u8>(0, part.iov_len);
+        // A bad pointer should fault here, and not while the runtime is borrowed.
+        std::hint::black_box((bytes.first().copied(), bytes.last().copied()));
+        with(|runtime| match Mode::now() {
+            Mode::Harness => runtime.process.verdict.append(bytes),
+            _ => runtime.process.output.append(bytes),
+        });
+    }
+    parts.iter().map(|part| part.iov_len as isize).sum()
+}

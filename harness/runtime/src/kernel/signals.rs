@@ -1,0 +1,196 @@
+//! The signals that this library takes for itself: caught system calls, crashes, and the
+//! watchdog's timer.
+
+use std::arch::naked_asm;
+use std::ffi::{c_int, c_long};
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use libc::{siginfo_t, ucontext_t};
+use racefuzz::run::End;
+use racefuzz::symbols::Statement;
+
+use super::{Call, watchdog};
+use crate::layout::{PAGE, same_slot};
+use crate::state::{Interruption, Mode, Runtime, with};
+use crate::step::Place;
+use crate::sys;
+
+const CRASHES: [(c_int, &str); 6] = [
+    (libc::SIGSEGV, "segmentation fault"),
+    (libc::SIGBUS, "bus error"),
+    (libc::SIGILL, "illegal instruction"),
+    (libc::SIGFPE, "arithmetic fault"),
+    (libc::SIGTRAP, "breakpoint trap"),
+    (libc::SIGABRT, "the program aborted"),
+];
+
+const SIGNAL_STACK: usize = 256 << 10;
+
+/// Calls that cannot be made on the program's behalf from inside a signal handler.
+const MADE_IN_PLACE: [c_long; 6] = [
+    libc::SYS_clone,
+    libc::SYS_clone3,
+    libc::SYS_fork,
+    libc::SYS_vfork,
+    libc::SYS_rt_sigprocmask,
+    libc::SYS_rt_sigreturn,
+];
+
+/// The kernel reads this byte at each system call, and sends `SIGSYS` if it is set.
+static INTERCEPTING: AtomicBool = AtomicBool::new(false);
+
+/// Has the program's system calls caught from now on.
+#[inline]
+pub fn intercept() {
+    INTERCEPTING.store(true, Relaxed);
+}
+
+/// Runs `action`, which calls libc, with its system calls let through.
+pub fn unintercepted<T>(action: impl FnOnce() -> T) -> T {
+    let was = INTERCEPTING.swap(false, Relaxed);
+    let result = action();
+    INTERCEPTING.store(was, Relaxed);
+    result
+}
+
+/// Whether the program must be kept from handling `signal`.
+pub fn is_taken(signal: c_int) -> bool {
+    matches!(signal, libc::SIGSYS | watchdog::SIGNAL)
+        || CRASHES.iter().any(|crash| crash.0 == signal)
+}
+
+type Handler = extern "C" fn(c_int, &siginfo_t, &mut ucontext_t);
+
+/// Installs the handlers, and has system calls from outside `own_code` caught.
+pub fn take_over(own_code: Range<usize>) -> Result<(), String> {
+    const PR_SET_SYSCALL_USER_DISPATCH: usize = 59;
+    let stack = sys::map(0, SIGNAL_STACK).ok_or("cannot map a signal stack")?;
+    let stack = libc::stack_t { ss_sp: stack as _, ss_flags: 0, ss_size: SIGNAL_STACK };
+    let selector = INTERCEPTING.as_ptr() as usize;
+    // SAFETY: the stack is mapped for good, the mask outlives its call, and the selector is static.
+    let dispatch = unsafe {
+        sys::syscall(libc::SYS_sigaltstack, [&raw const stack as usize]);
+        let none = &0u64 as *const u64 as usize;
+        sys::syscall(libc::SYS_rt_sigprocmask, [libc::SIG_SETMASK as usize, none, 0, 8]);
+        let args = [PR_SET_SYSCALL_USER_DISPATCH, 1, own_code.start, own_code.len(), selector];
+        sys::syscall(libc::SYS_prctl, args)
+    };
+    if dispatch != 0 {
+        return Err(
+            "this kernel has no Syscall User Dispatch; Linux 5.11 or later is needed".into()
+        );
+    }
+    // A caught call may block, so its handler runs on the fiber's stack, and is left and entered
+    // again by fiber switches. That works because it changes no signal mask.
+    handle(libc::SIGSYS, on_call, libc::SA_NODEFER);
+    for (signal, _) in CRASHES {
+        handle(signal, on_crash, libc::SA_ONSTACK);
+    }
+    handle(watchdog::SIGNAL, watchdog::on_tick, libc::SA_ONSTACK | libc::SA_RESTART);
+    watchdog::start();
+    Ok(())
+}
+
+fn handle(signal: c_int, handler: Handler, flags: c_int) {
+    const SA_RESTORER: c_int = 0x0400_0000;
+
+    /// libc's way back from a handler would itself be caught as a system call.
+    #[unsafe(naked)]
+    unsafe extern "C" fn restore() {
+        naked_asm!("mov eax, {}", "syscall", "ud2", const libc::SYS_rt_sigreturn)
+    }
+
+    let flags = (flags | libc::SA_SIGINFO | SA_RESTORER) as usize;
+    let mask = if signal == libc::SIGSYS { 0 } else { 1 << (watchdog::SIGNAL - 1) };
+    let action = [handler as usize, flags, restore as *const () as usize, mask];
+    // SAFETY: that is the kernel's `struct sigaction`.
+    unsafe {
+        sys::syscall(libc::SYS_rt_sigaction, [signal as usize, action.as_ptr() as usize, 0, 8])
+    };
+}
+
+pub(super) fn register(context: &ucontext_t, name: c_int) -> usize {
+    context.uc_mcontext.gregs[name as usize] as usize
+}
+
+impl Runtime {
+    /// The statement at which a signal has stopped the running fiber.
+    pub(super) fn interrupted_at(&mut self, context: &ucontext_t) -> Statement {
+        let [address, frame, stack] =
+            [libc::REG_RIP, libc::REG_RBP, libc::REG_RSP].map(|name| register(context, name));
+        // After an overflow the stack pointer is below the stack. A site is just past its instruction.
+        let floor = stack.max(self.fiber().lease.stack.0.start);
+        if same_slot(floor, self.fiber().lease.handle) {
+            self.sites.walk(address + 1, frame, floor)
+        } else {
+            Statement::default()
+        }
+    }
+
+    /// Makes the running fiber end as soon as the signal handler returns.
+    pub(super) fn end_fiber(&mut self, context: &mut ucontext_t) {
+        // SAFETY: the fiber is running, and its frames are abandoned as at the end of any run.
+        let trap = unsafe { self.fiber().trap.setup_trap_handler(|| ()) };
+        for (name, value) in [
+            (libc::REG_RIP, trap.rip),
+            (libc::REG_RSP, trap.rsp),
+            (libc::REG_RBP, trap.rbp),
+            (libc::REG_RDI, trap.rdi),
+            (libc::REG_RSI, trap.rsi),
+        ] {
+            context.uc_mcontext.gregs[name as usize] = value as i64;
+        }
+    }
+}
+
+extern "C" fn on_call(_: c_int, _: &siginfo_t, context: &mut ucontext_t) {
+    const SYSCALL_LENGTH: i64 = 2;
+    let number = register(context, libc::REG_RAX) as c_long;
+    if !Mode::in_fiber() || MADE_IN_PLACE.contains(&number) {
+        // The call is made again, and let through. So are others, until the thread's next step:
+        // libc blocks all signals around a `clone`, and a blocked `SIGSYS` would be fatal.
+        INTERCEPTING.store(false, Relaxed);
+        context.uc_mcontext.gregs[libc::REG_RIP as usize] -= SYSCALL_LENGTH;
+        if Mode::in_fiber() && number != libc::SYS_rt_sigreturn {
+            with(|runtime| {
+                runtime.now.run.outside_input();
+                (runtime.process.touched, runtime.process.has_children) = (true, true);
+            });
+        }
+        return;
+    }
+    let registers =
+        [libc::REG_RDI, libc::REG_RSI, libc::REG_RDX, libc::REG_R10, libc::REG_R8, libc::REG_R9];
+    let args = registers.map(|name| register(context, name));
+    let statement = with(|runtime| runtime.interrupted_at(context));
+    // The saved registers are on the fiber's stack, and so part of its state.
+    let place = Place { statement, state: &raw const *context as usize };
+    let result = super::serve(Call { number, args, place });
+    context.uc_mcontext.gregs[libc::REG_RAX as usize] = result as i64;
+}
+
+extern "C" fn on_crash(signal: c_int, info: &siginfo_t, context: &mut ucontext_t) {
+    let name = CRASHES.iter().find(|crash| crash.0 == signal).map_or("signal", |crash| crash.1);
+    if !Mode::in_fiber() {
+        sys::die(&format!("{name} outside the program's threads"));
+    }
+    // SAFETY: the field is plain data, whichever signal it is.
+    let address = unsafe { info.si_addr() } as usize;
+    with(|runtime| {
+        let stack = runtime.fiber().lease.stack.0.start;
+        let what = match signal {
+            libc::SIGSEGV if address < stack && same_slot(address, stack) => {
+                "stack overflow".into()
+            }
+            libc::SIGSEGV if address < PAGE && info.si_code != libc::SI_KERNEL => {
+                format!("{name}: a null pointer was followed")
+            }
+            _ => name.into(),
+        };
+        let statement = runtime.interrupted_at(context);
+        let end = End::Crash { what, at: runtime.act(statement) };
+        runtime.now.interruption = Some(Interruption::End(end));
+        runtime.end_fiber(context);
+    });
+}

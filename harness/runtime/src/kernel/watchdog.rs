@@ -1,0 +1,157 @@
+//! A timer that notices a thread which never comes back to the scheduler.
+//!
+//! It may be in a system call that waits for the outside world, or in a loop that calls no hook:
+//! the compiler hoists a plain load out of `while !flag {}`. Real time decides only when this is
+//! noticed. What is made of it follows from the thread's state alone.
+
+use std::ffi::c_int;
+use std::hash::BuildHasher;
+use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64, Ordering::Relaxed, Ordering::SeqCst};
+
+use libc::{siginfo_t, ucontext_t};
+use racefuzz::engine::{Op, OpKind, Reason};
+use racefuzz::run::End;
+use rustc_hash::FxBuildHasher;
+
+use super::Call;
+use super::signals::register;
+use crate::sites::in_executable;
+use crate::state::{Interruption, Mode, Runtime, with};
+use crate::sys;
+
+/// The last real-time signal.
+pub const SIGNAL: c_int = 64;
+
+const TICKS_PER_SECOND: u32 = 50;
+
+/// How long a system call may block, and how long a thread may compute without a hook.
+const CALL_SECONDS: u32 = 5;
+const LOOP_SECONDS: u32 = 20;
+
+/// The system call that the running thread is really in.
+static CALL: AtomicPtr<Call> = AtomicPtr::new(std::ptr::null_mut());
+
+/// The last sign of life, and the ticks since.
+static PULSE: AtomicU64 = AtomicU64::new(0);
+static SILENT_TICKS: AtomicU32 = AtomicU32::new(0);
+
+/// Hashes of the thread's state at the latest of those ticks.
+static STATES: [AtomicU64; 16] = [const { AtomicU64::new(0) }; 16];
+
+static TICKS: AtomicU64 = AtomicU64::new(0);
+
+/// How often the timer has fired.
+pub fn ticks() -> u64 {
+    TICKS.load(Relaxed)
+}
+
+pub fn start() {
+    // SAFETY: all zeros is a valid `sigevent`, and each pointer outlives its call.
+    unsafe {
+        let mut event: libc::sigevent = std::mem::zeroed();
+        (event.sigev_notify, event.sigev_signo) = (libc::SIGEV_SIGNAL, SIGNAL);
+        let mut timer: c_int = 0;
+        let clock = libc::CLOCK_MONOTONIC as usize;
+        sys::syscall(
+            libc::SYS_timer_create,
+            [clock, &raw mut event as usize, &raw mut timer as usize],
+        );
+        let tick =
+            libc::timespec { tv_sec: 0, tv_nsec: 1_000_000_000 / i64::from(TICKS_PER_SECOND) };
+        let period = libc::itimerspec { it_interval: tick, it_value: tick };
+        sys::syscall(libc::SYS_timer_settime, [timer as usize, 0, &raw const period as usize]);
+    }
+}
+
+/// Makes a real system call under watch. A tick must not show as an interruption.
+pub fn during(call: &Call, perform: impl Fn() -> isize) -> isize {
+    CALL.store(std::ptr::from_ref(call).cast_mut(), SeqCst);
+    let result = std::iter::repeat_with(perform).find(|&result| result != sys::error(libc::EINTR));
+    CALL.store(std::ptr::null_mut(), SeqCst);
+    result.unwrap_or_default()
+}
+
+pub extern "C" fn on_tick(_: c_int, _: &siginfo_t, context: &mut ucontext_t) {
+    TICKS.fetch_add(1, Relaxed);
+    // SAFETY: `during` keeps the call alive while the pointer is set.
+    let call = unsafe { CALL.load(SeqCst).as_ref() };
+    let address = register(context, libc::REG_RIP);
+    // Anywhere else in this library, the runtime may be borrowed. So it may in libc's `memcpy`.
+    if Mode::in_fiber() && (call.is_some() || in_executable(address)) {
+        with(|runtime| runtime.examine(call, context));
+    }
+}
+
+impl Runtime {
+    fn examine(&mut self, call: Option<&Call>, context: &mut ucontext_t) {
+        let pulse = self.resumptions << 32 | u64::from(self.budget as u32);
+        if PULSE.swap(pulse, Relaxed) != pulse {
+            SILENT_TICKS.store(0, Relaxed);
+            STATES.iter().for_each(|state| state.store(0, Relaxed));
+        }
+        let ticks = SILENT_TICKS.fetch_add(1, Relaxed);
+        let seconds = ticks / TICKS_PER_SECOND;
+        let statement =
+            call.map_or_else(|| self.interrupted_at(context), |call| call.place.statement);
+        let what = match call {
+            Some(call) if seconds >= CALL_SECONDS => {
+                CALL.store(std::ptr::null_mut(), SeqCst);
+                format!("has blocked for {seconds} s in the system call {}", name(call))
+            }
+            None if self.state_repeats(context, ticks) => {
+                // It will never do anything again, but the other threads may not need it to.
+                self.now.has_endless_loop = true;
+                let spin = Op::bare(OpKind::Preempt, statement);
+                self.now.run.block(self.current, spin, Reason::Time, None);
+                return self.end_fiber(context);
+            }
+            None if seconds >= LOOP_SECONDS => {
+                format!("has run for {seconds} s without touching memory that others could see")
+            }
+            _ => return,
+        };
+        let end = End::Uncontrolled { what, at: self.act(statement) };
+        self.now.interruption = Some(Interruption::End(end));
+        self.end_fiber(context);
+    }
+
+    /// Whether the registers and the stack are as at an earlier tick, with no hook in between.
+    fn state_repeats(&mut self, context: &ucontext_t, ticks: u32) -> bool {
+        const RED_ZONE: usize = 128;
+        let stack = self.fiber().lease.stack.0.clone();
+        let in_use = register(context, libc::REG_RSP).wrapping_sub(RED_ZONE);
+        if !stack.contains(&in_use) {
+            return false;
+        }
+        // SAFETY: that part of the stack is mapped, and the kernel has saved the vector registers.
+        let (stack, vectors) =
+            unsafe { (sys::bytes(in_use..stack.end), &*context.uc_mcontext.fpregs) };
+        let registers = &context.uc_mcontext.gregs[..=libc::REG_RIP as usize];
+        let state = FxBuildHasher.hash_one((registers, stack, vectors._xmm.map(|xmm| xmm.element)));
+        let seen = STATES.iter().any(|earlier| earlier.load(Relaxed) == state);
+        STATES[ticks as usize % STATES.len()].store(state, Relaxed);
+        seen
+    }
+}
+
+fn name(call: &Call) -> String {
+    let name = match call.number {
+        libc::SYS_read | libc::SYS_readv => "read",
+        libc::SYS_write | libc::SYS_writev => "write",
+        libc::SYS_open | libc::SYS_openat => "open",
+        libc::SYS_poll | libc::SYS_ppoll => "poll",
+        libc::SYS_select | libc::SYS_pselect6 => "select",
+        libc::SYS_epoll_wait | libc::SYS_epoll_pwait => "epoll_wait",
+        libc::SYS_accept | libc::SYS_accept4 => "accept",
+        libc::SYS_connect => "connect",
+        libc::SYS_recvfrom | libc::SYS_recvmsg => "recv",
+        libc::SYS_sendto | libc::SYS_sendmsg => "send",
+        libc::SYS_wait4 | libc::SYS_waitid => "wait",
+        libc::SYS_flock => "flock",
+        libc::SYS_fcntl => "fcntl",
+        libc::SYS_pause | libc::SYS_rt_sigsuspend => "pause",
+        libc::SYS_rt_sigtimedwait => "sigwait",
+        number => return format!("number {number}"),
+    };
+    format!("`{name}`")
+}

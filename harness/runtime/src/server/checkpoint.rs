@@ -1,0 +1,76 @@
+//! The state from which every run starts.
+
+use std::ops::Range;
+
+use racefuzz::engine::{Reason, ThreadId};
+use racefuzz::run::Run;
+use racefuzz::symbols::Statement;
+
+use crate::fiber::{Context, Fiber};
+use crate::heap::shadow_of;
+use crate::hooks::new_thread;
+use crate::snapshot::Saved;
+use crate::state::{RunState, Runtime, ThreadRequest};
+use crate::sys;
+
+pub struct Checkpoint {
+    memory: Vec<Saved>,
+    main: (Fiber, Context),
+    keys: Vec<Option<unsafe extern "C" fn(usize)>>,
+    /// The thread that libtest has asked for.
+    test: Option<ThreadRequest>,
+}
+
+impl Checkpoint {
+    /// Saves a program whose only fiber has stopped, with its stack `in_use` down to that address.
+    pub fn take(
+        runtime: &mut Runtime,
+        statics: &[Range<usize>],
+        in_use: usize,
+        test: Option<ThreadRequest>,
+    ) -> Result<Self, String> {
+        if runtime.process.mapped > 0 {
+            return Err("it maps memory before the test begins, as some custom global allocators \
+                        do, and such memory cannot be reset between runs; build the test with the \
+                        system allocator"
+                .into());
+        }
+        let fiber = runtime.fiber().clone();
+        let context = runtime.now.contexts[0].take().ok_or("the main thread is gone")?;
+        let (heap, lease) = (runtime.heap.used(), &fiber.lease);
+        let others =
+            [shadow_of(heap.clone()), heap, in_use..lease.stack.0.end, lease.thread_locals.clone()];
+        // SAFETY: none of this memory is ever unmapped.
+        let memory =
+            statics.iter().cloned().chain(others).map(|range| unsafe { Saved::new(range) });
+        Ok(Self {
+            memory: memory.collect(),
+            main: (fiber, context),
+            keys: runtime.now.keys.clone(),
+            test,
+        })
+    }
+
+    /// Puts the program back, ready for `run`.
+    pub fn restore(&self, runtime: &mut Runtime, run: Run) {
+        // SAFETY: no fiber is running, and the context's stack is among what is restored.
+        let context = unsafe {
+            self.memory.iter().for_each(|saved| saved.restore());
+            self.main.1.duplicate()
+        };
+        runtime.heap.reset();
+        runtime.slots.reset();
+        runtime.process.reset();
+        runtime.shared_writes = 0;
+        runtime.now = RunState::new(run);
+        let now = &mut runtime.now;
+        now.keys.clone_from(&self.keys);
+        if let Some(test) = self.test {
+            let thread = new_thread(&mut runtime.slots, test);
+            now.add(thread.unwrap_or_else(|| sys::die("cannot start a thread")));
+            let harness = now.run.spawn(None, Statement::default());
+            now.run.engine.block(harness, Reason::Thread(ThreadId::ROOT), None);
+        }
+        now.add((self.main.0.clone(), context));
+    }
+}

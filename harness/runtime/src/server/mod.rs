@@ -1,0 +1,191 @@
+//! Taking plans from the command, and answering with outcomes.
+//!
+//! The server runs on the real main thread's stack, in place of `main`. It first runs the program
+//! up to the point from which every run starts, and takes a snapshot there: at `main` for a
+//! program, and for a test when libtest asks for the test's thread.
+
+mod channel;
+mod checkpoint;
+mod scheduler;
+
+use std::ffi::{c_char, c_int};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use racefuzz::engine::ThreadId;
+use racefuzz::plan::{Plan, Policy, World};
+use racefuzz::run::{Outcome, Run};
+use racefuzz::symbols::Statement;
+use racefuzz::wire::{CONTROL_DESCRIPTOR, CONTROL_VARIABLE, Job, Reply, Setup};
+
+use self::checkpoint::Checkpoint;
+use self::scheduler::Scheduler;
+use crate::fiber::{Fiber, suspend};
+use crate::heap::Heap;
+use crate::hooks::{Main, exit_program};
+use crate::kernel::{self, Process};
+use crate::sites::Sites;
+use crate::slot::Slots;
+use crate::snapshot::Loaded;
+use crate::state::{self, Interruption, Mode, RunState, Runtime, ThreadRequest, with};
+use crate::step::BUDGET;
+use crate::sys;
+
+/// The control socket.
+pub const CONTROL: usize = CONTROL_DESCRIPTOR as usize;
+
+/// The main thread's stack, as with the usual `ulimit -s`.
+const MAIN_STACK: usize = 8 << 20;
+
+/// Outcomes are sent at least this often, so that the command can stop in time. That decides only
+/// how they are grouped, never what they are.
+const TICKS_PER_REPLY: u64 = 3;
+
+static MAIN: OnceLock<Main> = OnceLock::new();
+
+/// Whether this is a child that the program has forked, and so none of the server's business.
+static FORKED: AtomicBool = AtomicBool::new(false);
+
+fn first_run() -> RunState {
+    RunState::new(Run::new(&Plan::undirected(0, Policy::Random, World::default()), false))
+}
+
+/// Takes over the heap before the executable's constructors run, if the command is there.
+#[ctor::ctor(unsafe)]
+fn start_up() {
+    extern "C" fn in_child() {
+        FORKED.store(true, Relaxed);
+        Mode::Outside.enter();
+    }
+
+    // SAFETY: no other thread exists yet, and the name is a C string.
+    unsafe {
+        if libc::getenv(CONTROL_VARIABLE.as_ptr()).is_null() {
+            return;
+        }
+        // A child that runs this executable again must not think that it is being controlled.
+        libc::unsetenv(CONTROL_VARIABLE.as_ptr());
+        libc::fcntl(CONTROL_DESCRIPTOR, libc::F_SETFD, libc::FD_CLOEXEC);
+        libc::pthread_atfork(None, None, Some(in_child));
+    }
+    std::panic::set_hook(Box::new(|panic| sys::die(&panic.to_string())));
+    let setup: Setup = channel::receive();
+    let loaded = Loaded::find();
+    let mut process = Process::new();
+    process.reset();
+    state::install(Runtime {
+        current: ThreadId::ROOT,
+        budget: BUDGET,
+        shared_writes: 0,
+        recording: false,
+        resumptions: 0,
+        awaits_test: setup.libtest,
+        now: first_run(),
+        sites: Sites::new(loaded.image, &setup.sites),
+        heap: Heap::new(),
+        slots: Slots::new(loaded.thread_local_size),
+        process,
+    });
+}
+
+/// Tells the command that the program cannot be run, and why.
+fn refuse(reason: String) -> ! {
+    channel::send(&Reply::Refused(reason));
+    sys::exit(0)
+}
+
+/// Called when a thread is asked for while no fiber runs. A real thread would be out of control.
+pub fn refuse_early_thread() {
+    if Mode::now() == Mode::Outside && !FORKED.load(Relaxed) {
+        refuse("it starts a thread before `main`, from a constructor".into());
+    }
+}
+
+/// The function that libc should call in place of the program's `main`.
+pub fn stand_in_for(main: Main) -> Main {
+    MAIN.get_or_init(|| main);
+    serve
+}
+
+/// Stops the main fiber for the snapshot. It returns once in each run.
+pub fn reach_snapshot(test: Option<ThreadRequest>) {
+    // Switching fibers pushes a few registers.
+    let in_use = sys::stack_pointer() - 256;
+    with(|runtime| runtime.now.interruption = Some(Interruption::Snapshot(in_use, test)));
+    suspend();
+}
+
+extern "C" fn serve(count: c_int, arguments: *mut *mut c_char, _: *mut *mut c_char) -> c_int {
+    let loaded = Loaded::find();
+    let mut scheduler = Scheduler::new(loaded.statics.clone());
+    boot(&loaded, count, arguments).unwrap_or_else(|reason| refuse(reason));
+    let checkpoint = match scheduler.drive() {
+        Interruption::Snapshot(in_use, test) => {
+            with(|runtime| Checkpoint::take(runtime, &loaded.statics, in_use, test))
+        }
+        Interruption::End(end) => Err(with(|runtime| {
+            let said = String::from_utf8_lossy(runtime.process.verdict.kept()).into_owned();
+            format!("it ended before its test began: {end:?}\n{}", said.trim())
+        })),
+    };
+    let checkpoint = checkpoint.unwrap_or_else(|reason| refuse(reason));
+    channel::send(&Reply::Ready);
+    loop {
+        let jobs: Vec<Job> = channel::receive();
+        let (mut outcomes, mut replied) = (Vec::with_capacity(jobs.len()), kernel::ticks());
+        for (index, job) in jobs.iter().enumerate() {
+            outcomes.push(execute(&checkpoint, &mut scheduler, job));
+            if index + 1 == jobs.len() || kernel::ticks() - replied >= TICKS_PER_REPLY {
+                channel::send(&Reply::Outcomes(std::mem::take(&mut outcomes)));
+                replied = kernel::ticks();
+            }
+        }
+    }
+}
+
+/// Makes the fiber that runs the program's `main`.
+fn boot(loaded: &Loaded, count: c_int, arguments: *mut *mut c_char) -> Result<(), String> {
+    unsafe extern "C" {
+        static mut environ: *mut *mut c_char;
+    }
+    // SAFETY: `environ` is a null-terminated array, and no other thread exists.
+    let environment = unsafe {
+        // `setenv` changes this array in place, so it must be where the snapshot covers it.
+        let length = (0..).take_while(|&index| !(*environ.add(index)).is_null()).count();
+        let copy = libc::calloc(length + 1, size_of::<usize>()).cast::<*mut c_char>();
+        copy.copy_from(environ, length);
+        environ = copy;
+        copy
+    };
+    kernel::take_over(loaded.own_code.clone())?;
+    let main = *MAIN.get().ok_or("libc did not start the program")?;
+    with(|runtime| {
+        let is_harness = runtime.awaits_test;
+        let lease = runtime.slots.lend(MAIN_STACK).ok_or("cannot start a thread")?;
+        let (mut fiber, context) = Fiber::new(lease, move || {
+            if !is_harness {
+                reach_snapshot(None);
+            }
+            // SAFETY: these are the arguments that libc had for it.
+            let status = unsafe { main(count, arguments, environment) };
+            exit_program(Statement::default(), status);
+        });
+        fiber.is_harness = is_harness;
+        runtime.now.add((fiber, context));
+        Ok(())
+    })
+}
+
+fn execute(checkpoint: &Checkpoint, scheduler: &mut Scheduler, job: &Job) -> Outcome {
+    with(|runtime| {
+        checkpoint.restore(runtime, Run::new(&job.plan, job.observe));
+        runtime.sites.set_watched(&job.plan, true);
+    });
+    let Interruption::End(end) = scheduler.drive() else {
+        sys::die("a second snapshot was asked for")
+    };
+    with(|runtime| {
+        runtime.sites.set_watched(&job.plan, false);
+        runtime.now.run.conclude(end, runtime.process.output.kept())
+    })
+}

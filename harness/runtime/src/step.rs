@@ -1,0 +1,153 @@
+//! How a hook stops its thread: for a step, to wait, or for good.
+
+use racefuzz::engine::{Nanos, Op, OpKind, Reason};
+use racefuzz::run::End;
+use racefuzz::symbols::Statement;
+use racefuzz::trace::Event;
+
+use crate::fiber::suspend;
+use crate::heap;
+use crate::state::{Interruption, Mode, Runtime, with};
+use crate::stub::Frame;
+
+/// How many hooks a thread may pass between two steps. It may be spinning on plain memory.
+pub const BUDGET: i32 = 1024;
+
+/// Where the running thread is.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub statement: Statement,
+    /// See [`Frame::state`].
+    pub state: usize,
+}
+
+impl Place {
+    /// At the call that left `frame`.
+    #[inline]
+    pub fn of(frame: &Frame) -> Self {
+        Self { statement: with(|runtime| runtime.sites.statement(frame)), state: frame.state() }
+    }
+
+    /// An operation there.
+    pub fn op(self, kind: OpKind, address: usize, size: usize) -> Op {
+        let size = size.try_into().unwrap_or(u32::MAX);
+        Op { kind, statement: self.statement, address: address as u64, size }
+    }
+}
+
+impl Runtime {
+    /// Brings the engine up to date with the running thread, which is about to stop at `place`.
+    #[inline]
+    pub fn prepare_to_stop(&mut self, place: Place) {
+        self.fiber().state = place.state;
+        let writes = std::mem::take(&mut self.shared_writes);
+        self.now.run.engine.changed(self.current, 0, writes);
+    }
+
+    /// Announces `op` as the running thread's next step. It must then [`suspend`].
+    #[inline]
+    pub fn announce(&mut self, place: Place, op: Op) {
+        self.prepare_to_stop(place);
+        // A thread that is past a blocking request holds the lock, even if it never wrote to it:
+        // a fair lock is handed over.
+        if let Some((request @ Op { kind: OpKind::Lock(_), .. }, false)) = self.fiber().request {
+            self.acquired(request);
+        }
+        self.fiber().request = None;
+        self.now.run.announce(self.current, op);
+    }
+
+    /// Notes that the running thread's `request` has succeeded.
+    pub fn acquired(&mut self, request: Op) {
+        let (OpKind::Lock(mode) | OpKind::TryLock(mode)) = request.kind else { return };
+        let acquired = Op { kind: OpKind::Acquired(mode), ..request };
+        self.fiber().request = Some((request, true));
+        self.now.run.acquire(self.current, acquired);
+    }
+
+    /// Records an operation of the running thread at which it could have been held.
+    #[inline]
+    pub fn record(&mut self, op: Op) {
+        if self.recording {
+            self.now.run.record(Event::new(self.current, op));
+        }
+    }
+}
+
+/// Lets the scheduler decide when the running thread does `op`, and records it as done.
+pub fn step(place: Place, op: Op) {
+    if Mode::now() == Mode::Program {
+        with(|runtime| runtime.announce(place, op));
+        suspend();
+        with(|runtime| runtime.record(op));
+    }
+}
+
+/// Counts `cost` against the running thread's budget, for something that is no step.
+#[inline]
+pub fn spend(frame: &Frame, address: usize, cost: i32) {
+    let exhausted = with(|runtime| {
+        runtime.budget -= cost;
+        runtime.budget < 0
+    });
+    if exhausted && Mode::now() == Mode::Program {
+        preempt(Place::of(frame), address);
+    }
+}
+
+#[cold]
+fn preempt(place: Place, address: usize) {
+    with(|runtime| {
+        runtime.prepare_to_stop(place);
+        runtime.now.run.announce(runtime.current, place.op(OpKind::Preempt, address, 0));
+    });
+    suspend();
+}
+
+/// Blocks the running thread, shown as doing `op`. True if it was woken before the deadline.
+pub fn wait(place: Place, op: Op, reason: Reason, deadline: Option<Nanos>) -> bool {
+    with(|runtime| {
+        runtime.prepare_to_stop(place);
+        runtime.now.run.block(runtime.current, op, reason, deadline);
+    });
+    suspend();
+    with(|runtime| !runtime.now.run.engine.thread(runtime.current).timed_out)
+}
+
+/// Stops the running thread for good. The engine must know not to pick it again.
+pub fn abandon() -> ! {
+    loop {
+        suspend();
+    }
+}
+
+/// Ends the run.
+pub fn end_run(end: End) -> ! {
+    with(|runtime| runtime.now.interruption = Some(Interruption::End(end)));
+    abandon()
+}
+
+/// Ends the run, because the running thread does `what`, which cannot be controlled.
+pub fn refuse(statement: Statement, what: String) -> ! {
+    end_run(End::Uncontrolled { what, at: with(|runtime| runtime.act(statement)) })
+}
+
+/// Ends the run as a crash.
+pub fn crash(statement: Statement, what: String) -> ! {
+    end_run(End::Crash { what, at: with(|runtime| runtime.act(statement)) })
+}
+
+/// Ends the run if the access that the running thread is about to make touches freed memory.
+#[inline(always)]
+pub fn check_live(frame: &Frame, kind: OpKind, address: usize, size: usize) {
+    #[cold]
+    fn report(op: Op) {
+        if let Some(block) = heap::freed_block(op.address as usize, op.size as usize) {
+            let (allocation, free) = block.history();
+            end_run(End::Freed { access: (with(|runtime| runtime.current), op), free, allocation });
+        }
+    }
+    if heap::is_freed(address, size) {
+        report(Place::of(frame).op(kind, address, size));
+    }
+}
