@@ -127,8 +127,9 @@ strip = "none"
             .env("CARGO_TARGET_DIR", &target_dir)
             .env("CARGO_BUILD_BUILD_DIR", &target_dir)
             .env("CARGO_INCREMENTAL", "0")
+            // A crash inside a hook is traced back to the program through frame pointers.
+            .env("CARGO_ENCODED_RUSTFLAGS", "-Cforce-frame-pointers=yes")
             // Empty, not removed: that overrides configuration files too. Clippy is a wrapper.
-            .env("CARGO_ENCODED_RUSTFLAGS", "")
             .env("RUSTC_WRAPPER", "")
             .env("RUSTC_WORKSPACE_WRAPPER", "");
         Ok(cargo)

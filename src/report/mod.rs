@@ -2,6 +2,8 @@
 
 pub mod text;
 
+use std::fmt;
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -18,6 +20,8 @@ pub struct Report {
     pub seed: Option<u64>,
     /// Whether the command was interrupted, so that tests may be missing or unfinished.
     pub interrupted: bool,
+    /// What is worth a look and is about no one test, a sentence each.
+    pub warnings: Vec<String>,
     /// The tests, in the order in which they ran.
     pub tests: Vec<TestReport>,
 }
@@ -73,6 +77,72 @@ pub struct Candidates {
     pub predicted: u64,
     /// How many of them were made to happen.
     pub confirmed: u64,
+    /// What became of the given ones, or of the most promising of those predicted.
+    pub fates: Vec<Fate>,
+}
+
+/// What a candidate's steps mean.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Shape {
+    /// Two conflicting accesses.
+    Race,
+    /// The acquisition with which each thread closes a lock cycle.
+    Deadlock,
+    /// One thread's access, the accesses of others, and the first thread's second access.
+    Atomicity,
+}
+
+impl Shape {
+    /// How many steps a candidate of this shape can have.
+    pub fn step_counts(self) -> RangeInclusive<usize> {
+        match self {
+            Self::Race => 2..=2,
+            Self::Deadlock => 2..=64,
+            Self::Atomicity => 3..=64,
+        }
+    }
+}
+
+impl fmt::Display for Shape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// What became of one candidate.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fate {
+    /// What it is.
+    pub shape: Shape,
+    /// The name that the user gave it.
+    pub name: Option<String>,
+    /// Its statements.
+    pub sites: Vec<Location>,
+    /// The verdict.
+    pub verdict: Verdict,
+    /// The runs that were directed at it.
+    pub runs: u64,
+    /// Those of them in which it happened.
+    pub hits: u64,
+    /// Those of the hits that then failed.
+    pub failures: u64,
+}
+
+/// The verdict on one candidate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    /// It happened, and the run then failed.
+    Harmful,
+    /// It happened, and no run has failed of it so far.
+    Harmless,
+    /// Its statements were reached, but never as it asks.
+    Unconfirmed,
+    /// No run reached all of its statements.
+    Unreached,
+    /// The search ended before a run was directed at it.
+    Untried,
 }
 
 /// One bug: something that happened in a run.

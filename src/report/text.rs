@@ -3,6 +3,7 @@
 //! The strings always carry ANSI styles, for the printer to strip, and end without a newline.
 //! Nothing that came from the program under test can add an escape sequence of its own.
 
+mod fates;
 mod labels;
 mod numbers;
 mod printable;
@@ -14,6 +15,7 @@ mod tests;
 
 use annotate_snippets::{Group, Level, Message, Padding, Renderer};
 
+pub use self::fates::{fates, verdict};
 use self::numbers::{counted, grouped};
 pub use self::status::{summary, test_line};
 use super::{Finding, Kind, TestReport};
@@ -25,6 +27,11 @@ pub enum Severity {
     Error,
     /// It is only worth a look.
     Warning,
+}
+
+/// Text from outside, with nothing left in it that a terminal would act on.
+pub fn printable(text: &str) -> String {
+    text.lines().map(printable::line).collect::<Vec<_>>().join("\n")
 }
 
 /// A finding of `test` as a diagnostic, with the source lines of everyone involved.

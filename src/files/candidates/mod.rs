@@ -8,13 +8,9 @@ mod tests;
 mod tsan;
 mod write;
 
-use std::fmt;
-use std::ops::RangeInclusive;
-
-use serde::{Deserialize, Serialize};
-
 pub use super::Error;
 use super::encoding;
+use crate::report::{Fate, Location, Report, Shape, TestReport, text};
 pub use line::Line;
 pub(super) use line::{normalise, split_location};
 pub use locate::{Unknown, locate};
@@ -62,33 +58,21 @@ impl From<Line> for WrittenStep {
     }
 }
 
-/// What a candidate's steps mean.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Shape {
-    /// Two conflicting accesses.
-    Race,
-    /// The acquisition with which each thread closes a lock cycle.
-    Deadlock,
-    /// One thread's access, the accesses of others, and the first thread's second access.
-    Atomicity,
-}
-
-impl Shape {
-    /// How many steps a candidate of this shape can have.
-    pub fn step_counts(self) -> RangeInclusive<usize> {
-        match self {
-            Self::Race => 2..=2,
-            Self::Deadlock => 2..=64,
-            Self::Atomicity => 3..=64,
-        }
-    }
-}
-
-impl fmt::Display for Shape {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
+/// The candidates of `report` as YAML, each with what became of it as a comment.
+pub fn of_report(report: &Report) -> String {
+    let entry = |test: &TestReport, fate: &Fate| {
+        let step = |at: &Location| {
+            (at.line > 0).then(|| Line { file: at.file.clone(), line: at.line }.into())
+        };
+        let written = Written::new(fate.shape, fate.sites.iter().map(step).collect::<Option<_>>()?);
+        let (name, test) = (fate.name.clone(), Some(test.name.clone()));
+        Some((Written { name, test, ..written }, Some(text::verdict(fate))))
+    };
+    let fates = report
+        .tests
+        .iter()
+        .flat_map(|test| test.candidates.fates.iter().map(move |fate| (test, fate)));
+    write(&fates.filter_map(|(test, fate)| entry(test, fate)).collect::<Vec<_>>())
 }
 
 /// Reads a YAML file or a ThreadSanitizer log, whichever `bytes` holds. The list is never empty.

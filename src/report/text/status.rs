@@ -56,7 +56,10 @@ pub fn summary(report: &Report) -> String {
             format!(
                 "{}, {}",
                 counted(total(|test| test.findings.len() as u64), "finding"),
-                counted(total(|test| test.warnings.len() as u64), "warning"),
+                counted(
+                    total(|test| test.warnings.len() as u64) + report.warnings.len() as u64,
+                    "warning"
+                ),
             ),
         ),
         (

@@ -22,7 +22,6 @@ use std::path::PathBuf;
 
 pub use artifact::{Artifact, ArtifactKind};
 pub use error::Error;
-pub use runtime::runtime_fingerprint;
 pub use selection::Selection;
 
 use cargo::Builder;
@@ -121,7 +120,7 @@ fn hook_min_max(builder: &Builder<'_>, artifacts: &mut [Artifact]) -> Result<(),
 }
 
 /// Prints a line of progress that lines up with cargo's.
-fn status(verb: &str, message: &str) {
+pub fn status(verb: &str, message: &str) {
     let style = clap::builder::styling::AnsiColor::BrightGreen.on_default().bold();
     anstream::eprintln!("{style}{verb:>12}{style:#} {message}");
 }

@@ -21,7 +21,7 @@ const FILE_NAME: &str = "libracefuzz_runtime.so";
 static BYTES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/runtime.so"));
 
 /// A hash of the embedded runtime, the same in every process.
-pub fn runtime_fingerprint() -> u64 {
+fn runtime_fingerprint() -> u64 {
     static FINGERPRINT: LazyLock<u64> = LazyLock::new(|| XxHash3_64::oneshot(BYTES));
     *FINGERPRINT
 }

@@ -16,7 +16,7 @@ fn tests() -> Vec<TestReport> {
         seconds: 0.25,
         ..TestReport::default()
     };
-    let candidates = || Candidates { predicted: 9, confirmed: 4 };
+    let candidates = || Candidates { predicted: 9, confirmed: 4, fates: Vec::new() };
     let one = || vec![finding(Kind::DataRace, "a race", [])];
     vec![
         TestReport { candidates: candidates(), ..test("pool::returns", Status::Clean, 2000, None) },
@@ -45,7 +45,13 @@ fn tests() -> Vec<TestReport> {
 }
 
 fn summary_of(tests: &[TestReport], seed: Option<u64>, interrupted: bool) -> String {
-    plain(&summary(&Report { version: VERSION, seed, interrupted, tests: tests.to_vec() }))
+    plain(&summary(&Report {
+        version: VERSION,
+        seed,
+        interrupted,
+        warnings: Vec::new(),
+        tests: tests.to_vec(),
+    }))
 }
 
 #[test]

@@ -1,0 +1,157 @@
+//! The command line.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand, value_parser};
+use racefuzz::campaign::Search;
+use racefuzz::files::settings::Overrides;
+
+use crate::build::Selection;
+
+const EXAMPLES: &str = "\
+Examples:
+  cargo racefuzz test                         Fuzz every test for a few seconds
+  cargo racefuzz test pool --time 1m          Fuzz the tests with `pool` in their names for longer
+  cargo racefuzz test --candidates tsan.log   Confirm what ThreadSanitizer reported
+  cargo racefuzz run --bin server -- --once   Fuzz a program
+  cargo racefuzz replay SEED                  Repeat the run of a finding
+
+Exit status: 0 if nothing was found, 1 for findings, 2 if the job could not be done.";
+
+/// Find concurrency bugs in unmodified Rust code by making them happen
+#[derive(Parser)]
+#[command(name = "cargo-racefuzz", bin_name = "cargo racefuzz", version, after_help = EXAMPLES)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+impl Cli {
+    /// Parses this process's arguments, with or without the word that cargo puts first.
+    pub fn from_env() -> Self {
+        let mut arguments: Vec<OsString> = std::env::args_os().collect();
+        if arguments.get(1).is_some_and(|first| first == "racefuzz") {
+            arguments.remove(1);
+        }
+        Self::parse_from(arguments)
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Fuzz a crate's tests
+    Test {
+        /// Fuzz only the tests whose names contain one of these
+        #[arg(value_name = "FILTER")]
+        filters: Vec<String>,
+        /// Take filters as whole names
+        #[arg(long)]
+        exact: bool,
+        #[command(flatten)]
+        fuzzing: Fuzzing,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// Fuzz a program
+    Run {
+        #[command(flatten)]
+        fuzzing: Fuzzing,
+        #[command(flatten)]
+        common: Common,
+        /// Arguments for the program
+        #[arg(last = true, value_name = "ARGS")]
+        arguments: Vec<String>,
+    },
+    /// Repeat the run of a finding
+    Replay {
+        /// The word that the finding's report gave
+        seed: String,
+        #[command(flatten)]
+        common: Common,
+    },
+}
+
+/// The options of every command.
+#[derive(Args)]
+pub struct Common {
+    /// Write a report as JSON
+    #[arg(long, value_name = "FILE", help_heading = "Reports")]
+    pub json: Option<PathBuf>,
+    #[command(flatten)]
+    pub selection: Selection,
+}
+
+/// The options of a search. They take precedence over `racefuzz.yaml`.
+#[derive(Args)]
+#[command(next_help_heading = "Search")]
+pub struct Fuzzing {
+    /// The campaign's seed, which decides every run [default: fresh, and printed]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// Stop each test after this many runs
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+    runs: Option<u64>,
+    /// Stop each test after this long, such as 30s or 5m [default: 3s, unless --runs is given]
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    time: Option<Duration>,
+    /// How runs are chosen [default: auto]
+    #[arg(long, value_name = "S", ignore_case = true, value_parser = strategies())]
+    strategy: Option<Search>,
+    /// Do not stop at a test's first finding
+    #[arg(long)]
+    keep_going: bool,
+    /// Force these candidates in place of predicted ones: YAML, or a ThreadSanitizer log
+    #[arg(long, value_name = "FILE", conflicts_with = "strategy")]
+    pub candidates: Option<PathBuf>,
+    /// Write the candidates, and what became of them, as YAML
+    #[arg(long, value_name = "FILE")]
+    pub save_candidates: Option<PathBuf>,
+    /// How many cores the program sees [default: 4]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
+    cpus: Option<u16>,
+    /// Let sleeps and timeouts end while other threads could still run
+    #[arg(long)]
+    early_timeouts: bool,
+    /// Cut a run short after this many steps [default: 20000000]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+    max_steps: Option<u64>,
+    /// Treat locks as the atomics and futexes that they are made of
+    #[arg(long)]
+    pub no_lock_recognition: bool,
+    // Scripts pass these to keep failure files out of a measurement. No search uses such files.
+    #[arg(long, hide = true)]
+    no_save: bool,
+    #[arg(long, hide = true)]
+    no_regressions: bool,
+}
+
+impl Fuzzing {
+    /// The settings that are given here.
+    pub fn overrides(&self) -> Overrides {
+        Overrides {
+            runs: self.runs,
+            time: self.time,
+            strategy: self.strategy,
+            cpus: self.cpus,
+            early_timeouts: self.early_timeouts.then_some(true),
+            max_steps: self.max_steps,
+            keep_going: self.keep_going.then_some(true),
+            skip: None,
+        }
+    }
+}
+
+fn strategies() -> impl TypedValueParser<Value = Search> {
+    PossibleValuesParser::new(Search::NAMES.map(|(name, _)| name))
+        .try_map(|name| name.parse::<Search>())
+}
+
+fn parse_time(text: &str) -> Result<Duration, String> {
+    match humantime::parse_duration(text) {
+        Ok(Duration::ZERO) => Err("it must be more than zero".into()),
+        parsed => parsed.map_err(|error| error.to_string()),
+    }
+}

@@ -1,0 +1,42 @@
+//! Why a command could not do its job.
+
+use std::io;
+use std::path::PathBuf;
+
+use racefuzz::plan::SeedError;
+
+use crate::{build, symbols};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Build(#[from] build::Error),
+    #[error(transparent)]
+    Symbols(#[from] symbols::Error),
+    #[error("cannot list the tests of {target}: {cause}")]
+    List { target: String, cause: String },
+    #[error("the selected targets have no tests")]
+    NoTests,
+    #[error("no test matches {filters}; there are {count}, such as `{example}`")]
+    NoMatch { filters: String, count: usize, example: String },
+    #[error("`{word}` is not a seed: {cause}")]
+    Seed { word: String, cause: SeedError },
+    #[error(
+        "this seed is from another build of `{0}`; replay it with the same source, dependencies, \
+         features, toolchain and racefuzz, or search again"
+    )]
+    OtherBuild(String),
+    #[error(
+        "this seed is from another build: none of the selected targets has its test or program; \
+         pass the same selection flags as to the command that found it"
+    )]
+    OtherTarget,
+    #[error("cannot read `{}`: {cause}", path.display())]
+    Read { path: PathBuf, cause: io::Error },
+    #[error("cannot write `{}`: {cause}", path.display())]
+    Write { path: PathBuf, cause: io::Error },
+    #[error("`{}`: {cause}", path.display())]
+    Invalid { path: PathBuf, cause: String },
+    #[error("cannot catch Ctrl-C: {0}")]
+    Signals(io::Error),
+}

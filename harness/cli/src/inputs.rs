@@ -1,0 +1,96 @@
+//! The files that a search reads: `racefuzz.yaml` and the given candidates.
+
+use std::cell::Cell;
+use std::fmt::Display;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use racefuzz::campaign::check_locations;
+use racefuzz::files::candidates::{self, Written};
+use racefuzz::files::settings::{Overrides, Settings};
+use racefuzz::report::Finding;
+use racefuzz::symbols::Symbols;
+
+use crate::error::Error;
+use crate::subjects::Image;
+
+const SETTINGS_FILE: &str = "racefuzz.yaml";
+
+fn invalid(path: &Path, cause: impl Display) -> Error {
+    Error::Invalid { path: path.into(), cause: cause.to_string() }
+}
+
+/// A workspace's settings, and which of its suppressions have been of use.
+pub struct Project {
+    settings: Settings,
+    used: Vec<Cell<bool>>,
+}
+
+impl Project {
+    pub fn read(workspace_root: &Path) -> Result<Self, Error> {
+        let path = workspace_root.join(SETTINGS_FILE);
+        let settings = match std::fs::read(&path) {
+            Ok(bytes) => Settings::read(&bytes).map_err(|cause| invalid(&path, cause))?,
+            Err(cause) if cause.kind() == ErrorKind::NotFound => Settings::default(),
+            Err(cause) => return Err(Error::Read { path, cause }),
+        };
+        Ok(Self { used: vec![Cell::new(false); settings.suppressions.len()], settings })
+    }
+
+    pub fn overrides(&self, test: &str) -> Overrides {
+        self.settings.for_test(test)
+    }
+
+    pub fn suppresses(&self, test: &str, finding: &Finding) -> bool {
+        let all = self.settings.suppressions.iter().zip(&self.used);
+        all.filter(|(rule, _)| rule.matches(test, finding)).map(|(_, used)| used.set(true)).count()
+            > 0
+    }
+
+    /// A warning for each entry that matched nothing. Unless `tests` is the whole suite, one that
+    /// names only other tests has had no chance.
+    pub fn unused(&self, tests: &[&str], is_whole_suite: bool) -> Vec<String> {
+        let patterns =
+            self.settings.unmatched_patterns(tests).into_iter().filter(|_| is_whole_suite);
+        let unused =
+            self.settings.suppressions.iter().zip(&self.used).filter(|(_, used)| !used.get());
+        unused
+            .filter(|(rule, _)| is_whole_suite || tests.iter().any(|test| rule.applies_to(test)))
+            .map(|(rule, _)| format!("a suppression in {SETTINGS_FILE} matched nothing: {rule}"))
+            .chain(
+                patterns.map(|pattern| format!("`{pattern}` in {SETTINGS_FILE} matches no test")),
+            )
+            .collect()
+    }
+}
+
+/// The candidates that the user has given.
+pub struct Given {
+    path: PathBuf,
+    written: Vec<Written>,
+}
+
+impl Given {
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        let bytes =
+            std::fs::read(path).map_err(|cause| Error::Read { path: path.into(), cause })?;
+        let written = candidates::read(&bytes).map_err(|cause| invalid(path, cause))?;
+        Ok(Self { path: path.into(), written })
+    }
+
+    /// For each executable, the candidates whose lines it has. Each must be in at least one.
+    pub fn locate(&self, images: &[Image]) -> Result<Vec<Vec<Written>>, Error> {
+        let lines: Vec<_> = images.iter().map(|image| image.debug_info.lines()).collect();
+        let mut located = vec![Vec::new(); images.len()];
+        for written in &self.written {
+            let results: Vec<_> =
+                lines.iter().map(|known| check_locations(written, known)).collect();
+            if let (Some(Err(cause)), true) = (results.first(), results.iter().all(Result::is_err))
+            {
+                return Err(invalid(&self.path, cause));
+            }
+            located.iter_mut().zip(results).for_each(|(list, result)| list.extend(result));
+        }
+        Ok(located)
+    }
+}

@@ -1,0 +1,55 @@
+//! `replay`.
+
+use racefuzz::campaign;
+use racefuzz::plan::{Seed, SubjectKind};
+use racefuzz::report::{Report, TestReport};
+
+use crate::args::Common;
+use crate::build::{self, Build, Goal};
+use crate::error::Error;
+use crate::interrupt;
+use crate::printer::Printer;
+use crate::subjects::{Image, Subject, fingerprint};
+use crate::worker::Native;
+
+pub fn run(word: &str, common: &Common) -> Result<Report, Error> {
+    let seed: Seed = word.parse().map_err(|cause| Error::Seed { word: word.into(), cause })?;
+    let mut printer = Printer::new(common, None)?;
+    let goal = match seed.subject.kind {
+        SubjectKind::Test => Goal::Tests,
+        SubjectKind::Bin(_) => Goal::Bins,
+        SubjectKind::Example(_) => Goal::Examples,
+    };
+    let build = build::build(&common.selection, goal)?;
+    let subject = find(&seed, &build)?;
+    let image = Image::load(subject.artifact, &build)?;
+    interrupt::catch()?;
+    let report =
+        campaign::replay(&subject.target(&image), &seed, &mut Native::new(&subject, &image));
+    printer.test(TestReport { target: subject.artifact.target.clone(), ..report });
+    printer.finish()
+}
+
+/// The test or program that `seed` is for.
+fn find<'a>(seed: &Seed, build: &'a Build) -> Result<Subject<'a>, Error> {
+    let mut failure = Error::OtherTarget;
+    for artifact in &build.artifacts {
+        let subjects = match &seed.subject.kind {
+            SubjectKind::Test => Subject::tests(artifact)?,
+            SubjectKind::Bin(arguments) | SubjectKind::Example(arguments) => {
+                vec![Subject::program(artifact, arguments.clone())]
+            }
+        };
+        let fingerprint = fingerprint(artifact)?;
+        for subject in subjects {
+            match subject.in_seeds(fingerprint) {
+                named if named == seed.subject => return Ok(subject),
+                named if named.name == seed.subject.name => {
+                    failure = Error::OtherBuild(subject.name)
+                }
+                _ => {}
+            }
+        }
+    }
+    Err(failure)
+}

@@ -1,0 +1,136 @@
+//! The tests and programs that a build holds.
+
+use std::process::{Command, Stdio};
+
+use racefuzz::campaign::Target;
+use racefuzz::plan::{self, SubjectKind};
+
+use crate::build::{Artifact, ArtifactKind, Build};
+use crate::error::Error;
+use crate::symbols::{self, DebugInfo, Workspace};
+
+/// One test or program.
+pub struct Subject<'a> {
+    pub artifact: &'a Artifact,
+    pub name: String,
+    pub kind: SubjectKind,
+    /// Whether it is marked `#[ignore]`.
+    pub ignored: bool,
+}
+
+impl<'a> Subject<'a> {
+    /// The tests of `artifact`. One without libtest is a single test, named after its target.
+    pub fn tests(artifact: &'a Artifact) -> Result<Vec<Self>, Error> {
+        let test = |name, ignored| Self { artifact, name, kind: SubjectKind::Test, ignored };
+        if artifact.kind != ArtifactKind::Tests {
+            return Ok(vec![test(artifact.name.clone(), false)]);
+        }
+        let ignored = list(artifact, &["--ignored"])?;
+        Ok(list(artifact, &[])?
+            .into_iter()
+            .map(|name| test(name.clone(), ignored.contains(&name)))
+            .collect())
+    }
+
+    /// `artifact` as a program.
+    pub fn program(artifact: &'a Artifact, arguments: Vec<String>) -> Self {
+        let kind = match artifact.kind {
+            ArtifactKind::Example => SubjectKind::Example(arguments),
+            _ => SubjectKind::Bin(arguments),
+        };
+        Self { artifact, name: artifact.name.clone(), kind, ignored: false }
+    }
+
+    pub fn is_libtest(&self) -> bool {
+        self.artifact.kind == ArtifactKind::Tests
+    }
+
+    /// The command that runs it, and nothing else.
+    pub fn command(&self) -> Command {
+        let mut command = command(self.artifact);
+        match &self.kind {
+            SubjectKind::Bin(arguments) | SubjectKind::Example(arguments) => {
+                command.args(arguments)
+            }
+            SubjectKind::Test if self.is_libtest() => command.args([
+                "--exact",
+                "--nocapture",
+                "--test-threads=1",
+                "--quiet",
+                "--",
+                &self.name,
+            ]),
+            SubjectKind::Test => &mut command,
+        };
+        command
+    }
+
+    /// How seeds refer to it, given the [`fingerprint`] of its executable.
+    pub fn in_seeds(&self, fingerprint: u64) -> plan::Subject {
+        plan::Subject::new(fingerprint, &self.name, self.kind.clone())
+    }
+
+    /// It as a campaign sees it.
+    pub fn target<'b>(&'b self, image: &'b Image) -> Target<'b> {
+        Target {
+            name: &self.name,
+            root_thread: if self.is_libtest() { &self.name } else { "main" },
+            subject: self.in_seeds(image.fingerprint),
+            symbols: &image.debug_info,
+            has_unseen_atomics: image.debug_info.has_unseen_atomics(),
+        }
+    }
+}
+
+/// What has been read from an executable.
+pub struct Image {
+    pub debug_info: DebugInfo,
+    fingerprint: u64,
+}
+
+impl Image {
+    pub fn load(artifact: &Artifact, build: &Build) -> Result<Self, Error> {
+        let workspace = Workspace {
+            root: build.workspace_root.clone(),
+            members: build.members.clone(),
+            sysroot: build.sysroot.clone(),
+            cache_dir: build.cache_dir.clone(),
+        };
+        let debug_info = DebugInfo::load(&artifact.executable, &workspace)?;
+        Ok(Self { debug_info, fingerprint: fingerprint(artifact)? })
+    }
+}
+
+/// A hash of all that decides how a plan runs: the program's code, and this version's scheduler.
+pub fn fingerprint(artifact: &Artifact) -> Result<u64, Error> {
+    let version = twox_hash::XxHash3_64::oneshot(env!("CARGO_PKG_VERSION").as_bytes());
+    Ok(symbols::fingerprint(&artifact.executable)? ^ version)
+}
+
+fn command(artifact: &Artifact) -> Command {
+    let mut command = Command::new(&artifact.executable);
+    command
+        .current_dir(&artifact.working_dir)
+        .envs(artifact.env.iter().cloned())
+        .stdin(Stdio::null());
+    // These change what `std` and libtest do, and a seed must mean the same in any shell.
+    command.env("RUST_BACKTRACE", "0").env("TERM", "dumb");
+    for name in
+        ["RUST_LIB_BACKTRACE", "RUST_TEST_SHUFFLE", "RUST_TEST_SHUFFLE_SEED", "RUST_TEST_THREADS"]
+    {
+        command.env_remove(name);
+    }
+    command
+}
+
+fn list(artifact: &Artifact, flags: &[&str]) -> Result<Vec<String>, Error> {
+    let failure = |cause| Error::List { target: artifact.target.clone(), cause };
+    let output = command(artifact).args(["--list", "--format=terse"]).args(flags).output();
+    let output = output.map_err(|error| failure(error.to_string()))?;
+    if !output.status.success() {
+        let said = String::from_utf8_lossy(&output.stderr);
+        return Err(failure(format!("{}\n{}", output.status, said.trim())));
+    }
+    let listing = String::from_utf8_lossy(&output.stdout);
+    Ok(listing.lines().filter_map(|line| line.strip_suffix(": test")).map(String::from).collect())
+}

@@ -1,0 +1,203 @@
+//! From what happened in a run to findings that explain themselves.
+
+mod failure;
+mod waiting;
+
+use super::parties::{Cast, words};
+use crate::engine::{OpKind, Ordering};
+use crate::plan::Plan;
+use crate::predict::{Unordered, Weakness};
+use crate::report::{Finding, Kind, Party};
+use crate::run::{Act, End, Outcome};
+use crate::strategy::Meeting;
+
+/// What makes two findings one bug: the kind, and the lines of the statements that define it.
+pub(super) type Identity = (Kind, Vec<(String, u32)>);
+
+/// A finding that has no seed yet.
+pub(super) struct Sighting {
+    pub identity: Identity,
+    pub finding: Finding,
+    pub is_warning: bool,
+}
+
+impl Sighting {
+    /// A sighting that is identified by its first `defining` parties.
+    fn new(kind: Kind, message: String, sites: Vec<Party>, defining: usize) -> Self {
+        let places = |party: &Party| [Some(party.location.clone()), party.caller.clone()];
+        let mut lines: Vec<_> = sites
+            .iter()
+            .take(defining)
+            .flat_map(places)
+            .flatten()
+            .map(|at| (at.file, at.line))
+            .collect();
+        lines.sort_unstable();
+        lines.dedup();
+        let finding = Finding {
+            kind,
+            message,
+            seed: String::new(),
+            first_run: 0,
+            hits: 1,
+            schedule: String::new(),
+            sites,
+            likely_cause: Vec::new(),
+            notes: Vec::new(),
+            output: String::new(),
+        };
+        Self { identity: (kind, lines), finding, is_warning: false }
+    }
+
+    fn note(mut self, note: impl Into<String>) -> Self {
+        self.finding.notes.push(note.into());
+        self
+    }
+
+    /// Adds what every finding says of its run.
+    pub fn in_run(mut self, outcome: &Outcome) -> Self {
+        self.finding.schedule = format!("{:016x}", outcome.schedule);
+        self.finding.output = failure::output(outcome);
+        self
+    }
+}
+
+/// Whether [`sightings`] could find anything. Most runs end here.
+pub(super) fn is_eventful(plan: &Plan, outcome: &Outcome) -> bool {
+    let counts = |meeting: &Meeting| {
+        data_race(meeting).is_some() || plan.candidates[meeting.candidate].forbidden
+    };
+    outcome.end != End::Passed || outcome.meetings.iter().any(counts)
+}
+
+/// Everything that went wrong in a run, in the order in which it did.
+pub(super) fn sightings(plan: &Plan, outcome: &Outcome, cast: &Cast<'_>) -> Vec<Sighting> {
+    let ending = ending(outcome, cast);
+    let mut sightings = Vec::new();
+    for meeting in &outcome.meetings {
+        let sighting = match data_race(meeting) {
+            // That is the use after free itself.
+            Some([(_, first), _])
+                if first.kind == OpKind::Free && matches!(outcome.end, End::Freed { .. }) =>
+            {
+                continue;
+            }
+            Some(accesses) => {
+                race(accesses, cast).note("both threads stood at these accesses at the same moment")
+            }
+            None if plan.candidates[meeting.candidate].forbidden => {
+                let message = "another thread got inside a region that is declared atomic".into();
+                let parties = meeting.steps.iter().map(|&step| cast.doing(step)).collect();
+                Sighting::new(Kind::AtomicityViolation, message, parties, meeting.steps.len())
+            }
+            None => continue,
+        };
+        sightings.push(sighting.note(match &ending {
+            Some(ending) if !ending.is_warning => "the run went on, and then failed",
+            _ if outcome.end == End::Passed => {
+                "the run went on and passed; in another order it may not"
+            }
+            _ => "the run went on, but did not come to an end",
+        }));
+    }
+    sightings.extend(ending.map(|mut ending| {
+        ending.finding.likely_cause = likely_cause(outcome, cast);
+        ending
+    }));
+    sightings.into_iter().map(|sighting| sighting.in_run(outcome)).collect()
+}
+
+/// The two accesses of a meeting that is a data race.
+fn data_race(meeting: &Meeting) -> Option<[Act; 2]> {
+    let [first, second] = *meeting.steps.as_slice() else { return None };
+    (meeting.simultaneous && first.1.races_with(&second.1)).then_some([first, second])
+}
+
+fn race(accesses: [Act; 2], cast: &Cast<'_>) -> Sighting {
+    let [first, second] = accesses.map(|(thread, op)| (cast.quoted(thread), words(op.kind).1));
+    let message = format!(
+        "{} {} memory that {} {}, with nothing to order them",
+        first.0, first.1, second.0, second.1
+    );
+    let mut sighting =
+        Sighting::new(Kind::DataRace, message, accesses.map(|act| cast.doing(act)).into(), 2);
+    if accesses.iter().any(|(_, op)| op.kind.is_volatile()) {
+        sighting.is_warning = true;
+        return sighting.note("a race on volatile accesses is often meant, as in a seqlock");
+    }
+    sighting
+}
+
+/// A data race that was seen in a trace rather than forced.
+pub(super) fn unordered(found: &Unordered, outcome: &Outcome, cast: &Cast<'_>) -> Sighting {
+    let mut sighting = race([found.earlier, found.later], cast);
+    for &Weakness { at, has, needs } in &found.weaknesses {
+        let (access, verb) = words(at.1.kind);
+        let party = cast.party(at, access, format!("{verb} with `{has:?}`, which is too weak"));
+        let (file, line) = (&party.location.file, party.location.line);
+        let side = if needs == Ordering::Release { "before" } else { "after" };
+        sighting = sighting.note(format!(
+            "the `{has:?}` access at {file}:{line} needs `{needs:?}`, or a `fence({needs:?})` {side} it"
+        ));
+        sighting.finding.sites.push(party);
+    }
+    let why = "one came after the other in this run, but the memory model does not order them";
+    sighting.note(why).in_run(outcome)
+}
+
+/// The way that a run ended, if that is a finding or a warning.
+fn ending(outcome: &Outcome, cast: &Cast<'_>) -> Option<Sighting> {
+    Some(match &outcome.end {
+        End::Passed | End::Uncontrolled { .. } => return None,
+        End::CutShort(spinners) if spinners.is_empty() => return None,
+        End::CutShort(spinners) => waiting::suspected_livelock(spinners, cast),
+        End::Livelock(waiters) => waiting::livelock(waiters, cast),
+        End::Deadlock(waiters) => waiting::deadlock(waiters, cast),
+        End::Failed { status, exit, panics, verdict } => {
+            failure::failure(*status, *exit, panics, verdict, &outcome.output, cast)
+        }
+        End::Freed { access, free, allocation } => {
+            let (name, (noun, verb)) = (cast.quoted(access.0), words(access.1.kind));
+            let (kind, label) = match access.1.kind {
+                OpKind::Free => (Kind::DoubleFree, "frees it again".into()),
+                _ => (Kind::UseAfterFree, format!("{verb} it afterwards")),
+            };
+            let freer = if free.0 == access.0 { "it".into() } else { cast.quoted(free.0) };
+            let parties = vec![
+                cast.party(*access, noun, label),
+                cast.party(*free, "free", "frees the memory"),
+                cast.party(*allocation, "allocate", "allocates the memory"),
+            ];
+            Sighting::new(
+                kind,
+                format!("{name} {verb} memory that {freer} has already freed"),
+                parties,
+                2,
+            )
+        }
+        End::Crash { what, at } => {
+            let message = format!("{what}, in {}", cast.quoted(at.0));
+            Sighting::new(Kind::Crash, message, vec![cast.party(*at, "crash", "crashes")], 1)
+        }
+    })
+}
+
+/// The forced race that a failure followed: a data race if there was one, or else the last.
+fn likely_cause(outcome: &Outcome, cast: &Cast<'_>) -> Vec<Party> {
+    // A lock cycle, or the race with a free, is the failure itself and not its cause.
+    let is_the_failure = |meeting: &Meeting| match (&outcome.end, meeting.steps.last()) {
+        (End::Deadlock(waiters), _) => meeting
+            .steps
+            .iter()
+            .rev()
+            .take(2)
+            .all(|step| waiters.iter().any(|waiter| waiter.at == *step)),
+        (End::Freed { access, free, .. }, Some(last)) => {
+            last == access && meeting.steps[0] == *free
+        }
+        _ => false,
+    };
+    let rank = |meeting: &&Meeting| (data_race(meeting).is_some(), meeting.candidate);
+    let cause = outcome.meetings.iter().max_by_key(rank).filter(|meeting| !is_the_failure(meeting));
+    cause.map_or(Vec::new(), |meeting| meeting.steps.iter().map(|&step| cast.doing(step)).collect())
+}

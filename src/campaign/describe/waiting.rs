@@ -1,0 +1,152 @@
+//! Deadlocks and livelocks: who waits for what, and who holds it.
+
+use super::Sighting;
+use crate::campaign::parties::Cast;
+use crate::engine::{OpKind, ThreadId};
+use crate::report::{Kind, Party};
+use crate::run::{Act, Waiter, WaitsFor};
+use crate::symbols::LockMode;
+
+pub(super) fn deadlock(waiters: &[Waiter], cast: &Cast<'_>) -> Sighting {
+    let cycle = lock_cycle(waiters);
+    let is_lock = |waiter: &Waiter| matches!(waiter.waits_for, WaitsFor::Lock(_));
+    // A cycle is the bug, and other threads only pile up behind it.
+    let (mut sighting, first) = if !cycle.is_empty() {
+        stuck(Kind::Deadlock, waiters, |waiter| cycle.contains(&waiter.at.0), cast)
+    } else if waiters.iter().any(is_lock) {
+        stuck(Kind::Deadlock, waiters, is_lock, cast)
+    } else {
+        stuck(Kind::Deadlock, waiters, |waiter| waiter.waits_for == WaitsFor::WakeUp, cast)
+    };
+    let name = first.map_or("a thread".into(), |waiter| cast.quoted(waiter.at.0));
+    sighting.finding.message = match (cycle.len(), first.map(|waiter| &waiter.waits_for)) {
+        (1, _) => format!("{name} waits for a lock that it holds itself"),
+        (2, _) => "two threads wait for each other's lock".into(),
+        (count @ 3.., _) => format!("{count} threads wait in a ring, each for the next one's lock"),
+        (_, Some(WaitsFor::Lock(_))) => format!("{name} waits for a lock that is never released"),
+        (_, Some(WaitsFor::WakeUp)) => format!("{name} waits for a wake-up that never comes"),
+        _ => "every thread waits for another to end".into(),
+    };
+    let is_shared = |(_, op): &Act| {
+        matches!(op.kind, OpKind::Lock(LockMode::Shared) | OpKind::Acquired(LockMode::Shared))
+    };
+    let behind_writer = |waiter: &Waiter| is_shared(&waiter.at) && holders(waiter).any(is_shared);
+    if waiters.iter().any(behind_writer) {
+        return sighting
+            .note("a read lock is not given while a writer waits, even to a thread that has one");
+    }
+    sighting
+}
+
+pub(super) fn livelock(waiters: &[Waiter], cast: &Cast<'_>) -> Sighting {
+    spinning(waiters, cast, "spins for ever, and no other thread can change that")
+        .note("the program's whole state repeats, and no timeout is pending")
+}
+
+pub(super) fn suspected_livelock(waiters: &[Waiter], cast: &Cast<'_>) -> Sighting {
+    let sighting = spinning(waiters, cast, "was still spinning when the run was cut short");
+    Sighting { is_warning: true, ..sighting }.note(
+        "the program's state does not repeat, so the loop may yet end; `--max-steps` allows more",
+    )
+}
+
+fn spinning(waiters: &[Waiter], cast: &Cast<'_>, predicate: &str) -> Sighting {
+    let spins = |waiter: &Waiter| waiter.waits_for == WaitsFor::Spinning;
+    let (mut sighting, first) = stuck(Kind::Livelock, waiters, spins, cast);
+    let name = first.map_or("a thread".into(), |waiter| cast.quoted(waiter.at.0));
+    sighting.finding.message = format!("{name} {predicate}");
+    // Where in its loop a thread is caught is chance, so the loop is known by its function.
+    let defining = sighting.finding.sites.iter().filter(|party| party.access == "spin");
+    let place =
+        |party: &Party| (party.caller.as_ref().unwrap_or(&party.location).function.clone(), 0);
+    sighting.identity.1 = defining.map(place).collect();
+    sighting.identity.1.sort_unstable();
+    sighting.identity.1.dedup();
+    sighting
+}
+
+/// A sighting with every waiter and holder, led and identified by the waiters that `define` it.
+fn stuck<'a>(
+    kind: Kind,
+    waiters: &'a [Waiter],
+    defines: impl Fn(&Waiter) -> bool,
+    cast: &Cast<'_>,
+) -> (Sighting, Option<&'a Waiter>) {
+    let (defining, others): (Vec<_>, Vec<_>) = waiters.iter().partition(|waiter| defines(waiter));
+    let ordered = || defining.iter().chain(&others).copied();
+    let mut locks = LockNames::default();
+    let mut parties: Vec<Party> = ordered().map(|waiter| waits(waiter, &mut locks, cast)).collect();
+    let mut shown = Vec::new();
+    for &hold in ordered().flat_map(holders) {
+        if !shown.contains(&hold) {
+            shown.push(hold);
+            let ended = if waiters.iter().any(|waiter| waiter.at.0 == hold.0) {
+                ""
+            } else {
+                ", and has ended"
+            };
+            parties.push(cast.party(hold, "holds", format!("holds {}{ended}", locks.name(hold))));
+        }
+    }
+    (Sighting::new(kind, String::new(), parties, defining.len()), defining.first().copied())
+}
+
+fn waits(waiter: &Waiter, locks: &mut LockNames, cast: &Cast<'_>) -> Party {
+    let (access, label) = match waiter.waits_for {
+        WaitsFor::Lock(_) => ("lock", format!("waits for {}", locks.name(waiter.at))),
+        WaitsFor::Thread(other) => ("join", format!("waits for {} to end", cast.quoted(other))),
+        WaitsFor::WakeUp => ("wait", "waits to be woken".into()),
+        WaitsFor::Io => ("wait", "waits for a file descriptor".into()),
+        WaitsFor::Spinning if waiter.at.1.kind == OpKind::Sleep => {
+            ("spin", "sleeps in a loop".into())
+        }
+        WaitsFor::Spinning => ("spin", "spins".into()),
+    };
+    cast.party(waiter.at, access, label)
+}
+
+/// Those who hold what `waiter` wants. A writer may claim a lock first and then wait for its
+/// readers, and that claim is no hold.
+fn holders(waiter: &Waiter) -> impl Iterator<Item = &Act> {
+    let holders = if let WaitsFor::Lock(holders) = &waiter.waits_for { &holders[..] } else { &[] };
+    let is_claim = move |(thread, op): &Act| {
+        holders.len() > 1 && *thread == waiter.at.0 && op.statement == waiter.at.1.statement
+    };
+    holders.iter().filter(move |hold| !is_claim(hold))
+}
+
+/// The threads of a cycle in which each waits for a lock that the next one holds; empty if none.
+fn lock_cycle(waiters: &[Waiter]) -> Vec<ThreadId> {
+    let waiter_of = |thread| waiters.iter().find(|waiter| waiter.at.0 == thread);
+    let next = |waiter: &&Waiter| {
+        let waiting = holders(waiter).filter_map(|(thread, _)| waiter_of(*thread));
+        waiting.max_by_key(|holder| matches!(holder.waits_for, WaitsFor::Lock(_)))
+    };
+    for start in waiters {
+        let path = std::iter::successors(next(&start), next).take(waiters.len());
+        let mut threads: Vec<_> = path.map(|waiter| waiter.at.0).collect();
+        if let Some(back) = threads.iter().position(|&thread| thread == start.at.0) {
+            threads.truncate(back + 1);
+            return threads;
+        }
+    }
+    Vec::new()
+}
+
+/// Letters for locks, in order of first mention.
+#[derive(Default)]
+struct LockNames(Vec<u64>);
+
+impl LockNames {
+    fn name(&mut self, (_, op): Act) -> String {
+        let index = self.0.iter().position(|&lock| lock == op.address).unwrap_or_else(|| {
+            self.0.push(op.address);
+            self.0.len() - 1
+        });
+        let letter = char::from(b'A' + (index % 26) as u8);
+        let round = if index < 26 { String::new() } else { (index / 26 + 1).to_string() };
+        let is_shared =
+            matches!(op.kind, OpKind::Lock(LockMode::Shared) | OpKind::Acquired(LockMode::Shared));
+        format!("lock {letter}{round}{}", if is_shared { " for reading" } else { "" })
+    }
+}

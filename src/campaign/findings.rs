@@ -1,0 +1,228 @@
+//! The findings of a campaign. None gets in until it has been seen again, from its seed's plan
+//! alone, where no earlier run can have left a trace.
+
+use std::collections::BTreeMap;
+
+use super::describe::{self, Identity, Sighting};
+use super::parties::{Cast, Places};
+use super::settings::Target;
+use super::{Executor, ExecutorError};
+use crate::plan::{Plan, Seed};
+use crate::predict::{self, Unordered};
+use crate::report::Finding;
+use crate::run::Outcome;
+use crate::wire::Job;
+
+/// How many runs a data race that was seen in a trace waits to be forced instead. Forcing shows
+/// what harm it does, and gives the plainer story.
+const RUNS_TO_FORCE: u64 = 4;
+
+/// Where a bug stands.
+enum Standing {
+    /// An index into [`Findings::confirmed`].
+    Confirmed(usize),
+    /// It was seen in the trace of this plan, in the run of this number.
+    Suspected(Plan, u64),
+    Suppressed,
+}
+
+pub(super) struct Findings<'a> {
+    target: &'a Target<'a>,
+    pub places: Places<'a>,
+    is_suppressed: &'a dyn Fn(&Finding) -> bool,
+    bugs: BTreeMap<Identity, Standing>,
+    /// In the order in which they were confirmed, with the last run that showed each.
+    confirmed: Vec<(Sighting, u64)>,
+    suspects: usize,
+}
+
+impl<'a> Findings<'a> {
+    pub fn new(target: &'a Target<'a>, is_suppressed: &'a dyn Fn(&Finding) -> bool) -> Self {
+        Self {
+            target,
+            places: Places::new(target.symbols),
+            is_suppressed,
+            bugs: BTreeMap::new(),
+            confirmed: Vec::new(),
+            suspects: 0,
+        }
+    }
+
+    pub fn cast<'b>(&'b self, outcome: &'b Outcome) -> Cast<'b> {
+        Cast { places: &self.places, threads: &outcome.threads, root_name: self.target.root_thread }
+    }
+
+    /// How many findings there are that are no warnings.
+    pub fn errors(&self) -> usize {
+        self.confirmed.iter().filter(|(sighting, _)| !sighting.is_warning).count()
+    }
+
+    /// The findings that are no warnings.
+    pub fn errors_mut(&mut self) -> impl Iterator<Item = &mut Finding> {
+        self.confirmed.iter_mut().filter(|(s, _)| !s.is_warning).map(|(s, _)| &mut s.finding)
+    }
+
+    /// The findings, and the warnings.
+    pub fn into_lists(self) -> (Vec<Finding>, Vec<Finding>) {
+        let (warnings, errors): (Vec<_>, _) =
+            self.confirmed.into_iter().partition(|(s, _)| s.is_warning);
+        let list = |all: Vec<(Sighting, u64)>| all.into_iter().map(|(s, _)| s.finding).collect();
+        (list(errors), list(warnings))
+    }
+
+    /// All that a run of `seed` shows, given its outcome.
+    fn sightings(&self, seed: &Seed, outcome: &Outcome) -> Vec<Sighting> {
+        let mut sightings = describe::sightings(&seed.plan, outcome, &self.cast(outcome));
+        if let Some(trace) = outcome.trace.as_ref().filter(|_| seed.check_ordering) {
+            let analysis = predict::analyse(trace, &outcome.threads, self.target.symbols);
+            sightings.extend(analysis.unordered.iter().map(|race| self.unordered(race, outcome)));
+        }
+        let word = seed.to_string();
+        sightings.iter_mut().for_each(|sighting| sighting.finding.seed.clone_from(&word));
+        sightings
+    }
+
+    fn unordered(&self, race: &Unordered, outcome: &Outcome) -> Sighting {
+        let mut sighting = describe::unordered(race, outcome, &self.cast(outcome));
+        if self.target.has_unseen_atomics {
+            sighting.is_warning = true;
+            let why = "the program has atomics in assembly or C, which may order them unseen";
+            sighting.finding.notes.push(why.into());
+        }
+        sighting
+    }
+
+    /// Takes in everything that a run of `seed` shows, without running it again.
+    pub fn accept(&mut self, seed: &Seed, outcome: &Outcome) {
+        for sighting in self.sightings(seed, outcome) {
+            if !self.bugs.contains_key(&sighting.identity) {
+                self.admit(sighting, 1);
+            }
+        }
+    }
+
+    /// Takes in run number `run`, with the data races that its trace has.
+    pub fn examine(
+        &mut self,
+        executor: &mut dyn Executor,
+        (run, plan, outcome): (u64, &Plan, &Outcome),
+        unordered: &[Unordered],
+    ) -> Result<(), ExecutorError> {
+        if describe::is_eventful(plan, outcome) {
+            for sighting in describe::sightings(plan, outcome, &self.cast(outcome)) {
+                match self.bugs.get(&sighting.identity) {
+                    Some(&Standing::Confirmed(index)) => self.count_hit(index, run),
+                    Some(Standing::Suppressed) => {}
+                    Some(Standing::Suspected(..)) | None => {
+                        if !self.suppress(&sighting) {
+                            let seed = self.simplify(executor, plan, &sighting.identity)?;
+                            self.confirm(executor, &seed, &sighting.identity, run)?;
+                        }
+                    }
+                }
+            }
+        }
+        for race in unordered {
+            let sighting = self.unordered(race, outcome);
+            if !self.bugs.contains_key(&sighting.identity) && !self.suppress(&sighting) {
+                self.bugs.insert(sighting.identity, Standing::Suspected(plan.clone(), run));
+                self.suspects += 1;
+            }
+        }
+        self.settle(executor, run.saturating_sub(RUNS_TO_FORCE))
+    }
+
+    /// Confirms the races seen up to run `run` that have not been forced since.
+    pub fn settle(&mut self, executor: &mut dyn Executor, run: u64) -> Result<(), ExecutorError> {
+        if self.suspects == 0 {
+            return Ok(());
+        }
+        let due = self.bugs.iter().filter_map(|(identity, standing)| match standing {
+            Standing::Suspected(plan, seen) if *seen <= run => {
+                Some((identity.clone(), plan.clone(), *seen))
+            }
+            _ => None,
+        });
+        for (identity, plan, seen) in due.collect::<Vec<_>>() {
+            self.confirm(
+                executor,
+                &Seed { check_ordering: true, ..self.seed(plan) },
+                &identity,
+                seen,
+            )?;
+        }
+        Ok(())
+    }
+
+    fn seed(&self, plan: Plan) -> Seed {
+        Seed { subject: self.target.subject.clone(), plan, check_ordering: false }
+    }
+
+    fn suppress(&mut self, sighting: &Sighting) -> bool {
+        let suppressed = (self.is_suppressed)(&sighting.finding);
+        if suppressed {
+            self.set(sighting.identity.clone(), Standing::Suppressed);
+        }
+        suppressed
+    }
+
+    fn set(&mut self, identity: Identity, standing: Standing) {
+        if let Some(Standing::Suspected(..)) = self.bugs.insert(identity, standing) {
+            self.suspects -= 1;
+        }
+    }
+
+    fn count_hit(&mut self, index: usize, run: u64) {
+        let (sighting, last_run) = &mut self.confirmed[index];
+        sighting.finding.hits += u64::from(std::mem::replace(last_run, run) != run);
+    }
+
+    /// Drops the candidates that the bug can do without, for a shorter seed and a truer cause.
+    fn simplify(
+        &self,
+        executor: &mut dyn Executor,
+        plan: &Plan,
+        identity: &Identity,
+    ) -> Result<Seed, ExecutorError> {
+        let mut best = self.seed(plan.clone());
+        for index in (0..plan.candidates.len().saturating_sub(1)).rev() {
+            let mut shorter = best.clone();
+            shorter.plan.candidates.remove(index);
+            let job = Job { plan: shorter.plan.clone(), observe: false };
+            let outcomes = executor.execute(&[job], None)?;
+            let mut sightings =
+                outcomes.iter().flat_map(|outcome| self.sightings(&shorter, outcome));
+            if sightings.any(|sighting| sighting.identity == *identity) {
+                best = shorter;
+            }
+        }
+        Ok(best)
+    }
+
+    fn confirm(
+        &mut self,
+        executor: &mut dyn Executor,
+        seed: &Seed,
+        identity: &Identity,
+        run: u64,
+    ) -> Result<(), ExecutorError> {
+        let job = Job { plan: seed.plan.clone(), observe: seed.check_ordering };
+        let outcome = executor.execute_afresh(&job)?;
+        let again = self.sightings(seed, &outcome).into_iter().find(|s| s.identity == *identity);
+        let sighting = again.ok_or_else(|| {
+            ExecutorError::Failed(format!(
+                "run {run} went wrong, but did not do so again when it was replayed in a new \
+                 process; the test depends on something that is not controlled or not reset, such \
+                 as files, child processes or the processor's time stamp"
+            ))
+        })?;
+        self.admit(sighting, run);
+        Ok(())
+    }
+
+    fn admit(&mut self, mut sighting: Sighting, run: u64) {
+        sighting.finding.first_run = run;
+        self.set(sighting.identity.clone(), Standing::Confirmed(self.confirmed.len()));
+        self.confirmed.push((sighting, run));
+    }
+}

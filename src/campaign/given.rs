@@ -1,0 +1,164 @@
+//! Candidates that the user has written, by file and line.
+//!
+//! A line stands for the statements that runs are seen to execute there, at any depth of inlining
+//! or as the call that leads to them. So a candidate can be forced once every line of it has been
+//! observed, and becomes more exact as more is.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::fates::{FamilyId, Fates};
+use crate::engine::{OpKind, Rng, ThreadKey};
+use crate::files::candidates::{Line, Unknown, Written, WrittenStep, locate};
+use crate::plan::{Candidate, Link, Resolution, Step};
+use crate::report::Shape;
+use crate::symbols::{Site, Statement, Symbols};
+use crate::trace::Trace;
+
+/// `written` with each file spelled as the debug info has it, or the first line that is not there.
+pub fn check_locations(
+    written: &Written,
+    known: &[(String, Vec<u32>)],
+) -> Result<Written, Unknown> {
+    let mut located = written.clone();
+    for step in &mut located.steps {
+        for line in [&mut step.at].into_iter().chain(&mut step.caller) {
+            *line = locate(line, known)?;
+        }
+    }
+    Ok(located)
+}
+
+struct Entry {
+    written: Written,
+    family: FamilyId,
+    /// For each step, the statements that have been seen at its line.
+    statements: Vec<BTreeSet<Statement>>,
+}
+
+pub(super) struct Given<'a> {
+    symbols: &'a dyn Symbols,
+    entries: Vec<Entry>,
+    /// Every statement seen so far, with what it does.
+    observed: FxHashMap<Statement, OpKind>,
+    contended: FxHashSet<Statement>,
+    turn: usize,
+}
+
+impl<'a> Given<'a> {
+    pub fn new(written: &[Written], symbols: &'a dyn Symbols, fates: &mut Fates) -> Self {
+        let entry = |written: &Written| Entry {
+            written: written.clone(),
+            family: fates.given(written),
+            statements: vec![BTreeSet::new(); written.steps.len()],
+        };
+        Self {
+            symbols,
+            entries: written.iter().map(entry).collect(),
+            observed: FxHashMap::default(),
+            contended: FxHashSet::default(),
+            turn: 0,
+        }
+    }
+
+    /// Learns from a trace and the statements that are `contended` in it. Says how much was news.
+    pub fn absorb(&mut self, trace: &Trace, contended: &[Statement], fates: &mut Fates) -> usize {
+        self.contended.extend(contended);
+        let before = self.observed.len();
+        for op in trace.events.iter().filter(|event| !event.quiet).map(|event| &event.op) {
+            if op.size > 0 && self.observed.insert(op.statement, op.kind).is_none() {
+                self.place(op.statement, op.kind);
+            }
+        }
+        self.entries.iter().filter(|e| e.is_reached()).for_each(|entry| fates.reach(entry.family));
+        self.observed.len() - before
+    }
+
+    /// Adds a statement to the steps whose lines it is at.
+    fn place(&mut self, statement: Statement, kind: OpKind) {
+        let sites = [statement.site, statement.via, statement.caller];
+        let frames = sites.into_iter().filter(|&site| site != Site::NONE);
+        let frames: Vec<_> = frames.flat_map(|site| self.symbols.frames(site)).collect();
+        let is_at = |line: &Line| frames.iter().any(|f| f.line == line.line && f.file == line.file);
+        for entry in &mut self.entries {
+            let fits_shape = entry.written.shape != Shape::Deadlock || kind.is_request();
+            for (step, statements) in entry.written.steps.iter().zip(&mut entry.statements) {
+                if fits_shape && is_at(&step.at) && step.caller.as_ref().is_none_or(is_at) {
+                    statements.insert(statement);
+                }
+            }
+        }
+    }
+
+    /// The candidate whose turn it is, among those whose lines have all been seen.
+    pub fn next(&mut self, rng: &mut Rng) -> Option<(FamilyId, Candidate)> {
+        let count = self.entries.len();
+        self.turn =
+            (1..=count).map(|n| (self.turn + n) % count).find(|&n| self.entries[n].is_reached())?;
+        let entry = &self.entries[self.turn];
+        let shape = entry.written.shape;
+        let last = entry.statements.len() - 1;
+        let steps = entry.written.steps.iter().zip(&entry.statements).enumerate();
+        let mut steps: Vec<Step> = steps
+            .map(|(index, (written, statements))| {
+                let (party, link) = match shape {
+                    Shape::Race => (index, Link::Conflicts(0)),
+                    Shape::Deadlock => (index, Link::WantsLockOf(index.saturating_sub(1) as u8)),
+                    Shape::Atomicity if index == 0 || index == last => (0, Link::None),
+                    // With several remote steps, which of them touches which variable is not said.
+                    Shape::Atomicity if last > 2 => (1, Link::None),
+                    Shape::Atomicity => (1, Link::SameObject(0)),
+                };
+                Step {
+                    party: party as u8,
+                    adjacent: index > 0 && shape != Shape::Atomicity,
+                    link: if index == 0 { Link::None } else { link },
+                    ..self.step(written, statements)
+                }
+            })
+            .collect();
+        if shape == Shape::Deadlock {
+            shuffle_cycle(&mut steps, rng);
+        }
+        let resolution =
+            if shape == Shape::Race { Resolution::Random } else { Resolution::InOrder };
+        Some((entry.family, Candidate { steps, resolution, forbidden: entry.written.atomic }))
+    }
+
+    fn step(&self, written: &WrittenStep, statements: &BTreeSet<Statement>) -> Step {
+        // A line also loads the pointers that lead to its shared data, and releases its own locks.
+        // A thread held there would never meet anyone.
+        let rank = |statement: &Statement| {
+            (self.observed[statement] != OpKind::Unlock, self.contended.contains(statement))
+        };
+        let best = statements.iter().map(rank).max();
+        let chosen = statements.iter().filter(|statement| Some(rank(statement)) == best);
+        Step {
+            statements: chosen.map(|statement| statement.key()).collect(),
+            party: 0,
+            thread: written.thread.as_deref().map(ThreadKey::of_path),
+            occurrence: written.occurrence.map(|nth| nth.saturating_sub(1)),
+            adjacent: false,
+            link: Link::None,
+        }
+    }
+}
+
+impl Entry {
+    fn is_reached(&self) -> bool {
+        self.statements.iter().all(|statements| !statements.is_empty())
+    }
+}
+
+/// The user need not say which way round a cycle goes, so either is tried.
+fn shuffle_cycle(steps: &mut [Step], rng: &mut Rng) {
+    if rng.one_in(2) {
+        let places: Vec<_> =
+            steps.iter().map(|step| (step.party, step.adjacent, step.link)).collect();
+        steps.reverse();
+        for (step, place) in steps.iter_mut().zip(places) {
+            (step.party, step.adjacent, step.link) = place;
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! Deciding each run's plan from what earlier runs have shown.
+
+use super::agenda::{Agenda, LeadId};
+use super::fates::{FamilyId, Fates};
+use super::given::Given;
+use super::settings::{Search, Settings};
+use crate::engine::{Rng, Stream};
+use crate::plan::{Candidate, Plan, Policy, Resolution, World};
+use crate::predict::{self, Unordered};
+use crate::run::{End, Outcome, ThreadInfo};
+use crate::strategy::Progress;
+use crate::symbols::Symbols;
+use crate::wire::Job;
+
+/// For this many runs, the choice of a lead compares all of them.
+const THOROUGH_RUNS: u64 = 512;
+
+/// While some lead scores this much, `auto` directs seven runs in eight. After that, every other.
+const EAGER_SCORE: f32 = 0.05;
+
+/// Every run is observed until this many in a row have brought no news. The gaps then double after
+/// each [`DRY_PER_DOUBLING`] more, up to [`WIDEST_GAP`]. An observed run costs about ten others.
+const DRY_RUNS: u32 = 24;
+const DRY_PER_DOUBLING: u32 = 8;
+const WIDEST_GAP: u64 = 128;
+
+/// Even while news keep coming, the gap grows by one in this many runs, up to [`STEADY_GAP`].
+const RUNS_PER_GAP: u64 = 256;
+const STEADY_GAP: u64 = 8;
+
+/// What a run is directed at.
+#[derive(Clone, Copy)]
+pub(super) struct Aim {
+    family: FamilyId,
+    lead: Option<LeadId>,
+}
+
+pub(super) struct Planner<'a> {
+    search: Search,
+    world: World,
+    symbols: &'a dyn Symbols,
+    rng: Rng,
+    agenda: Agenda,
+    given: Option<Given<'a>>,
+    pub fates: Fates,
+    planned: u64,
+    last_observed: u64,
+    /// Observed runs since one brought news.
+    dry: u32,
+    /// The steps of each thread and its descendants, and the work of all, in the last observed run.
+    lengths: Vec<u32>,
+    work: u64,
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(settings: &Settings<'_>, symbols: &'a dyn Symbols) -> Self {
+        let mut fates = Fates::default();
+        Self {
+            search: if settings.given.is_some() { Search::Directed } else { settings.search },
+            world: settings.world,
+            symbols,
+            rng: Rng::new(settings.seed, Stream::Campaign),
+            agenda: Agenda::default(),
+            given: settings.given.map(|given| Given::new(given, symbols, &mut fates)),
+            fates,
+            planned: 0,
+            last_observed: 0,
+            dry: 0,
+            lengths: Vec::new(),
+            work: 0,
+        }
+    }
+
+    /// The next run of the search.
+    pub fn next(&mut self) -> (Job, Option<Aim>) {
+        self.planned += 1;
+        let mut observe = self.planned - self.last_observed >= self.gap();
+        let directed = match self.search {
+            Search::Auto => self.follow_lead(),
+            Search::Directed => self.race_fuzzer(),
+            Search::Random | Search::Pos => {
+                observe = false;
+                None
+            }
+            Search::Pct | Search::Urw => {
+                observe = self.lengths.is_empty();
+                None
+            }
+        };
+        if observe {
+            self.last_observed = self.planned;
+        }
+        let (plan, aim) = match directed {
+            Some((plan, aim)) => (plan, Some(aim)),
+            None => (self.undirected(self.search), None),
+        };
+        (Job { plan, observe }, aim)
+    }
+
+    /// A run that forces nothing, under the given strategy or a mix of all.
+    pub fn undirected(&mut self, search: Search) -> Plan {
+        const MIX: [Search; 6] =
+            [Search::Pos, Search::Pos, Search::Pct, Search::Pct, Search::Urw, Search::Random];
+        let search = match search {
+            Search::Auto | Search::Directed => self.rng.pick(&MIX),
+            single => single,
+        };
+        let policy = match (search, self.lengths.first()) {
+            (Search::Random, _) => Policy::Random,
+            (Search::Pct, Some(&length)) => {
+                Policy::Pct { changes: self.rng.below(3) as u8, length }
+            }
+            (Search::Urw, Some(_)) => Policy::Urw { lengths: self.lengths.clone() },
+            _ => Policy::Pos,
+        };
+        Plan::undirected(self.rng.bits(), policy, self.world)
+    }
+
+    /// `auto`: the best lead, in its context if it has a new one.
+    fn follow_lead(&mut self) -> Option<(Plan, Aim)> {
+        let (id, score) = self.agenda.choose(&mut self.rng, self.planned <= THOROUGH_RUNS)?;
+        if self.planned.is_multiple_of(if score >= EAGER_SCORE { 8 } else { 2 }) {
+            return None;
+        }
+        let context = self.agenda.attempt(id);
+        let lead = self.agenda.lead(id);
+        let aim = Aim { family: lead.family, lead: Some(id) };
+        let (base, candidate) = match context {
+            Some(context) => (Plan::clone(&context), lead.candidate.clone()),
+            None if self.rng.one_in(2) => {
+                (self.fresh(), self.agenda.lead(id).candidate.generalised())
+            }
+            None => (self.fresh(), self.agenda.lead(id).candidate.clone()),
+        };
+        Some((self.add(base, candidate), aim))
+    }
+
+    /// `directed`: one candidate by its statements alone, resolved by a coin.
+    fn race_fuzzer(&mut self) -> Option<(Plan, Aim)> {
+        // Some statements run only under some schedules, so the first phase never quite ends.
+        if self.planned.is_multiple_of(16) {
+            return None;
+        }
+        let (aim, candidate) = if let Some(given) = &mut self.given {
+            let (family, candidate) = given.next(&mut self.rng)?;
+            (Aim { family, lead: None }, candidate)
+        } else {
+            let (id, _) = self.agenda.choose(&mut self.rng, self.planned <= THOROUGH_RUNS)?;
+            self.agenda.attempt(id);
+            let lead = self.agenda.lead(id);
+            let candidate =
+                Candidate { resolution: Resolution::Random, ..lead.candidate.generalised() };
+            (Aim { family: lead.family, lead: Some(id) }, candidate)
+        };
+        let base = self.fresh();
+        Some((self.add(base, candidate), aim))
+    }
+
+    fn fresh(&mut self) -> Plan {
+        self.undirected(Search::Pos)
+    }
+
+    fn add(&self, mut plan: Plan, candidate: Candidate) -> Plan {
+        if plan.candidates.is_empty() {
+            // A thread may have to wait for nearly all the work of all the others.
+            plan.patience = (2 * self.work).max(256).next_power_of_two().ilog2() as u8;
+        }
+        plan.candidates.push(candidate);
+        plan
+    }
+
+    /// How many runs lie between two observed ones.
+    fn gap(&self) -> u64 {
+        let doublings = self.dry.saturating_sub(DRY_RUNS).div_ceil(DRY_PER_DOUBLING);
+        let when_dry = 2u64.saturating_pow(doublings).min(WIDEST_GAP);
+        when_dry.max((1 + self.planned / RUNS_PER_GAP).min(STEADY_GAP))
+    }
+
+    /// Notes how long the program is, from a run that was observed and not held up.
+    pub fn measure(&mut self, plan: &Plan, outcome: &Outcome) {
+        if outcome.trace.is_some() && plan.candidates.is_empty() {
+            (self.lengths, self.work) = (lengths(&outcome.threads), outcome.work);
+        }
+    }
+
+    /// Learns from a run. Gives the data races that its trace has.
+    pub fn learn(&mut self, plan: &Plan, aim: Option<Aim>, outcome: &Outcome) -> Vec<Unordered> {
+        if let (Some(aim), Some(&progress)) = (aim, outcome.progress.last()) {
+            let failed = !matches!(outcome.end, End::Passed | End::CutShort(_));
+            self.fates.count(aim.family, progress, failed);
+            if let (Some(lead), Progress::Met) = (aim.lead, progress) {
+                self.agenda.met(lead);
+            }
+        }
+        let Some(trace) = &outcome.trace else { return Vec::new() };
+        self.measure(plan, outcome);
+        if !matches!(self.search, Search::Auto | Search::Directed) {
+            return Vec::new();
+        }
+        let analysis = predict::analyse(trace, &outcome.threads, self.symbols);
+        let news = match &mut self.given {
+            Some(given) => given.absorb(trace, &analysis.contended, &mut self.fates),
+            None => self.agenda.absorb(analysis.predictions, plan, &mut self.fates),
+        };
+        self.dry = if news > 0 { self.dry / 2 } else { self.dry.saturating_add(1) };
+        // The user has asked about the given candidates, and about no others.
+        if self.given.is_some() { Vec::new() } else { analysis.unordered }
+    }
+}
+
+/// The steps of each thread and its descendants.
+fn lengths(threads: &[ThreadInfo]) -> Vec<u32> {
+    let mut lengths: Vec<u32> = threads.iter().map(|thread| thread.steps).collect();
+    for (child, thread) in threads.iter().enumerate().rev() {
+        if let Some(parent) = thread.lineage.parent {
+            lengths[parent.index()] = lengths[parent.index()].saturating_add(lengths[child]);
+        }
+    }
+    lengths
+}

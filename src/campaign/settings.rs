@@ -1,0 +1,103 @@
+//! What the user asks of a campaign.
+
+use std::str::FromStr;
+use std::time::Duration;
+
+use crate::files::candidates::Written;
+use crate::plan::{Subject, World};
+use crate::report::Finding;
+use crate::symbols::Symbols;
+
+/// How runs are chosen.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Search {
+    /// Predicts, forces the most promising candidates, and mixes in every undirected strategy.
+    #[default]
+    Auto,
+    /// RaceFuzzer: predicts, then forces one candidate in each run and resolves it by a coin.
+    Directed,
+    /// Picks threads uniformly at random.
+    Random,
+    /// Partial-order sampling.
+    Pos,
+    /// Probabilistic concurrency testing.
+    Pct,
+    /// A uniform random walk.
+    Urw,
+}
+
+impl Search {
+    /// Each with the name by which users choose it.
+    pub const NAMES: [(&str, Search); 6] = [
+        ("auto", Self::Auto),
+        ("directed", Self::Directed),
+        ("random", Self::Random),
+        ("pos", Self::Pos),
+        ("pct", Self::Pct),
+        ("urw", Self::Urw),
+    ];
+}
+
+impl FromStr for Search {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let found = Self::NAMES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
+        found.map(|&(_, search)| search).ok_or_else(|| {
+            let names = Self::NAMES.map(|(name, _)| name).join(", ");
+            format!("unknown strategy `{name}`, expected one of {names}")
+        })
+    }
+}
+
+/// When a campaign ends if it finds nothing: at whichever limit comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Budget {
+    /// Executions of the search.
+    pub runs: Option<u64>,
+    /// Wall time. The first run is always made.
+    pub time: Option<Duration>,
+}
+
+impl Budget {
+    /// The time that a test gets if the user sets no limit.
+    pub const DEFAULT_TIME: Duration = Duration::from_secs(3);
+
+    /// The given limits, or the default if there are none.
+    pub fn new(runs: Option<u64>, time: Option<Duration>) -> Self {
+        Self { runs, time: time.or(runs.is_none().then_some(Self::DEFAULT_TIME)) }
+    }
+}
+
+/// What the user asks of a campaign.
+pub struct Settings<'a> {
+    /// Decides every run.
+    pub seed: u64,
+    /// When to stop.
+    pub budget: Budget,
+    /// How to choose runs.
+    pub search: Search,
+    /// The machine that the program sees.
+    pub world: World,
+    /// Whether to go on after a finding.
+    pub keep_going: bool,
+    /// The candidates to force in place of predicted ones, with their files spelled as in
+    /// [`Symbols::lines`].
+    pub given: Option<&'a [Written]>,
+    /// Whether the user has asked not to hear of a finding.
+    pub is_suppressed: &'a dyn Fn(&Finding) -> bool,
+}
+
+/// The test or program under a campaign.
+pub struct Target<'a> {
+    /// Its name.
+    pub name: &'a str,
+    /// The name of the thread that runs it.
+    pub root_thread: &'a str,
+    /// How seeds refer to it.
+    pub subject: Subject,
+    /// Its debug info.
+    pub symbols: &'a dyn Symbols,
+    /// Whether it has atomics without hooks, so that accesses may be ordered in ways not seen.
+    pub has_unseen_atomics: bool,
+}

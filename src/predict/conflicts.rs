@@ -1,0 +1,262 @@
+//! One walk over a trace, which finds the conflicting events that another run might reorder.
+//!
+//! This is hybrid race detection (O'Callahan and Choi, "Hybrid Dynamic Data Race Detection", PPoPP
+//! 2003), as the RaceFuzzer paper uses it: two events are a pair if they are by different threads,
+//! conflict, hold no lock in common, and are not ordered by spawns, joins and notifications. It is
+//! widened from plain accesses to atomics, frees, futex calls and requests for one lock.
+//!
+//! Each granule of memory remembers only its latest few accesses, so pairs can be missed.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::Point;
+use super::order::{Edges, Order, VectorClock};
+use crate::engine::{Op, OpKind, ThreadId};
+use crate::symbols::LockMode;
+use crate::trace::Event;
+
+/// An event's index in its trace.
+pub(super) type EventId = u32;
+
+const GRANULE: u64 = 16;
+
+/// How many granules of one access are looked at, from its start.
+const MAX_GRANULES: u64 = 1024;
+
+/// How many accesses a granule remembers.
+const HISTORY: usize = 24;
+
+/// Where the walk stops. Its cost grows with both.
+const MAX_PAIRS: usize = 100_000;
+const MAX_THREADS: usize = 1024;
+
+/// Two conflicting events.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Pair {
+    pub earlier: EventId,
+    pub later: EventId,
+    /// The least that orders them in this run, apart from their own synchronisation.
+    pub ordered_by: Option<Edges>,
+}
+
+/// A lock that a thread holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Held {
+    pub lock: u64,
+    pub mode: LockMode,
+    /// The request that got it.
+    pub request: EventId,
+}
+
+/// Whether two threads cannot hold these locks at the same time.
+pub(super) fn exclude(a: &[Held], b: &[Held]) -> bool {
+    let exclusive = |held: &Held| held.mode == LockMode::Exclusive;
+    a.iter().any(|a| b.iter().any(|b| a.lock == b.lock && (exclusive(a) || exclusive(b))))
+}
+
+/// A blocking request by a thread that holds locks already.
+pub(super) struct Nesting {
+    pub request: EventId,
+    pub held: Vec<Held>,
+    /// What spawns, joins and notifications order before it.
+    pub clock: VectorClock,
+}
+
+#[derive(Default)]
+pub(super) struct Conflicts {
+    /// In the order of their later events.
+    pub pairs: Vec<Pair>,
+    /// For each event, how often its thread had been at its statement before.
+    pub occurrences: Vec<u32>,
+    pub nestings: Vec<Nesting>,
+}
+
+pub(super) fn point(event: &Event, occurrence: u32) -> Point {
+    (event.op.statement, occurrence.min(2) as u8)
+}
+
+/// Whether a thread can be held at the event, and it has an object.
+fn is_access(event: &Event) -> bool {
+    !event.quiet && event.op.size > 0
+}
+
+fn granules(op: &Op) -> impl Iterator<Item = u64> {
+    let last = op.address.saturating_add(u64::from(op.size) - 1) / GRANULE;
+    (op.address / GRANULE..=last).take(MAX_GRANULES as usize)
+}
+
+/// Whether swapping the two could change anything that the lock's code does not hide.
+fn is_pair(a: &Op, b: &Op) -> bool {
+    let is_try = |op: &Op| matches!(op.kind, OpKind::TryLock(_));
+    let hidden = |a: &Op, b: &Op| a.kind == OpKind::Unlock && !is_try(b) && !b.kind.is_plain();
+    a.conflicts_with(b) && !hidden(a, b) && !hidden(b, a)
+}
+
+struct Remembered {
+    id: EventId,
+    /// An index into [`Walk::locksets`].
+    lockset: u32,
+}
+
+#[derive(Default)]
+struct ThreadState {
+    lockset: u32,
+    last_request: EventId,
+}
+
+struct Walk<'a> {
+    events: &'a [Event],
+    orders: [Order; 3],
+    threads: Vec<ThreadState>,
+    /// Every set of locks that has been held, the empty one first.
+    locksets: Vec<SmallVec<[Held; 2]>>,
+    /// Only for granules that more than one thread touches.
+    histories: FxHashMap<u64, Vec<Remembered>>,
+    found: Conflicts,
+}
+
+const EDGES: [Edges; 3] = [Edges::Threads, Edges::Signals, Edges::Locks];
+
+impl Conflicts {
+    pub fn find(events: &[Event], threads: usize) -> Self {
+        let within_limit = |event: &&Event| event.thread.index() < MAX_THREADS;
+        let events = &events[..events.iter().take_while(within_limit).count()];
+        let threads = threads.min(MAX_THREADS);
+        let mut walk = Walk {
+            events,
+            orders: EDGES.map(|edges| Order::new(edges, threads)),
+            threads: (0..threads).map(|_| ThreadState::default()).collect(),
+            locksets: vec![SmallVec::new()],
+            histories: shared_granules(events).map(|granule| (granule, Vec::new())).collect(),
+            found: Self { occurrences: occurrences(events), ..Self::default() },
+        };
+        for (id, event) in (0..).zip(events) {
+            if walk.found.pairs.len() >= MAX_PAIRS {
+                break;
+            }
+            walk.visit(id, event);
+        }
+        walk.found
+    }
+}
+
+fn occurrences(events: &[Event]) -> Vec<u32> {
+    let mut counts = FxHashMap::default();
+    let count = |event: &Event| {
+        if !is_access(event) {
+            return 0;
+        }
+        let count = counts.entry((event.thread, event.op.statement.key())).or_insert(0);
+        std::mem::replace(count, *count + 1)
+    };
+    events.iter().map(count).collect()
+}
+
+fn shared_granules(events: &[Event]) -> impl Iterator<Item = u64> {
+    let mut owners: FxHashMap<u64, Option<ThreadId>> = FxHashMap::default();
+    for event in events.iter().filter(|event| is_access(event)) {
+        for granule in granules(&event.op) {
+            let owner = owners.entry(granule).or_insert(Some(event.thread));
+            owner.take_if(|owner| *owner != event.thread);
+        }
+    }
+    owners.into_iter().filter(|(_, owner)| owner.is_none()).map(|(granule, _)| granule)
+}
+
+impl Walk<'_> {
+    fn visit(&mut self, id: EventId, event: &Event) {
+        let (thread, lock) = (event.thread.index(), event.op.address);
+        match event.op.kind {
+            OpKind::Acquired(mode) => {
+                let request = self.threads[thread].last_request;
+                self.change_locks(thread, |held| held.push(Held { lock, mode, request }));
+            }
+            OpKind::Unlock => self.change_locks(thread, |held| {
+                if let Some(index) = held.iter().rposition(|held| held.lock == lock) {
+                    held.remove(index);
+                }
+            }),
+            OpKind::Lock(_) | OpKind::TryLock(_) => self.request(id, event),
+            OpKind::Reuse => self.forget(&event.op),
+            _ => {}
+        }
+        if is_access(event) {
+            self.access(id, event);
+        }
+        self.orders.iter_mut().for_each(|order| order.feed(id, event));
+    }
+
+    fn change_locks(&mut self, thread: usize, change: impl FnOnce(&mut SmallVec<[Held; 2]>)) {
+        let lockset = &mut self.threads[thread].lockset;
+        let mut held = self.locksets[*lockset as usize].clone();
+        change(&mut held);
+        *lockset = if held.is_empty() { 0 } else { self.locksets.len() as u32 };
+        if !held.is_empty() {
+            self.locksets.push(held);
+        }
+    }
+
+    fn request(&mut self, id: EventId, event: &Event) {
+        let thread = &mut self.threads[event.thread.index()];
+        thread.last_request = id;
+        if thread.lockset != 0 && matches!(event.op.kind, OpKind::Lock(_)) {
+            self.found.nestings.push(Nesting {
+                request: id,
+                held: self.locksets[thread.lockset as usize].to_vec(),
+                clock: self.orders[0].clock(event.thread).clone(),
+            });
+        }
+    }
+
+    fn forget(&mut self, memory: &Op) {
+        let range = memory.address / GRANULE..(memory.address + u64::from(memory.size)) / GRANULE;
+        if range.end - range.start < self.histories.len() as u64 {
+            range.for_each(|granule| self.histories.get_mut(&granule).map_or((), Vec::clear));
+        } else {
+            let inside = self.histories.iter_mut().filter(|(granule, _)| range.contains(granule));
+            inside.for_each(|(_, history)| history.clear());
+        }
+    }
+
+    fn access(&mut self, id: EventId, event: &Event) {
+        let lockset = self.threads[event.thread.index()].lockset;
+        let occurrences = &self.found.occurrences;
+        let own_point = point(event, occurrences[id as usize]);
+        for granule in granules(&event.op) {
+            let Some(history) = self.histories.get_mut(&granule) else { continue };
+            let mut superseded = (history.len() == HISTORY).then_some(0);
+            for (index, remembered) in history.iter().enumerate() {
+                let other = &self.events[remembered.id as usize];
+                if other.thread == event.thread {
+                    if other.op.address == event.op.address
+                        && point(other, occurrences[remembered.id as usize]) == own_point
+                    {
+                        superseded = Some(index);
+                    }
+                    continue;
+                }
+                // A pair that shares several granules is counted in the first.
+                let first_shared = other.op.address.max(event.op.address) / GRANULE;
+                let locksets =
+                    [lockset, remembered.lockset].map(|set| &self.locksets[set as usize]);
+                if first_shared != granule
+                    || !is_pair(&other.op, &event.op)
+                    || exclude(locksets[0], locksets[1])
+                {
+                    continue;
+                }
+                let knows =
+                    |order: &Order| order.clock(event.thread).knows(other.thread, remembered.id);
+                let ordered_by = self.orders.iter().position(knows).map(|index| EDGES[index]);
+                if ordered_by != Some(Edges::Threads) {
+                    self.found.pairs.push(Pair { earlier: remembered.id, later: id, ordered_by });
+                }
+            }
+            if let Some(index) = superseded {
+                history.remove(index);
+            }
+            history.push(Remembered { id, lockset });
+        }
+    }
+}

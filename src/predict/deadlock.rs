@@ -1,0 +1,150 @@
+//! Lock cycles: Algorithm 1 of Li, Yi and Huang, "VeriFix: Verifying Your Fix Towards An Atomicity
+//! Violation".
+//!
+//! An edge of the lock-event graph is a thread that holds one lock and asks for another. A cycle is
+//! unsafe if its threads are distinct and hold no common gate lock. Beyond the paper, locks may be
+//! shared, and edges that a spawn or a join orders are never in one cycle.
+//!
+//! Each cycle gives two candidates. One holds each thread before its closing acquisition. That can
+//! thrash: a thread held there keeps its first lock, which another may need on the way to its own
+//! place. So the other first gathers all the threads before their first locks.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use super::conflicts::{EventId, Held, Nesting, exclude};
+use super::{Observed, Prediction};
+use crate::engine::OpKind;
+use crate::plan::{Candidate, Link, Step};
+use crate::report::Shape;
+use crate::symbols::LockMode;
+
+/// The promise of a cycle. Few are predicted, and each that closes is a bug.
+const CYCLE: f32 = 50.0;
+
+/// Cycles can be exponentially many, so the search visits at most this many edges.
+const SEARCH_BUDGET: u32 = 100_000;
+
+/// The longest cycle that fits a candidate, at two steps a thread.
+const MAX_LENGTH: usize = Candidate::MAX_STEPS / 2;
+
+/// An edge of a cycle, with the hold that the edge before it waits for.
+type Edge<'a> = (&'a Nesting, Held);
+
+struct Search<'a> {
+    observed: &'a Observed<'a>,
+    /// The edges that leave each lock.
+    holding: FxHashMap<u64, Vec<Edge<'a>>>,
+    path: Vec<Edge<'a>>,
+    budget: u32,
+    reported: FxHashSet<u64>,
+    predictions: Vec<Prediction>,
+}
+
+pub(super) fn predict(observed: &Observed<'_>) -> Vec<Prediction> {
+    // A loop repeats its edges. The first two and one later of each are enough.
+    let mut distinct = FxHashSet::default();
+    let is_new = |nesting: &&Nesting| {
+        let request = observed.event(nesting.request);
+        let locks: SmallVec<[u64; 2]> = nesting.held.iter().map(|held| held.lock).collect();
+        distinct.insert((
+            request.thread,
+            observed.point(nesting.request),
+            request.op.address,
+            locks,
+        ))
+    };
+    let nestings = observed.conflicts.nestings.iter().filter(is_new);
+    let edges: Vec<Edge<'_>> = nestings
+        .flat_map(|nesting| nesting.held.iter().map(move |held| (nesting, *held)))
+        .collect();
+    let mut search = Search {
+        observed,
+        holding: FxHashMap::default(),
+        path: Vec::new(),
+        budget: SEARCH_BUDGET,
+        reported: FxHashSet::default(),
+        predictions: Vec::new(),
+    };
+    edges.iter().for_each(|edge| search.holding.entry(edge.1.lock).or_default().push(*edge));
+    edges.into_iter().for_each(|edge| search.extend(edge));
+    search.predictions
+}
+
+impl<'a> Search<'a> {
+    /// Finds the cycles that continue the path by `edge`.
+    fn extend(&mut self, edge: Edge<'a>) {
+        self.path.push(edge);
+        let wanted = self.observed.event(edge.0.request).op.address;
+        if self.path.len() > 1 && self.waits_for(edge.0, self.path[0].1) {
+            self.report();
+        } else if self.path.len() < MAX_LENGTH {
+            for index in 0..self.holding.get(&wanted).map_or(0, Vec::len) {
+                let Some(left) = self.budget.checked_sub(1) else { break };
+                self.budget = left;
+                let next = self.holding[&wanted][index];
+                // Each cycle is found from its earliest request only.
+                if next.0.request > self.path[0].0.request
+                    && self.waits_for(edge.0, next.1)
+                    && self.path.iter().all(|(other, _)| self.can_coincide(other, next.0))
+                {
+                    self.extend(next);
+                }
+            }
+        }
+        self.path.pop();
+    }
+
+    fn waits_for(&self, nesting: &Nesting, held: Held) -> bool {
+        let request = &self.observed.event(nesting.request).op;
+        let shares =
+            request.kind == OpKind::Lock(LockMode::Shared) && held.mode == LockMode::Shared;
+        request.address == held.lock && !shares
+    }
+
+    fn can_coincide(&self, a: &Nesting, b: &Nesting) -> bool {
+        let thread = |nesting: &Nesting| self.observed.event(nesting.request).thread;
+        let precedes = |a: &Nesting, b: &Nesting| b.clock.knows(thread(a), a.request);
+        thread(a) != thread(b) && !exclude(&a.held, &b.held) && !precedes(a, b) && !precedes(b, a)
+    }
+
+    fn report(&mut self) {
+        let observed = self.observed;
+        let openings: Vec<EventId> = self.path.iter().map(|(_, held)| held.request).collect();
+        let closings: Vec<EventId> = self.path.iter().map(|(nesting, _)| nesting.request).collect();
+        let mut statements: SmallVec<_> =
+            closings.iter().map(|&id| observed.statement(id)).collect();
+        statements.sort_unstable();
+        // Listed so that each thread wants the lock of the one before it.
+        let meeting = |events: &[EventId], first: Option<usize>| -> Vec<Step> {
+            let step = |(party, &id): (usize, &EventId)| Step {
+                adjacent: party > 0,
+                link: match first {
+                    Some(first) if party > 0 => Link::WantsLockOf((first + party - 1) as u8),
+                    _ => Link::None,
+                },
+                ..observed.step(id, party as u8)
+            };
+            events.iter().rev().enumerate().map(step).collect()
+        };
+        let direct = meeting(&closings, Some(0));
+        let gathered =
+            [meeting(&openings, None), meeting(&closings, Some(openings.len()))].concat();
+        let all = [&openings[..], &closings[..]].concat();
+        for (steps, events, promise) in [(direct, &closings, CYCLE), (gathered, &all, CYCLE * 0.9)]
+        {
+            let identity = observed.identity(Shape::Deadlock, events);
+            if self.reported.insert(identity) {
+                self.predictions.push(Prediction {
+                    shape: Shape::Deadlock,
+                    candidate: Candidate::new(steps),
+                    statements: statements.clone(),
+                    identity,
+                    hold: observed.point(closings[0]),
+                    promise,
+                    seen: false,
+                });
+            }
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! Racing pairs: phase 1 of RaceFuzzer, with each pair ranked and given in both orders.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::smallvec;
+
+use super::conflicts::{EventId, Pair};
+use super::order::Edges;
+use super::{Observed, Prediction};
+use crate::engine::{OpKind, ThreadId};
+use crate::plan::Candidate;
+use crate::report::Shape;
+use crate::symbols::{Role, Statement};
+use crate::trace::Effect;
+
+/// The promise of a data race that the trace already has. Nothing is more worth forcing.
+const DATA_RACE: f32 = 1000.0;
+
+/// The stretches in which a thread does nothing that matters to others.
+pub(super) struct Windows {
+    /// For each event that matters, the one before it in its thread.
+    previous: FxHashMap<EventId, EventId>,
+}
+
+impl Windows {
+    pub fn new(observed: &Observed<'_>) -> Self {
+        let pairs = observed.conflicts.pairs.iter().filter(|pair| matters(observed, pair));
+        let mut events: Vec<_> = pairs.flat_map(|pair| [pair.earlier, pair.later]).collect();
+        events.sort_unstable();
+        events.dedup();
+        let mut latest = vec![None; observed.threads.len()];
+        let link = |id| Some((id, latest[observed.event(id).thread.index()].replace(id)?));
+        Self { previous: events.into_iter().filter_map(link).collect() }
+    }
+
+    /// The event that opens the window which `id` closes.
+    pub fn opening(&self, id: EventId) -> Option<EventId> {
+        self.previous.get(&id).copied()
+    }
+}
+
+/// Whether the order of the pair decides what threads see. Reference counts commute, and plain
+/// accesses that are ordered only follow from the synchronisation that orders them.
+pub(super) fn matters(observed: &Observed<'_>, pair: &Pair) -> bool {
+    let ids = [pair.earlier, pair.later];
+    let is_plain = ids.iter().any(|&id| observed.event(id).op.kind.is_plain());
+    !(is_plain && pair.ordered_by.is_some())
+        && ids.iter().all(|&id| observed.role(id) != Role::RefCount)
+}
+
+/// How much it is worth to make the two events meet.
+pub(super) fn promise(observed: &Observed<'_>, pair: &Pair) -> f32 {
+    let ids = [pair.earlier, pair.later];
+    let [a, b] = ids.map(|id| observed.event(id));
+    let code = ids.map(|id| observed.suspicion(id)).into_iter().fold(1.0, f32::min);
+    if a.op.races_with(&b.op) {
+        return match pair.ordered_by {
+            None if a.op.kind.is_volatile() || b.op.kind.is_volatile() => code,
+            None => DATA_RACE,
+            // A lock may have ordered them by chance. Release and acquire rarely do.
+            Some(Edges::Locks) => code * 0.3,
+            Some(_) => code * 0.02,
+        };
+    }
+    let discounts = [
+        (pair.ordered_by.is_some(), 0.4),
+        (ids.iter().all(|&id| observed.role(id) == Role::RefCount), 0.05),
+        (a.effect != Effect::Changed && b.effect != Effect::Changed, 0.2),
+    ];
+    discounts.iter().filter(|(applies, _)| *applies).fold(code, |promise, (_, by)| promise * by)
+}
+
+pub(super) fn predict(observed: &Observed<'_>, windows: &Windows) -> Vec<Prediction> {
+    // The most promising instance of each order of each pair of points.
+    let mut best: Vec<(u64, [EventId; 2], f32, bool)> = Vec::new();
+    let mut places = FxHashMap::default();
+    let mut peers: FxHashMap<(Statement, u64), FxHashSet<ThreadId>> = FxHashMap::default();
+    for pair in &observed.conflicts.pairs {
+        let promise = promise(observed, pair);
+        // The trace has the pair if the earlier event fell in the window that the later one closes.
+        let seen = promise < DATA_RACE
+            && windows.opening(pair.later).is_none_or(|opening| opening < pair.earlier);
+        for (order, seen) in
+            [([pair.later, pair.earlier], false), ([pair.earlier, pair.later], seen)]
+        {
+            // A race with a free shows its harm only if the free goes first.
+            let loser = observed.event(order[1]);
+            let promise = if loser.op.kind == OpKind::Free { promise / 4.0 } else { promise };
+            peers.entry((loser.op.statement, loser.op.address)).or_default().insert(loser.thread);
+            let identity = observed.identity(Shape::Race, &order);
+            let place = *places.entry(identity).or_insert(best.len());
+            match best.get_mut(place) {
+                Some(old) if old.2 >= promise => old.3 |= seen,
+                Some(old) => *old = (identity, order, promise, old.3 || seen),
+                None => best.push((identity, order, promise, seen)),
+            }
+        }
+    }
+    let prediction =
+        |(identity, [winner, loser], promise, seen): (u64, [EventId; 2], f32, bool)| {
+            let mut second = observed.step(loser, 1);
+            // Where many threads do the same thing, holding one of them achieves nothing.
+            let held = observed.event(loser);
+            let alike = &peers[&(held.op.statement, held.op.address)];
+            if alike.len() > 1 && !alike.contains(&observed.event(winner).thread) {
+                second.thread = None;
+            }
+            let mut statements = [winner, loser].map(|id| observed.statement(id));
+            statements.sort_unstable();
+            Prediction {
+                shape: Shape::Race,
+                candidate: Candidate::pair(observed.step(winner, 0), second),
+                statements: smallvec![statements[0], statements[1]],
+                identity,
+                hold: observed.point(loser),
+                promise,
+                seen,
+            }
+        };
+    best.into_iter().map(prediction).collect()
+}

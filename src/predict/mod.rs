@@ -1,0 +1,127 @@
+//! Predictors: a trace goes in, and candidates come out.
+//!
+//! They are pure functions, and they may be generous. A wrong candidate costs a run; only what
+//! then really happens becomes a finding.
+
+mod atomicity;
+mod conflicts;
+mod deadlock;
+mod hybrid;
+mod order;
+#[cfg(test)]
+mod tests;
+mod unordered;
+
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+use smallvec::SmallVec;
+
+use self::conflicts::{Conflicts, EventId};
+pub use self::unordered::{Unordered, Weakness};
+use crate::plan::{Candidate, Step};
+use crate::report::Shape;
+use crate::run::ThreadInfo;
+use crate::symbols::{Origin, Role, Statement, Symbols};
+use crate::trace::{Event, Trace};
+
+/// A statement, and whether its thread is there for the first, the second or a later time. That is
+/// how finely two runs are compared.
+pub type Point = (Statement, u8);
+
+/// A candidate, with what is known of its chances.
+#[derive(Clone, Debug)]
+pub struct Prediction {
+    /// What kind it is.
+    pub shape: Shape,
+    /// Its steps, by the threads and at the occurrences that the trace had.
+    pub candidate: Candidate,
+    /// The statements by which it is shown.
+    pub statements: SmallVec<[Statement; 4]>,
+    /// The same for the same points in the same order, in any run.
+    pub identity: u64,
+    /// Where it keeps a thread waiting while others run on.
+    pub hold: Point,
+    /// How much it is worth trying: 1 for an ordinary pair that could be swapped as it stands.
+    pub promise: f32,
+    /// Whether the trace has it already.
+    pub seen: bool,
+}
+
+/// All that one trace suggests.
+#[derive(Debug, Default)]
+pub struct Analysis {
+    /// The candidates. Several may have one identity.
+    pub predictions: Vec<Prediction>,
+    /// Data races that the trace itself has.
+    pub unordered: Vec<Unordered>,
+    /// The statements that conflict with another thread's.
+    pub contended: Vec<Statement>,
+}
+
+/// Runs every predictor.
+pub fn analyse(trace: &Trace, threads: &[ThreadInfo], symbols: &dyn Symbols) -> Analysis {
+    let conflicts = Conflicts::find(&trace.events, threads.len());
+    let observed = Observed { events: &trace.events, threads, conflicts: &conflicts, symbols };
+    let windows = hybrid::Windows::new(&observed);
+    let mut predictions = hybrid::predict(&observed, &windows);
+    predictions.extend(atomicity::predict(&observed, &windows));
+    predictions.extend(deadlock::predict(&observed));
+    let both = |pair: &conflicts::Pair| [pair.earlier, pair.later];
+    let mut contended: Vec<_> =
+        conflicts.pairs.iter().flat_map(both).map(|id| observed.statement(id)).collect();
+    contended.sort_unstable();
+    contended.dedup();
+    Analysis { predictions, unordered: unordered::find(&observed), contended }
+}
+
+/// A trace, with what all predictors need to know of it.
+struct Observed<'a> {
+    events: &'a [Event],
+    threads: &'a [ThreadInfo],
+    conflicts: &'a Conflicts,
+    symbols: &'a dyn Symbols,
+}
+
+impl Observed<'_> {
+    fn event(&self, id: EventId) -> &Event {
+        &self.events[id as usize]
+    }
+
+    fn statement(&self, id: EventId) -> Statement {
+        self.event(id).op.statement
+    }
+
+    fn point(&self, id: EventId) -> Point {
+        conflicts::point(self.event(id), self.conflicts.occurrences[id as usize])
+    }
+
+    fn role(&self, id: EventId) -> Role {
+        self.symbols.info(self.statement(id).site).role
+    }
+
+    /// The step that is this very event in a run like the observed one.
+    fn step(&self, id: EventId, party: u8) -> Step {
+        Step {
+            thread: Some(self.threads[self.event(id).thread.index()].lineage.key),
+            occurrence: Some(self.conflicts.occurrences[id as usize]),
+            ..Step::at(self.statement(id).key(), party)
+        }
+    }
+
+    /// How likely a bug is in the code of this event: likeliest in the user's, and hardly in `std`.
+    fn suspicion(&self, id: EventId) -> f32 {
+        let Statement { via, caller, .. } = self.statement(id);
+        match self.symbols.info(via).origin {
+            Origin::User => 1.0,
+            Origin::Dependency if self.symbols.info(caller).origin == Origin::User => 0.8,
+            Origin::Dependency => 0.4,
+            Origin::Std => 0.05,
+        }
+    }
+
+    fn identity(&self, shape: Shape, events: &[EventId]) -> u64 {
+        let points: SmallVec<[Point; 4]> = events.iter().map(|&id| self.point(id)).collect();
+        FxBuildHasher.hash_one((shape, points))
+    }
+}

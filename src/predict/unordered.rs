@@ -1,0 +1,111 @@
+//! Data races that a trace already has: conflicting accesses that the memory model leaves
+//! unordered.
+//!
+//! Some can never be made adjacent, since one access waits to see a flag that is set after the
+//! other. If that flag's orderings are too weak it is a race all the same, and on other hardware
+//! the second access can see stale memory. This module also finds the flag.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Observed;
+use super::conflicts::Pair;
+use crate::engine::{OpKind, Ordering};
+use crate::run::Act;
+use crate::trace::{Effect, Event};
+
+/// How many distinct races one trace reports.
+const MAX_RACES: usize = 32;
+
+/// Two conflicting accesses that nothing orders.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unordered {
+    /// The one that came first in the run.
+    pub earlier: Act,
+    /// The other.
+    pub later: Act,
+    /// The atomic accesses that would order them if they were stronger.
+    pub weaknesses: Vec<Weakness>,
+}
+
+/// An atomic access whose ordering is too weak.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Weakness {
+    /// The access.
+    pub at: Act,
+    /// Its ordering.
+    pub has: Ordering,
+    /// What it lacks: `Release` or `Acquire`.
+    pub needs: Ordering,
+}
+
+pub(super) fn find(observed: &Observed<'_>) -> Vec<Unordered> {
+    let mut distinct = FxHashSet::default();
+    let is_new_race = |pair: &&Pair| {
+        let [a, b] = [pair.earlier, pair.later].map(|id| &observed.event(id).op);
+        pair.ordered_by.is_none()
+            && a.races_with(b)
+            && distinct.insert((a.statement, b.statement))
+            && !is_acquired_by_itself(observed, pair)
+    };
+    let races = observed.conflicts.pairs.iter().filter(is_new_race).take(MAX_RACES);
+    let describe = |pair: &Pair| {
+        let [earlier, later] = [pair.earlier, pair.later].map(|id| observed.event(id));
+        let between = &observed.events[pair.earlier as usize..pair.later as usize];
+        Unordered {
+            earlier: (earlier.thread, earlier.op),
+            later: (later.thread, later.op),
+            weaknesses: weaknesses(earlier, between, later),
+        }
+    };
+    races.map(describe).collect()
+}
+
+/// Pairs are ordered without what the later event itself acquires. If it does acquire, that may be
+/// all that orders them, so such a race counts only if it can be forced.
+fn is_acquired_by_itself(observed: &Observed<'_>, pair: &Pair) -> bool {
+    let kind = observed.event(pair.later).op.kind;
+    kind.is_request()
+        || matches!(kind, OpKind::Load(order) | OpKind::Update(order) if order.acquires())
+}
+
+/// Looks for the last write by the earlier access's thread that the later one's read in between.
+fn weaknesses(earlier: &Event, between: &[Event], later: &Event) -> Vec<Weakness> {
+    // Each write, and whether it releases by itself or through a fence before it.
+    let mut writes: FxHashMap<u64, (&Event, Ordering, bool)> = FxHashMap::default();
+    let mut fenced = false;
+    let mut message = None;
+    for event in between {
+        let (from_writer, from_reader) =
+            (event.thread == earlier.thread, event.thread == later.thread);
+        match event.op.kind {
+            OpKind::Fence(order) if from_writer => fenced |= order.releases(),
+            OpKind::Fence(order) if from_reader => {
+                if let Some((_, (_, _, acquires))) = &mut message {
+                    *acquires |= order.acquires();
+                }
+            }
+            _ if event.quiet => {}
+            OpKind::Store(order) | OpKind::Update(order)
+                if from_writer && event.effect != Effect::None =>
+            {
+                writes.entry(event.op.address).or_insert((
+                    event,
+                    order,
+                    fenced || order.releases(),
+                ));
+            }
+            OpKind::Load(order) | OpKind::Update(order) if from_reader => {
+                if let Some(&write) = writes.get(&event.op.address) {
+                    message = Some((write, (event, order, order.acquires())));
+                }
+            }
+            _ => {}
+        }
+    }
+    let Some((write, read)) = message else { return Vec::new() };
+    [(write, Ordering::Release), (read, Ordering::Acquire)]
+        .into_iter()
+        .filter(|((_, _, strong_enough), _)| !strong_enough)
+        .map(|((event, has, _), needs)| Weakness { at: (event.thread, event.op), has, needs })
+        .collect()
+}
