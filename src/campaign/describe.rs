@@ -5,7 +5,6 @@ mod waiting;
 
 use super::parties::{Cast, words};
 use crate::engine::{OpKind, Ordering};
-use crate::plan::Plan;
 use crate::predict::{Unordered, Weakness};
 use crate::report::{Finding, Kind, Party};
 use crate::run::{Act, End, Outcome};
@@ -62,20 +61,12 @@ impl Sighting {
     }
 }
 
-/// Whether [`sightings`] could find anything. Most runs end here.
-pub(super) fn is_eventful(plan: &Plan, outcome: &Outcome) -> bool {
-    let counts = |meeting: &Meeting| {
-        data_race(meeting).is_some() || plan.candidates[meeting.candidate].forbidden
-    };
-    outcome.end != End::Passed || outcome.meetings.iter().any(counts)
-}
-
 /// Everything that went wrong in a run, in the order in which it did.
-pub(super) fn sightings(plan: &Plan, outcome: &Outcome, cast: &Cast<'_>) -> Vec<Sighting> {
+pub(super) fn sightings(outcome: &Outcome, cast: &Cast<'_>) -> Vec<Sighting> {
     let ending = ending(outcome, cast);
     let mut sightings = Vec::new();
     for meeting in &outcome.meetings {
-        let sighting = match data_race(meeting) {
+        let sighting = match meeting.data_race() {
             // That is the use after free itself.
             Some([(_, first), _])
                 if first.kind == OpKind::Free && matches!(outcome.end, End::Freed { .. }) =>
@@ -85,7 +76,7 @@ pub(super) fn sightings(plan: &Plan, outcome: &Outcome, cast: &Cast<'_>) -> Vec<
             Some(accesses) => {
                 race(accesses, cast).note("both threads stood at these accesses at the same moment")
             }
-            None if plan.candidates[meeting.candidate].forbidden => {
+            None if meeting.forbidden => {
                 let message = "another thread got inside a region that is declared atomic".into();
                 let parties = meeting.steps.iter().map(|&step| cast.doing(step)).collect();
                 Sighting::new(Kind::AtomicityViolation, message, parties, meeting.steps.len())
@@ -105,12 +96,6 @@ pub(super) fn sightings(plan: &Plan, outcome: &Outcome, cast: &Cast<'_>) -> Vec<
         ending
     }));
     sightings.into_iter().map(|sighting| sighting.in_run(outcome)).collect()
-}
-
-/// The two accesses of a meeting that is a data race.
-fn data_race(meeting: &Meeting) -> Option<[Act; 2]> {
-    let [first, second] = *meeting.steps.as_slice() else { return None };
-    (meeting.simultaneous && first.1.races_with(&second.1)).then_some([first, second])
 }
 
 fn race(accesses: [Act; 2], cast: &Cast<'_>) -> Sighting {
@@ -197,7 +182,7 @@ fn likely_cause(outcome: &Outcome, cast: &Cast<'_>) -> Vec<Party> {
         }
         _ => false,
     };
-    let rank = |meeting: &&Meeting| (data_race(meeting).is_some(), meeting.candidate);
+    let rank = |meeting: &&Meeting| (meeting.data_race().is_some(), meeting.candidate);
     let cause = outcome.meetings.iter().max_by_key(rank).filter(|meeting| !is_the_failure(meeting));
     cause.map_or(Vec::new(), |meeting| meeting.steps.iter().map(|&step| cast.doing(step)).collect())
 }

@@ -72,7 +72,7 @@ impl<'a> Findings<'a> {
 
     /// All that a run of `seed` shows, given its outcome.
     fn sightings(&self, seed: &Seed, outcome: &Outcome) -> Vec<Sighting> {
-        let mut sightings = describe::sightings(&seed.plan, outcome, &self.cast(outcome));
+        let mut sightings = describe::sightings(outcome, &self.cast(outcome));
         if let Some(trace) = outcome.trace.as_ref().filter(|_| seed.check_ordering) {
             let analysis = predict::analyse(trace, &outcome.threads, self.target.symbols);
             sightings.extend(analysis.unordered.iter().map(|race| self.unordered(race, outcome)));
@@ -108,16 +108,14 @@ impl<'a> Findings<'a> {
         (run, plan, outcome): (u64, &Plan, &Outcome),
         unordered: &[Unordered],
     ) -> Result<(), ExecutorError> {
-        if describe::is_eventful(plan, outcome) {
-            for sighting in describe::sightings(plan, outcome, &self.cast(outcome)) {
-                match self.bugs.get(&sighting.identity) {
-                    Some(&Standing::Confirmed(index)) => self.count_hit(index, run),
-                    Some(Standing::Suppressed) => {}
-                    Some(Standing::Suspected(..)) | None => {
-                        if !self.suppress(&sighting) {
-                            let seed = self.simplify(executor, plan, &sighting.identity)?;
-                            self.confirm(executor, &seed, &sighting.identity, run)?;
-                        }
+        for sighting in describe::sightings(outcome, &self.cast(outcome)) {
+            match self.bugs.get(&sighting.identity) {
+                Some(&Standing::Confirmed(index)) => self.count_hit(index, run),
+                Some(Standing::Suppressed) => {}
+                Some(Standing::Suspected(..)) | None => {
+                    if !self.suppress(&sighting) {
+                        let seed = self.simplify(executor, plan, &sighting.identity)?;
+                        self.confirm(executor, &seed, &sighting.identity, run)?;
                     }
                 }
             }

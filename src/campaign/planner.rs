@@ -24,6 +24,9 @@ const DRY_RUNS: u32 = 24;
 const DRY_PER_DOUBLING: u32 = 8;
 const WIDEST_GAP: u64 = 128;
 
+/// A long trace without news counts as one dry run for each this many events.
+const EVENTS_PER_DRY_RUN: usize = 32_768;
+
 /// Even while news keep coming, the gap grows by one in this many runs, up to [`STEADY_GAP`].
 const RUNS_PER_GAP: u64 = 256;
 const STEADY_GAP: u64 = 8;
@@ -202,7 +205,8 @@ impl<'a> Planner<'a> {
             Some(given) => given.absorb(trace, &analysis.contended, &mut self.fates),
             None => self.agenda.absorb(analysis.predictions, plan, &mut self.fates),
         };
-        self.dry = if news > 0 { self.dry / 2 } else { self.dry.saturating_add(1) };
+        let cost = 1 + (trace.events.len() / EVENTS_PER_DRY_RUN) as u32;
+        self.dry = if news > 0 { self.dry / 2 } else { self.dry.saturating_add(cost) };
         // The user has asked about the given candidates, and about no others.
         if self.given.is_some() { Vec::new() } else { analysis.unordered }
     }

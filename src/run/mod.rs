@@ -15,7 +15,7 @@ use self::probe::Probe;
 pub use self::probe::{Machine, Scope};
 use crate::engine::{Engine, Nanos, Op, OpKind, Reason, Rng, Stream, ThreadId};
 use crate::plan::{Plan, World};
-use crate::strategy::{self, Director, Strategy};
+use crate::strategy::{self, Director, Meeting, Strategy};
 use crate::symbols::{LockMode, Statement};
 use crate::trace::{Event, Trace};
 
@@ -28,6 +28,9 @@ const PREEMPT_WORK: u64 = 64;
 
 /// After this much spinning without a proof that it is endless, time jumps all the same.
 const SPIN_BEFORE_JUMP: u64 = 1 << 20;
+
+/// The most steps between the yields of a loop that counts as waiting.
+const YIELD_LOOP: u64 = 32;
 
 /// How far other threads may run on after the program has asked to exit. A real process lives on
 /// for a moment too, and what they do then may race with what came before.
@@ -64,6 +67,8 @@ pub struct Run {
     /// Work since a thread that does not spin last ran, and how much of it has led to a jump.
     idle: u64,
     idle_at_jump: u64,
+    /// The work done by the time of the last yield.
+    last_yield: Option<u64>,
     /// The step at which the run ends, once the program has asked to exit.
     exit_at: Option<u64>,
 }
@@ -88,6 +93,7 @@ impl Run {
             work: 0,
             idle: 0,
             idle_at_jump: 0,
+            last_yield: None,
             exit_at: None,
         };
         run.enrol(ThreadId::ROOT);
@@ -238,7 +244,9 @@ impl Run {
             }
             let only_spinning = self.idle >= self.world.max_steps / 4;
             if only_spinning || self.work >= self.world.max_steps {
-                let spinners = if only_spinning { self.waiters() } else { Vec::new() };
+                // A loop that yields is waiting for something, whatever it counts meanwhile.
+                let yields = self.last_yield.is_some_and(|work| self.work - work < YIELD_LOOP);
+                let spinners = if only_spinning || yields { self.waiters() } else { Vec::new() };
                 return Next::Stuck(End::CutShort(spinners));
             }
             let stalled = match self.choose() {
@@ -288,6 +296,9 @@ impl Run {
             .wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let work = if op.kind == OpKind::Preempt { PREEMPT_WORK } else { 1 };
         self.work += work;
+        if op.kind == OpKind::Yield {
+            self.last_yield = Some(self.work);
+        }
         self.threads[id.index()].steps = self.threads[id.index()].steps.saturating_add(1);
         self.probe.count(&self.engine, spinning);
         if self.engine.any_postponed() {
@@ -338,7 +349,8 @@ impl Run {
     /// What came of the run, given how it ended and what it printed.
     pub fn conclude(&mut self, end: End, output: &[u8]) -> Outcome {
         let (progress, meetings) = self.director.finish();
-        let detailed = end != End::Passed || self.trace.is_some();
+        let detailed =
+            end != End::Passed || self.trace.is_some() || meetings.iter().any(Meeting::is_finding);
         Outcome {
             end,
             steps: self.engine.steps(),
@@ -346,7 +358,7 @@ impl Run {
             schedule: self.schedule,
             concurrent: self.concurrent,
             progress,
-            meetings,
+            meetings: if detailed { meetings } else { Vec::new() },
             threads: if detailed { std::mem::take(&mut self.threads) } else { Vec::new() },
             output: if detailed { output.to_vec() } else { Vec::new() },
             trace: self.trace.take(),

@@ -24,9 +24,10 @@ pub struct Outcome {
     pub concurrent: bool,
     /// How far it got with each of the plan's candidates.
     pub progress: Vec<Progress>,
-    /// The candidates that happened, the latest last.
+    /// The candidates that happened, the latest last. Left out for a run that was not observed
+    /// and in which nothing went wrong.
     pub meetings: Vec<Meeting>,
-    /// Its threads, indexed by id. Left out for a run that passed and was not observed.
+    /// Its threads, indexed by id. Left out likewise.
     pub threads: Vec<ThreadInfo>,
     /// What it printed. Left out likewise.
     pub output: Vec<u8>,

@@ -38,6 +38,21 @@ pub struct Meeting {
     pub steps: Vec<(ThreadId, Op)>,
     /// Whether all of them stood there at the same moment.
     pub simultaneous: bool,
+    /// Whether the user has declared that this must never happen.
+    pub forbidden: bool,
+}
+
+impl Meeting {
+    /// Its two accesses, if it is a data race.
+    pub fn data_race(&self) -> Option<[(ThreadId, Op); 2]> {
+        let [first, second] = *self.steps.as_slice() else { return None };
+        (self.simultaneous && first.1.races_with(&second.1)).then_some([first, second])
+    }
+
+    /// Whether it is a bug in itself, whatever comes of it.
+    pub fn is_finding(&self) -> bool {
+        self.forbidden || self.data_race().is_some()
+    }
 }
 
 /// How far a run got with a candidate.
@@ -98,9 +113,12 @@ impl Director {
     pub fn resolve(&mut self, engine: &mut Engine) {
         for index in 0..self.goals.len() {
             while let Some(mut met) = self.goals[index].meeting(engine) {
-                self.waited = 0;
                 let goal = &mut self.goals[index];
-                let reverse = goal.resolution() == Resolution::Random && self.rng.one_in(2);
+                // A thread that spins at one step can win again and again, which is no progress.
+                if goal.progress() != Progress::Met {
+                    self.waited = 0;
+                }
+                let reverse = goal.candidate.resolution == Resolution::Random && self.rng.one_in(2);
                 let completed = goal.take(engine, &met);
                 if reverse {
                     met.reverse();
@@ -114,7 +132,8 @@ impl Director {
                     if let Some(loser) = met.pop() {
                         goal.linger(loser, if last_group == 0 { !0 } else { StepSet::MIN });
                     }
-                    self.report(Meeting { candidate: index, steps, simultaneous: last_group == 0 });
+                    let (simultaneous, forbidden) = (last_group == 0, goal.candidate.forbidden);
+                    self.report(Meeting { candidate: index, steps, simultaneous, forbidden });
                 }
                 for winner in met {
                     self.let_go(engine, winner, index);
@@ -166,11 +185,11 @@ impl Director {
     }
 
     fn report(&mut self, meeting: Meeting) {
-        let statements = |meeting: &Meeting| -> Vec<_> {
-            meeting.steps.iter().map(|(_, op)| op.statement).collect()
-        };
-        let new = statements(&meeting);
-        self.meetings.retain(|old| old.candidate != meeting.candidate || statements(old) != new);
+        let statement = |(_, op): &(ThreadId, Op)| op.statement;
+        self.meetings.retain(|old| {
+            old.candidate != meeting.candidate
+                || !old.steps.iter().map(statement).eq(meeting.steps.iter().map(statement))
+        });
         if self.meetings.len() == MAX_MEETINGS {
             self.meetings.remove(0);
         }

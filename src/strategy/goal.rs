@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::Progress;
 use crate::engine::{Engine, Op, Rng, ThreadId, Threads};
-use crate::plan::{Candidate, Link, Resolution};
+use crate::plan::{Candidate, Link};
 
 /// Steps of a candidate, as one bit each.
 pub(super) type StepSet = u128;
@@ -23,7 +23,7 @@ struct Standing {
 }
 
 pub(super) struct Goal {
-    candidate: Candidate,
+    pub candidate: Candidate,
     /// Who took the steps so far. Its length is the index of the next step.
     taken: Vec<(ThreadId, Op)>,
     standing: Vec<Standing>,
@@ -43,10 +43,6 @@ impl Goal {
             reached: 0,
             met: false,
         }
-    }
-
-    pub fn resolution(&self) -> Resolution {
-        self.candidate.resolution
     }
 
     pub fn progress(&self) -> Progress {
