@@ -1,0 +1,46 @@
+//! One module for each benchmark, and the choice of what they measure.
+
+pub mod memory;
+pub mod replay;
+pub mod search;
+pub mod speed;
+pub mod twins;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+
+use crate::command::Racefuzz;
+use crate::fixture::Fixture;
+
+#[derive(Args)]
+struct Filter {
+    /// Measure only the rows whose names contain one of these
+    #[arg(value_name = "FILTER")]
+    parts: Vec<String>,
+}
+
+impl Filter {
+    fn admits(&self, label: &str) -> bool {
+        self.parts.is_empty() || self.parts.iter().any(|part| label.contains(part))
+    }
+
+    /// The admitted tests that have a bug, by crate. Those crates are built.
+    fn bugs(&self, racefuzz: &Racefuzz) -> Result<Vec<(Fixture, Vec<String>)>> {
+        let is_buggy =
+            |test: &str| test.rsplit("::").next().is_some_and(|last| !last.starts_with("clean"));
+        let mut bugs = Vec::new();
+        for fixture in Fixture::buggy()? {
+            // A real bug's label is known without the cost of a build.
+            if fixture.is_real() && !self.admits(&fixture.name) {
+                continue;
+            }
+            let mut tests = racefuzz.prepare(&fixture)?;
+            tests.retain(|test| is_buggy(test) && self.admits(&fixture.label(test)));
+            if !tests.is_empty() {
+                bugs.push((fixture, tests));
+            }
+        }
+        ensure!(!bugs.is_empty(), "no buggy test matches the filter");
+        Ok(bugs)
+    }
+}

@@ -1,0 +1,89 @@
+//! Runs per second on one core.
+
+use anyhow::{Result, ensure};
+use clap::{Args, value_parser};
+
+use super::Filter;
+use crate::affinity;
+use crate::command::Racefuzz;
+use crate::contenders::{Contender, Native, Shuttle};
+use crate::fixture::Fixture;
+use crate::goals::Goals;
+use crate::markdown::{Table, grouped};
+use crate::statistics::median;
+
+#[derive(Args)]
+pub struct Options {
+    /// How often each contender is timed
+    #[arg(long, default_value_t = 5, value_parser = value_parser!(u64).range(1..))]
+    rounds: u64,
+    /// Runs in each round
+    #[arg(long, default_value_t = 50_000, value_parser = value_parser!(u64).range(1..))]
+    runs: u64,
+    #[command(flatten)]
+    filter: Filter,
+}
+
+struct Workload {
+    call: &'static str,
+    test: &'static str,
+    has_goals: bool,
+}
+
+const WORKLOADS: [Workload; 3] = [
+    Workload { call: "counter(4, 25)", test: "counter::clean", has_goals: true },
+    Workload { call: "queue(20)", test: "queue::clean", has_goals: true },
+    Workload { call: "lost_update(false)", test: "lost_update::clean", has_goals: false },
+];
+
+pub fn run(racefuzz: &Racefuzz, options: &Options) -> Result<Goals> {
+    let baseline = Shuttle::Random;
+    // Each with the multiple of the baseline's speed that it must reach.
+    let challengers: [(&dyn Contender, f64); _] = [
+        (&Native { racefuzz, strategy: Some("random") }, 1.5),
+        (&Native { racefuzz, strategy: None }, 1.0),
+    ];
+    let mut contenders: Vec<&dyn Contender> = vec![&baseline];
+    contenders.extend(challengers.map(|(contender, _)| contender));
+
+    let workloads: Vec<_> = WORKLOADS.iter().filter(|w| options.filter.admits(w.call)).collect();
+    ensure!(!workloads.is_empty(), "no program matches the filter");
+    racefuzz.prepare(&Fixture::workloads())?;
+    // The last, because the first tends to serve more interrupts.
+    let core = affinity::cores()?.pop();
+
+    let mut goals = Goals::default();
+    let mut table = Table::new("Program", contenders.iter().map(|contender| contender.name()));
+    for Workload { call, test, has_goals } in workloads {
+        let speeds = affinity::confined(core.as_slice(), || medians(&contenders, test, options))?;
+        let mut cells = vec![grouped(speeds[0].round() as u64)];
+        for (&(contender, least), speed) in challengers.iter().zip(&speeds[1..]) {
+            let ratio = speed / speeds[0];
+            cells.push(format!("{} ({ratio:.2}×)", grouped(speed.round() as u64)));
+            if *has_goals {
+                let (name, baseline) = (contender.name(), baseline.name());
+                let wanted = format!("`{call}`: {name} is at least {least:.1}× {baseline}");
+                goals.check(wanted, format!("{ratio:.2}×"), ratio >= least);
+            }
+        }
+        table.row(format!("`{call}`"), cells);
+    }
+    let (rounds, runs) = (options.rounds, grouped(options.runs));
+    println!(
+        "Runs per second on one core, as medians of {rounds} rounds of {runs} runs:\n\n{table}"
+    );
+    Ok(goals)
+}
+
+/// Each contender's median speed. They take turns, so that a change of load falls on all alike.
+fn medians(contenders: &[&dyn Contender], test: &str, options: &Options) -> Result<Vec<f64>> {
+    let mut speeds = vec![Vec::new(); contenders.len()];
+    for round in 1..=options.rounds {
+        for (contender, speeds) in contenders.iter().zip(&mut speeds) {
+            let speed = contender.runs_per_second(test, round, options.runs)?;
+            eprintln!("{test}, round {round}, {}: {speed:.0} runs/s", contender.name());
+            speeds.push(speed);
+        }
+    }
+    Ok(speeds.into_iter().map(median).collect())
+}

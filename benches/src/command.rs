@@ -1,0 +1,117 @@
+//! Drives `cargo racefuzz` as a user would.
+
+use std::io::{Read, Seek};
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::{fs, path};
+
+use anyhow::{Context, Result, ensure};
+use tempfile::NamedTempFile;
+
+use crate::fixture::{Fixture, checkout};
+use crate::report::{Report, Test};
+
+/// The executable that is measured.
+pub struct Racefuzz(PathBuf);
+
+/// How to search.
+#[derive(Clone, Copy)]
+pub struct Campaign {
+    /// `None` leaves it to the command's default.
+    pub strategy: Option<&'static str>,
+    pub seed: u64,
+    pub runs: u64,
+}
+
+impl Racefuzz {
+    /// Builds the checkout's command in release mode.
+    pub fn build() -> Result<Self> {
+        let status = Command::new(env!("CARGO"))
+            .args(["build", "--release", "--locked", "--package=cargo-racefuzz"])
+            .arg("--target-dir=target")
+            .current_dir(checkout())
+            .status()?;
+        ensure!(status.success(), "could not build the command");
+        Self::at(checkout().join("target/release/cargo-racefuzz"))
+    }
+
+    pub fn at(executable: PathBuf) -> Result<Self> {
+        ensure!(executable.is_file(), "there is no file {}", executable.display());
+        Ok(Self(path::absolute(executable)?))
+    }
+
+    /// Fuzzes exactly `tests`, or all if none is named.
+    pub fn test(&self, fixture: &Fixture, tests: &[&str], campaign: Campaign) -> Invocation {
+        let Campaign { strategy, seed, runs } = campaign;
+        let mut command = self.command("test", fixture);
+        command
+            .args(["--no-save", "--no-regressions", "--exact"])
+            .args([format!("--seed={seed}"), format!("--runs={runs}")])
+            .args(strategy.map(|strategy| format!("--strategy={strategy}")))
+            .args(tests);
+        Invocation(command)
+    }
+
+    pub fn replay(&self, fixture: &Fixture, seed: &str) -> Invocation {
+        Invocation(self.command("replay", fixture)).arg(seed)
+    }
+
+    /// Builds `fixture`, and returns the names of its tests.
+    pub fn prepare(&self, fixture: &Fixture) -> Result<Vec<String>> {
+        eprintln!("building {}", fixture.name);
+        let tests = self.test(fixture, &[], Campaign { strategy: None, seed: 1, runs: 1 }).run()?;
+        Ok(tests.into_iter().map(|test| test.name).collect())
+    }
+
+    fn command(&self, subcommand: &str, fixture: &Fixture) -> Command {
+        let mut command = Command::new(&self.0);
+        command
+            .args(["racefuzz", subcommand, "--locked"])
+            .current_dir(&fixture.folder)
+            .env("CARGO_TARGET_DIR", &fixture.target_dir);
+        command
+    }
+}
+
+/// A command that is ready to start.
+pub struct Invocation(Command);
+
+impl Invocation {
+    pub fn arg(mut self, argument: &str) -> Self {
+        self.0.arg(argument);
+        self
+    }
+
+    pub fn env(mut self, name: &str, value: &str) -> Self {
+        self.0.env(name, value);
+        self
+    }
+
+    pub fn run(self) -> Result<Vec<Test>> {
+        self.supervise(|_| Ok(()))
+    }
+
+    /// Runs it while `watch` looks on.
+    pub fn supervise(self, watch: impl FnOnce(&mut Child) -> Result<()>) -> Result<Vec<Test>> {
+        let Self(mut command) = self;
+        let json = NamedTempFile::new()?;
+        // A file, since a pipe could fill while `watch` is busy.
+        let mut stderr = tempfile::tempfile()?;
+        command.arg("--json").arg(json.path());
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(stderr.try_clone()?);
+
+        let mut child = command.spawn().context("could not start the command")?;
+        let watched = watch(&mut child);
+        let status = child.wait()?;
+        watched?;
+
+        let mut said = String::new();
+        stderr.rewind()?;
+        stderr.read_to_string(&mut said)?;
+        let report: Report = serde_json::from_slice(&fs::read(&json)?)
+            .with_context(|| format!("the command left no report ({status})\n{said}"))?;
+        ensure!(!report.interrupted, "the command was interrupted");
+        ensure!(!report.tests.is_empty(), "the command ran no test ({status})\n{said}");
+        Ok(report.tests)
+    }
+}

@@ -1,0 +1,59 @@
+//! `cargo racefuzz test` on the unmodified crate.
+
+use anyhow::{Context, Result, ensure};
+
+use super::{Contender, Trial};
+use crate::command::{Campaign, Racefuzz};
+use crate::fixture::Fixture;
+use crate::report::Test;
+
+pub struct Native<'a> {
+    pub racefuzz: &'a Racefuzz,
+    /// `None` leaves it to the command's default.
+    pub strategy: Option<&'static str>,
+}
+
+impl Contender for Native<'_> {
+    fn name(&self) -> String {
+        format!("racefuzz {}", self.strategy.unwrap_or("default"))
+    }
+
+    fn can_run(&self, _: &Fixture, _: &str) -> bool {
+        true
+    }
+
+    fn runs_per_second(&self, test: &str, seed: u64, runs: u64) -> Result<f64> {
+        let campaign = Campaign { strategy: self.strategy, seed, runs };
+        let report = &self.racefuzz.test(&Fixture::workloads(), &[test], campaign).run()?[0];
+        ensure!(
+            report.is_clean_after(runs) && report.cut_short == 0,
+            "{test} did not make {runs} whole runs ({})",
+            report.verdict()
+        );
+        Ok(report.runs as f64 / report.seconds)
+    }
+
+    fn search(
+        &self,
+        fixture: &Fixture,
+        tests: &[&str],
+        seed: u64,
+        runs: u64,
+    ) -> Result<Vec<Trial>> {
+        let campaign = Campaign { strategy: self.strategy, seed, runs };
+        let reports = self.racefuzz.test(fixture, tests, campaign).run()?;
+        let report_on = |test| reports.iter().find(|report| report.name == test);
+        tests
+            .iter()
+            .map(|&test| report_on(test).map(trial).with_context(|| format!("{test} did not run")))
+            .collect()
+    }
+}
+
+fn trial(report: &Test) -> Trial {
+    match report.findings.iter().map(|finding| finding.first_run).min() {
+        Some(run) => Trial::Found { run, seconds: report.seconds },
+        None if matches!(&report.status[..], "clean" | "inconclusive") => Trial::Missed,
+        None => Trial::Broke(report.verdict()),
+    }
+}

@@ -1,0 +1,65 @@
+//! The crates of `targets/`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+/// The root of the repository.
+pub fn checkout() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("this crate is inside the repository")
+}
+
+/// One crate to fuzz.
+pub struct Fixture {
+    /// Such as `patterns` or `real/flume_lost_wakeup`.
+    pub name: String,
+    pub folder: PathBuf,
+    pub target_dir: PathBuf,
+}
+
+impl Fixture {
+    pub fn workloads() -> Self {
+        Self::new("workloads", "workloads", "fixtures")
+    }
+
+    /// Every crate whose bugs are measured.
+    pub fn buggy() -> Result<Vec<Self>> {
+        let mut all = vec![Self::workloads(), Self::new("patterns", "patterns", "fixtures")];
+        all.extend(Self::real("buggy", "fixtures")?);
+        Ok(all)
+    }
+
+    /// The real bugs' twins. They have the same package names, so cannot share a target folder.
+    pub fn fixed() -> Result<Vec<Self>> {
+        Self::real("fixed", "fixed-twins")
+    }
+
+    pub fn is_real(&self) -> bool {
+        self.name.starts_with("real/")
+    }
+
+    /// What tables and filters call one of its tests. A real bug's crate has only one.
+    pub fn label(&self, test: &str) -> String {
+        if self.is_real() { self.name.clone() } else { format!("{}/{test}", self.name) }
+    }
+
+    fn real(twin: &str, target_dir: &str) -> Result<Vec<Self>> {
+        let mut all = Vec::new();
+        for entry in fs::read_dir(checkout().join("targets/real"))? {
+            let name = format!("real/{}", entry?.file_name().display());
+            all.push(Self::new(&name, &format!("{name}/{twin}"), target_dir));
+        }
+        all.retain(|fixture| fixture.folder.is_dir());
+        all.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(all)
+    }
+
+    fn new(name: &str, folder: &str, target_dir: &str) -> Self {
+        Self {
+            name: name.into(),
+            folder: checkout().join("targets").join(folder),
+            target_dir: checkout().join("benches/target").join(target_dir),
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! The benchmarks. Each prints Markdown to standard output and progress to standard error.
+
+mod affinity;
+mod benchmarks;
+mod command;
+mod contenders;
+mod fixture;
+mod goals;
+mod markdown;
+mod report;
+mod statistics;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use clap::{Parser, Subcommand};
+
+use benchmarks::{memory, replay, search, speed, twins};
+use command::Racefuzz;
+use goals::Goals;
+
+/// Measures racefuzz. Exits with 1 if a goal is missed, and with 2 if it could not measure.
+#[derive(Parser)]
+struct Arguments {
+    #[command(subcommand)]
+    benchmark: Benchmark,
+    /// Measure this `cargo-racefuzz` [default: a release build of the checkout]
+    #[arg(long, global = true, value_name = "PATH")]
+    racefuzz: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+enum Benchmark {
+    /// Runs per second on one core, beside shuttle
+    Speed(speed::Options),
+    /// Runs and time to the first failure under each strategy, beside shuttle
+    Search(search::Options),
+    /// Whether the fixed twins of the real bugs stay clean
+    Twins(twins::Options),
+    /// Whether findings repeat from their seeds
+    Replay(replay::Options),
+    /// Resident memory during a long campaign
+    Memory(memory::Options),
+}
+
+fn main() -> ExitCode {
+    match measure(Arguments::parse()) {
+        Ok(goals) => {
+            print!("{goals}");
+            if goals.are_met() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+        }
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn measure(Arguments { benchmark, racefuzz }: Arguments) -> Result<Goals> {
+    ensure!(!cfg!(debug_assertions), "a debug build would slow shuttle down; pass `--release`");
+    let racefuzz = racefuzz.map_or_else(Racefuzz::build, Racefuzz::at)?;
+    match benchmark {
+        Benchmark::Speed(options) => speed::run(&racefuzz, &options),
+        Benchmark::Search(options) => search::run(&racefuzz, &options),
+        Benchmark::Twins(options) => twins::run(&racefuzz, &options),
+        Benchmark::Replay(options) => replay::run(&racefuzz, &options),
+        Benchmark::Memory(options) => memory::run(&racefuzz, &options),
+    }
+}

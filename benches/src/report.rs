@@ -1,0 +1,44 @@
+//! The part of the JSON report that is measured, read as any outside tool would read it.
+
+use serde::Deserialize;
+
+#[derive(Deserialize)]
+pub struct Report {
+    pub interrupted: bool,
+    pub tests: Vec<Test>,
+}
+
+#[derive(Deserialize)]
+pub struct Test {
+    pub name: String,
+    pub status: String,
+    pub reason: Option<String>,
+    pub runs: u64,
+    pub cut_short: u64,
+    pub seconds: f64,
+    pub warnings: Vec<Finding>,
+    pub findings: Vec<Finding>,
+}
+
+impl Test {
+    /// Whether it made all of `runs` runs and found nothing.
+    pub fn is_clean_after(&self, runs: u64) -> bool {
+        self.status == "clean" && self.runs == runs
+    }
+
+    /// Its status, with the reason if there is one.
+    pub fn verdict(&self) -> String {
+        match &self.reason {
+            Some(reason) => format!("{}: {reason}", self.status),
+            None => self.status.clone(),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Finding {
+    pub kind: String,
+    pub seed: String,
+    pub first_run: u64,
+    pub schedule: String,
+}
