@@ -22,7 +22,7 @@ const EAGER_SCORE: f32 = 0.05;
 /// each [`DRY_PER_DOUBLING`] more, up to [`WIDEST_GAP`]. An observed run costs about ten others.
 const DRY_RUNS: u32 = 24;
 const DRY_PER_DOUBLING: u32 = 8;
-const WIDEST_GAP: u64 = 128;
+const WIDEST_GAP: u64 = 512;
 
 /// A long trace without news counts as one dry run for each this many events.
 const EVENTS_PER_DRY_RUN: usize = 32_768;

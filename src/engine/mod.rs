@@ -111,6 +111,7 @@ impl Engine {
 
     /// Sets what the running thread is about to do. True if it should let another thread go first,
     /// because it asks to or because it spins.
+    #[inline(always)]
     pub fn announce(&mut self, id: ThreadId, op: Op) -> bool {
         let thread = &mut self.threads[id.index()];
         thread.pending = op;

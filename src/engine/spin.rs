@@ -5,7 +5,7 @@
 //! bounded loop that counts in a register looks the same.
 
 use super::Op;
-use crate::symbols::Statement;
+use crate::symbols::Site;
 
 /// Laps before a loop counts as a spin. Short loops are common, and must run in every order.
 const LAPS: u32 = 3;
@@ -19,7 +19,7 @@ pub(super) struct Spin {
     /// A hash of the thread's writes, in which a change and its reversal cancel out.
     effect: u64,
     /// The step that a lap must come back to, with `effect` as it was then.
-    anchor: (Statement, u64, u64),
+    anchor: (Site, u64, u64),
     /// Steps since the anchor was last seen. Past `window`, the anchor moves.
     away: u32,
     window: u32,
@@ -38,8 +38,9 @@ impl Spin {
     }
 
     /// Notes the thread's next step. True if it closes a lap of a spin.
+    #[inline(always)]
     pub fn step(&mut self, op: &Op) -> bool {
-        let mark = (op.statement, op.address, self.effect);
+        let mark = (op.statement.site, op.address, self.effect);
         if mark == self.anchor {
             self.away = 0;
             self.laps = self.laps.saturating_add(1);
@@ -61,6 +62,7 @@ impl Spin {
 mod tests {
     use super::*;
     use crate::engine::OpKind;
+    use crate::symbols::Statement;
 
     fn at(address: u64) -> Op {
         Op { kind: OpKind::Unlock, statement: Statement::default(), address, size: 4 }

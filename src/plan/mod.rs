@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 pub use self::candidate::{Candidate, Link, Resolution, Step};
 #[cfg(feature = "campaign")]
 pub use self::seed::{Seed, SeedError, Subject, SubjectKind};
+use crate::symbols::StatementKey;
 
 /// Everything that decides one run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -29,6 +30,11 @@ impl Plan {
     /// A run that forces nothing.
     pub fn undirected(random: u32, policy: Policy, world: World) -> Self {
         Self { random, policy, candidates: Vec::new(), patience: 0, world }
+    }
+
+    /// Every statement at which a thread may be held.
+    pub fn statements(&self) -> impl Iterator<Item = &StatementKey> {
+        self.candidates.iter().flat_map(|candidate| &candidate.steps).flat_map(|step| &step.statements)
     }
 }
 

@@ -29,6 +29,9 @@ const PREEMPT_WORK: u64 = 64;
 /// After this much spinning without a proof that it is endless, time jumps all the same.
 const SPIN_BEFORE_JUMP: u64 = 1 << 20;
 
+/// In one run of this many, every release of a lock is a step; see [`Run::offer_unlock`].
+const UNLOCK_STEPS_ONE_IN: u32 = 8;
+
 /// The most steps between the yields of a loop that counts as waiting.
 const YIELD_LOOP: u64 = 32;
 
@@ -60,6 +63,7 @@ pub struct Run {
     entropy: Rng,
     threads: Vec<ThreadInfo>,
     concurrent: bool,
+    unlocks_are_steps: bool,
     /// The thread that has just offered to let others go first.
     yielding: Option<ThreadId>,
     schedule: u64,
@@ -88,6 +92,7 @@ impl Run {
             entropy: Rng::new(seed, Stream::Program),
             threads: Vec::with_capacity(8),
             concurrent: false,
+            unlocks_are_steps: plan.random.is_multiple_of(UNLOCK_STEPS_ONE_IN),
             yielding: None,
             schedule: 0,
             work: 0,
@@ -150,6 +155,7 @@ impl Run {
     }
 
     /// Sets what the running thread does next. It must then stop.
+    #[inline(always)]
     pub fn announce(&mut self, thread: ThreadId, op: Op) {
         let stands = self.concurrent && op.size > 0 && self.arrive(thread, &op);
         self.set_pending(thread, op, stands);
@@ -164,11 +170,28 @@ impl Run {
         stands
     }
 
+    /// Announces the release of a lock if that is a step in this run. True if so, and the thread
+    /// must stop.
+    ///
+    /// Whatever others could do just before a release they can as well do just after it, unless
+    /// they try the lock, or queue for it ahead of a reader. So releases are steps only where a
+    /// candidate names them, once a lock has been tried, and in a share of all runs.
+    #[inline]
+    pub fn offer_unlock(&mut self, thread: ThreadId, op: Op) -> bool {
+        if self.unlocks_are_steps {
+            self.announce(thread, op);
+        }
+        self.unlocks_are_steps || self.offer(thread, op)
+    }
+
+    #[inline]
     fn arrive(&mut self, thread: ThreadId, op: &Op) -> bool {
         self.director.arrive(&mut self.engine, thread, op)
     }
 
+    #[inline(always)]
     fn set_pending(&mut self, thread: ThreadId, op: Op, stands: bool) {
+        self.unlocks_are_steps |= matches!(op.kind, OpKind::TryLock(_));
         if self.engine.announce(thread, op) {
             self.yielding = Some(thread);
         }

@@ -21,6 +21,7 @@ use serde::{Deserialize, Serialize};
 use super::goal::{Goal, StepSet};
 use crate::engine::{Engine, Op, Rng, Stream, ThreadId};
 use crate::plan::{Plan, Resolution};
+use crate::symbols::Site;
 
 /// After this many waits that ran out of patience, the rest of the run is left alone. Each costs
 /// about as much as a whole run, and a loop could bring thousands.
@@ -70,6 +71,8 @@ pub enum Progress {
 /// Forces the candidates of one plan.
 pub struct Director {
     goals: Vec<Goal>,
+    /// A filter for the sites at which threads are still held: the union of their [`site_bit`]s.
+    sites: u64,
     /// Threads that have won a meeting, and run before any other.
     winners: VecDeque<ThreadId>,
     meetings: Vec<Meeting>,
@@ -80,10 +83,15 @@ pub struct Director {
     rng: Rng,
 }
 
+fn site_bit(site: Site) -> u64 {
+    1 << (site.0.wrapping_mul(0x9e37_79b9) >> 26)
+}
+
 impl Director {
     /// A director for the candidates of `plan`.
     pub fn new(plan: &Plan) -> Self {
         Self {
+            sites: plan.statements().fold(0, |sites, statement| sites | site_bit(statement.site)),
             goals: plan.candidates.iter().cloned().map(Goal::new).collect(),
             winners: VecDeque::new(),
             meetings: Vec::new(),
@@ -96,12 +104,15 @@ impl Director {
 
     /// Hears that `thread` is about to do `op`. True if that is a step of a candidate, in which
     /// case the operation must be announced and [`Self::resolve`] called.
+    #[inline(always)]
     pub fn arrive(&mut self, engine: &mut Engine, thread: ThreadId, op: &Op) -> bool {
+        self.sites & site_bit(op.statement.site) != 0 && self.arrive_at_site(engine, thread, op)
+    }
+
+    fn arrive_at_site(&mut self, engine: &mut Engine, thread: ThreadId, op: &Op) -> bool {
         let mut stands = false;
-        if self.lapses < MAX_LAPSES {
-            for goal in &mut self.goals {
-                stands |= goal.arrive(engine, thread, op);
-            }
+        for goal in &mut self.goals {
+            stands |= goal.arrive(engine, thread, op);
         }
         if stands {
             engine.set_postponed(thread, true);
@@ -165,7 +176,10 @@ impl Director {
         if self.waited > self.patience {
             self.waited = 0;
             self.lapses += 1;
-            while self.release_one(engine) && self.lapses >= MAX_LAPSES {}
+            if self.lapses == MAX_LAPSES {
+                self.sites = 0;
+            }
+            while self.release_one(engine) && self.sites == 0 {}
         }
     }
 

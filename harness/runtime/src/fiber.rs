@@ -47,7 +47,7 @@ pub struct Fiber {
     pub trap: CoroutineTrapHandler<()>,
     /// Where its state begins while it is stopped; see [`crate::stub::Frame::state`].
     pub state: usize,
-    /// The role of its latest atomic access.
+    /// The role of its latest atomic access, bookkeeping aside.
     pub role: Role,
     /// Whether that access was a load that opens a lock operation, so the next one belongs to it.
     pub mid_operation: bool,

@@ -12,7 +12,7 @@ use racefuzz::run::Act;
 use racefuzz::symbols::Statement;
 use rustc_hash::FxHashMap;
 
-use crate::layout::{BOOT_HEAP, HEAP, RUN_HEAP, SHADOW};
+use crate::layout::{BOOT_HEAP, HEAP, RUN_HEAP, SHADOW, SHADOW_SIZE};
 use crate::sys;
 
 /// The least alignment of a block, and the bytes for each shadow byte.
@@ -127,7 +127,7 @@ impl Heap {
     /// Maps the arena. There must be only one.
     pub fn new() -> Self {
         sys::reserve(HEAP);
-        sys::reserve(shadow_of(HEAP));
+        sys::reserve(SHADOW..SHADOW + SHADOW_SIZE);
         Self {
             used: BOOT_HEAP.start..BOOT_HEAP.start,
             limit: BOOT_HEAP.end,

@@ -19,6 +19,9 @@ pub const HEAP: Range<usize> = BOOT_HEAP.start..RUN_HEAP.end;
 /// A byte for each granule of the heap, which says whether it is freed.
 pub const SHADOW: usize = 0x1100_0000_0000;
 
+/// Enough for the heap, and a power of two, so that any address can be masked into it.
+pub const SHADOW_SIZE: usize = 2 * GIB;
+
 /// What the program maps by itself.
 pub const MAPPINGS: Range<usize> = 0x1200_0000_0000..0x2000_0000_0000;
 

@@ -12,7 +12,7 @@
 //! | `server` | Takes plans from the command, and runs them |
 //! | `state`, `step` | The one global, and how a hook stops its thread |
 //! | `fiber`, `slot`, `heap`, `snapshot` | The program's stacks, thread-locals and memory |
-//! | `sites`, `stub` | Where in the program a call came from |
+//! | `fast_path`, `stub`, `sites` | How a call gets in, and where in the program it came from |
 //!
 //! Code here must not use `std`'s I/O, threads, locks or thread-locals: they would call the
 //! replacements, and follow the fibers.
@@ -21,6 +21,8 @@
 
 #[macro_use]
 mod stub;
+#[macro_use]
+mod fast_path;
 
 mod fiber;
 mod heap;

@@ -1,11 +1,12 @@
 //! From return addresses to statements.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
 use racefuzz::plan::Plan;
 use racefuzz::symbols::{Origin, Role, Site, SiteInfo, Statement};
 
+use crate::fast_path::HOT;
 use crate::layout::same_slot;
 use crate::stub::Frame;
 
@@ -15,40 +16,39 @@ const MAX_DEPTH: usize = 48;
 /// In an entry of [`Sites::table`]: a candidate of the current plan names the site.
 const WATCHED: u8 = 0x80;
 
-/// The bounds of the executable's code, for callers that cannot borrow the runtime.
-static IMAGE: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
-
-/// Whether `address` is in the executable's code.
-pub fn in_executable(address: usize) -> bool {
-    (IMAGE[0].load(Relaxed)..IMAGE[1].load(Relaxed)).contains(&address)
-}
+/// In an entry: its role is [`Role::Bookkeeping`]. The bits below are an index into `infos`.
+pub const BOOKKEEPING: u8 = 0x40;
 
 /// What is known of each place in the executable.
 pub struct Sites {
     /// The load address.
     base: usize,
-    /// For each byte up to the end of the code, an index into `infos`, and [`WATCHED`].
+    /// For each byte up to the end of the code, an index into `infos` with its flags.
     table: Vec<u8>,
-    infos: [SiteInfo; WATCHED as usize],
+    infos: [SiteInfo; BOOKKEEPING as usize],
+    /// Whether every statement gets its calling context, or only those that a candidate names.
+    /// Walking the stack is a fifth of a step's cost, and only traces and reports need it.
+    pub needs_context: bool,
 }
 
 impl Sites {
     /// The table for an executable that is loaded at `image`.
     pub fn new(image: Range<usize>, known: &[(Site, SiteInfo)]) -> Self {
-        IMAGE[0].store(image.start, Relaxed);
-        IMAGE[1].store(image.end, Relaxed);
         let mut table = vec![0; image.len()];
-        let mut infos = [SiteInfo::default(); WATCHED as usize];
+        let mut infos = [SiteInfo::default(); BOOKKEEPING as usize];
         let mut distinct = 1;
         for &(site, info) in known {
             let index = infos[..distinct].iter().position(|seen| *seen == info).unwrap_or(distinct);
             distinct = distinct.max(index + 1);
             infos[index] = info;
             if let Some(entry) = table.get_mut(site.0 as usize) {
-                *entry = index as u8;
+                *entry = index as u8 | if info.role == Role::Bookkeeping { BOOKKEEPING } else { 0 };
             }
         }
-        Self { base: image.start, table, infos }
+        HOT.image_start.store(image.start, Relaxed);
+        HOT.image_length.store(image.len(), Relaxed);
+        HOT.site_table.store((table.as_ptr() as usize).wrapping_sub(image.start), Relaxed);
+        Self { base: image.start, table, infos, needs_context: true }
     }
 
     fn entry(&self, address: usize) -> Option<u8> {
@@ -56,7 +56,7 @@ impl Sites {
     }
 
     fn info(&self, address: usize) -> Option<SiteInfo> {
-        self.entry(address).map(|entry| self.infos[usize::from(entry & !WATCHED)])
+        self.entry(address).map(|entry| self.infos[usize::from(entry % BOOKKEEPING)])
     }
 
     /// What the call that left `frame` is for.
@@ -71,17 +71,25 @@ impl Sites {
 
     /// Marks the sites that `plan` names, or takes the marks off again.
     pub fn set_watched(&mut self, plan: &Plan, watched: bool) {
-        let steps = plan.candidates.iter().flat_map(|candidate| &candidate.steps);
-        for statement in steps.flat_map(|step| &step.statements) {
+        for statement in plan.statements() {
             if let Some(entry) = self.table.get_mut(statement.site.0 as usize) {
                 *entry = *entry & !WATCHED | if watched { WATCHED } else { 0 };
+                let address = self.base + statement.site.0 as usize;
+                HOT.watched[address % HOT.watched.len()].store(watched.into(), Relaxed);
             }
         }
     }
 
     /// The statement that made the call that left `frame`.
+    #[inline(always)]
     pub fn statement(&self, frame: &Frame) -> Statement {
-        self.walk(frame.return_address, frame.frame_pointer, frame.state())
+        match self.entry(frame.return_address) {
+            Some(entry) if entry & WATCHED == 0 && !self.needs_context => {
+                let site = Site((frame.return_address - self.base) as u32);
+                Statement { site, ..Statement::default() }
+            }
+            _ => self.walk(frame.return_address, frame.frame_pointer, frame.state()),
+        }
     }
 
     /// The statement at `address`, given the frame and stack pointers of the running fiber.

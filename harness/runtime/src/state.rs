@@ -120,12 +120,6 @@ impl RunState {
 pub struct Runtime {
     /// The running thread, or the one that ran last.
     pub current: ThreadId,
-    /// How many more hooks that thread may pass before it must take a step.
-    pub budget: i32,
-    /// Its plain writes outside its own slot since its last step.
-    pub shared_writes: u64,
-    /// Whether plain accesses are recorded now.
-    pub recording: bool,
     /// Counts every resumption of a fiber in this process.
     pub resumptions: u64,
     /// Whether the next thread that is asked for is libtest's for the test.

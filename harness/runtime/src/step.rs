@@ -5,13 +5,14 @@ use racefuzz::run::End;
 use racefuzz::symbols::Statement;
 use racefuzz::trace::Event;
 
+use crate::fast_path::HOT;
 use crate::fiber::suspend;
 use crate::heap;
 use crate::state::{Interruption, Mode, Runtime, with};
 use crate::stub::Frame;
 
 /// How many hooks a thread may pass between two steps. It may be spinning on plain memory.
-pub const BUDGET: i32 = 1024;
+pub const BUDGET: i64 = 1024;
 
 /// Where the running thread is.
 #[derive(Clone, Copy)]
@@ -23,7 +24,7 @@ pub struct Place {
 
 impl Place {
     /// At the call that left `frame`.
-    #[inline]
+    #[inline(always)]
     pub fn of(frame: &Frame) -> Self {
         Self { statement: with(|runtime| runtime.sites.statement(frame)), state: frame.state() }
     }
@@ -40,21 +41,26 @@ impl Runtime {
     #[inline]
     pub fn prepare_to_stop(&mut self, place: Place) {
         self.fiber().state = place.state;
-        let writes = std::mem::take(&mut self.shared_writes);
+        let writes = HOT.take_shared_writes();
         self.now.run.engine.changed(self.current, 0, writes);
     }
 
     /// Announces `op` as the running thread's next step. It must then [`suspend`].
-    #[inline]
+    #[inline(always)]
     pub fn announce(&mut self, place: Place, op: Op) {
+        self.settle_request();
         self.prepare_to_stop(place);
-        // A thread that is past a blocking request holds the lock, even if it never wrote to it:
-        // a fair lock is handed over.
+        self.now.run.announce(self.current, op);
+    }
+
+    /// Notes that the running thread is past its last request for a lock. If that was a blocking
+    /// one, it holds the lock even if it never wrote to it: a fair lock is handed over.
+    #[inline(always)]
+    pub fn settle_request(&mut self) {
         if let Some((request @ Op { kind: OpKind::Lock(_), .. }, false)) = self.fiber().request {
             self.acquired(request);
         }
         self.fiber().request = None;
-        self.now.run.announce(self.current, op);
     }
 
     /// Notes that the running thread's `request` has succeeded.
@@ -68,7 +74,7 @@ impl Runtime {
     /// Records an operation of the running thread at which it could have been held.
     #[inline]
     pub fn record(&mut self, op: Op) {
-        if self.recording {
+        if HOT.is_recording() {
             self.now.run.record(Event::new(self.current, op));
         }
     }
@@ -85,12 +91,8 @@ pub fn step(place: Place, op: Op) {
 
 /// Counts `cost` against the running thread's budget, for something that is no step.
 #[inline]
-pub fn spend(frame: &Frame, address: usize, cost: i32) {
-    let exhausted = with(|runtime| {
-        runtime.budget -= cost;
-        runtime.budget < 0
-    });
-    if exhausted && Mode::now() == Mode::Program {
+pub fn spend(frame: &Frame, address: usize, cost: i64) {
+    if HOT.spend(cost) && Mode::now() == Mode::Program {
         preempt(Place::of(frame), address);
     }
 }

@@ -56,38 +56,47 @@ pub unsafe extern "C" fn scrub() {
     )
 }
 
-/// Exports each `symbol` as a stub for an `extern "C" fn(&Frame, ..)` of up to five more integer
+/// Defines `name` as a stub for an `extern "C" fn(&Frame, ..)` of up to five more integer
 /// arguments, which must set all of its result register.
+macro_rules! stub {
+    ($(#[$attribute:meta])* $name:ident => $function:path) => {
+        #[unsafe(naked)]
+        $(#[$attribute])*
+        unsafe extern "C" fn $name() {
+            std::arch::naked_asm!(
+                ".cfi_startproc",
+                "push rbp",
+                ".cfi_def_cfa_offset 16",
+                ".cfi_offset rbp, -16",
+                "mov rbp, rsp",
+                ".cfi_def_cfa_register rbp",
+                "push rbx", "push r12", "push r13", "push r14", "push r15", "push r9",
+                "mov r9, r8", "mov r8, rcx", "mov rcx, rdx", "mov rdx, rsi", "mov rsi, rdi",
+                "mov rdi, rsp",
+                // If the stack is about to overflow, it should do so here and not while this
+                // library's state is half changed.
+                "test byte ptr [rsp - 2048], 0",
+                "call {function}",
+                "add rsp, 48",
+                "pop rbp",
+                ".cfi_def_cfa rsp, 8",
+                "cmp byte ptr [rip + {scrubbing}], 0",
+                "jne {scrub}",
+                "ret",
+                ".cfi_endproc",
+                function = sym $function,
+                scrubbing = sym $crate::stub::SCRUBBING,
+                scrub = sym $crate::stub::scrub,
+            )
+        }
+    };
+}
+
+/// Exports each `symbol` as a stub for its function.
 macro_rules! export {
     ($($symbol:expr => $function:path;)*) => {$(
         const _: () = {
-            #[unsafe(naked)]
-            #[unsafe(export_name = $symbol)]
-            unsafe extern "C" fn stub() {
-                std::arch::naked_asm!(
-                    ".cfi_startproc",
-                    "push rbp",
-                    ".cfi_def_cfa_offset 16",
-                    ".cfi_offset rbp, -16",
-                    "mov rbp, rsp",
-                    "push rbx", "push r12", "push r13", "push r14", "push r15", "push r9",
-                    "mov r9, r8", "mov r8, rcx", "mov rcx, rdx", "mov rdx, rsi", "mov rsi, rdi",
-                    "mov rdi, rsp",
-                    // If the stack is about to overflow, it should do so here and not while this
-                    // library's state is half changed.
-                    "test byte ptr [rsp - 2048], 0",
-                    "call {function}",
-                    "leave",
-                    ".cfi_def_cfa rsp, 8",
-                    "cmp byte ptr [rip + {scrubbing}], 0",
-                    "jne {scrub}",
-                    "ret",
-                    ".cfi_endproc",
-                    function = sym $function,
-                    scrubbing = sym $crate::stub::SCRUBBING,
-                    scrub = sym $crate::stub::scrub,
-                )
-            }
+            stub!(#[unsafe(export_name = $symbol)] entry => $function);
         };
     )*};
 }

@@ -11,6 +11,7 @@ use racefuzz::engine::{Op, OpKind, Ordering};
 use racefuzz::symbols::{LockMode, Role};
 use racefuzz::trace::{Effect, Event};
 
+use crate::fast_path::HOT;
 use crate::fiber::suspend;
 use crate::state::{Mode, Runtime, with};
 use crate::step::{Place, check_live, spend};
@@ -59,75 +60,99 @@ fn atomic(
 
 /// Stops the running thread if the access begins a step. True if that step is the access itself,
 /// rather than a lock operation.
+#[inline(always)]
 fn await_turn(frame: &Frame, kind: OpKind, address: usize, size: usize) -> bool {
-    let (role, step) = with(|runtime| runtime.classify(frame, kind));
-    match step {
-        None => spend(frame, address, 1),
-        Some(step) => {
-            let place = Place::of(frame);
-            let op = place.op(step, address, size);
-            // SAFETY: the program is about to access this word.
-            let gate = (role == Role::GatedLock).then(|| unsafe { *(address as *const u32) != 0 });
-            with(|runtime| {
-                runtime.announce(place, op);
-                if let Some(closed) = gate {
-                    runtime.now.run.engine.announce_gated(runtime.current, closed);
-                }
-            });
-            suspend();
-            if step != kind {
-                with(|runtime| runtime.begin_lock_operation(role, op));
-            }
+    let role = with(|runtime| runtime.classify(frame, kind));
+    let request = |kind| request(frame, kind, address, size, role == Role::GatedLock);
+    let mut is_step = false;
+    match role {
+        Role::Bookkeeping | Role::InsideLock => spend(frame, address, 1),
+        Role::GatedLock => request(OpKind::Lock(LockMode::Exclusive)),
+        Role::Lock(mode) => request(OpKind::Lock(mode)),
+        Role::TryLock(mode) => request(OpKind::TryLock(mode)),
+        Role::Unlock | Role::Downgrade => release(frame, address, size, role == Role::Downgrade),
+        Role::Ordinary | Role::RefCount | Role::Signal | Role::Artefact => {
+            stop_before(frame, kind, address, size);
+            is_step = true;
         }
     }
     check_live(frame, kind, address, size);
-    step == Some(kind)
+    is_step
+}
+
+#[inline(never)]
+fn stop_before(frame: &Frame, kind: OpKind, address: usize, size: usize) {
+    let place = Place::of(frame);
+    with(|runtime| runtime.announce(place, place.op(kind, address, size)));
+    suspend();
+}
+
+#[inline(never)]
+fn request(frame: &Frame, kind: OpKind, address: usize, size: usize, is_gated: bool) {
+    let place = Place::of(frame);
+    let op = place.op(kind, address, size);
+    // SAFETY: the program is about to access this word.
+    let closed = is_gated && unsafe { *(address as *const u32) != 0 };
+    with(|runtime| {
+        runtime.announce(place, op);
+        if is_gated {
+            runtime.now.run.engine.announce_gated(runtime.current, closed);
+        }
+    });
+    suspend();
+    with(|runtime| {
+        runtime.record(op);
+        runtime.fiber().request = Some((op, false));
+    });
+}
+
+#[inline(never)]
+fn release(frame: &Frame, address: usize, size: usize, keeps_shared: bool) {
+    let place = Place::of(frame);
+    let op = place.op(OpKind::Unlock, address, size);
+    let stops = with(|runtime| {
+        runtime.settle_request();
+        runtime.prepare_to_stop(place);
+        runtime.now.run.offer_unlock(runtime.current, op)
+    });
+    if stops {
+        suspend();
+    }
+    with(|runtime| {
+        runtime.record(op);
+        runtime.now.run.engine.release(runtime.current, op.address);
+        if keeps_shared {
+            runtime.acquired(Op { kind: OpKind::Lock(LockMode::Shared), ..op });
+        }
+    });
 }
 
 impl Runtime {
-    /// The role of an access, and the step that it begins, if any.
-    fn classify(&mut self, frame: &Frame, kind: OpKind) -> (Role, Option<OpKind>) {
+    /// What an access counts as.
+    #[inline(always)]
+    fn classify(&mut self, frame: &Frame, kind: OpKind) -> Role {
         let role = match self.sites.role(frame) {
-            Role::Bookkeeping => Role::Bookkeeping,
+            Role::Bookkeeping => return Role::Bookkeeping,
             role if self.now.run.world().recognise_locks => role,
             _ => Role::Ordinary,
-        };
-        let step = match role {
-            Role::Bookkeeping | Role::InsideLock => None,
-            Role::GatedLock => Some(OpKind::Lock(LockMode::Exclusive)),
-            Role::Lock(mode) => Some(OpKind::Lock(mode)),
-            Role::TryLock(mode) => Some(OpKind::TryLock(mode)),
-            Role::Unlock | Role::Downgrade => Some(OpKind::Unlock),
-            Role::Ordinary | Role::RefCount | Role::Signal | Role::Artefact => Some(kind),
         };
         // Some fast paths load the word and then swap it. Together they are one operation.
         let fiber = self.fiber();
         let is_load = matches!(kind, OpKind::Load(_));
-        let continues = fiber.mid_operation && fiber.role == role && !is_load;
-        fiber.mid_operation = is_load && step != Some(kind);
+        let continues = fiber.mid_operation && !is_load && fiber.role == role;
+        fiber.mid_operation = is_load && matches!(role, Role::Lock(_) | Role::TryLock(_) | Role::Unlock);
         fiber.role = role;
-        (role, step.filter(|_| !continues))
+        if continues { Role::InsideLock } else { role }
     }
 
-    fn begin_lock_operation(&mut self, role: Role, op: Op) {
-        self.record(op);
-        if op.kind.is_request() {
-            self.fiber().request = Some((op, false));
-        } else {
-            self.now.run.engine.release(self.current, op.address);
-            if role == Role::Downgrade {
-                self.acquired(Op { kind: OpKind::Lock(LockMode::Shared), ..op });
-            }
-        }
-    }
-
+    #[inline(always)]
     fn accessed(&mut self, frame: &Frame, address: usize, size: usize, access: Access, step: bool) {
         let effect = match access.new {
             None => Effect::None,
             Some(new) if new == access.old => Effect::Same,
             Some(_) => Effect::Changed,
         };
-        if self.recording {
+        if HOT.is_recording() {
             let place = Place { statement: self.sites.statement(frame), state: 0 };
             let op = place.op(access.kind, address, size);
             self.now.run.record(Event { thread: self.current, op, effect, quiet: !step });
@@ -150,7 +175,7 @@ impl Runtime {
 
 /// The hooks for one size. Each access is made sequentially consistent, which serves any ordering.
 macro_rules! export_atomics {
-    ($bits:literal, $int:ty, $atomic:ty) => {
+    ($bits:literal, $int:ty, $atomic:ty, $load:literal) => {
         const _: () = {
             const SIZE: usize = size_of::<$int>();
 
@@ -205,8 +230,8 @@ macro_rules! export_atomics {
                 })
             }
 
+            export_load!(concat!("__tsan_atomic", $bits, "_load") => load, $load);
             export! {
-                concat!("__tsan_atomic", $bits, "_load") => load;
                 concat!("__tsan_atomic", $bits, "_store") => store;
                 concat!("__tsan_atomic", $bits, "_compare_exchange_val") => compare_exchange;
             }
@@ -231,10 +256,10 @@ macro_rules! export_atomics {
     )*};
 }
 
-export_atomics!(8, u8, AtomicU8);
-export_atomics!(16, u16, AtomicU16);
-export_atomics!(32, u32, AtomicU32);
-export_atomics!(64, u64, AtomicU64);
+export_atomics!(8, u8, AtomicU8, "movzx eax, byte ptr [rdi]");
+export_atomics!(16, u16, AtomicU16, "movzx eax, word ptr [rdi]");
+export_atomics!(32, u32, AtomicU32, "mov eax, [rdi]");
+export_atomics!(64, u64, AtomicU64, "mov rax, [rdi]");
 
 /// The only 128-bit access that stable Rust can make: the `cmpxchg16b` intrinsic.
 #[target_feature(enable = "cmpxchg16b")]
@@ -261,7 +286,7 @@ unsafe extern "C" fn compare_exchange_128(
 extern "C" fn fence(frame: &Frame, order: u32) -> usize {
     if Mode::now() != Mode::Program {
         std::sync::atomic::fence(SeqCst);
-    } else if with(|runtime| runtime.recording) {
+    } else if HOT.is_recording() {
         let op = Place::of(frame).op(OpKind::Fence(ordering(order)), 0, 0);
         with(|runtime| runtime.now.run.record(Event::quiet(runtime.current, op)));
     }

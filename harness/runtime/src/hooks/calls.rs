@@ -12,7 +12,7 @@ use crate::stub::Frame;
 use crate::sys::{self, Original};
 
 /// What a call that is no step counts for, so that a loop of them soon takes one.
-const CALL_COST: i32 = 64;
+const CALL_COST: i64 = 64;
 
 /// Makes a call for the program. An error is a negated `errno`.
 fn call(frame: &Frame, number: c_long, args: [usize; 6]) -> isize {

@@ -7,6 +7,7 @@ use racefuzz::engine::OpKind;
 use racefuzz::symbols::Role;
 use racefuzz::trace::Event;
 
+use crate::fast_path::HOT;
 use crate::fiber::suspend;
 use crate::heap::is_freed;
 use crate::layout::same_slot;
@@ -21,14 +22,14 @@ pub fn access(frame: &Frame, kind: OpKind, address: usize, size: usize) {
     if Mode::now() != Mode::Program {
         return;
     }
-    let needs_attention = with(|runtime| {
-        if !kind.only_reads() && !same_slot(address, frame.state()) {
-            runtime.shared_writes += 1;
-        }
-        runtime.budget -= 1;
-        runtime.budget < 0 || runtime.recording || runtime.sites.is_watched(frame)
-    });
-    if needs_attention || is_freed(address, size) {
+    if !kind.only_reads() && !same_slot(address, frame.state()) {
+        HOT.count_shared_write();
+    }
+    if HOT.spend(1)
+        || HOT.is_recording()
+        || is_freed(address, size)
+        || with(|runtime| runtime.sites.is_watched(frame))
+    {
         attend(frame, kind, address, size);
     }
 }
@@ -59,24 +60,24 @@ fn attend(frame: &Frame, kind: OpKind, address: usize, size: usize) {
 }
 
 macro_rules! export_accesses {
-    ($($name:ident => $kind:ident,)*) => {$(
+    ($($name:ident => $kind:ident $verb:ident,)*) => {$(
         extern "C" fn $name<const SIZE: usize>(frame: &Frame, address: usize) -> usize {
             access(frame, OpKind::$kind, address, SIZE);
             0
         }
-        export_accesses!(@sizes $name: 1 2 4 8 16);
+        export_accesses!(@sizes $name $verb: 1 2 4 8 16);
     )*};
-    (@sizes $name:ident: $($size:literal)*) => {$(export! {
-        concat!("__tsan_", stringify!($name), $size) => $name::<$size>;
-        concat!("__tsan_unaligned_", stringify!($name), $size) => $name::<$size>;
-    })*};
+    (@sizes $name:ident $verb:ident: $($size:literal)*) => {$(
+        export_plain!(concat!("__tsan_", stringify!($name), $size) => $name::<$size>, $verb);
+        export_plain!(concat!("__tsan_unaligned_", stringify!($name), $size) => $name::<$size>, $verb);
+    )*};
 }
 
 export_accesses! {
-    read => Read,
-    write => Write,
-    volatile_read => VolatileRead,
-    volatile_write => VolatileWrite,
+    read => Read reads,
+    write => Write writes,
+    volatile_read => VolatileRead reads,
+    volatile_write => VolatileWrite writes,
 }
 
 unsafe extern "C" fn copy(frame: &Frame, to: *mut u8, from: *const u8, size: usize) -> *mut u8 {
@@ -96,7 +97,7 @@ unsafe extern "C" fn fill(frame: &Frame, to: *mut u8, byte: u32, size: usize) ->
 
 /// Whether `frame` was left by the executable. Libraries call libc too, this one included.
 fn is_from_program(frame: &Frame) -> bool {
-    Mode::now() == Mode::Program && crate::sites::in_executable(frame.return_address)
+    Mode::now() == Mode::Program && HOT.in_executable(frame.return_address)
 }
 
 static MEMCMP: Original = Original::named(c"memcmp");

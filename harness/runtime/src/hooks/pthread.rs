@@ -5,6 +5,7 @@ use std::ffi::{CStr, c_char, c_int};
 use racefuzz::engine::{OpKind, Reason, ThreadId};
 use racefuzz::trace::Event;
 
+use crate::fast_path::HOT;
 use crate::fiber::{Context, Fiber};
 use crate::server::reach_snapshot;
 use crate::slot::{MAX_SLOTS, PTHREAD_CREATE, Slots};
@@ -287,7 +288,7 @@ macro_rules! export_opaque {
     ($($name:ident $symbol:literal)*) => {$(
         extern "C" fn $name(frame: &Frame, object: usize, second: usize) -> usize {
             static ORIGINAL: Original = Original::named($symbol);
-            let is_step = Mode::now() == Mode::Program && crate::sites::in_executable(frame.return_address);
+            let is_step = Mode::now() == Mode::Program && HOT.in_executable(frame.return_address);
             let at = is_step.then(|| Place::of(frame)).map(|place| (place, place.op(OpKind::External, object, 1)));
             if let Some((place, op)) = at {
                 step(place, op);

@@ -1,10 +1,15 @@
 //! What the program prints.
 
 use super::Call;
+use crate::hooks::exit_program;
 use crate::state::{Mode, with};
 
 /// How much of a run's output is kept. The end matters most, since a panic's message is there.
 const KEPT: usize = 256 << 10;
+
+/// What libtest prints for a test that has passed. It then only prints a summary and exits with 0,
+/// which would be a quarter of a short run. Should it print anything else, it runs to its end.
+const PASSED: &[u8] = b".";
 
 /// The end of a stream of bytes.
 #[derive(Default)]
@@ -53,6 +58,9 @@ pub fn write(call: &Call) -> isize {
         let bytes = buffer.slice::<u8>(0, part.iov_len);
         // A bad pointer should fault here, and not while the runtime is borrowed.
         std::hint::black_box((bytes.first().copied(), bytes.last().copied()));
+        if Mode::now() == Mode::Harness && bytes == PASSED {
+            exit_program(call.place.statement, 0);
+        }
         with(|runtime| match Mode::now() {
             Mode::Harness => runtime.process.verdict.append(bytes),
             _ => runtime.process.output.append(bytes),

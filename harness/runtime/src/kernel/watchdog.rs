@@ -15,7 +15,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::Call;
 use super::signals::register;
-use crate::sites::in_executable;
+use crate::fast_path::HOT;
 use crate::state::{Interruption, Mode, Runtime, with};
 use crate::sys;
 
@@ -77,14 +77,14 @@ pub extern "C" fn on_tick(_: c_int, _: &siginfo_t, context: &mut ucontext_t) {
     let call = unsafe { CALL.load(SeqCst).as_ref() };
     let address = register(context, libc::REG_RIP);
     // Anywhere else in this library, the runtime may be borrowed. So it may in libc's `memcpy`.
-    if Mode::in_fiber() && (call.is_some() || in_executable(address)) {
+    if Mode::in_fiber() && (call.is_some() || HOT.in_executable(address)) {
         with(|runtime| runtime.examine(call, context));
     }
 }
 
 impl Runtime {
     fn examine(&mut self, call: Option<&Call>, context: &mut ucontext_t) {
-        let pulse = self.resumptions << 32 | u64::from(self.budget as u32);
+        let pulse = self.resumptions << 32 | u64::from(HOT.budget.load(Relaxed) as u32);
         if PULSE.swap(pulse, Relaxed) != pulse {
             SILENT_TICKS.store(0, Relaxed);
             STATES.iter().for_each(|state| state.store(0, Relaxed));

@@ -61,7 +61,6 @@ impl Checkpoint {
         runtime.heap.reset();
         runtime.slots.reset();
         runtime.process.reset();
-        runtime.shared_writes = 0;
         runtime.now = RunState::new(run);
         let now = &mut runtime.now;
         now.keys.clone_from(&self.keys);

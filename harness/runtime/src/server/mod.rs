@@ -9,12 +9,13 @@ mod checkpoint;
 mod scheduler;
 
 use std::ffi::{c_char, c_int};
+use std::mem::discriminant;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use racefuzz::engine::ThreadId;
 use racefuzz::plan::{Plan, Policy, World};
-use racefuzz::run::{Outcome, Run};
+use racefuzz::run::{End, Outcome, Run};
 use racefuzz::symbols::Statement;
 use racefuzz::wire::{CONTROL_DESCRIPTOR, CONTROL_VARIABLE, Job, Reply, Setup};
 
@@ -28,7 +29,6 @@ use crate::sites::Sites;
 use crate::slot::Slots;
 use crate::snapshot::Loaded;
 use crate::state::{self, Interruption, Mode, RunState, Runtime, ThreadRequest, with};
-use crate::step::BUDGET;
 use crate::sys;
 
 /// The control socket.
@@ -75,9 +75,6 @@ fn start_up() {
     process.reset();
     state::install(Runtime {
         current: ThreadId::ROOT,
-        budget: BUDGET,
-        shared_writes: 0,
-        recording: false,
         resumptions: 0,
         awaits_test: setup.libtest,
         now: first_run(),
@@ -177,9 +174,26 @@ fn boot(loaded: &Loaded, count: c_int, arguments: *mut *mut c_char) -> Result<()
 }
 
 fn execute(checkpoint: &Checkpoint, scheduler: &mut Scheduler, job: &Job) -> Outcome {
+    let outcome = run(checkpoint, scheduler, job, job.observe);
+    let is_reported = match &outcome.end {
+        End::Passed | End::Uncontrolled { .. } => false,
+        End::CutShort(spinners) => !spinners.is_empty(),
+        _ => true,
+    };
+    if job.observe || !is_reported {
+        return outcome;
+    }
+    // A report needs calling context, so the rare run that goes wrong is made again with it.
+    let again = run(checkpoint, scheduler, job, true);
+    let repeats = again.schedule == outcome.schedule && discriminant(&again.end) == discriminant(&outcome.end);
+    if repeats { again } else { outcome }
+}
+
+fn run(checkpoint: &Checkpoint, scheduler: &mut Scheduler, job: &Job, with_context: bool) -> Outcome {
     with(|runtime| {
         checkpoint.restore(runtime, Run::new(&job.plan, job.observe));
         runtime.sites.set_watched(&job.plan, true);
+        runtime.sites.needs_context = with_context;
     });
     let Interruption::End(end) = scheduler.drive() else {
         sys::die("a second snapshot was asked for")

@@ -8,6 +8,7 @@ use racefuzz::engine::ThreadId;
 use racefuzz::run::{End, Machine, Next, Scope, WaitsFor};
 use rustc_hash::FxHasher;
 
+use crate::fast_path::HOT;
 use crate::fiber::{Context, Fiber};
 use crate::state::{Interruption, Mode, Runtime, with};
 use crate::step::BUDGET;
@@ -63,11 +64,11 @@ impl Scheduler {
 
     fn switch_to(&mut self, runtime: &mut Runtime, thread: ThreadId) -> Context {
         runtime.current = thread;
-        runtime.budget = BUDGET;
-        runtime.shared_writes = 0;
         runtime.resumptions += 1;
         let (handle, is_harness) = (runtime.fiber().lease.handle, runtime.fiber().is_harness);
-        runtime.recording = !is_harness && runtime.now.run.is_recording();
+        HOT.budget.store(if is_harness { i64::MAX } else { BUDGET }, Relaxed);
+        HOT.shared_writes.store(0, Relaxed);
+        HOT.recording.store(!is_harness && runtime.now.run.is_recording(), Relaxed);
         stub::SCRUBBING.store(runtime.now.run.is_probing(), Relaxed);
         if std::mem::replace(&mut self.thread_pointer, handle) != handle {
             // SAFETY: the block is a sleeping donor's, and this library uses no thread-locals.
