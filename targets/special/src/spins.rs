@@ -17,6 +17,7 @@ impl PlainFlag {
 }
 
 /// The optimiser reads the flag once. If it was not yet set, what is left is an empty endless loop.
+/// A data race, or a livelock.
 #[test]
 fn hoisted_plain_spin() {
     let flag = PlainFlag::default();
@@ -29,6 +30,7 @@ fn hoisted_plain_spin() {
 }
 
 /// The read stays in the loop, which ends once the other thread is given a turn.
+/// A data-race warning, and no finding.
 #[test]
 fn volatile_spin() {
     let flag = PlainFlag::default();

@@ -1,8 +1,9 @@
 //! Tests on which the schedule has no bearing.
 
+use std::fs::{self, File};
 use std::hint::black_box;
 use std::io::{self, Read};
-use std::thread;
+use std::{env, process, thread};
 
 /// Reported as failing on every schedule.
 #[test]
@@ -44,4 +45,15 @@ fn needs_three_cpus() {
     let cores = || thread::available_parallelism().unwrap().get();
     assert_eq!(cores(), 3);
     assert_eq!(thread::spawn(cores).join().unwrap(), 3);
+}
+
+/// An error that names the call: it blocks in the kernel, where racefuzz has no say.
+#[test]
+fn blocks_on_a_file_lock() {
+    // Any file will do, but runs side by side must not share it.
+    let path = env::temp_dir().join(format!("blocks-on-a-file-lock-{}", process::id()));
+    let (first, second) = (File::create(&path).unwrap(), File::open(&path).unwrap());
+    fs::remove_file(path).unwrap();
+    first.lock().unwrap();
+    thread::spawn(move || second.lock()).join().unwrap().unwrap();
 }

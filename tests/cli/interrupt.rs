@@ -1,0 +1,95 @@
+//! However the command is stopped, no worker outlives it.
+
+use std::io::{BufRead, BufReader, Read};
+use std::process::{Child, Output, Stdio};
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+use racefuzz::report::Kind;
+
+use crate::support::{Exit, Outcome, Project, finding};
+
+/// Only a broken command takes this long. It turns a hang into a failure.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+#[track_caller]
+fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !condition() {
+        assert!(started.elapsed() < PATIENCE, "gave up waiting until {what}");
+        thread::sleep(Duration::from_millis(10));
+    }
+}
+
+/// The parent of a process, unless that process has ended.
+fn parent_if_running(process: u32) -> Option<u32> {
+    let stat = fs::read_to_string(format!("/proc/{process}/stat")).ok()?;
+    let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
+    let (state, parent) = (fields.next()?, fields.next()?);
+    if state == "Z" { None } else { parent.parse().ok() }
+}
+
+fn children_of(parent: u32) -> Vec<u32> {
+    let entries = fs::read_dir("/proc").unwrap();
+    let processes = entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    processes.filter(|&process| parent_if_running(process) == Some(parent)).collect()
+}
+
+/// A command that would never end by itself, and so must not outlive a test that fails.
+struct Endless(Child);
+
+impl Drop for Endless {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+/// Sends `signal` to a search that has reported one test's bug and is busy with a clean test.
+/// Returns what came of it, and the workers that it had.
+fn stop_with(signal: i32) -> (Outcome, Vec<u32>) {
+    let mut search = Project::specimens()
+        .racefuzz("test counter::loses_an_update counter::retries --seed 1 --runs 1000000000000");
+    let mut command =
+        Endless(search.command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap());
+    let id = command.0.id();
+
+    let mut reader = BufReader::new(command.0.stdout.take().unwrap());
+    let mut printed = String::new();
+    while !printed.contains("replay:") {
+        assert_ne!(reader.read_line(&mut printed).unwrap(), 0, "no finding in: {printed}");
+    }
+    let mut workers = Vec::new();
+    wait_until("a worker has started", || {
+        workers = children_of(id);
+        !workers.is_empty()
+    });
+
+    // SAFETY: this only sends a signal, to our own child, which has not been waited for.
+    assert_eq!(unsafe { libc::kill(id.cast_signed(), signal) }, 0);
+    wait_until("the command has ended", || command.0.try_wait().unwrap().is_some());
+    reader.read_to_string(&mut printed).unwrap();
+    let status = command.0.wait().unwrap();
+    (search.conclude(Output { status, stdout: printed.into(), stderr: Vec::new() }), workers)
+}
+
+fn have_ended(workers: &[u32]) -> bool {
+    workers.iter().all(|&worker| parent_if_running(worker).is_none())
+}
+
+#[test]
+fn ctrl_c_still_reports_what_was_found() {
+    let (outcome, workers) = stop_with(libc::SIGINT);
+    assert!(have_ended(&workers), "{workers:?} outlived the command");
+    assert!(outcome.stdout.contains("result: FAILED (interrupted)"), "{outcome}");
+    let report = outcome.report(Exit::Found);
+    assert!(report.interrupted);
+    assert!(finding(&report.tests[0], Kind::Panic).message.contains("an update was lost"));
+}
+
+#[test]
+fn workers_die_with_a_killed_command() {
+    let (outcome, workers) = stop_with(libc::SIGKILL);
+    assert_eq!(outcome.json, None, "no report is better than half of one");
+    wait_until("the workers have ended", || have_ended(&workers));
+}

@@ -1,0 +1,19 @@
+//! End-to-end tests: they run `cargo racefuzz` as a user would.
+//!
+//! Every search has a seed and a number of runs, so no result depends on the machine's speed.
+
+#![cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
+
+mod candidates;
+mod errors;
+mod figures;
+mod interrupt;
+mod options;
+mod real_bugs;
+mod replay;
+mod reports;
+mod settings;
+mod special;
+mod suites;
+mod support;
+mod surroundings;

@@ -1,0 +1,69 @@
+//! Bugs from published crates are found, and the releases that fixed them are clean.
+
+use racefuzz::report::Kind::{self, DataRace, Deadlock, DoubleFree, Livelock, Panic, UseAfterFree};
+use racefuzz::report::{Finding, Status};
+
+use crate::support::{Exit, Project};
+
+const RUNS: u64 = 2000;
+
+/// Each of `symptoms` is a way in which the bug can show: a kind, and a file that has a part in it.
+fn check(name: &str, symptoms: &[(Kind, &str)]) {
+    let is_symptom = |finding: &Finding| {
+        let is_in = |file| finding.sites.iter().any(|party| party.location.file == file);
+        symptoms.iter().any(|&(kind, file)| finding.kind == kind && is_in(file))
+    };
+    let buggy = Project::target(&format!("real/{name}/buggy"));
+    for seed in 1..=3 {
+        let outcome = buggy.racefuzz(&format!("test --seed {seed} --runs {RUNS}")).run();
+        assert!(outcome.only_test(Exit::Found).findings.iter().any(is_symptom), "{outcome}");
+    }
+
+    let fixed = Project::target(&format!("real/{name}/fixed"));
+    let test = fixed.fuzz(&format!("--runs {RUNS}")).only_test(Exit::Clean);
+    assert_eq!((test.status, test.runs, test.cut_short), (Status::Clean, RUNS, 0));
+}
+
+#[test]
+fn async_channel_weak() {
+    check("async_channel_weak", &[(Panic, "src/lib.rs")]);
+}
+
+#[test]
+fn crossbeam_channel_double_free() {
+    let file = "crossbeam-channel-0.5.14/src/flavors/list.rs";
+    check("crossbeam_channel_double_free", &[(DoubleFree, file), (UseAfterFree, file)]);
+}
+
+#[test]
+fn evmap_clone_refresh() {
+    check("evmap_clone_refresh", &[(Livelock, "evmap-2.0.1/src/write.rs")]);
+}
+
+#[test]
+fn flume_lost_wakeup() {
+    check("flume_lost_wakeup", &[(Deadlock, "src/lib.rs")]);
+}
+
+#[test]
+fn internment_arc_drop() {
+    let file = "internment-0.3.12/src/lib.rs";
+    check("internment_arc_drop", &[(UseAfterFree, file), (DataRace, file)]);
+}
+
+#[test]
+fn left_right_drop() {
+    let file = "left-right-0.11.7/src/write.rs";
+    check("left_right_drop", &[(UseAfterFree, file), (DataRace, file)]);
+}
+
+#[test]
+fn r2d2_get_wakeup() {
+    check("r2d2_get_wakeup", &[(Panic, "src/lib.rs")]);
+}
+
+#[test]
+fn tokio_oneshot_close() {
+    let file = "tokio-1.13.0/src/sync/oneshot.rs";
+    check("tokio_oneshot_close", &[(DataRace, file), (Panic, file)]);
+}

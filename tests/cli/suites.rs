@@ -1,0 +1,80 @@
+//! Every test of the target crates gives the result that its name says; see `targets/README.md`.
+
+use racefuzz::report::{Kind, Status, TestReport};
+
+use crate::support::{Exit, Project, finding, kinds};
+
+/// Tests whose every run is so long that the first few must do.
+const SLOW: [&str; 1] = ["spins::try_recv::clean"];
+
+/// The kind of finding that a test's name promises, or none if it promises to be clean.
+fn promised_kind(name: &str) -> Option<Kind> {
+    let promises = [
+        ("clean", None),
+        ("crash", Some(Kind::Crash)),
+        ("data_race", Some(Kind::DataRace)),
+        ("deadlock", Some(Kind::Deadlock)),
+        ("double_free", Some(Kind::DoubleFree)),
+        ("livelock", Some(Kind::Livelock)),
+        ("panic", Some(Kind::Panic)),
+        ("use_after_free", Some(Kind::UseAfterFree)),
+    ];
+    let last_segment = name.rsplit("::").next().unwrap();
+    let promise = promises.iter().find(|(prefix, _)| last_segment.starts_with(prefix));
+    promise.unwrap_or_else(|| panic!("`{name}` does not say what to expect")).1
+}
+
+fn names<'a>(tests: impl IntoIterator<Item = &'a TestReport>) -> String {
+    tests.into_iter().map(|test| test.name.as_str()).collect::<Vec<_>>().join(" ")
+}
+
+/// Checks all tests of a crate. A clean test uses up its runs, so it gets fewer than a buggy one.
+fn check(name: &str, clean_runs: u64) {
+    let project = Project::target(name);
+    let glance = project.fuzz("--runs 3").report(Exit::Found);
+    let (buggy, clean): (Vec<_>, Vec<_>) =
+        glance.tests.iter().partition(|test| promised_kind(&test.name).is_some());
+    let (slow, quick): (Vec<_>, Vec<_>) =
+        clean.into_iter().partition(|test| SLOW.contains(&test.name.as_str()));
+
+    let searched = project.fuzz(&format!("--runs {clean_runs} --exact {}", names(quick)));
+    for test in searched.report(Exit::Clean).tests.iter().chain(slow) {
+        assert_eq!((test.status, test.cut_short), (Status::Clean, 0), "{}", test.name);
+    }
+
+    let searched = project.fuzz(&format!("--runs 2000 --exact {}", names(buggy)));
+    for test in searched.report(Exit::Found).tests {
+        assert_eq!(test.status, Status::Findings, "{}", test.name);
+        let kind = promised_kind(&test.name).unwrap();
+        if !kinds(&test).contains(&kind) {
+            // The bug first showed in another way, such as an assertion that a data race failed.
+            let further = project.fuzz(&format!("--runs 300 --keep-going --exact {}", test.name));
+            finding(&further.only_test(Exit::Found), kind);
+        }
+    }
+}
+
+#[test]
+fn ecosystem() {
+    check("ecosystem", 100);
+}
+
+#[test]
+fn language() {
+    check("language", 100);
+}
+
+#[test]
+fn min_max() {
+    check("min_max", 300);
+}
+
+#[test]
+fn patterns() {
+    check("patterns", 300);
+}
+
+#[test]
+fn workloads() {
+    check("workloads", 300);
+}

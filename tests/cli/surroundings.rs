@@ -1,0 +1,91 @@
+//! The command fits in with the user's cargo set-up, shell and scripts.
+
+use serde_json::Value;
+
+use crate::support::{Exit, Project};
+
+/// A project with one test, `configured`, that exists only under `--cfg mine`.
+fn project_that_needs_a_flag() -> Project {
+    let project = Project::specimens().copy();
+    let source = "
+        #![allow(unexpected_cfgs)]
+
+        #[cfg(mine)]
+        #[test]
+        fn configured() {
+            std::thread::spawn(|| {}).join().unwrap();
+        }
+    ";
+    project.write("src/lib.rs", source);
+    project
+}
+
+#[test]
+fn rustflags_from_the_environment_apply() {
+    let project = project_that_needs_a_flag();
+    let outcome = project.racefuzz("test --seed 1 --runs 5").env("RUSTFLAGS", "--cfg mine").run();
+    assert_eq!(outcome.only_test(Exit::Clean).name, "configured");
+}
+
+#[test]
+fn rustflags_from_cargos_configuration_apply() {
+    let project = project_that_needs_a_flag();
+    project.write(".cargo/config.toml", "build.rustflags = ['--cfg', 'mine']");
+    assert_eq!(project.fuzz("--runs 5").only_test(Exit::Clean).name, "configured");
+}
+
+#[test]
+fn neither_build_disturbs_the_other() {
+    let project = Project::specimens().copy();
+    let cargo_compiles = || {
+        let output = project.command(env!("CARGO")).args(["test", "--no-run"]).output().unwrap();
+        let progress = String::from_utf8(output.stderr).unwrap();
+        assert!(output.status.success(), "{progress}");
+        progress.contains("Compiling")
+    };
+    let racefuzz_compiles = || {
+        let outcome = project.fuzz("retries --runs 5");
+        outcome.report(Exit::Clean);
+        outcome.stderr.contains("Compiling")
+    };
+    assert!(cargo_compiles());
+    assert!(racefuzz_compiles());
+    assert!(!cargo_compiles());
+    assert!(!racefuzz_compiles());
+}
+
+#[test]
+fn results_go_to_stdout_and_progress_to_stderr() {
+    let search = Project::specimens().racefuzz("test loses_an_update --seed 1 --runs 200");
+    let outcome = search.env("TERM", "xterm-256color").run();
+    let (stdout, stderr) = (&outcome.stdout, &outcome.stderr);
+    for result in ["test counter::loses_an_update ... FAILED", "error[panic]", "result: FAILED"] {
+        assert!(stdout.contains(result) && !stderr.contains(result), "{result}\n{outcome}");
+    }
+    for progress in ["Finished", "Fuzzing 1 test"] {
+        assert!(stderr.contains(progress) && !stdout.contains(progress), "{progress}\n{outcome}");
+    }
+    assert!(!stdout.contains('\x1b') && !stderr.contains('\x1b'), "a pipe got escape codes");
+}
+
+/// The other tests read reports with the types that wrote them, and would not notice a new name.
+#[test]
+fn the_json_report_keeps_its_spelling() {
+    let specimens = Project::specimens();
+    let json = specimens.fuzz("races::unguarded --runs 200").json.unwrap();
+    let report: Value = serde_json::from_str(&json).unwrap();
+    let (test, finding) = (&report["tests"][0], &report["tests"][0]["findings"][0]);
+    assert_eq!(report["version"], 1);
+    assert_eq!(test["status"], "findings");
+    assert_eq!(finding["kind"], "data-race");
+    for (object, keys) in [
+        (test, "name reason runs cut_short steps seconds warnings"),
+        (&test["candidates"], "predicted confirmed"),
+        (finding, "message seed first_run schedule"),
+        (&finding["sites"][0], "thread access function file line"),
+    ] {
+        for key in keys.split(' ') {
+            assert!(object.get(key).is_some(), "no `{key}` in {object:#}");
+        }
+    }
+}
