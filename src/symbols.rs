@@ -29,6 +29,12 @@ pub struct Statement {
 }
 
 impl Statement {
+    /// The frames of all its sites, innermost first.
+    pub fn frames(self, symbols: &dyn Symbols) -> Vec<Frame> {
+        let sites = [self.site, self.via, self.caller].into_iter();
+        sites.filter(|&site| site != Site::NONE).flat_map(|site| symbols.frames(site)).collect()
+    }
+
     /// The short form by which plans name this statement.
     pub fn key(self) -> StatementKey {
         let context = (u64::from(self.via.0) << 32 | u64::from(self.caller.0))

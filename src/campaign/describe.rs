@@ -18,6 +18,8 @@ pub(super) struct Sighting {
     pub identity: Identity,
     pub finding: Finding,
     pub is_warning: bool,
+    /// The lines that must change, where that is known.
+    pub remedy: Vec<(String, u32)>,
 }
 
 impl Sighting {
@@ -45,7 +47,7 @@ impl Sighting {
             notes: Vec::new(),
             output: String::new(),
         };
-        Self { identity: (kind, lines), finding, is_warning: false }
+        Self { identity: (kind, lines), finding, is_warning: false, remedy: Vec::new() }
     }
 
     fn note(mut self, note: impl Into<String>) -> Self {
@@ -124,6 +126,7 @@ pub(super) fn unordered(found: &Unordered, outcome: &Outcome, cast: &Cast<'_>) -
         sighting = sighting.note(format!(
             "the `{has:?}` access at {file}:{line} needs `{needs:?}`, or a `fence({needs:?})` {side} it"
         ));
+        sighting.remedy.push((file.clone(), line));
         sighting.finding.sites.push(party);
     }
     let why = "one came after the other in this run, but the memory model does not order them";

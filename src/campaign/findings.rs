@@ -9,7 +9,7 @@ use super::settings::Target;
 use super::{Executor, ExecutorError};
 use crate::plan::{Plan, Seed};
 use crate::predict::{self, Unordered};
-use crate::report::Finding;
+use crate::report::{Finding, Kind};
 use crate::run::Outcome;
 use crate::wire::Job;
 
@@ -55,6 +55,17 @@ impl<'a> Findings<'a> {
     /// How many findings there are that are no warnings.
     pub fn errors(&self) -> usize {
         self.confirmed.iter().filter(|(sighting, _)| !sighting.is_warning).count()
+    }
+
+    /// Whether the search has what it came for: a finding, and no test failure that a data race,
+    /// seen but not yet forced, might explain.
+    pub fn is_complete(&self) -> bool {
+        let mut errors =
+            self.confirmed.iter().filter(|(sighting, _)| !sighting.is_warning).peekable();
+        let unexplained = |(s, _): &(Sighting, u64)| {
+            s.finding.kind == Kind::Panic && s.finding.likely_cause.is_empty()
+        };
+        errors.peek().is_some() && !(self.suspects > 0 && errors.all(unexplained))
     }
 
     /// The findings that are no warnings.
@@ -110,7 +121,13 @@ impl<'a> Findings<'a> {
     ) -> Result<(), ExecutorError> {
         for sighting in describe::sightings(outcome, &self.cast(outcome)) {
             match self.bugs.get(&sighting.identity) {
-                Some(&Standing::Confirmed(index)) => self.count_hit(index, run),
+                Some(&Standing::Confirmed(index)) => {
+                    self.count_hit(index, run);
+                    let known = &self.confirmed[index].0.finding;
+                    if known.likely_cause.is_empty() && !sighting.finding.likely_cause.is_empty() {
+                        self.explain(executor, plan, index)?;
+                    }
+                }
                 Some(Standing::Suppressed) => {}
                 Some(Standing::Suspected(..)) | None => {
                     if !self.suppress(&sighting) {
@@ -197,6 +214,21 @@ impl<'a> Findings<'a> {
         Ok(best)
     }
 
+    /// Replaces the run of a finding that came by chance with one of `plan`, which shows its cause.
+    fn explain(
+        &mut self,
+        executor: &mut dyn Executor,
+        plan: &Plan,
+        index: usize,
+    ) -> Result<(), ExecutorError> {
+        let (known, run) = &self.confirmed[index];
+        let (first_run, hits) = (known.finding.first_run, known.finding.hits);
+        let seed = self.simplify(executor, plan, &known.identity)?;
+        let explained = self.repeat(executor, &seed, &known.identity, *run)?.finding;
+        self.confirmed[index].0.finding = Finding { first_run, hits, ..explained };
+        Ok(())
+    }
+
     fn confirm(
         &mut self,
         executor: &mut dyn Executor,
@@ -204,21 +236,39 @@ impl<'a> Findings<'a> {
         identity: &Identity,
         run: u64,
     ) -> Result<(), ExecutorError> {
+        let sighting = self.repeat(executor, seed, identity, run)?;
+        self.admit(sighting, run);
+        Ok(())
+    }
+
+    /// The bug of run number `run`, as a fresh run of `seed` shows it.
+    fn repeat(
+        &self,
+        executor: &mut dyn Executor,
+        seed: &Seed,
+        identity: &Identity,
+        run: u64,
+    ) -> Result<Sighting, ExecutorError> {
         let job = Job { plan: seed.plan.clone(), observe: seed.check_ordering };
         let outcome = executor.execute_afresh(&job)?;
         let again = self.sightings(seed, &outcome).into_iter().find(|s| s.identity == *identity);
-        let sighting = again.ok_or_else(|| {
+        again.ok_or_else(|| {
             ExecutorError::Failed(format!(
                 "run {run} went wrong, but did not do so again when it was replayed in a new \
                  process; the test depends on something that is not controlled or not reset, such \
                  as files, child processes or the processor's time stamp"
             ))
-        })?;
-        self.admit(sighting, run);
-        Ok(())
+        })
     }
 
     fn admit(&mut self, mut sighting: Sighting, run: u64) {
+        // Races that one weak ordering leaves open are one bug.
+        let is_same = |(known, _): &(Sighting, u64)| {
+            !known.remedy.is_empty() && known.remedy == sighting.remedy
+        };
+        if let Some(index) = self.confirmed.iter().position(is_same) {
+            return self.set(sighting.identity, Standing::Confirmed(index));
+        }
         sighting.finding.first_run = run;
         self.set(sighting.identity.clone(), Standing::Confirmed(self.confirmed.len()));
         self.confirmed.push((sighting, run));

@@ -13,7 +13,7 @@ use crate::engine::{OpKind, Rng, ThreadKey};
 use crate::files::candidates::{Line, Unknown, Written, WrittenStep, locate};
 use crate::plan::{Candidate, Link, Resolution, Step};
 use crate::report::Shape;
-use crate::symbols::{Site, Statement, Symbols};
+use crate::symbols::{Statement, Symbols};
 use crate::trace::Trace;
 
 /// `written` with each file spelled as the debug info has it, or the first line that is not there.
@@ -77,9 +77,7 @@ impl<'a> Given<'a> {
 
     /// Adds a statement to the steps whose lines it is at.
     fn place(&mut self, statement: Statement, kind: OpKind) {
-        let sites = [statement.site, statement.via, statement.caller];
-        let frames = sites.into_iter().filter(|&site| site != Site::NONE);
-        let frames: Vec<_> = frames.flat_map(|site| self.symbols.frames(site)).collect();
+        let frames = statement.frames(self.symbols);
         let is_at = |line: &Line| frames.iter().any(|f| f.line == line.line && f.file == line.file);
         for entry in &mut self.entries {
             let fits_shape = entry.written.shape != Shape::Deadlock || kind.is_request();

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use crate::engine::{OpKind, ThreadId};
 use crate::report::{Location, Party};
 use crate::run::{Act, ThreadInfo};
-use crate::symbols::{Frame, LockMode, Origin, Site, Statement, Symbols};
+use crate::symbols::{Frame, LockMode, Origin, Statement, Symbols};
 
 /// Where statements are in the source. Debug info is slow to search, so answers are kept.
 pub(super) struct Places<'a> {
@@ -25,12 +25,22 @@ impl<'a> Places<'a> {
         self.known.borrow_mut().entry(statement).or_insert_with(|| self.look_up(statement)).clone()
     }
 
+    /// Whether `statement` is the wait at the end of a `thread::scope`.
+    pub fn ends_scope(&self, statement: Statement) -> bool {
+        let frames = statement.frames(self.symbols);
+        let mut in_std = frames.iter().take_while(|frame| frame.origin == Origin::Std);
+        in_std.any(|frame| frame.function.starts_with("std::thread::scoped::scope"))
+    }
+
+    /// Whether the user's own code is on the stack at `statement`.
+    pub fn involves_user(&self, statement: Statement) -> bool {
+        [statement.via, statement.caller]
+            .iter()
+            .any(|&site| self.symbols.info(site).origin == Origin::User)
+    }
+
     fn look_up(&self, statement: Statement) -> (Location, Option<Location>) {
-        let sites = [statement.site, statement.via, statement.caller].into_iter();
-        let frames: Vec<Frame> = sites
-            .filter(|&site| site != Site::NONE)
-            .flat_map(|site| self.symbols.frames(site))
-            .collect();
+        let frames = statement.frames(self.symbols);
         let first = |least: Origin| {
             let mut fitting = frames.iter().filter(|frame| frame.origin >= least);
             fitting.clone().find(|frame| frame.line > 0).or(fitting.next())

@@ -19,7 +19,7 @@ const THOROUGH_RUNS: u64 = 512;
 const EAGER_SCORE: f32 = 0.05;
 
 /// Every run is observed until this many in a row have brought no news. The gaps then double after
-/// each [`DRY_PER_DOUBLING`] more, up to [`WIDEST_GAP`]. An observed run costs about ten others.
+/// each [`DRY_PER_DOUBLING`] more, up to [`WIDEST_GAP`]. An observed run costs about twenty others.
 const DRY_RUNS: u32 = 24;
 const DRY_PER_DOUBLING: u32 = 8;
 const WIDEST_GAP: u64 = 512;
@@ -28,8 +28,8 @@ const WIDEST_GAP: u64 = 512;
 const EVENTS_PER_DRY_RUN: usize = 32_768;
 
 /// Even while news keep coming, the gap grows by one in this many runs, up to [`STEADY_GAP`].
-const RUNS_PER_GAP: u64 = 256;
-const STEADY_GAP: u64 = 8;
+const RUNS_PER_GAP: u64 = 64;
+const STEADY_GAP: u64 = 32;
 
 /// What a run is directed at.
 #[derive(Clone, Copy)]

@@ -110,7 +110,7 @@ impl Campaign<'_> {
                 let unordered = self.planner.learn(&job.plan, aim, outcome);
                 let run = (self.tally.runs, &job.plan, outcome);
                 self.findings.examine(self.executor, run, &unordered)?;
-                if !self.settings.keep_going && self.findings.errors() > 0 {
+                if !self.settings.keep_going && self.findings.is_complete() {
                     return Ok(());
                 }
             }

@@ -36,13 +36,17 @@ impl Clock {
     }
 
     /// Moves to `time`, or on to the last deadline within the slack of one that this passes.
-    pub fn advance_to(&mut self, time: Nanos) {
+    /// True if it passes any.
+    #[inline]
+    pub fn advance_to(&mut self, time: Nanos) -> bool {
         self.now = self.now.max(time);
-        if self.due().is_some() {
+        let passes = !self.deadlines.is_empty() && self.due().is_some();
+        if passes {
             let horizon = (self.now.saturating_add(SLACK), ThreadId(u32::MAX));
             let last = self.deadlines.range(..=horizon).next_back();
             self.now = last.map_or(self.now, |&(deadline, _)| deadline.max(self.now));
         }
+        passes
     }
 
     /// A thread whose deadline has passed.

@@ -28,10 +28,12 @@ pub struct Engine {
     threads: Vec<Thread>,
     /// Exactly the threads that are [`Thread::is_runnable`].
     runnable: Vec<ThreadId>,
-    /// Blocked threads by what they wait for, apart from gates and time. No queue is empty.
+    /// Blocked threads by what they wait for, apart from gates and time.
     queues: FxHashMap<Reason, Threads>,
     /// Threads whose pending operation is a gated lock, open or closed, with its address.
     contenders: Vec<(ThreadId, u64)>,
+    /// A gate that has closed or opened, and whose contenders do not know yet.
+    moved_gate: Option<(u64, bool)>,
     clock: Clock,
     postponed: usize,
     steps: u64,
@@ -48,6 +50,7 @@ impl Engine {
             runnable: Vec::with_capacity(8),
             queues: FxHashMap::default(),
             contenders: Vec::new(),
+            moved_gate: None,
             clock: Clock::default(),
             postponed: 0,
             steps: 0,
@@ -120,13 +123,33 @@ impl Engine {
 
     /// Makes the request that `id` has just announced wait at a gate: the thread can run only
     /// while the lock is free, as reported by [`Self::set_gate`], so it never meets contention.
+    #[inline]
     pub fn announce_gated(&mut self, id: ThreadId, closed: bool) {
+        self.settle_gate();
         self.contenders.push((id, self.thread(id).pending.address));
-        self.set_gated(id, closed);
+        if closed {
+            self.set_gated(id, true);
+        }
     }
 
-    /// Notes that the lock at `address` has been taken or freed.
+    /// Notes that the lock at `address` has been taken or freed. Its contenders hear of that at
+    /// the next [`Self::settle_gate`]: most locks are free again by then.
+    #[inline]
     pub fn set_gate(&mut self, address: u64, closed: bool) {
+        match self.moved_gate {
+            Some(moved) if moved == (address, !closed) => self.moved_gate = None,
+            _ if self.contenders.is_empty() => {}
+            _ => {
+                self.settle_gate();
+                self.moved_gate = Some((address, closed));
+            }
+        }
+    }
+
+    /// Makes [`Self::runnable`] reflect every [`Self::set_gate`] so far.
+    #[inline]
+    pub fn settle_gate(&mut self) {
+        let Some((address, closed)) = self.moved_gate.take() else { return };
         for index in 0..self.contenders.len() {
             let (id, wanted) = self.contenders[index];
             if wanted == address {
@@ -142,6 +165,7 @@ impl Engine {
     }
 
     /// Lets a runnable thread do its pending operation.
+    #[inline(always)]
     pub fn execute(&mut self, id: ThreadId) {
         self.steps += 1;
         let thread = &mut self.threads[id.index()];
@@ -172,15 +196,10 @@ impl Engine {
 
     /// Wakes up to `count` of the threads that wait for `reason`, chosen at random.
     pub fn wake(&mut self, reason: Reason, count: usize) -> Threads {
-        let Some(mut queue) = self.queues.remove(&reason) else { return Threads::new() };
-        let woken = if count >= queue.len() {
-            queue
-        } else {
-            let woken =
-                (0..count).map(|_| queue.swap_remove(self.rng.below(queue.len()))).collect();
-            self.queues.insert(reason, queue);
-            woken
-        };
+        let Some(queue) = self.queues.get_mut(&reason) else { return Threads::new() };
+        let waiting = queue.len();
+        let pick = |_| queue.swap_remove(self.rng.below(queue.len()));
+        let woken: Threads = (0..count.min(waiting)).map(pick).collect();
         for &id in &woken {
             self.unblock(id, false);
         }
@@ -188,16 +207,19 @@ impl Engine {
     }
 
     /// Lets time pass, and ends the waits whose deadlines it reaches.
+    #[inline]
     pub fn advance_to(&mut self, time: Nanos) {
-        self.clock.advance_to(time);
+        if self.clock.advance_to(time) {
+            self.end_due_waits();
+        }
+    }
+
+    fn end_due_waits(&mut self) {
         while let Some(id) = self.clock.due() {
             if let Some(Block { reason, .. }) = self.thread(id).block
-                && let Some(mut queue) = self.queues.remove(&reason)
+                && let Some(queue) = self.queues.get_mut(&reason)
             {
                 queue.retain(|waiter| *waiter != id);
-                if !queue.is_empty() {
-                    self.queues.insert(reason, queue);
-                }
             }
             self.unblock(id, true);
         }
@@ -227,13 +249,19 @@ impl Engine {
     }
 
     /// Notes that a thread now holds the lock of `acquired`.
+    #[inline]
     pub fn acquire(&mut self, id: ThreadId, acquired: Op) {
         self.threads[id.index()].held.push(acquired);
     }
 
     /// Notes a release of the lock at `address`. Guards can be sent, so it may be another
     /// thread's hold that ends.
+    #[inline]
     pub fn release(&mut self, id: ThreadId, address: u64) {
+        if self.threads[id.index()].held.last().is_some_and(|held| held.address == address) {
+            self.threads[id.index()].held.pop();
+            return;
+        }
         let (before, from) = self.threads.split_at_mut(id.index());
         for thread in from.iter_mut().chain(before) {
             if let Some(index) = thread.held.iter().rposition(|held| held.address == address) {
@@ -254,6 +282,7 @@ impl Engine {
     }
 
     /// Brings `runnable` in line with a change to one thread.
+    #[inline(always)]
     fn refresh(&mut self, id: ThreadId) {
         let thread = &mut self.threads[id.index()];
         match (thread.slot, thread.is_runnable()) {
@@ -317,8 +346,10 @@ mod tests {
         }
         engine.execute(a);
         engine.set_gate(8, true);
+        engine.settle_gate();
         assert_eq!([a, b].map(|id| engine.thread(id).is_runnable()), [true, false]);
         engine.set_gate(8, false);
+        engine.settle_gate();
         assert!(engine.runnable().contains(&b));
     }
 

@@ -167,7 +167,10 @@ impl Op {
 
     /// Whether they make a data race if nothing orders them.
     pub fn races_with(&self, other: &Op) -> bool {
-        (self.kind.is_plain() || other.kind.is_plain()) && self.conflicts_with(other)
+        // A futex call only names its word, which may be gone by then.
+        let accesses = |op: &Op| !matches!(op.kind, OpKind::Wait | OpKind::Wake | OpKind::External);
+        (self.kind.is_plain() && accesses(other) || other.kind.is_plain() && accesses(self))
+            && self.conflicts_with(other)
     }
 }
 
@@ -185,6 +188,7 @@ mod tests {
         assert!(free.races_with(&op(OpKind::Read, 47, 1)));
         assert!(!free.races_with(&op(OpKind::Read, 48, 1)));
         assert!(!free.races_with(&op(OpKind::Read, 8, 8)));
+        assert!(!free.races_with(&op(OpKind::Wake, 20, 4)));
         assert!(!free.conflicts_with(&op(OpKind::Join, 20, 0)));
     }
 

@@ -33,11 +33,13 @@ impl Rng {
     }
 
     /// 32 random bits.
+    #[inline]
     pub fn bits(&mut self) -> u32 {
         self.0.next_u32()
     }
 
     /// A number below `bound`, which must be positive. The bias is at most `bound` in 2³².
+    #[inline]
     pub fn below(&mut self, bound: usize) -> usize {
         if bound == 1 { 0 } else { ((u128::from(self.bits()) * bound as u128) >> 32) as usize }
     }

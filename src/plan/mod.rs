@@ -34,7 +34,10 @@ impl Plan {
 
     /// Every statement at which a thread may be held.
     pub fn statements(&self) -> impl Iterator<Item = &StatementKey> {
-        self.candidates.iter().flat_map(|candidate| &candidate.steps).flat_map(|step| &step.statements)
+        self.candidates
+            .iter()
+            .flat_map(|candidate| &candidate.steps)
+            .flat_map(|step| &step.statements)
     }
 }
 

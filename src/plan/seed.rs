@@ -273,7 +273,7 @@ mod tests {
 
     #[test]
     fn format_1_keeps_its_meaning() {
-        let word = "SEEDWORD";
+        let word = "07qvxbeyqzbvv0x0zvag02g100101r572b4020r1g2thhj020cenc";
         assert_eq!(seed(vec![pair()]).to_string(), word);
         assert_eq!(word.parse(), Ok(seed(vec![pair()])));
     }

@@ -210,7 +210,8 @@ impl Walk<'_> {
     }
 
     fn forget(&mut self, memory: &Op) {
-        let range = memory.address / GRANULE..(memory.address + u64::from(memory.size)) / GRANULE;
+        let range =
+            memory.address / GRANULE..(memory.address + u64::from(memory.size)).div_ceil(GRANULE);
         if range.end - range.start < self.histories.len() as u64 {
             range.for_each(|granule| self.histories.get_mut(&granule).map_or((), Vec::clear));
         } else {

@@ -98,10 +98,9 @@ impl Order {
             OpKind::Spawn | OpKind::Notify => self.pass(thread, address as usize),
             OpKind::Join => self.pass(address as usize, thread),
             _ if self.edges == Edges::Threads => {}
+            _ if self.edges == Edges::Signals && event.quiet && own.lock == Some(address) => {}
             OpKind::Load(order) | OpKind::Store(order) | OpKind::Update(order) => {
-                if self.edges == Edges::Locks || own.lock != Some(address) || !event.quiet {
-                    self.access(event, order);
-                }
+                self.access(event, order);
             }
             OpKind::Fence(order) => {
                 if order.acquires() {

@@ -9,6 +9,8 @@
 
 mod outcome;
 mod probe;
+#[cfg(test)]
+mod tests;
 
 pub use self::outcome::{Act, End, Outcome, Panic, ThreadInfo, Waiter, WaitsFor};
 use self::probe::Probe;
@@ -29,8 +31,8 @@ const PREEMPT_WORK: u64 = 64;
 /// After this much spinning without a proof that it is endless, time jumps all the same.
 const SPIN_BEFORE_JUMP: u64 = 1 << 20;
 
-/// In one run of this many, every release of a lock is a step; see [`Run::offer_unlock`].
-const UNLOCK_STEPS_ONE_IN: u32 = 8;
+/// In one run of this many, every minor operation is a step; see [`Run::offer_minor`].
+const MINOR_STEPS_ONE_IN: u32 = 8;
 
 /// The most steps between the yields of a loop that counts as waiting.
 const YIELD_LOOP: u64 = 32;
@@ -63,7 +65,7 @@ pub struct Run {
     entropy: Rng,
     threads: Vec<ThreadInfo>,
     concurrent: bool,
-    unlocks_are_steps: bool,
+    minor_steps: bool,
     /// The thread that has just offered to let others go first.
     yielding: Option<ThreadId>,
     schedule: u64,
@@ -92,7 +94,7 @@ impl Run {
             entropy: Rng::new(seed, Stream::Program),
             threads: Vec::with_capacity(8),
             concurrent: false,
-            unlocks_are_steps: plan.random.is_multiple_of(UNLOCK_STEPS_ONE_IN),
+            minor_steps: plan.random.is_multiple_of(MINOR_STEPS_ONE_IN),
             yielding: None,
             schedule: 0,
             work: 0,
@@ -162,6 +164,7 @@ impl Run {
     }
 
     /// Announces a plain access only if a candidate names it. True if so, and the thread must stop.
+    #[inline(always)]
     pub fn offer(&mut self, thread: ThreadId, op: Op) -> bool {
         let stands = self.concurrent && self.arrive(thread, &op);
         if stands {
@@ -170,18 +173,19 @@ impl Run {
         stands
     }
 
-    /// Announces the release of a lock if that is a step in this run. True if so, and the thread
-    /// must stop.
+    /// Announces a minor operation if that is a step in this run. True if so, and the thread must
+    /// stop.
     ///
-    /// Whatever others could do just before a release they can as well do just after it, unless
-    /// they try the lock, or queue for it ahead of a reader. So releases are steps only where a
+    /// The minor operations are the release of a lock, and a notification made under one. What
+    /// others could do just before either they can as well do just after it, unless they try the
+    /// lock, queue for it ahead of a reader, or wait without it. So these are steps only where a
     /// candidate names them, once a lock has been tried, and in a share of all runs.
-    #[inline]
-    pub fn offer_unlock(&mut self, thread: ThreadId, op: Op) -> bool {
-        if self.unlocks_are_steps {
+    #[inline(always)]
+    pub fn offer_minor(&mut self, thread: ThreadId, op: Op) -> bool {
+        if self.minor_steps {
             self.announce(thread, op);
         }
-        self.unlocks_are_steps || self.offer(thread, op)
+        self.minor_steps || self.offer(thread, op)
     }
 
     #[inline]
@@ -191,7 +195,7 @@ impl Run {
 
     #[inline(always)]
     fn set_pending(&mut self, thread: ThreadId, op: Op, stands: bool) {
-        self.unlocks_are_steps |= matches!(op.kind, OpKind::TryLock(_));
+        self.minor_steps |= matches!(op.kind, OpKind::TryLock(_));
         if self.engine.announce(thread, op) {
             self.yielding = Some(thread);
         }
@@ -208,9 +212,10 @@ impl Run {
     }
 
     /// Notes that a thread has got the lock that it asked for. An upgrade replaces its hold.
+    #[inline(always)]
     pub fn acquire(&mut self, thread: ThreadId, acquired: Op) {
-        if acquired.kind == OpKind::Acquired(LockMode::Exclusive)
-            && self.engine.thread(thread).holds(acquired.address).is_some()
+        if self.engine.thread(thread).holds(acquired.address).is_some()
+            && acquired.kind == OpKind::Acquired(LockMode::Exclusive)
         {
             self.engine.release(thread, acquired.address);
             self.record(Event::quiet(thread, Op { kind: OpKind::Unlock, ..acquired }));
@@ -220,6 +225,7 @@ impl Run {
     }
 
     /// Notes an operation that has been done.
+    #[inline(always)]
     pub fn record(&mut self, event: Event) {
         if self.is_recording()
             && let Some(trace) = &mut self.trace
@@ -260,7 +266,9 @@ impl Run {
     }
 
     /// Decides what happens next. Every thread must be stopped.
+    #[inline(always)]
     pub fn next(&mut self, machine: &mut impl Machine) -> Next {
+        self.engine.settle_gate();
         loop {
             if self.exit_at.is_some_and(|step| self.engine.steps() >= step) {
                 return Next::Exited;
@@ -294,6 +302,7 @@ impl Run {
         }
     }
 
+    #[inline(always)]
     fn choose(&mut self) -> Option<ThreadId> {
         let yielding = self.yielding.take();
         if let Some(winner) = self.director.winner(&self.engine) {
@@ -310,6 +319,7 @@ impl Run {
         Some(self.strategy.pick(&self.engine.runnable()[..choices], self.engine.threads()))
     }
 
+    #[inline(always)]
     fn execute(&mut self, id: ThreadId) {
         self.engine.execute(id);
         let thread = self.engine.thread(id);
@@ -339,6 +349,7 @@ impl Run {
     }
 
     /// Moves time to the next deadline. False if there is none.
+    #[cold]
     fn jump(&mut self) -> bool {
         self.idle_at_jump = self.idle;
         let Some(deadline) = self.engine.next_deadline() else { return false };
@@ -348,6 +359,7 @@ impl Run {
     }
 
     /// The program's live threads, each with what keeps it.
+    #[cold]
     fn waiters(&self) -> Vec<Waiter> {
         let threads = || (0..).map(ThreadId).zip(self.engine.threads());
         let holders =

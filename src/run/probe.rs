@@ -91,6 +91,7 @@ impl Probe {
     }
 
     /// Whether the state is one that has been seen before, as `next` is about to run.
+    #[cold]
     pub fn repeats(&mut self, engine: &Engine, next: ThreadId, machine: &mut impl Machine) -> bool {
         let now = engine.steps();
         self.attempt

@@ -1,6 +1,7 @@
 //! The command line.
 
 use std::ffi::OsString;
+use std::num::NonZero;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -100,6 +101,9 @@ pub struct Fuzzing {
     /// How runs are chosen [default: auto]
     #[arg(long, value_name = "S", ignore_case = true, value_parser = strategies())]
     strategy: Option<Search>,
+    /// Share each test's runs among this many processes; the findings do not depend on it
+    #[arg(long, short, value_name = "N", default_value = "1")]
+    pub jobs: NonZero<usize>,
     /// Do not stop at a test's first finding
     #[arg(long)]
     keep_going: bool,

@@ -139,7 +139,7 @@ impl Fuzzer<'_> {
             given: given.as_deref(),
             is_suppressed: &|finding| self.project.suppresses(name, finding),
         };
-        let mut executor = Native::new(subject, image);
+        let mut executor = Native::new(subject, image, self.fuzzing.jobs);
         campaign::fuzz(
             &subject.target(image),
             &settings,

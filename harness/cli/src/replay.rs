@@ -1,5 +1,7 @@
 //! `replay`.
 
+use std::num::NonZero;
+
 use racefuzz::campaign;
 use racefuzz::plan::{Seed, SubjectKind};
 use racefuzz::report::{Report, TestReport};
@@ -24,8 +26,11 @@ pub fn run(word: &str, common: &Common) -> Result<Report, Error> {
     let subject = find(&seed, &build)?;
     let image = Image::load(subject.artifact, &build)?;
     interrupt::catch()?;
-    let report =
-        campaign::replay(&subject.target(&image), &seed, &mut Native::new(&subject, &image));
+    let report = campaign::replay(
+        &subject.target(&image),
+        &seed,
+        &mut Native::new(&subject, &image, NonZero::<usize>::MIN),
+    );
     printer.test(TestReport { target: subject.artifact.target.clone(), ..report });
     printer.finish()
 }

@@ -11,7 +11,7 @@ use racefuzz::engine::Op;
 use racefuzz::symbols::Role;
 
 use crate::slot::{FiberStack, Lease};
-use crate::state::with;
+use crate::state::{Runtime, with};
 
 /// A fiber's execution. It is never dropped, which would unwind the program's frames: a run
 /// simply abandons them.
@@ -92,9 +92,12 @@ impl Fiber {
     }
 }
 
-/// Stops the running fiber until the scheduler resumes it.
+/// Stops the running fiber until it is its turn again, which may be at once.
 #[inline(always)]
 pub fn suspend() {
+    if with(Runtime::continues) {
+        return;
+    }
     let yielder = with(|runtime| runtime.fiber().yielder.get());
     // SAFETY: the running fiber has set its yielder, which lives on its own stack.
     unsafe { &*yielder }.suspend(());

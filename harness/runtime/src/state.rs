@@ -2,6 +2,7 @@
 
 use std::cell::UnsafeCell;
 use std::mem::MaybeUninit;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use racefuzz::engine::{Op, OpKind, ThreadId};
@@ -88,7 +89,9 @@ pub struct RunState {
     pub exit: Option<(i32, Act)>,
     /// Whether a thread has been given up in a loop that touches no memory.
     pub has_endless_loop: bool,
-    pub interruption: Option<Interruption>,
+    /// The thread that the engine has picked, while the one before it is still stopping.
+    pub successor: Option<ThreadId>,
+    pub interruption: Option<Box<Interruption>>,
 }
 
 impl RunState {
@@ -102,8 +105,14 @@ impl RunState {
             panics: Vec::new(),
             exit: None,
             has_endless_loop: false,
+            successor: None,
             interruption: None,
         }
+    }
+
+    /// Has the scheduler return once the running fiber stops.
+    pub fn interrupt(&mut self, interruption: Interruption) {
+        self.interruption = Some(Box::new(interruption));
     }
 
     /// Gives the engine's newest thread its fiber.
@@ -120,12 +129,14 @@ impl RunState {
 pub struct Runtime {
     /// The running thread, or the one that ran last.
     pub current: ThreadId,
-    /// Counts every resumption of a fiber in this process.
-    pub resumptions: u64,
+    /// Counts the steps of all runs in this process.
+    pub steps_taken: u64,
     /// Whether the next thread that is asked for is libtest's for the test.
     pub awaits_test: bool,
     pub now: RunState,
     pub sites: Sites,
+    /// The writable segments of the program and its libraries.
+    pub statics: Vec<Range<usize>>,
     pub heap: Heap,
     pub slots: Slots,
     pub process: Process,

@@ -64,6 +64,7 @@ impl Runtime {
     }
 
     /// Notes that the running thread's `request` has succeeded.
+    #[inline(always)]
     pub fn acquired(&mut self, request: Op) {
         let (OpKind::Lock(mode) | OpKind::TryLock(mode)) = request.kind else { return };
         let acquired = Op { kind: OpKind::Acquired(mode), ..request };
@@ -125,7 +126,7 @@ pub fn abandon() -> ! {
 
 /// Ends the run.
 pub fn end_run(end: End) -> ! {
-    with(|runtime| runtime.now.interruption = Some(Interruption::End(end)));
+    with(|runtime| runtime.now.interrupt(Interruption::End(end)));
     abandon()
 }
 

@@ -9,18 +9,26 @@ use crate::symbols::LockMode;
 
 pub(super) fn deadlock(waiters: &[Waiter], cast: &Cast<'_>) -> Sighting {
     let cycle = lock_cycle(waiters);
-    let is_lock = |waiter: &Waiter| matches!(waiter.waits_for, WaitsFor::Lock(_));
-    // A cycle is the bug, and other threads only pile up behind it.
-    let (mut sighting, first) = if !cycle.is_empty() {
-        stuck(Kind::Deadlock, waiters, |waiter| cycle.contains(&waiter.at.0), cast)
-    } else if waiters.iter().any(is_lock) {
-        stuck(Kind::Deadlock, waiters, is_lock, cast)
-    } else {
-        stuck(Kind::Deadlock, waiters, |waiter| waiter.waits_for == WaitsFor::WakeUp, cast)
+    // The waiters with the most blame define the bug. The others only pile up behind them.
+    let blame = |waiter: &Waiter| {
+        let statement = waiter.at.1.statement;
+        let wait = match waiter.waits_for {
+            WaitsFor::Lock(_) => 2,
+            WaitsFor::WakeUp if !cast.places.ends_scope(statement) => 1,
+            _ => 0,
+        };
+        (
+            cycle.contains(&waiter.at.0),
+            wait,
+            cast.places.involves_user(statement) || !cycle.is_empty(),
+        )
     };
+    let most = waiters.iter().map(blame).max();
+    let (mut sighting, first) =
+        stuck(Kind::Deadlock, waiters, |waiter| Some(blame(waiter)) == most, cast);
     let name = first.map_or("a thread".into(), |waiter| cast.quoted(waiter.at.0));
     sighting.finding.message = match (cycle.len(), first.map(|waiter| &waiter.waits_for)) {
-        (1, _) => format!("{name} waits for a lock that it holds itself"),
+        (1, _) => format!("{name} asks again for a lock that it holds"),
         (2, _) => "two threads wait for each other's lock".into(),
         (count @ 3.., _) => format!("{count} threads wait in a ring, each for the next one's lock"),
         (_, Some(WaitsFor::Lock(_))) => format!("{name} waits for a lock that is never released"),
@@ -95,6 +103,9 @@ fn waits(waiter: &Waiter, locks: &mut LockNames, cast: &Cast<'_>) -> Party {
     let (access, label) = match waiter.waits_for {
         WaitsFor::Lock(_) => ("lock", format!("waits for {}", locks.name(waiter.at))),
         WaitsFor::Thread(other) => ("join", format!("waits for {} to end", cast.quoted(other))),
+        WaitsFor::WakeUp if cast.places.ends_scope(waiter.at.1.statement) => {
+            ("join", "waits for the threads of this scope".into())
+        }
         WaitsFor::WakeUp => ("wait", "waits to be woken".into()),
         WaitsFor::Io => ("wait", "waits for a file descriptor".into()),
         WaitsFor::Spinning if waiter.at.1.kind == OpKind::Sleep => {

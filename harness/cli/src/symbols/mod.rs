@@ -16,6 +16,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use racefuzz::symbols::{Frame, Site, SiteInfo, Symbols};
+use rustc_hash::FxHashMap;
 
 use self::cache::Cache;
 use self::code::Code;
@@ -84,6 +85,8 @@ pub struct DebugInfo {
     parsed: Parsed,
     workspace: Workspace,
     survey: Survey,
+    /// The survey's table again. Predictors look up every event of a trace.
+    index: OnceCell<FxHashMap<Site, SiteInfo>>,
     statics: OnceCell<Statics>,
     lines: OnceCell<Vec<(String, Vec<u32>)>>,
 }
@@ -109,6 +112,7 @@ impl DebugInfo {
                 parsed,
                 workspace: workspace.clone(),
                 survey,
+                index: OnceCell::new(),
                 statics: OnceCell::new(),
                 lines: OnceCell::new(),
             })
@@ -129,9 +133,8 @@ impl DebugInfo {
 
 impl Symbols for DebugInfo {
     fn info(&self, site: Site) -> SiteInfo {
-        let table = self.table();
-        let found = table.binary_search_by_key(&site, |&(site, _)| site);
-        found.map(|index| table[index].1).unwrap_or_default()
+        let index = self.index.get_or_init(|| self.table().iter().copied().collect());
+        index.get(&site).copied().unwrap_or_default()
     }
 
     fn frames(&self, site: Site) -> Vec<Frame> {

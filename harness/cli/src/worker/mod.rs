@@ -2,6 +2,7 @@
 
 mod process;
 
+use std::num::NonZero;
 use std::time::Instant;
 
 use racefuzz::campaign::{Executor, ExecutorError};
@@ -16,15 +17,17 @@ pub struct Native<'a> {
     subject: &'a Subject<'a>,
     /// The first message to each worker.
     setup: Vec<u8>,
-    /// A worker that is waiting for jobs.
-    idle: Option<Worker>,
+    /// How many workers share a batch.
+    workers: NonZero<usize>,
+    /// Those that are waiting for jobs.
+    idle: Vec<Worker>,
 }
 
 impl<'a> Native<'a> {
-    pub fn new(subject: &'a Subject<'a>, image: &Image) -> Self {
+    pub fn new(subject: &'a Subject<'a>, image: &Image, workers: NonZero<usize>) -> Self {
         let setup =
             Setup { libtest: subject.is_libtest(), sites: image.debug_info.table().to_vec() };
-        Self { subject, setup: wire::frame(&setup), idle: None }
+        Self { subject, setup: wire::frame(&setup), workers, idle: Vec::new() }
     }
 
     fn start(&self) -> Result<Worker, ExecutorError> {
@@ -42,20 +45,19 @@ fn out_of_turn() -> ExecutorError {
     ExecutorError::Failed("the runtime answered out of turn".into())
 }
 
-/// Has `worker` run `jobs`, until they are done or there is no point in waiting for the rest.
+/// Takes the outcomes of `count` jobs, or fewer if there is no point in waiting for the rest.
 fn collect(
     worker: &mut Worker,
-    jobs: &[Job],
+    count: usize,
     deadline: Option<Instant>,
 ) -> Result<Vec<Outcome>, ExecutorError> {
-    worker.send(&wire::frame(&jobs))?;
-    let mut outcomes = Vec::with_capacity(jobs.len());
+    let mut outcomes = Vec::with_capacity(count);
     loop {
         let Reply::Outcomes(more) = worker.receive()? else { return Err(out_of_turn()) };
         let out_of_control =
             more.iter().any(|outcome| matches!(outcome.end, End::Uncontrolled { .. }));
         outcomes.extend(more);
-        if outcomes.len() >= jobs.len()
+        if outcomes.len() >= count
             || out_of_control
             || deadline.is_some_and(|at| Instant::now() >= at)
         {
@@ -70,16 +72,29 @@ impl Executor for Native<'_> {
         jobs: &[Job],
         deadline: Option<Instant>,
     ) -> Result<Vec<Outcome>, ExecutorError> {
-        let mut worker = match self.idle.take() {
-            Some(worker) => worker,
-            None => self.start()?,
-        };
-        let outcomes = collect(&mut worker, jobs, deadline)?;
-        self.idle = (outcomes.len() == jobs.len()).then_some(worker);
+        let mut busy = Vec::new();
+        for share in jobs.chunks(jobs.len().div_ceil(self.workers.get()).max(1)) {
+            let mut worker = self.idle.pop().map_or_else(|| self.start(), Ok)?;
+            worker.send(&wire::frame(&share))?;
+            busy.push((worker, share.len()));
+        }
+        let mut outcomes = Vec::with_capacity(jobs.len());
+        for (mut worker, count) in busy {
+            let share = collect(&mut worker, count, deadline)?;
+            let is_whole = share.len() == count;
+            outcomes.extend(share);
+            if !is_whole {
+                // The workers that are still busy end here.
+                break;
+            }
+            self.idle.push(worker);
+        }
         Ok(outcomes)
     }
 
     fn execute_afresh(&mut self, job: &Job) -> Result<Outcome, ExecutorError> {
-        collect(&mut self.start()?, std::slice::from_ref(job), None)?.pop().ok_or_else(out_of_turn)
+        let mut worker = self.start()?;
+        worker.send(&wire::frame(&std::slice::from_ref(job)))?;
+        collect(&mut worker, 1, None)?.pop().ok_or_else(out_of_turn)
     }
 }

@@ -63,14 +63,15 @@ fn atomic(
 #[inline(always)]
 fn await_turn(frame: &Frame, kind: OpKind, address: usize, size: usize) -> bool {
     let role = with(|runtime| runtime.classify(frame, kind));
-    let request = |kind| request(frame, kind, address, size, role == Role::GatedLock);
     let mut is_step = false;
     match role {
         Role::Bookkeeping | Role::InsideLock => spend(frame, address, 1),
-        Role::GatedLock => request(OpKind::Lock(LockMode::Exclusive)),
-        Role::Lock(mode) => request(OpKind::Lock(mode)),
-        Role::TryLock(mode) => request(OpKind::TryLock(mode)),
+        Role::GatedLock | Role::Lock(_) | Role::TryLock(_) => request(frame, role, address, size),
         Role::Unlock | Role::Downgrade => release(frame, address, size, role == Role::Downgrade),
+        Role::Signal if notifies_under_lock(kind) => {
+            offer(Place::of(frame), kind, address, size);
+            is_step = true;
+        }
         Role::Ordinary | Role::RefCount | Role::Signal | Role::Artefact => {
             stop_before(frame, kind, address, size);
             is_step = true;
@@ -80,15 +81,20 @@ fn await_turn(frame: &Frame, kind: OpKind, address: usize, size: usize) -> bool 
     is_step
 }
 
-#[inline(never)]
+#[inline(always)]
 fn stop_before(frame: &Frame, kind: OpKind, address: usize, size: usize) {
     let place = Place::of(frame);
     with(|runtime| runtime.announce(place, place.op(kind, address, size)));
     suspend();
 }
 
-#[inline(never)]
-fn request(frame: &Frame, kind: OpKind, address: usize, size: usize, is_gated: bool) {
+#[inline(always)]
+fn request(frame: &Frame, role: Role, address: usize, size: usize) {
+    let (kind, is_gated) = match role {
+        Role::Lock(mode) => (OpKind::Lock(mode), false),
+        Role::TryLock(mode) => (OpKind::TryLock(mode), false),
+        _ => (OpKind::Lock(LockMode::Exclusive), true),
+    };
     let place = Place::of(frame);
     let op = place.op(kind, address, size);
     // SAFETY: the program is about to access this word.
@@ -106,18 +112,31 @@ fn request(frame: &Frame, kind: OpKind, address: usize, size: usize, is_gated: b
     });
 }
 
-#[inline(never)]
-fn release(frame: &Frame, address: usize, size: usize, keeps_shared: bool) {
-    let place = Place::of(frame);
-    let op = place.op(OpKind::Unlock, address, size);
+/// Whether an access to a condition variable or the like is a notification with a lock held.
+#[inline(always)]
+fn notifies_under_lock(kind: OpKind) -> bool {
+    kind == OpKind::Update(Ordering::Relaxed)
+        && with(|runtime| !runtime.now.run.engine.thread(runtime.current).held.is_empty())
+}
+
+/// Stops the running thread before a minor operation, if that is a step in this run.
+#[inline(always)]
+fn offer(place: Place, kind: OpKind, address: usize, size: usize) -> Op {
+    let op = place.op(kind, address, size);
     let stops = with(|runtime| {
         runtime.settle_request();
         runtime.prepare_to_stop(place);
-        runtime.now.run.offer_unlock(runtime.current, op)
+        runtime.now.run.offer_minor(runtime.current, op)
     });
     if stops {
         suspend();
     }
+    op
+}
+
+#[inline(always)]
+fn release(frame: &Frame, address: usize, size: usize, keeps_shared: bool) {
+    let op = offer(Place::of(frame), OpKind::Unlock, address, size);
     with(|runtime| {
         runtime.record(op);
         runtime.now.run.engine.release(runtime.current, op.address);
@@ -140,7 +159,8 @@ impl Runtime {
         let fiber = self.fiber();
         let is_load = matches!(kind, OpKind::Load(_));
         let continues = fiber.mid_operation && !is_load && fiber.role == role;
-        fiber.mid_operation = is_load && matches!(role, Role::Lock(_) | Role::TryLock(_) | Role::Unlock);
+        fiber.mid_operation =
+            is_load && matches!(role, Role::Lock(_) | Role::TryLock(_) | Role::Unlock);
         fiber.role = role;
         if continues { Role::InsideLock } else { role }
     }

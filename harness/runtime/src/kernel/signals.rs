@@ -11,6 +11,7 @@ use racefuzz::run::End;
 use racefuzz::symbols::Statement;
 
 use super::{Call, watchdog};
+use crate::fast_path::HOT;
 use crate::layout::{PAGE, same_slot};
 use crate::state::{Interruption, Mode, Runtime, with};
 use crate::step::Place;
@@ -28,14 +29,8 @@ const CRASHES: [(c_int, &str); 6] = [
 const SIGNAL_STACK: usize = 256 << 10;
 
 /// Calls that cannot be made on the program's behalf from inside a signal handler.
-const MADE_IN_PLACE: [c_long; 6] = [
-    libc::SYS_clone,
-    libc::SYS_clone3,
-    libc::SYS_fork,
-    libc::SYS_vfork,
-    libc::SYS_rt_sigprocmask,
-    libc::SYS_rt_sigreturn,
-];
+const MADE_IN_PLACE: [c_long; 5] =
+    [libc::SYS_clone, libc::SYS_clone3, libc::SYS_fork, libc::SYS_vfork, libc::SYS_rt_sigreturn];
 
 /// The kernel reads this byte at each system call, and sends `SIGSYS` if it is set.
 static INTERCEPTING: AtomicBool = AtomicBool::new(false);
@@ -148,14 +143,16 @@ extern "C" fn on_call(_: c_int, _: &siginfo_t, context: &mut ucontext_t) {
     const SYSCALL_LENGTH: i64 = 2;
     let number = register(context, libc::REG_RAX) as c_long;
     if !Mode::in_fiber() || MADE_IN_PLACE.contains(&number) {
-        // The call is made again, and let through. So are others, until the thread's next step:
-        // libc blocks all signals around a `clone`, and a blocked `SIGSYS` would be fatal.
+        // The call is made again, and let through. Catching resumes with the thread's next step,
+        // which the empty budget brings on at its next access.
         INTERCEPTING.store(false, Relaxed);
         context.uc_mcontext.gregs[libc::REG_RIP as usize] -= SYSCALL_LENGTH;
-        if Mode::in_fiber() && number != libc::SYS_rt_sigreturn {
+        if Mode::in_fiber() {
+            HOT.budget.store(0, Relaxed);
             with(|runtime| {
                 runtime.now.run.outside_input();
-                (runtime.process.touched, runtime.process.has_children) = (true, true);
+                runtime.process.touched = true;
+                runtime.process.has_children |= number != libc::SYS_rt_sigreturn;
             });
         }
         return;
@@ -166,8 +163,30 @@ extern "C" fn on_call(_: c_int, _: &siginfo_t, context: &mut ucontext_t) {
     let statement = with(|runtime| runtime.interrupted_at(context));
     // The saved registers are on the fiber's stack, and so part of its state.
     let place = Place { statement, state: &raw const *context as usize };
-    let result = super::serve(Call { number, args, place });
+    let call = Call { number, args, place };
+    let is_mask = number == libc::SYS_rt_sigprocmask;
+    let result = if is_mask { change_mask(&call, context) } else { super::serve(call) };
     context.uc_mcontext.gregs[libc::REG_RAX as usize] = result as i64;
+}
+
+/// Serves `rt_sigprocmask` on the mask that the handler returns to. This library's signals stay
+/// unblocked: libc blocks all around a `clone`, and a blocked `SIGSYS` would be fatal.
+fn change_mask(call: &Call, context: &mut ucontext_t) -> isize {
+    // SAFETY: a signal set begins with the kernel's 64 bits.
+    let mask = unsafe { &mut *(&raw mut context.uc_sigmask).cast::<u64>() };
+    let old = *mask;
+    if let Some(&mut given) = call.pointee::<u64>(1) {
+        let taken: u64 = (1..=64).filter(|&signal| is_taken(signal)).map(|s| 1 << (s - 1)).sum();
+        *mask = match call.args[0] as c_int {
+            libc::SIG_BLOCK => old | given,
+            libc::SIG_UNBLOCK => old & !given,
+            _ => given,
+        } & !taken;
+    }
+    if let Some(out) = call.pointee(2) {
+        *out = old;
+    }
+    0
 }
 
 extern "C" fn on_crash(signal: c_int, info: &siginfo_t, context: &mut ucontext_t) {
@@ -190,7 +209,7 @@ extern "C" fn on_crash(signal: c_int, info: &siginfo_t, context: &mut ucontext_t
         };
         let statement = runtime.interrupted_at(context);
         let end = End::Crash { what, at: runtime.act(statement) };
-        runtime.now.interruption = Some(Interruption::End(end));
+        runtime.now.interrupt(Interruption::End(end));
         runtime.end_fiber(context);
     });
 }

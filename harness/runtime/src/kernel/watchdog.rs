@@ -84,7 +84,7 @@ pub extern "C" fn on_tick(_: c_int, _: &siginfo_t, context: &mut ucontext_t) {
 
 impl Runtime {
     fn examine(&mut self, call: Option<&Call>, context: &mut ucontext_t) {
-        let pulse = self.resumptions << 32 | u64::from(HOT.budget.load(Relaxed) as u32);
+        let pulse = self.steps_taken << 32 | u64::from(HOT.budget.load(Relaxed) as u32);
         if PULSE.swap(pulse, Relaxed) != pulse {
             SILENT_TICKS.store(0, Relaxed);
             STATES.iter().for_each(|state| state.store(0, Relaxed));
@@ -96,7 +96,11 @@ impl Runtime {
         let what = match call {
             Some(call) if seconds >= CALL_SECONDS => {
                 CALL.store(std::ptr::null_mut(), SeqCst);
-                format!("has blocked for {seconds} s in the system call {}", name(call))
+                format!(
+                    "has blocked for {seconds} s in the system call {}, which is not controlled; \
+                     leave the test out, with a filter or with `skip` in racefuzz.yaml",
+                    name(call)
+                )
             }
             None if self.state_repeats(context, ticks) => {
                 // It will never do anything again, but the other threads may not need it to.
@@ -111,7 +115,7 @@ impl Runtime {
             _ => return,
         };
         let end = End::Uncontrolled { what, at: self.act(statement) };
-        self.now.interruption = Some(Interruption::End(end));
+        self.now.interrupt(Interruption::End(end));
         self.end_fiber(context);
     }
 

@@ -1,7 +1,5 @@
 //! The state from which every run starts.
 
-use std::ops::Range;
-
 use racefuzz::engine::{Reason, ThreadId};
 use racefuzz::run::Run;
 use racefuzz::symbols::Statement;
@@ -25,7 +23,6 @@ impl Checkpoint {
     /// Saves a program whose only fiber has stopped, with its stack `in_use` down to that address.
     pub fn take(
         runtime: &mut Runtime,
-        statics: &[Range<usize>],
         in_use: usize,
         test: Option<ThreadRequest>,
     ) -> Result<Self, String> {
@@ -42,7 +39,7 @@ impl Checkpoint {
             [shadow_of(heap.clone()), heap, in_use..lease.stack.0.end, lease.thread_locals.clone()];
         // SAFETY: none of this memory is ever unmapped.
         let memory =
-            statics.iter().cloned().chain(others).map(|range| unsafe { Saved::new(range) });
+            runtime.statics.iter().cloned().chain(others).map(|range| unsafe { Saved::new(range) });
         Ok(Self {
             memory: memory.collect(),
             main: (fiber, context),

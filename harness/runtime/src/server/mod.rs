@@ -75,10 +75,11 @@ fn start_up() {
     process.reset();
     state::install(Runtime {
         current: ThreadId::ROOT,
-        resumptions: 0,
+        steps_taken: 0,
         awaits_test: setup.libtest,
         now: first_run(),
         sites: Sites::new(loaded.image, &setup.sites),
+        statics: Vec::new(),
         heap: Heap::new(),
         slots: Slots::new(loaded.thread_local_size),
         process,
@@ -108,17 +109,18 @@ pub fn stand_in_for(main: Main) -> Main {
 pub fn reach_snapshot(test: Option<ThreadRequest>) {
     // Switching fibers pushes a few registers.
     let in_use = sys::stack_pointer() - 256;
-    with(|runtime| runtime.now.interruption = Some(Interruption::Snapshot(in_use, test)));
+    with(|runtime| runtime.now.interrupt(Interruption::Snapshot(in_use, test)));
     suspend();
 }
 
 extern "C" fn serve(count: c_int, arguments: *mut *mut c_char, _: *mut *mut c_char) -> c_int {
     let loaded = Loaded::find();
-    let mut scheduler = Scheduler::new(loaded.statics.clone());
+    let mut scheduler = Scheduler::new();
+    with(|runtime| runtime.statics.clone_from(&loaded.statics));
     boot(&loaded, count, arguments).unwrap_or_else(|reason| refuse(reason));
     let checkpoint = match scheduler.drive() {
         Interruption::Snapshot(in_use, test) => {
-            with(|runtime| Checkpoint::take(runtime, &loaded.statics, in_use, test))
+            with(|runtime| Checkpoint::take(runtime, in_use, test))
         }
         Interruption::End(end) => Err(with(|runtime| {
             let said = String::from_utf8_lossy(runtime.process.verdict.kept()).into_owned();
@@ -185,11 +187,17 @@ fn execute(checkpoint: &Checkpoint, scheduler: &mut Scheduler, job: &Job) -> Out
     }
     // A report needs calling context, so the rare run that goes wrong is made again with it.
     let again = run(checkpoint, scheduler, job, true);
-    let repeats = again.schedule == outcome.schedule && discriminant(&again.end) == discriminant(&outcome.end);
+    let repeats = again.schedule == outcome.schedule
+        && discriminant(&again.end) == discriminant(&outcome.end);
     if repeats { again } else { outcome }
 }
 
-fn run(checkpoint: &Checkpoint, scheduler: &mut Scheduler, job: &Job, with_context: bool) -> Outcome {
+fn run(
+    checkpoint: &Checkpoint,
+    scheduler: &mut Scheduler,
+    job: &Job,
+    with_context: bool,
+) -> Outcome {
     with(|runtime| {
         checkpoint.restore(runtime, Run::new(&job.plan, job.observe));
         runtime.sites.set_watched(&job.plan, true);

@@ -10,77 +10,109 @@ use rustc_hash::FxHasher;
 
 use crate::fast_path::HOT;
 use crate::fiber::{Context, Fiber};
+use crate::heap::Heap;
+use crate::kernel::Process;
 use crate::state::{Interruption, Mode, Runtime, with};
 use crate::step::BUDGET;
 use crate::{kernel, stub, sys};
 
 pub struct Scheduler {
-    /// The writable segments of the program and its libraries.
-    statics: Vec<Range<usize>>,
     has_wrfsbase: bool,
     thread_pointer: usize,
 }
 
 impl Scheduler {
-    pub fn new(statics: Vec<Range<usize>>) -> Self {
-        Self { statics, has_wrfsbase: sys::has_wrfsbase(), thread_pointer: 0 }
+    pub fn new() -> Self {
+        Self { has_wrfsbase: sys::has_wrfsbase(), thread_pointer: 0 }
     }
 
     /// Runs fibers until one interrupts, or none is left to run.
     pub fn drive(&mut self) -> Interruption {
         loop {
-            let mut context = match with(|runtime| self.prepare_next(runtime)) {
+            let mut context = match with(|runtime| self.switch(runtime)) {
                 Ok(context) => context,
-                Err(end) => return Interruption::End(end),
+                Err(interruption) => return *interruption,
             };
             context.resume();
             Mode::Outside.enter();
-            let interruption = with(|runtime| {
-                runtime.now.contexts[runtime.current.index()] = Some(context);
-                runtime.now.interruption.take()
-            });
-            if let Some(interruption) = interruption {
-                return interruption;
-            }
+            with(|runtime| runtime.now.contexts[runtime.current.index()] = Some(context));
         }
     }
 
-    #[inline]
-    fn prepare_next(&mut self, runtime: &mut Runtime) -> Result<Context, End> {
-        let now = &mut runtime.now;
-        let mut memory = Memory {
-            fibers: &now.fibers,
-            statics: &self.statics,
-            heap: runtime.heap.used(),
-            has_mappings: runtime.process.mapped > 0,
-            resumptions: runtime.resumptions,
+    /// Makes the next thread the current one, and gives its context.
+    #[inline(always)]
+    fn switch(&mut self, runtime: &mut Runtime) -> Result<Context, Box<Interruption>> {
+        let next = runtime.now.successor.take().or_else(|| runtime.decide());
+        let Some(thread) = next else {
+            return Err(runtime
+                .now
+                .interruption
+                .take()
+                .expect("without a thread there is a reason"));
         };
-        match now.run.next(&mut memory) {
-            Next::Run(thread) => Ok(self.switch_to(runtime, thread)),
-            Next::Exited => Err(runtime.exit_status()),
-            Next::Stuck(end) => Err(runtime.explain(end)),
-        }
-    }
-
-    fn switch_to(&mut self, runtime: &mut Runtime, thread: ThreadId) -> Context {
         runtime.current = thread;
-        runtime.resumptions += 1;
         let (handle, is_harness) = (runtime.fiber().lease.handle, runtime.fiber().is_harness);
-        HOT.budget.store(if is_harness { i64::MAX } else { BUDGET }, Relaxed);
-        HOT.shared_writes.store(0, Relaxed);
-        HOT.recording.store(!is_harness && runtime.now.run.is_recording(), Relaxed);
-        stub::SCRUBBING.store(runtime.now.run.is_probing(), Relaxed);
+        runtime.begin_step();
         if std::mem::replace(&mut self.thread_pointer, handle) != handle {
             // SAFETY: the block is a sleeping donor's, and this library uses no thread-locals.
             unsafe { sys::set_thread_pointer(handle, self.has_wrfsbase) };
         }
-        kernel::intercept();
         if is_harness { Mode::Harness } else { Mode::Program }.enter();
-        runtime.now.contexts[thread.index()].take().expect("no fiber is running")
+        Ok(runtime.now.contexts[thread.index()].take().expect("no fiber is running"))
     }
 }
 
 impl Runtime {
+    /// Takes the next step's decision on the fiber that has just announced or blocked. True if
+    /// that fiber goes on, which saves leaving and entering it.
+    #[inline(never)]
+    pub fn continues(&mut self) -> bool {
+        // A probe compares stacks, so its own work must not be on one.
+        if self.now.run.is_probing() {
+            return false;
+        }
+        let next = self.decide();
+        if next == Some(self.current) {
+            self.begin_step();
+        } else {
+            self.now.successor = next;
+        }
+        next == Some(self.current)
+    }
+
+    /// The thread that takes the next step. If there is none, the interruption says why.
+    #[inline(always)]
+    fn decide(&mut self) -> Option<ThreadId> {
+        if self.now.interruption.is_some() {
+            return None;
+        }
+        let mut memory = Memory {
+            fibers: &self.now.fibers,
+            statics: &self.statics,
+            heap: &self.heap,
+            process: &self.process,
+            steps_taken: self.steps_taken,
+        };
+        let end = match self.now.run.next(&mut memory) {
+            Next::Run(thread) => return Some(thread),
+            Next::Exited => self.exit_status(),
+            Next::Stuck(end) => self.explain(end),
+        };
+        self.now.interrupt(Interruption::End(end));
+        None
+    }
+
+    #[inline(always)]
+    fn begin_step(&mut self) {
+        let is_harness = self.fiber().is_harness;
+        self.steps_taken += 1;
+        HOT.budget.store(if is_harness { i64::MAX } else { BUDGET }, Relaxed);
+        HOT.shared_writes.store(0, Relaxed);
+        HOT.recording.store(!is_harness && self.now.run.is_recording(), Relaxed);
+        stub::SCRUBBING.store(self.now.run.is_probing(), Relaxed);
+        kernel::intercept();
+    }
+
     fn exit_status(&mut self) -> End {
         let Some((status @ 1.., at)) = self.now.exit else { return End::Passed };
         let mut panics = std::mem::take(&mut self.now.panics);
@@ -100,7 +132,8 @@ impl Runtime {
         let (End::Deadlock(waiters) | End::Livelock(waiters)) = &end else { return end };
         if let Some(waiter) = waiters.iter().find(|waiter| waiter.waits_for == WaitsFor::Io) {
             let what = "waits for a file descriptor that no other thread makes ready; if the \
-                        data is to come from outside the process, that is not controlled";
+                        data is to come from outside the process, that is not controlled, so leave \
+                        the test out, with a filter or with `skip` in racefuzz.yaml";
             return End::Uncontrolled { what: what.into(), at: waiter.at };
         }
         if self.now.has_endless_loop { End::Livelock(waiters.clone()) } else { end }
@@ -111,9 +144,9 @@ impl Runtime {
 struct Memory<'a> {
     fibers: &'a [Fiber],
     statics: &'a [Range<usize>],
-    heap: Range<usize>,
-    has_mappings: bool,
-    resumptions: u64,
+    heap: &'a Heap,
+    process: &'a Process,
+    steps_taken: u64,
 }
 
 impl Machine for Memory<'_> {
@@ -124,10 +157,10 @@ impl Machine for Memory<'_> {
         self.fibers.iter().map(Fiber::stack).for_each(&mut add);
         if scope == Scope::Everything {
             self.fibers.iter().map(|fiber| fiber.lease.thread_locals.clone()).for_each(&mut add);
-            self.statics.iter().cloned().chain([self.heap.clone()]).for_each(add);
-            if self.has_mappings {
+            self.statics.iter().cloned().chain([self.heap.used()]).for_each(add);
+            if self.process.mapped > 0 {
                 // What the program keeps there is unknown, so its state never counts as repeated.
-                hasher.write_u64(self.resumptions);
+                hasher.write_u64(self.steps_taken);
             }
         }
         hasher.finish()
