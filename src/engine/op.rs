@@ -161,8 +161,9 @@ impl Op {
     }
 
     /// Whether their order can matter: they overlap, and one does more than read.
+    #[inline]
     pub fn conflicts_with(&self, other: &Op) -> bool {
-        self.overlaps(other) && !(self.kind.only_reads() && other.kind.only_reads())
+        self.overlaps(other) & !(self.kind.only_reads() & other.kind.only_reads())
     }
 
     /// Whether they make a data race if nothing orders them.

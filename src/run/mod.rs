@@ -12,6 +12,8 @@ mod probe;
 #[cfg(test)]
 mod tests;
 
+use std::ops::Range;
+
 pub use self::outcome::{Act, End, Outcome, Panic, ThreadInfo, Waiter, WaitsFor};
 use self::probe::Probe;
 pub use self::probe::{Machine, Scope};
@@ -73,8 +75,8 @@ pub struct Run {
     /// Work since a thread that does not spin last ran, and how much of it has led to a jump.
     idle: u64,
     idle_at_jump: u64,
-    /// The work done by the time of the last yield.
-    last_yield: Option<u64>,
+    /// The latest stretch of work in which yields have come close after each other.
+    yields: Range<u64>,
     /// The step at which the run ends, once the program has asked to exit.
     exit_at: Option<u64>,
 }
@@ -100,7 +102,7 @@ impl Run {
             work: 0,
             idle: 0,
             idle_at_jump: 0,
-            last_yield: None,
+            yields: 0..0,
             exit_at: None,
         };
         run.enrol(ThreadId::ROOT);
@@ -273,11 +275,11 @@ impl Run {
             if self.exit_at.is_some_and(|step| self.engine.steps() >= step) {
                 return Next::Exited;
             }
-            let only_spinning = self.idle >= self.world.max_steps / 4;
-            if only_spinning || self.work >= self.world.max_steps {
+            let long = self.world.max_steps / 4;
+            if self.idle > long || self.work >= self.world.max_steps {
                 // A loop that yields is waiting for something, whatever it counts meanwhile.
-                let yields = self.last_yield.is_some_and(|work| self.work - work < YIELD_LOOP);
-                let spinners = if only_spinning || yields { self.waiters() } else { Vec::new() };
+                let only_spinning = self.idle > long || self.yields.end - self.yields.start > long;
+                let spinners = if only_spinning { self.waiters() } else { Vec::new() };
                 return Next::Stuck(End::CutShort(spinners));
             }
             let stalled = match self.choose() {
@@ -330,7 +332,8 @@ impl Run {
         let work = if op.kind == OpKind::Preempt { PREEMPT_WORK } else { 1 };
         self.work += work;
         if op.kind == OpKind::Yield {
-            self.last_yield = Some(self.work);
+            let is_close = self.work - self.yields.end < YIELD_LOOP;
+            self.yields = if is_close { self.yields.start } else { self.work }..self.work;
         }
         self.threads[id.index()].steps = self.threads[id.index()].steps.saturating_add(1);
         self.probe.count(&self.engine, spinning);

@@ -27,25 +27,30 @@ impl Pos {
 
 impl Strategy for Pos {
     fn pick(&mut self, choices: &[ThreadId], threads: &[Thread]) -> ThreadId {
-        self.priorities.resize(threads.len(), UNDRAWN);
-        let mut best = (UNDRAWN, choices[0]);
-        if choices.len() > 1 {
-            for &id in choices {
-                let priority = &mut self.priorities[id.index()];
-                if *priority == UNDRAWN {
-                    *priority = self.rng.bits() | 1;
-                }
-                best = best.max((*priority, id));
-            }
-            let chosen = &threads[best.1.index()].pending;
-            for &id in choices {
-                if threads[id.index()].pending.conflicts_with(chosen) {
-                    self.priorities[id.index()] = UNDRAWN;
-                }
-            }
+        if self.priorities.len() < threads.len() {
+            self.priorities.resize(threads.len(), UNDRAWN);
         }
-        self.priorities[best.1.index()] = UNDRAWN;
-        best.1
+        if let [only] = *choices {
+            self.priorities[only.index()] = UNDRAWN;
+            return only;
+        }
+        // The priority goes in the high half and the thread in the low, to compare without a branch.
+        let mut best = 0;
+        for &id in choices {
+            let priority = &mut self.priorities[id.index()];
+            if *priority == UNDRAWN {
+                *priority = self.rng.bits() | 1;
+            }
+            best = best.max(u64::from(*priority) << 32 | u64::from(id.0));
+        }
+        let chosen = ThreadId(best as u32);
+        let op = &threads[chosen.index()].pending;
+        for &id in choices {
+            let keeps = !threads[id.index()].pending.conflicts_with(op);
+            self.priorities[id.index()] *= u32::from(keeps);
+        }
+        self.priorities[chosen.index()] = UNDRAWN;
+        chosen
     }
 
     fn yielded(&mut self, _: ThreadId) {
