@@ -1,8 +1,10 @@
 //! From what happened in a run to findings that explain themselves.
 
+mod annotated;
 mod failure;
 mod waiting;
 
+pub(super) use self::annotated::unreached;
 use super::parties::{Cast, words};
 use crate::engine::{OpKind, Ordering};
 use crate::predict::{Unordered, Weakness};
@@ -91,6 +93,8 @@ pub(super) fn sightings(outcome: &Outcome, cast: &Cast<'_>) -> Vec<Sighting> {
             _ => "the run went on, but did not come to an end",
         }));
     }
+    let intrusions = outcome.annotated.intrusions.iter();
+    sightings.extend(intrusions.map(|intrusion| annotated::intrusion(intrusion, cast)));
     sightings.extend(ending.map(|mut ending| {
         ending.finding.likely_cause = likely_cause(outcome, cast);
         ending

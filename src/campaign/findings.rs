@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+use super::conditions::Conditions;
 use super::describe::{self, Identity, Sighting};
 use super::parties::{Cast, Places};
 use super::settings::Target;
@@ -10,7 +11,7 @@ use super::{Executor, ExecutorError};
 use crate::plan::{Plan, Seed};
 use crate::predict::{self, Unordered};
 use crate::report::Finding;
-use crate::run::Outcome;
+use crate::run::{Condition, Outcome};
 use crate::wire::Job;
 
 /// How many runs a data race that was seen in a trace waits to be forced instead. Forcing shows
@@ -34,6 +35,7 @@ pub(super) struct Findings<'a> {
     /// In the order in which they were confirmed, with the last run that showed each.
     confirmed: Vec<(Sighting, u64)>,
     suspects: usize,
+    conditions: Conditions,
 }
 
 impl<'a> Findings<'a> {
@@ -45,6 +47,7 @@ impl<'a> Findings<'a> {
             bugs: BTreeMap::new(),
             confirmed: Vec::new(),
             suspects: 0,
+            conditions: Conditions::default(),
         }
     }
 
@@ -99,6 +102,12 @@ impl<'a> Findings<'a> {
                 self.admit(sighting, 1);
             }
         }
+        // A seed that shows nothing else is that of a condition which no run has met.
+        if self.confirmed.is_empty() {
+            for condition in outcome.annotated.conditions.iter().filter(|c| !c.held) {
+                self.admit(self.unreached(condition, "this run", seed, outcome), 1);
+            }
+        }
     }
 
     /// Takes in run number `run`, with the data races that its trace has.
@@ -108,6 +117,7 @@ impl<'a> Findings<'a> {
         (run, plan, outcome): (u64, &Plan, &Outcome),
         unordered: &[Unordered],
     ) -> Result<(), ExecutorError> {
+        self.conditions.learn(run, plan, outcome);
         for sighting in describe::sightings(outcome, &self.cast(outcome)) {
             match self.bugs.get(&sighting.identity) {
                 Some(&Standing::Confirmed(index)) => self.count_hit(index, run),
@@ -150,6 +160,34 @@ impl<'a> Findings<'a> {
             )?;
         }
         Ok(())
+    }
+
+    /// Reports each `sometimes!` that was true in none of the campaign's `runs`.
+    pub fn settle_conditions(
+        &mut self,
+        executor: &mut dyn Executor,
+        runs: u64,
+    ) -> Result<(), ExecutorError> {
+        let scope = if runs == 1 { "the only run".into() } else { format!("any of {runs} runs") };
+        for (condition, witness) in std::mem::take(&mut self.conditions).into_unmet() {
+            // Observed, so that the outcome names its threads.
+            let job = Job { plan: witness.plan, observe: true };
+            let outcome = executor.execute_afresh(&job)?;
+            let again = outcome.annotated.conditions.iter().find(|again| again.is(&condition));
+            if let Some(condition) = again.filter(|again| !again.held) {
+                let sighting = self.unreached(condition, &scope, &self.seed(job.plan), &outcome);
+                if !self.suppress(&sighting) {
+                    self.admit(sighting, witness.run);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn unreached(&self, unmet: &Condition, scope: &str, seed: &Seed, run: &Outcome) -> Sighting {
+        let mut sighting = describe::unreached(unmet, scope, run, &self.cast(run));
+        sighting.finding.seed = seed.to_string();
+        sighting
     }
 
     fn seed(&self, plan: Plan) -> Seed {

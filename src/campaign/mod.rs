@@ -5,6 +5,7 @@
 //! results never depend on how the executor goes about it.
 
 mod agenda;
+mod conditions;
 mod describe;
 mod fates;
 mod findings;

@@ -27,10 +27,11 @@ impl<'a> Places<'a> {
 
     fn look_up(&self, statement: Statement) -> (Location, Option<Location>) {
         let sites = [statement.site, statement.via, statement.caller].into_iter();
-        let frames: Vec<Frame> = sites
+        let mut frames: Vec<Frame> = sites
             .filter(|&site| site != Site::NONE)
             .flat_map(|site| self.symbols.frames(site))
             .collect();
+        hide_shims(&mut frames);
         let first = |least: Origin| {
             let mut fitting = frames.iter().filter(|frame| frame.origin >= least);
             fitting.clone().find(|frame| frame.line > 0).or(fitting.next())
@@ -49,6 +50,15 @@ impl<'a> Places<'a> {
             location(shown),
             first(Origin::User).filter(|_| shown.origin != Origin::User).map(location),
         )
+    }
+}
+
+/// Drops the frames of this library's shims and of what they call, which a native run sees.
+fn hide_shims(frames: &mut Vec<Frame>) {
+    let is_shim = |frame: &Frame| frame.function.trim_start_matches('<').starts_with("racefuzz::");
+    let user = frames.iter().position(|frame| frame.origin == Origin::User && !is_shim(frame));
+    if let Some(shim) = frames[..user.unwrap_or(0)].iter().rposition(is_shim) {
+        frames.drain(..=shim);
     }
 }
 

@@ -125,6 +125,9 @@ impl Campaign<'_> {
                 || cut_short >= MAX_CUT_SHORT && self.tally.is_inconclusive()
                 || deadline.is_some_and(|deadline| Instant::now() >= deadline)
             {
+                if !self.tally.is_inconclusive() {
+                    self.findings.settle_conditions(self.executor, runs)?;
+                }
                 return self.findings.settle(self.executor, runs);
             }
         }
@@ -133,7 +136,8 @@ impl Campaign<'_> {
     /// A test that fails under every schedule is broken in the ordinary way, and no race is to blame.
     fn check_whether_it_ever_passes(&mut self) -> Result<(), ExecutorError> {
         let Tally { runs, work, passed, concurrent, .. } = self.tally;
-        let ends_a_run = |kind| !matches!(kind, Kind::DataRace | Kind::AtomicityViolation);
+        let ends_a_run =
+            |kind| !matches!(kind, Kind::DataRace | Kind::AtomicityViolation | Kind::Unreached);
         if passed > 0 || !self.findings.errors_mut().any(|finding| ends_a_run(finding.kind)) {
             return Ok(());
         }
@@ -183,7 +187,7 @@ impl Tally {
         self.cut_short += u64::from(matches!(outcome.end, End::CutShort(_)));
         self.steps += outcome.steps;
         self.work += outcome.work;
-        self.concurrent |= outcome.concurrent;
+        self.concurrent |= outcome.concurrent || outcome.annotated.drew;
         let End::Uncontrolled { what, at } = &outcome.end else { return Ok(()) };
         let (location, caller) = findings.places.of(at.1.statement);
         let place = caller.unwrap_or(location);

@@ -190,6 +190,8 @@ pub enum Kind {
     Crash,
     /// Another thread's access came inside a region that the user declared atomic.
     AtomicityViolation,
+    /// A `sometimes!` was true in no run.
+    Unreached,
 }
 
 /// One thread's part in a finding.

@@ -106,5 +106,6 @@ fn code(kind: Kind) -> &'static str {
         Kind::DoubleFree => "double-free",
         Kind::Crash => "crash",
         Kind::AtomicityViolation => "atomicity-violation",
+        Kind::Unreached => "unreached",
     }
 }

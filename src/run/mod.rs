@@ -7,9 +7,12 @@
 //! The switch comes *before* each operation, so a strategy sees what every thread is about to do,
 //! and two threads can be seen standing at conflicting accesses with neither of them done.
 
+mod annotations;
 mod outcome;
 mod probe;
 
+use self::annotations::Annotations;
+pub use self::annotations::{Annotated, Condition, Intrusion};
 pub use self::outcome::{Act, End, Outcome, Panic, ThreadInfo, Waiter, WaitsFor};
 use self::probe::Probe;
 pub use self::probe::{Machine, Scope};
@@ -55,6 +58,7 @@ pub struct Run {
     strategy: Box<dyn Strategy>,
     probe: Probe,
     trace: Option<Trace>,
+    annotations: Annotations,
     world: World,
     /// The program's own randomness.
     entropy: Rng,
@@ -84,6 +88,7 @@ impl Run {
             strategy: strategy::new(&plan.policy, seed),
             probe: Probe::new(),
             trace: observe.then(Trace::default),
+            annotations: Annotations::default(),
             world: plan.world,
             entropy: Rng::new(seed, Stream::Program),
             threads: Vec::with_capacity(8),
@@ -107,6 +112,10 @@ impl Run {
 
     /// Whether [`Self::record`] keeps events now.
     pub fn is_recording(&self) -> bool {
+        self.is_tracing() || self.annotations.is_watching()
+    }
+
+    fn is_tracing(&self) -> bool {
         self.concurrent && self.trace.as_ref().is_some_and(|trace| !trace.is_full())
     }
 
@@ -198,7 +207,16 @@ impl Run {
 
     /// Notes an operation that has been done.
     pub fn record(&mut self, event: Event) {
-        if self.is_recording()
+        if self.annotations.is_watching() {
+            self.annotations.watch(event);
+        }
+        self.record_incidental(event);
+    }
+
+    /// The same for one that tells the program nothing, such as a change of a reference count.
+    /// It cannot break an atomic region.
+    pub fn record_incidental(&mut self, event: Event) {
+        if self.is_tracing()
             && let Some(trace) = &mut self.trace
         {
             trace.events.push(event);
@@ -351,6 +369,8 @@ impl Run {
         let (progress, meetings) = self.director.finish();
         let detailed =
             end != End::Passed || self.trace.is_some() || meetings.iter().any(Meeting::is_finding);
+        let annotated = std::mem::take(&mut self.annotations.seen);
+        let detailed = detailed || !annotated.intrusions.is_empty();
         Outcome {
             end,
             steps: self.engine.steps(),
@@ -362,6 +382,7 @@ impl Run {
             threads: if detailed { std::mem::take(&mut self.threads) } else { Vec::new() },
             output: if detailed { output.to_vec() } else { Vec::new() },
             trace: self.trace.take(),
+            annotated,
         }
     }
 }

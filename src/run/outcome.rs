@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Annotated;
 use crate::engine::{Lineage, Op, ThreadId};
 use crate::strategy::{Meeting, Progress};
 use crate::trace::Trace;
@@ -33,6 +34,8 @@ pub struct Outcome {
     pub output: Vec<u8>,
     /// Its events, if it was observed.
     pub trace: Option<Trace>,
+    /// What came of its annotations.
+    pub annotated: Annotated,
 }
 
 /// What is known of a thread after its run.

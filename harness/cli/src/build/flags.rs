@@ -114,6 +114,8 @@ pub fn rustflags(
         flags.extend(["-Cno-vectorize-loops", "-Cno-vectorize-slp"].map(String::from));
     }
 
+    // The `racefuzz` library then leaves scheduling to the runtime, and passes annotations on to it.
+    flags.push("--cfg=racefuzz".to_owned());
     flags.push(format!("-Cpasses={}", pipeline.passes()));
     let llvm_options = LLVM_OPTIONS.iter().chain(OPTIMISER_OPTIONS);
     flags.extend(llvm_options.map(|option| format!("-Cllvm-args={option}")));

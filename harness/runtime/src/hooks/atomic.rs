@@ -130,7 +130,11 @@ impl Runtime {
         if self.recording {
             let place = Place { statement: self.sites.statement(frame), state: 0 };
             let op = place.op(access.kind, address, size);
-            self.now.run.record(Event { thread: self.current, op, effect, quiet: !step });
+            let event = Event { thread: self.current, op, effect, quiet: !step };
+            match self.sites.role(frame) {
+                Role::RefCount | Role::Signal => self.now.run.record_incidental(event),
+                _ => self.now.run.record(event),
+            }
         }
         let (Some(new), Effect::Changed) = (access.new, effect) else { return };
         let engine = &mut self.now.run.engine;

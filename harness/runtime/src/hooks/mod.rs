@@ -1,5 +1,6 @@
 //! The functions that the program calls. Each translates, and decides nothing.
 
+mod annotations;
 mod atomic;
 mod calls;
 mod malloc;

@@ -1,0 +1,23 @@
+//! The attribute behind `#[racefuzz::test]`. Use it through the `racefuzz` crate.
+
+mod expand;
+mod options;
+
+use proc_macro::TokenStream;
+
+/// Makes a function a test that is run under many schedules.
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `runs = 10_000` | The most runs to make |
+/// | `time = "5s"` | The longest time to search |
+/// | `seed = 7` | The campaign's seed, in place of a fresh one |
+/// | `strategy = "pct"` | `auto`, `directed`, `random`, `pos`, `pct` or `urw` |
+/// | `early_timeouts` | Timeouts may fire while other threads could still run |
+///
+/// The function may be `async`, and may return a `Result`. With `#[should_panic]`, every run must
+/// panic.
+#[proc_macro_attribute]
+pub fn test(options: TokenStream, item: TokenStream) -> TokenStream {
+    expand::test(options.into(), item.into()).unwrap_or_else(syn::Error::into_compile_error).into()
+}

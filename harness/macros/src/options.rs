@@ -1,0 +1,123 @@
+//! From the attribute's options to calls on a `racefuzz::Config`.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote};
+use syn::meta::ParseNestedMeta;
+use syn::parse::Parser;
+use syn::{Error, Expr, ExprLit, Lit, LitStr, Result, Token};
+
+const OPTIONS: &str = "`runs`, `time`, `seed`, `strategy` or `early_timeouts`";
+
+const STRATEGIES: [(&str, &str); 6] = [
+    ("auto", "Auto"),
+    ("directed", "Directed"),
+    ("random", "Random"),
+    ("pos", "Pos"),
+    ("pct", "Pct"),
+    ("urw", "Urw"),
+];
+
+/// An expression for the configuration that `options` ask for.
+pub fn config(options: TokenStream) -> Result<TokenStream> {
+    let mut config = quote!(::racefuzz::Config::new());
+    let mut seen = Vec::new();
+    let parser = syn::meta::parser(|option| {
+        let name = option.path.to_token_stream().to_string();
+        if seen.contains(&name) {
+            return Err(option.error(format!("`{name}` is given twice")));
+        }
+        let argument = match name.as_str() {
+            "runs" => runs(value(&option, "runs = 10_000")?)?,
+            "seed" => value(&option, "seed = 7")?.into_token_stream(),
+            "time" => time(&string(&option, r#"time = "5s""#)?)?,
+            "strategy" => strategy(&string(&option, r#"strategy = "pct""#)?)?,
+            "early_timeouts" if !option.input.peek(Token![=]) => quote!(true),
+            "early_timeouts" => value(&option, "early_timeouts = true")?.into_token_stream(),
+            _ => return Err(option.error(format!("unknown option `{name}`, expected {OPTIONS}"))),
+        };
+        let method = &option.path;
+        config.extend(quote!(.#method(#argument)));
+        seen.push(name);
+        Ok(())
+    });
+    parser.parse2(options)?;
+    Ok(config)
+}
+
+fn value(option: &ParseNestedMeta<'_>, example: &str) -> Result<Expr> {
+    let value = option.value().and_then(|input| input.parse());
+    value.map_err(|_| option.error(format!("expected a value, as in `{example}`")))
+}
+
+fn string(option: &ParseNestedMeta<'_>, example: &str) -> Result<LitStr> {
+    match value(option, example)? {
+        Expr::Lit(ExprLit { lit: Lit::Str(text), .. }) => Ok(text),
+        other => Err(Error::new_spanned(other, format!("expected a string, as in `{example}`"))),
+    }
+}
+
+fn runs(count: Expr) -> Result<TokenStream> {
+    match &count {
+        Expr::Lit(ExprLit { lit: Lit::Int(number), .. }) if number.base10_digits() == "0" => {
+            Err(Error::new_spanned(number, "a test needs at least one run"))
+        }
+        _ => Ok(count.into_token_stream()),
+    }
+}
+
+fn time(text: &LitStr) -> Result<TokenStream> {
+    let time = humantime::parse_duration(&text.value()).map_err(|_| {
+        Error::new_spanned(text, r#"expected a duration such as "500ms", "5s" or "2m""#)
+    })?;
+    let (seconds, nanoseconds) = (time.as_secs(), time.subsec_nanos());
+    Ok(quote!(::core::time::Duration::new(#seconds, #nanoseconds)))
+}
+
+fn strategy(text: &LitStr) -> Result<TokenStream> {
+    let name = text.value();
+    let Some((_, variant)) = STRATEGIES.iter().find(|(known, _)| known.eq_ignore_ascii_case(&name))
+    else {
+        let names = STRATEGIES.map(|(name, _)| name).join(", ");
+        let message = format!("unknown strategy `{name}`, expected one of {names}");
+        return Err(Error::new_spanned(text, message));
+    };
+    let variant = format_ident!("{variant}");
+    Ok(quote!(::racefuzz::Strategy::#variant))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_option_becomes_a_call() {
+        let options =
+            quote!(runs = 2 * N, time = "1500ms", seed = 7, strategy = "pct", early_timeouts,);
+        let expected = quote! {
+            ::racefuzz::Config::new()
+                .runs(2 * N)
+                .time(::core::time::Duration::new(1u64, 500000000u32))
+                .seed(7)
+                .strategy(::racefuzz::Strategy::Pct)
+                .early_timeouts(true)
+        };
+        assert_eq!(config(options).unwrap().to_string(), expected.to_string());
+    }
+
+    #[test]
+    fn mistakes_say_what_is_expected() {
+        for (options, expected) in [
+            (quote!(iterations = 5), "unknown option `iterations`, expected `runs`, `time`"),
+            (quote!(runs), "expected a value, as in `runs = 10_000`"),
+            (quote!(runs = 0), "a test needs at least one run"),
+            (quote!(seed = 1, seed = 2), "`seed` is given twice"),
+            (quote!(time = 5), r#"expected a string, as in `time = "5s"`"#),
+            (quote!(time = "soon"), "expected a duration such as"),
+            (quote!(strategy = pct), r#"expected a string, as in `strategy = "pct"`"#),
+            (quote!(strategy = "dfs"), "unknown strategy `dfs`, expected one of auto, directed"),
+        ] {
+            let message = config(options).unwrap_err().to_string();
+            assert!(message.starts_with(expected), "{message}");
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! What the `racefuzz` library's annotations call when it is compiled with `--cfg racefuzz`.
+
+use std::slice;
+
+use crate::state::{Mode, with};
+use crate::step::Place;
+use crate::stub::Frame;
+
+/// Copies a string of the program's, which must not be touched while the runtime is lent.
+unsafe fn copied(start: *const u8, length: usize) -> String {
+    // SAFETY: the caller passes the parts of a `&str`.
+    String::from_utf8_lossy(unsafe { slice::from_raw_parts(start, length) }).into_owned()
+}
+
+unsafe extern "C" fn enter_region(_: &Frame, name: *const u8, length: usize) -> usize {
+    if Mode::now() == Mode::Program {
+        // SAFETY: the library passes the parts of a `&str`.
+        let name = unsafe { copied(name, length) };
+        with(|runtime| {
+            runtime.now.run.enter_region(runtime.current, &name);
+            runtime.recording = true;
+        });
+    }
+    0
+}
+
+extern "C" fn leave_region(_: &Frame) -> usize {
+    if Mode::now() == Mode::Program {
+        with(|runtime| {
+            runtime.now.run.leave_region(runtime.current);
+            runtime.recording = runtime.now.run.is_recording();
+        });
+    }
+    0
+}
+
+unsafe extern "C" fn sometimes(
+    frame: &Frame,
+    place: *const u8,
+    place_length: usize,
+    text: *const u8,
+    text_length: usize,
+    held: bool,
+) -> usize {
+    if Mode::now() == Mode::Program {
+        // SAFETY: the library passes the parts of two `&str`s.
+        let (place, text) = unsafe { (copied(place, place_length), copied(text, text_length)) };
+        let at = Place::of(frame).statement;
+        with(|runtime| runtime.now.run.sometimes((runtime.current, at), &place, &text, held));
+    }
+    0
+}
+
+/// Sets `bits` and gives 1, or gives 0 outside a run.
+extern "C" fn draw(_: &Frame, bits: &mut u64) -> usize {
+    let is_in_run = Mode::now() == Mode::Program;
+    if is_in_run {
+        *bits = with(|runtime| runtime.now.run.draw());
+    }
+    is_in_run.into()
+}
+
+export! {
+    "__racefuzz_enter_region" => enter_region;
+    "__racefuzz_leave_region" => leave_region;
+    "__racefuzz_sometimes" => sometimes;
+    "__racefuzz_draw" => draw;
+}

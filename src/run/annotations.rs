@@ -1,0 +1,127 @@
+//! What a program says of itself: regions that are meant to be atomic, conditions that some run
+//! should meet, and choices that it leaves to the seed. Both ways in pass them on to here.
+
+mod region;
+
+use serde::{Deserialize, Serialize};
+
+use self::region::Region;
+use super::{Act, Run};
+use crate::engine::{Op, OpKind, ThreadId};
+use crate::symbols::Statement;
+use crate::trace::Event;
+
+/// What came of a run's annotations.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Annotated {
+    /// The first intrusion into the regions of each name.
+    pub intrusions: Vec<Intrusion>,
+    /// The conditions that were evaluated.
+    pub conditions: Vec<Condition>,
+    /// Whether the program asked for a random value, so that its runs differ even without threads.
+    pub drew: bool,
+}
+
+/// Operations of another thread that can be put neither before a region nor after it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Intrusion {
+    /// The region's name.
+    pub region: String,
+    /// The region's earlier operation.
+    pub before: Act,
+    /// The other thread's operations that conflict with the earlier and with the later one. They
+    /// may be one and the same.
+    pub between: [Act; 2],
+    /// The region's later operation.
+    pub after: Act,
+}
+
+/// One `sometimes!`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Condition {
+    /// Its file, line and column. A statement would not do, since inlining makes several of one.
+    pub place: String,
+    /// Its source text, or the user's words for it.
+    pub text: String,
+    /// Its first evaluation.
+    pub at: Act,
+    /// Whether it was ever true.
+    pub held: bool,
+}
+
+impl Condition {
+    /// Whether both are the same `sometimes!`.
+    pub fn is(&self, other: &Self) -> bool {
+        self.place == other.place && self.text == other.text
+    }
+}
+
+/// The annotations of a run in progress.
+#[derive(Default)]
+pub(super) struct Annotations {
+    /// The regions that threads are in, in the order in which they were entered.
+    open: Vec<Region>,
+    pub seen: Annotated,
+}
+
+impl Annotations {
+    /// Whether [`Self::watch`] must hear of every event.
+    #[inline]
+    pub fn is_watching(&self) -> bool {
+        !self.open.is_empty()
+    }
+
+    #[cold]
+    pub fn watch(&mut self, event: Event) {
+        let intrusions = &mut self.seen.intrusions;
+        for intrusion in self.open.iter_mut().filter_map(|region| region.watch(event)) {
+            if intrusions.iter().all(|known| known.region != intrusion.region) {
+                intrusions.push(intrusion);
+            }
+        }
+    }
+}
+
+impl Run {
+    /// Notes that `thread` enters a region that is meant to be atomic. This may turn
+    /// [`Self::is_recording`] on.
+    pub fn enter_region(&mut self, thread: ThreadId, name: &str) {
+        self.annotations.open.push(Region::new(thread, name));
+    }
+
+    /// Notes that `thread` leaves its innermost region.
+    pub fn leave_region(&mut self, thread: ThreadId) {
+        let open = &mut self.annotations.open;
+        if let Some(index) = open.iter().rposition(|region| region.owner == thread) {
+            open.remove(index);
+        }
+    }
+
+    /// Notes an evaluation of the `sometimes!` at `place`.
+    pub fn sometimes(
+        &mut self,
+        (thread, at): (ThreadId, Statement),
+        place: &str,
+        text: &str,
+        held: bool,
+    ) {
+        let conditions = &mut self.annotations.seen.conditions;
+        match conditions.iter_mut().find(|known| known.place == place && known.text == text) {
+            Some(known) => known.held |= held,
+            None => conditions.push(Condition {
+                place: place.into(),
+                text: text.into(),
+                at: (thread, Op::bare(OpKind::External, at)),
+                held,
+            }),
+        }
+    }
+
+    /// Random bits that the program has asked for by name.
+    pub fn draw(&mut self) -> u64 {
+        self.annotations.seen.drew = true;
+        let mut bytes = [0; 8];
+        self.read_random(&mut bytes);
+        u64::from_le_bytes(bytes)
+    }
+}
