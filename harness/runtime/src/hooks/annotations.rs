@@ -1,7 +1,9 @@
 //! What the `racefuzz` library's annotations call when it is compiled with `--cfg racefuzz`.
 
 use std::slice;
+use std::sync::atomic::Ordering::Relaxed;
 
+use crate::fast_path::HOT;
 use crate::state::{Mode, with};
 use crate::step::Place;
 use crate::stub::Frame;
@@ -16,10 +18,8 @@ unsafe extern "C" fn enter_region(_: &Frame, name: *const u8, length: usize) -> 
     if Mode::now() == Mode::Program {
         // SAFETY: the library passes the parts of a `&str`.
         let name = unsafe { copied(name, length) };
-        with(|runtime| {
-            runtime.now.run.enter_region(runtime.current, &name);
-            runtime.recording = true;
-        });
+        with(|runtime| runtime.now.run.enter_region(runtime.current, &name));
+        HOT.recording.store(true, Relaxed);
     }
     0
 }
@@ -28,7 +28,7 @@ extern "C" fn leave_region(_: &Frame) -> usize {
     if Mode::now() == Mode::Program {
         with(|runtime| {
             runtime.now.run.leave_region(runtime.current);
-            runtime.recording = runtime.now.run.is_recording();
+            HOT.recording.store(runtime.now.run.is_recording(), Relaxed);
         });
     }
     0
