@@ -4,7 +4,7 @@
 //! This crate is the engine behind the `cargo racefuzz` command, which is the way to use it. Its
 //! modules are shared with the command and its runtime, and are not a public interface.
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 #[cfg(feature = "campaign")]
 #[doc(hidden)]
@@ -24,6 +24,8 @@ pub mod predict;
 pub mod report;
 #[doc(hidden)]
 pub mod run;
+#[cfg(feature = "shims")]
+mod shims;
 #[doc(hidden)]
 pub mod strategy;
 #[doc(hidden)]
@@ -32,3 +34,6 @@ pub mod symbols;
 pub mod trace;
 #[doc(hidden)]
 pub mod wire;
+
+#[cfg(feature = "shims")]
+pub use self::shims::*;

@@ -1,0 +1,227 @@
+//! What a test asks of its campaign.
+
+use std::process::Termination;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::body::{self, ExpectedPanic};
+use super::environment::Environment;
+use super::report::Report;
+use crate::campaign::{Budget, Search};
+use crate::plan::World;
+use crate::shims::rt::Body;
+
+const DEFAULT_RUNS: u64 = 1000;
+
+/// How schedules are chosen.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Strategy {
+    /// Predicts, forces the most promising candidates, and mixes in every undirected strategy.
+    #[default]
+    Auto,
+    /// RaceFuzzer: predicts, then forces one candidate in each run and resolves it by a coin.
+    Directed,
+    /// Picks threads uniformly at random.
+    Random,
+    /// Partial-order sampling.
+    Pos,
+    /// Probabilistic concurrency testing.
+    Pct,
+    /// A uniform random walk.
+    Urw,
+}
+
+/// The settings of a campaign, and the ways to start it.
+///
+/// The test's closure is called once for each run, and a few more times to confirm what is found.
+/// It must start from the same state each time.
+///
+/// ```
+/// use racefuzz::{Config, Kind, thread};
+///
+/// let report = Config::new().runs(100).seed(1).run(|| {
+///     thread::spawn(|| loop { thread::park() }).join().unwrap();
+/// });
+/// assert_eq!(report.findings()[0].kind, Kind::Deadlock);
+/// ```
+#[derive(Clone, Debug)]
+#[must_use = "nothing runs until `check`, `run` or `replay` is called"]
+pub struct Config {
+    pub(super) name: Option<String>,
+    pub(super) runs: Option<u64>,
+    pub(super) time: Option<Duration>,
+    pub(super) seed: Option<u64>,
+    pub(super) search: Search,
+    pub(super) keep_going: bool,
+    pub(super) world: World,
+    pub(super) stack_size: usize,
+    pub(super) stall_timeout: Duration,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Config {
+    /// The defaults: 1,000 runs or 3 seconds, whichever comes first, from a fresh seed.
+    pub fn new() -> Self {
+        Self {
+            name: None,
+            runs: None,
+            time: None,
+            seed: None,
+            search: Search::Auto,
+            keep_going: false,
+            world: World::default(),
+            stack_size: 2 << 20,
+            stall_timeout: Duration::from_secs(5),
+        }
+    }
+
+    /// Stops after this many runs, at least one. Alone, it sets no time limit.
+    pub fn runs(self, runs: u64) -> Self {
+        Self { runs: Some(runs.max(1)), ..self }
+    }
+
+    /// Stops after this much real time. Alone, it sets no limit on runs.
+    pub fn time(self, time: Duration) -> Self {
+        Self { time: Some(time), ..self }
+    }
+
+    /// Fixes the campaign's seed, from which every run follows.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed: Some(seed), ..self }
+    }
+
+    /// Sets how schedules are chosen.
+    pub fn strategy(self, strategy: Strategy) -> Self {
+        let search = match strategy {
+            Strategy::Auto => Search::Auto,
+            Strategy::Directed => Search::Directed,
+            Strategy::Random => Search::Random,
+            Strategy::Pos => Search::Pos,
+            Strategy::Pct => Search::Pct,
+            Strategy::Urw => Search::Urw,
+        };
+        Self { search, ..self }
+    }
+
+    /// Whether to search on after the first finding. Off by default.
+    pub fn keep_going(self, keep_going: bool) -> Self {
+        Self { keep_going, ..self }
+    }
+
+    /// Whether a timeout may fire while other threads could still run. Off by default.
+    pub fn early_timeouts(mut self, early_timeouts: bool) -> Self {
+        self.world.early_timeouts = early_timeouts;
+        self
+    }
+
+    /// Sets what [`available_parallelism`](crate::thread::available_parallelism) says, at least 1.
+    /// The default is 4.
+    pub fn cpus(mut self, cpus: u16) -> Self {
+        self.world.cpus = cpus.max(1);
+        self
+    }
+
+    /// Cuts a run short after this many steps. The default is 20 million.
+    pub fn max_steps(mut self, max_steps: u64) -> Self {
+        self.world.max_steps = max_steps;
+        self
+    }
+
+    /// Gives every thread at least this many bytes of stack. The default is 2 MiB.
+    pub fn stack_size(self, stack_size: usize) -> Self {
+        Self { stack_size, ..self }
+    }
+
+    /// Sets how much real time may pass without a step before a thread is taken to be blocked in
+    /// a primitive that is not shimmed. The default is 5 seconds.
+    pub fn stall_timeout(self, stall_timeout: Duration) -> Self {
+        Self { stall_timeout, ..self }
+    }
+
+    /// Names the test in reports and seeds. The default is the calling thread's name, which under
+    /// `cargo test` is the test's.
+    pub fn name(self, name: &str) -> Self {
+        Self { name: Some(name.into()), ..self }
+    }
+
+    /// Searches `f` for bugs and reports them. It does not panic, and reads no environment variable.
+    ///
+    /// Under `cargo racefuzz test` the command does the search, so this only calls `f`.
+    pub fn run(&self, f: impl Fn() + Send + Sync + 'static) -> Report {
+        if cfg!(racefuzz) {
+            f();
+            return Report::left_to_the_command(self.test_name());
+        }
+        self.search(judged(None, f))
+    }
+
+    /// Repeats the one run that a finding's `seed` stands for. The seed must come from this build,
+    /// and from a test of the same [name](Self::name).
+    pub fn replay(&self, seed: &str, f: impl Fn() + Send + Sync + 'static) -> Report {
+        if cfg!(racefuzz) {
+            return self.run(f);
+        }
+        match seed.trim().parse() {
+            Ok(seed) => self.repeat(seed, judged(None, f)),
+            Err(error) => Report::error(self.test_name(), format!("not a seed: {error}")),
+        }
+    }
+
+    /// Searches `f` for bugs, as a test does.
+    ///
+    /// | Variable | Effect |
+    /// |---|---|
+    /// | `RACEFUZZ_SEED`, `RACEFUZZ_RUNS`, `RACEFUZZ_STRATEGY` | Override these settings |
+    /// | `RACEFUZZ_REPLAY` | Repeats one run, in the test that the seed is from |
+    /// | `RACEFUZZ_JSON_DIR` | Writes the report into that folder |
+    ///
+    /// # Panics
+    ///
+    /// With the report, if there is a finding or the search could not be done.
+    #[track_caller]
+    pub fn check(&self, f: impl Fn() + Send + Sync + 'static) {
+        self.check_test(None, f);
+    }
+
+    /// What `#[racefuzz::test]` expands to.
+    #[doc(hidden)]
+    #[track_caller]
+    pub fn check_test<T: Termination>(
+        &self,
+        expected_panic: ExpectedPanic,
+        f: impl Fn() -> T + Send + Sync + 'static,
+    ) {
+        if cfg!(racefuzz) {
+            return body::run_once(expected_panic, f);
+        }
+        let body = judged(expected_panic, f);
+        match Environment::read().and_then(|environment| environment.check(self, body)) {
+            Ok(report) => report.enforce(),
+            Err(error) => panic!("{error}"),
+        }
+    }
+
+    pub(super) fn test_name(&self) -> String {
+        self.name.clone().unwrap_or_else(|| std::thread::current().name().unwrap_or("main").into())
+    }
+
+    pub(super) fn budget(&self) -> Budget {
+        match (self.runs, self.time) {
+            (None, None) => Budget { runs: Some(DEFAULT_RUNS), time: Some(Budget::DEFAULT_TIME) },
+            (runs, time) => Budget { runs, time },
+        }
+    }
+}
+
+fn judged<T: Termination>(
+    expected_panic: ExpectedPanic,
+    f: impl Fn() -> T + Send + Sync + 'static,
+) -> Body {
+    Arc::new(move || body::judge(expected_panic, &f))
+}

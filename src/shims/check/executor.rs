@@ -1,0 +1,94 @@
+//! Running plans in this process, where nothing can reset what a run leaves behind.
+//!
+//! What cannot be undone can still be noticed. A run is a function of its plan, so if a plan gives
+//! another run the second time, something has outlived the first.
+
+use std::mem::{Discriminant, discriminant};
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+use crate::campaign::{Executor, ExecutorError};
+use crate::plan::Plan;
+use crate::run::{End, Outcome};
+use crate::shims::rt::Runner;
+use crate::wire::Job;
+
+const LEAK: &str = "the same schedule gave two different runs, so state outlives a run (a static's \
+                    data, a dependency's thread-local) or comes from outside it (the real clock, \
+                    the order of a `std` hash map); create it inside the test, or use `cargo \
+                    racefuzz test`, which resets and controls all of that";
+
+/// What two runs of one plan have in common.
+type Digest = (u64, Discriminant<End>);
+
+fn digest(outcome: &Outcome) -> Digest {
+    (outcome.schedule, discriminant(&outcome.end))
+}
+
+pub struct InProcess {
+    runner: Runner,
+    /// The campaign's first run, which nothing can have disturbed.
+    first: Option<(Plan, Digest)>,
+    /// The runs of the last batch that did not pass.
+    failures: Vec<(Plan, Digest)>,
+}
+
+impl InProcess {
+    pub fn new(runner: Runner) -> Self {
+        Self { runner, first: None, failures: Vec::new() }
+    }
+
+    /// Fails unless the first run still repeats.
+    pub fn check_for_leaks(&self) -> Result<(), ExecutorError> {
+        let Some((plan, expected)) = &self.first else { return Ok(()) };
+        let outcome = self.run(&Job { plan: plan.clone(), observe: false })?;
+        same(*expected, &outcome)
+    }
+
+    fn run(&self, job: &Job) -> Result<Outcome, ExecutorError> {
+        if self.runner.pulse.is_abandoned.load(Relaxed) {
+            return Err(ExecutorError::Interrupted);
+        }
+        let failed = |error| ExecutorError::Failed(format!("a run could not start: {error}"));
+        self.runner.run(job).map_err(failed)
+    }
+}
+
+fn same(expected: Digest, outcome: &Outcome) -> Result<(), ExecutorError> {
+    if digest(outcome) == expected { Ok(()) } else { Err(ExecutorError::Failed(LEAK.into())) }
+}
+
+impl Executor for InProcess {
+    fn execute(
+        &mut self,
+        jobs: &[Job],
+        deadline: Option<Instant>,
+    ) -> Result<Vec<Outcome>, ExecutorError> {
+        self.failures.clear();
+        let mut outcomes = Vec::with_capacity(jobs.len());
+        for job in jobs {
+            let outcome = self.run(job)?;
+            if self.first.is_none() {
+                self.first = Some((job.plan.clone(), digest(&outcome)));
+                self.check_for_leaks()?;
+            }
+            if outcome.end != End::Passed {
+                self.failures.push((job.plan.clone(), digest(&outcome)));
+            }
+            outcomes.push(outcome);
+            if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+                break;
+            }
+        }
+        Ok(outcomes)
+    }
+
+    fn execute_afresh(&mut self, job: &Job) -> Result<Outcome, ExecutorError> {
+        self.check_for_leaks()?;
+        let outcome = self.run(job)?;
+        if let Some((_, expected)) = self.failures.iter().find(|(plan, _)| *plan == job.plan) {
+            same(*expected, &outcome)?;
+        }
+        Ok(outcome)
+    }
+}

@@ -1,0 +1,39 @@
+//! The ways to start a campaign from a test, and what comes back.
+
+mod body;
+mod campaign;
+mod config;
+mod environment;
+mod executor;
+mod report;
+
+mod watchdog;
+
+pub use self::config::{Config, Strategy};
+pub use self::report::{Finding, Kind, Report, Site, Status};
+
+/// Runs `f` under many schedules, and panics with a report if one goes wrong.
+///
+/// This is [`Config::check`] with the defaults.
+///
+/// ```
+/// use racefuzz::thread;
+///
+/// racefuzz::check(|| {
+///     let worker = thread::spawn(|| 6 * 7);
+///     assert_eq!(worker.join().unwrap(), 42);
+/// });
+/// ```
+#[track_caller]
+pub fn check(f: impl Fn() + Send + Sync + 'static) {
+    Config::new().check(f);
+}
+
+/// [`check`] under loom's name for it. Unlike loom, it samples schedules.
+#[track_caller]
+pub fn model<F>(f: F)
+where
+    F: Fn() + Send + Sync + 'static,
+{
+    check(f);
+}

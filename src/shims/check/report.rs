@@ -1,0 +1,193 @@
+//! What a campaign found, as users of the library see it.
+
+use std::fmt;
+use std::io::Write;
+
+use anstream::adapter::strip_str;
+
+use crate::report::text::{self, Severity};
+use crate::report::{self, TestReport};
+pub use crate::report::{Kind, Status};
+
+/// The result of a campaign or a replay. It displays as diagnostics in the manner of rustc.
+#[derive(Clone)]
+#[must_use = "a report does not fail a test by itself; `Config::check` does"]
+pub struct Report {
+    seed: Option<u64>,
+    test: TestReport,
+    findings: Vec<Finding>,
+    warnings: Vec<Finding>,
+}
+
+/// One bug: something that happened in a run, and again when that was replayed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Finding {
+    /// What kind of bug it is.
+    pub kind: Kind,
+    /// What happened.
+    pub message: String,
+    /// The word that replays the run, for `RACEFUZZ_REPLAY` or [`Config::replay`](crate::Config::replay).
+    pub seed: String,
+    /// A hash of the run's sequence of threads and operations. A replay has the same one.
+    pub schedule: String,
+    /// The first run that showed it, from 1.
+    pub first_run: u64,
+    /// Every party to it, the decisive one first.
+    pub sites: Vec<Site>,
+}
+
+/// One thread's part in a [`Finding`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Site {
+    /// The thread's name, or its spawn path such as `thread 2.1`.
+    pub thread: String,
+    /// What it does there: `read`, `write`, `lock`, `holds`, `panic`, ….
+    pub access: String,
+    /// The source file.
+    pub file: String,
+    /// The line, from 1; 0 if unknown.
+    pub line: u32,
+}
+
+impl Finding {
+    fn new(finding: &report::Finding) -> Self {
+        let report::Finding { kind, message, seed, schedule, first_run, sites, .. } =
+            finding.clone();
+        let site = |report::Party { thread, access, location, .. }| Site {
+            thread,
+            access,
+            file: location.file,
+            line: location.line,
+        };
+        let sites = sites.into_iter().map(site).collect();
+        Self { kind, message, seed, schedule, first_run, sites }
+    }
+}
+
+impl Report {
+    pub(super) fn new(seed: Option<u64>, mut test: TestReport) -> Self {
+        test.target = target();
+        // The campaign's advice names the command's flag.
+        let notes = test.warnings.iter_mut().flat_map(|warning| &mut warning.notes);
+        for advice in notes.chain(&mut test.reason) {
+            *advice = advice.replace("`--max-steps`", "`Config::max_steps`");
+        }
+        let findings = test.findings.iter().map(Finding::new).collect();
+        let warnings = test.warnings.iter().map(Finding::new).collect();
+        Self { seed, test, findings, warnings }
+    }
+
+    pub(super) fn error(name: String, reason: String) -> Self {
+        Self::without_runs(name, Status::Error, reason)
+    }
+
+    pub(super) fn left_to_the_command(name: String) -> Self {
+        Self::without_runs(name, Status::Skipped, "`cargo racefuzz` does the search".into())
+    }
+
+    fn without_runs(name: String, status: Status, reason: String) -> Self {
+        Self::new(None, TestReport { name, status, reason: Some(reason), ..TestReport::default() })
+    }
+
+    /// The test's name.
+    pub fn name(&self) -> &str {
+        &self.test.name
+    }
+
+    pub(super) fn target(&self) -> &str {
+        &self.test.target
+    }
+
+    /// The verdict.
+    pub fn status(&self) -> Status {
+        self.test.status
+    }
+
+    /// Whether a test with this report passes: it is clean, or has nothing concurrent in it.
+    pub fn passed(&self) -> bool {
+        matches!(self.status(), Status::Clean | Status::Skipped)
+    }
+
+    /// Why the test is skipped, inconclusive or an error.
+    pub fn reason(&self) -> Option<&str> {
+        self.test.reason.as_deref()
+    }
+
+    /// The campaign's seed, for [`Config::seed`](crate::Config::seed). A replay has none.
+    pub fn seed(&self) -> Option<u64> {
+        self.seed
+    }
+
+    /// How many runs the search made.
+    pub fn runs(&self) -> u64 {
+        self.test.runs
+    }
+
+    /// How many steps those runs took in all.
+    pub fn steps(&self) -> u64 {
+        self.test.steps
+    }
+
+    /// The bugs, in the order in which they were confirmed.
+    pub fn findings(&self) -> &[Finding] {
+        &self.findings
+    }
+
+    /// What is worth a look but fails no test, such as a thread that may spin for ever.
+    pub fn warnings(&self) -> &[Finding] {
+        &self.warnings
+    }
+
+    /// The report in the format of `cargo racefuzz test --json`.
+    pub fn to_json(&self) -> String {
+        let report = report::Report {
+            version: report::VERSION,
+            seed: self.seed,
+            interrupted: false,
+            warnings: Vec::new(),
+            tests: vec![self.test.clone()],
+        };
+        serde_json::to_string_pretty(&report).expect("a report has only strings as keys") + "\n"
+    }
+
+    /// Fails the calling test unless it has passed.
+    #[track_caller]
+    pub(super) fn enforce(&self) {
+        assert!(self.passed(), "{self}");
+        if !self.warnings.is_empty() {
+            // Unlike `eprintln!`, this is not captured, and so is seen although the test passes.
+            let _ = writeln!(std::io::stderr(), "{self}");
+        }
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let test = &self.test;
+        let errors = test.findings.iter().map(|finding| (finding, Severity::Error));
+        let warnings = test.warnings.iter().map(|finding| (finding, Severity::Warning));
+        for (finding, severity) in errors.chain(warnings) {
+            // Built in another way, the executable would differ, so cargo's flags are the user's.
+            let replay = format!("RACEFUZZ_REPLAY={} cargo test {}", finding.seed, test.name);
+            writeln!(f, "{}\n", strip_str(&text::finding(finding, severity, test, &replay)))?;
+        }
+        write!(f, "{}", strip_str(&text::test_line(test)))?;
+        self.seed.map_or(Ok(()), |seed| write!(f, "\ncampaign seed: RACEFUZZ_SEED={seed}"))
+    }
+}
+
+impl fmt::Debug for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// The cargo target of this executable, which is called `<target>-<hash>` if it holds tests.
+fn target() -> String {
+    let executable = std::env::current_exe().unwrap_or_default();
+    let stem = executable.file_stem().unwrap_or_default().to_string_lossy();
+    let is_hash = |text: &str| text.len() == 16 && text.bytes().all(|b| b.is_ascii_hexdigit());
+    stem.rsplit_once('-').filter(|(_, hash)| is_hash(hash)).map_or(&*stem, |(name, _)| name).into()
+}

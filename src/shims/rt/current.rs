@@ -1,0 +1,295 @@
+//! What a shim can ask of the run that it is in.
+
+use std::marker::PhantomData;
+use std::time::Duration;
+
+use super::execution::{Execution, Phase, with};
+use super::objects::{self, Object};
+use super::{Caller, fiber, sites, teardown};
+use crate::engine::{Nanos, Op, OpKind, Reason, ThreadId};
+use crate::run::Run;
+use crate::shims::time::Instant;
+use crate::symbols::{LockMode, Statement};
+use crate::trace::{Effect, Event};
+
+/// What a look at the clock costs of a thread's budget, so that polling it lets others run.
+const CLOCK_COST: i32 = 64;
+
+/// Proof that the caller is a virtual thread.
+#[derive(Clone, Copy)]
+pub struct Current(PhantomData<*const ()>);
+
+impl Current {
+    #[inline]
+    pub(super) fn new() -> Self {
+        Self(PhantomData)
+    }
+
+    /// Which thread it is.
+    #[inline]
+    pub fn thread(self) -> ThreadId {
+        with(|execution| execution.running)
+    }
+
+    /// The statement at `at`.
+    #[inline]
+    pub fn statement(self, at: Caller) -> Statement {
+        with(|execution| execution.sites.statement(at))
+    }
+
+    /// An operation on `object`.
+    #[inline]
+    pub fn op(self, kind: OpKind, object: &Object, at: Caller) -> Op {
+        with(|execution| Op {
+            kind,
+            statement: execution.sites.statement(at),
+            address: execution.objects.address(object),
+            size: objects::SIZE,
+        })
+    }
+
+    /// An operation on a reference count.
+    #[inline]
+    pub fn count_op(self, kind: OpKind, object: &Object, at: Caller) -> Op {
+        let op = self.op(kind, object, at);
+        Op { statement: sites::counting(op.statement), ..op }
+    }
+
+    /// Stops until it is this thread's turn to do `op`. Records nothing.
+    ///
+    /// In teardown this unwinds, unless `op` is a release or the thread is unwinding already.
+    #[inline]
+    pub fn step(self, op: Op) {
+        if !self.take_turn(op, None) {
+            teardown::step(op);
+        }
+    }
+
+    /// The same for a mutex, which is `closed` if it is held now. It is free when this returns.
+    #[inline]
+    pub fn step_gated(self, op: Op, closed: bool) {
+        if !self.take_turn(op, Some(closed)) {
+            teardown::step_gated(op);
+        }
+    }
+
+    /// False if the turn never comes, because the run is over.
+    fn take_turn(self, op: Op, gate: Option<bool>) -> bool {
+        let must_suspend = with(|execution| {
+            if let Some(closed) = gate {
+                execution.note_gate(op, closed);
+            }
+            if execution.phase == Phase::Teardown {
+                return None;
+            }
+            if execution.panics.may_be_formatting() && gate != Some(true) && execution.budget > 0 {
+                execution.budget -= 1;
+                return Some(false);
+            }
+            execution.run.announce(execution.running, op);
+            if let Some(closed) = gate {
+                execution.run.engine.announce_gated(execution.running, closed);
+            }
+            Some(execution.pass_turn())
+        });
+        must_suspend.is_some_and(|must_suspend| !must_suspend || suspend())
+    }
+
+    /// Notes that the mutex of `op` has been taken or freed.
+    #[inline]
+    pub fn set_gate(self, op: Op, closed: bool) {
+        with(|execution| {
+            execution.note_gate(op, closed);
+            execution.run.engine.set_gate(op.address, closed);
+        });
+    }
+
+    /// Comes before a plain read or write, which is a step only if a candidate names it.
+    pub fn access(self, op: Op) {
+        self.spend(1, op);
+        let must_suspend = with(|execution| {
+            execution.phase == Phase::Running
+                && !execution.panics.may_be_formatting()
+                && execution.run.offer(execution.running, op)
+                && execution.pass_turn()
+        });
+        if must_suspend && !suspend() {
+            teardown::step(op);
+        }
+        self.record(op, Effect::Changed, false);
+        if !op.kind.only_reads() {
+            self.changed(op, 1);
+        }
+    }
+
+    /// Counts something that is no step against the thread's budget.
+    fn spend(self, cost: i32, op: Op) {
+        let is_exhausted = with(|execution| {
+            execution.budget -= cost;
+            execution.budget < 0
+        });
+        if is_exhausted {
+            self.step(Op { kind: OpKind::Preempt, size: 0, ..op });
+        }
+    }
+
+    /// Notes an operation that has been done; see [`Event`].
+    #[inline]
+    pub fn record(self, op: Op, effect: Effect, quiet: bool) {
+        with(|execution| {
+            execution.run.record(Event { thread: execution.running, op, effect, quiet });
+        });
+    }
+
+    /// Notes that `op` added `delta` to its object, which tells work from spinning.
+    #[inline]
+    pub fn changed(self, op: Op, delta: u64) {
+        with(|execution| execution.run.engine.changed(execution.running, op.address, delta));
+    }
+
+    /// Notes that the request `op` has succeeded.
+    #[inline]
+    pub fn acquired(self, op: Op, mode: LockMode) {
+        let acquired = Op { kind: OpKind::Acquired(mode), ..op };
+        with(|execution| execution.run.acquire(execution.running, acquired));
+    }
+
+    /// Notes that a hold on the lock of `op` has ended.
+    #[inline]
+    pub fn released(self, op: Op) {
+        with(|execution| execution.run.engine.release(execution.running, op.address));
+    }
+
+    /// Blocks until a wake-up on `queue`, and is false if `deadline` comes first. A deadlock shows
+    /// the thread doing `shown`.
+    ///
+    /// In teardown this returns for no reason and never unwinds, so it belongs in a loop.
+    pub fn wait(self, shown: Op, queue: &Object, deadline: Option<Nanos>) -> bool {
+        let address = with(|execution| execution.objects.address(queue));
+        self.block(shown, Reason::Word(address), deadline)
+    }
+
+    pub(super) fn block(self, shown: Op, reason: Reason, deadline: Option<Nanos>) -> bool {
+        let must_suspend = with(|execution| {
+            execution.phase == Phase::Teardown || {
+                execution.run.block(execution.running, shown, reason, deadline);
+                execution.pass_turn()
+            }
+        });
+        if must_suspend && !suspend() {
+            return deadline.is_none();
+        }
+        with(|execution| !execution.run.engine.thread(execution.running).timed_out)
+    }
+
+    /// Wakes up to `count` of the threads that wait on `queue`, and says how many.
+    pub fn wake(self, queue: &Object, count: usize, at: Caller) -> usize {
+        with(|execution| {
+            let run = &mut execution.run;
+            let woken = run.engine.wake(Reason::Word(execution.objects.address(queue)), count);
+            for &thread in &woken {
+                // Who gets a lock first is chance, so handing one over orders nobody for good.
+                if !run.engine.thread(thread).pending.kind.is_request() {
+                    let at = execution.sites.statement(at);
+                    run.record_edge(execution.running, OpKind::Notify, thread, at);
+                }
+            }
+            woken.len()
+        })
+    }
+
+    /// Lends `f` this run's own `T` for `object`. `f` must not use the run.
+    #[inline]
+    pub fn state<T: Default + 'static, R>(self, object: &Object, f: impl FnOnce(&mut T) -> R) -> R {
+        with(|execution| {
+            let address = execution.objects.address(object);
+            f(execution.objects.slot(address).expect("it has just been named").state())
+        })
+    }
+
+    /// The virtual time.
+    pub fn now(self, at: Caller) -> std::time::Instant {
+        self.spend(CLOCK_COST, Op::bare(OpKind::Preempt, self.statement(at)));
+        with(|execution| execution.epoch + Duration::from_nanos(execution.run.read_clock()))
+    }
+
+    /// The moment `timeout` from now.
+    pub fn deadline_after(self, timeout: Duration) -> Nanos {
+        with(|execution| execution.run.engine.now().saturating_add(nanos(timeout)))
+    }
+
+    /// The moment `instant`.
+    pub fn deadline_at(self, instant: Instant) -> Nanos {
+        let instant = std::time::Instant::from(instant);
+        with(|execution| nanos(instant.saturating_duration_since(execution.epoch)))
+    }
+
+    /// Lets `duration` of virtual time pass.
+    pub fn sleep(self, duration: Duration, at: Caller) {
+        let op = Op::bare(OpKind::Sleep, self.statement(at));
+        self.block(op, Reason::Time, Some(self.deadline_after(duration)));
+        self.unwind_if_over();
+    }
+
+    /// Lets another thread go first.
+    pub fn yield_now(self, at: Caller) {
+        self.step(Op::bare(OpKind::Yield, self.statement(at)));
+    }
+
+    /// Unwinds if the run is being torn down, unless the thread is unwinding already.
+    pub fn unwind_if_over(self) {
+        if self.is_over() {
+            teardown::unwind();
+        }
+    }
+
+    /// Whether the run is being torn down.
+    pub fn is_over(self) -> bool {
+        with(|execution| execution.phase == Phase::Teardown)
+    }
+
+    /// True once in `n` times, as the run's seed has it.
+    #[inline]
+    pub fn one_in(self, n: usize) -> bool {
+        let bits = u32::from_le_bytes(self.random_bytes());
+        (u128::from(bits) * n as u128) >> 32 == 0
+    }
+
+    /// 64 bits that follow from the run's seed.
+    pub fn random(self) -> u64 {
+        u64::from_le_bytes(self.random_bytes())
+    }
+
+    fn random_bytes<const N: usize>(self) -> [u8; N] {
+        let mut bytes = [0; N];
+        self.with_run(|run| run.read_random(&mut bytes));
+        bytes
+    }
+
+    /// Lends `f` the run. `f` must not use it in any other way.
+    #[inline]
+    pub fn with_run<R>(self, f: impl FnOnce(&mut Run) -> R) -> R {
+        with(|execution| f(&mut execution.run))
+    }
+}
+
+impl Execution {
+    /// The engine keeps a gate only for those who wait at it, and teardown does without the engine.
+    #[inline]
+    fn note_gate(&mut self, op: Op, closed: bool) {
+        if let Some(slot) = self.objects.slot(op.address) {
+            slot.is_closed = closed;
+        }
+    }
+}
+
+/// Suspends the running fiber. False if it is resumed only to be torn down.
+#[inline]
+fn suspend() -> bool {
+    fiber::suspend();
+    with(|execution| execution.phase == Phase::Running)
+}
+
+fn nanos(duration: Duration) -> Nanos {
+    duration.as_nanos().try_into().unwrap_or(Nanos::MAX)
+}

@@ -1,0 +1,163 @@
+//! The state of the run on this OS thread.
+
+use std::any::Any;
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::fiber::{Fiber, Stacks};
+use super::objects::{self, Objects};
+use super::panics::Panics;
+use super::runner::{Pulse, Runner, Verdict};
+use super::sites::Sites;
+use crate::engine::ThreadId;
+use crate::run::{End, Machine, Next, Run, Scope};
+use crate::wire::Job;
+
+/// How many accesses a thread may make between two steps. It may be spinning on them.
+pub const BUDGET: i32 = 1024;
+
+thread_local! {
+    static EXECUTION: RefCell<Option<Box<Execution>>> = const { RefCell::new(None) };
+}
+
+/// Lends the state to `f`, which must neither switch fibers nor run the program's code.
+#[inline]
+pub fn with<R>(f: impl FnOnce(&mut Execution) -> R) -> R {
+    EXECUTION.with_borrow_mut(|execution| f(execution.as_mut().expect("a run has begun")))
+}
+
+/// The same for the panic hook, which may interrupt a loan.
+pub fn try_with<R>(f: impl FnOnce(&mut Execution) -> R) -> Option<R> {
+    EXECUTION.with(|execution| Some(f(execution.try_borrow_mut().ok()?.as_mut()?)))
+}
+
+/// Sets the stage for `job`. The tables and stacks of this OS thread's last run are used again.
+pub fn begin(runner: &Runner, job: &Job) {
+    let run = Run::new(&job.plan, job.observe);
+    EXECUTION.with_borrow_mut(|slot| match slot {
+        Some(execution) => execution.reset(run),
+        None => *slot = Some(Box::new(Execution::new(runner, run))),
+    });
+}
+
+/// How far a run has got.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Phase {
+    /// The strategy picks threads.
+    Running,
+    /// Its end is known, and the fiber that learned of it is on its way out.
+    Ended,
+    /// Its outcome is taken, and unfinished fibers are being unwound.
+    Teardown,
+}
+
+/// The shims' own record of a thread.
+pub type Handle = Arc<dyn Any + Send + Sync>;
+
+/// What the executor keeps for a virtual thread.
+#[derive(Default)]
+pub struct VirtualThread {
+    /// None while it runs, and once it has finished or been given up.
+    pub fiber: Option<Fiber>,
+    /// What it is to do, until it starts.
+    pub main: Option<Box<dyn FnOnce()>>,
+    pub name: Option<String>,
+    pub handle: Option<Handle>,
+    pub is_finished: bool,
+    /// Its thread-locals by key, oldest first. A destroyed one has no value.
+    pub locals: Vec<(usize, Option<Rc<dyn Any>>)>,
+}
+
+pub struct Execution {
+    pub run: Run,
+    /// Tells this run from every other in the process.
+    pub serial: u64,
+    pub phase: Phase,
+    /// Why the run cannot go on, unless its root thread has simply ended.
+    pub stuck: Option<End>,
+    /// What the root thread came to.
+    pub verdict: Option<Verdict>,
+    pub running: ThreadId,
+    /// What is left of the running thread's [`BUDGET`].
+    pub budget: i32,
+    pub threads: Vec<VirtualThread>,
+    pub objects: Objects,
+    pub panics: Panics,
+    pub sites: Sites,
+    pub stacks: Stacks,
+    /// The moment that virtual time counts from.
+    pub epoch: Instant,
+    pulse: Arc<Pulse>,
+    turns: Turns,
+}
+
+impl Execution {
+    fn new(runner: &Runner, run: Run) -> Self {
+        Self {
+            run,
+            serial: objects::unique(),
+            phase: Phase::Running,
+            stuck: None,
+            verdict: None,
+            running: ThreadId::ROOT,
+            budget: BUDGET,
+            threads: Vec::new(),
+            objects: Objects::default(),
+            panics: Panics::default(),
+            sites: Sites::default(),
+            stacks: Stacks::new(runner.stack_size),
+            epoch: runner.epoch,
+            pulse: Arc::clone(&runner.pulse),
+            turns: Turns(0),
+        }
+    }
+
+    fn reset(&mut self, run: Run) {
+        self.run = run;
+        self.serial = objects::unique();
+        self.phase = Phase::Running;
+        self.verdict = None;
+        self.panics = Panics::default();
+    }
+
+    /// The running thread.
+    pub fn thread(&mut self) -> &mut VirtualThread {
+        &mut self.threads[self.running.index()]
+    }
+
+    /// Picks the thread that runs next, or ends the run. True if the running fiber must suspend.
+    #[inline]
+    pub fn pass_turn(&mut self) -> bool {
+        self.panics.before_switch(self.running);
+        self.budget = BUDGET;
+        self.turns.0 += 1;
+        match self.run.next(&mut self.turns) {
+            Next::Run(next) => {
+                let site = self.run.engine.thread(next).pending.statement.site;
+                self.pulse.beat(self.turns.0, site);
+                return std::mem::replace(&mut self.running, next) != next;
+            }
+            Next::Exited => self.phase = Phase::Ended,
+            Next::Stuck(end) => self.end(end),
+        }
+        true
+    }
+
+    /// Ends the run before its root thread has.
+    pub fn end(&mut self, end: End) {
+        (self.phase, self.stuck) = (Phase::Ended, Some(end));
+    }
+}
+
+/// A count in place of the program's state. The heap cannot be seen from here, so no state is ever
+/// known to repeat.
+struct Turns(u64);
+
+impl Machine for Turns {
+    fn fingerprint(&mut self, _scope: Scope) -> u64 {
+        self.0 += 1;
+        self.0
+    }
+}

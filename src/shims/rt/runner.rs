@@ -1,0 +1,155 @@
+//! One run, from its plan to its outcome.
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::time::Instant;
+
+use super::execution::{self, Execution, Phase, with};
+use super::{panics, teardown};
+use crate::engine::{Op, OpKind, ThreadId};
+use crate::run::{End, Outcome, Panic};
+use crate::symbols::{Site, Statement};
+use crate::wire::Job;
+
+/// The exit status of a test that fails.
+const FAILURE: i32 = 101;
+
+/// What the root thread of each run does. It catches its own panics.
+pub type Body = Arc<dyn Fn() -> Verdict + Send + Sync>;
+
+/// What a test's body came to.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// What it should.
+    Passed,
+    /// A panic, with its message if it has one.
+    Panicked(Option<String>),
+    /// Another failure, in words for the user.
+    Failed(String),
+}
+
+/// Signs of life, for a watchdog on another OS thread.
+#[derive(Default)]
+pub struct Pulse {
+    /// A count of turns above the site of the last one; 0 between runs.
+    beat: AtomicU64,
+    /// Whether the watchdog has stopped waiting.
+    pub is_abandoned: AtomicBool,
+}
+
+impl Pulse {
+    #[inline]
+    pub(super) fn beat(&self, turn: u64, site: Site) {
+        self.beat.store(1 << 63 | turn << 32 | u64::from(site.0), Relaxed);
+    }
+
+    /// During a run, a number that each step changes, and where the last step was.
+    pub fn read(&self) -> Option<(u64, Site)> {
+        let beat = self.beat.load(Relaxed);
+        (beat != 0).then_some((beat, Site(beat as u32)))
+    }
+}
+
+/// Runs one test. An OS thread serves only one runner.
+pub struct Runner {
+    /// The test.
+    pub body: Body,
+    /// The name of its root thread.
+    pub name: String,
+    /// The least size of a thread's stack.
+    pub stack_size: usize,
+    /// The moment at which each run seems to begin.
+    pub epoch: Instant,
+    /// Hears of every step.
+    pub pulse: Arc<Pulse>,
+}
+
+impl Runner {
+    /// Runs `job`. It fails only for want of a stack or an OS thread.
+    pub fn run(&self, job: &Job) -> io::Result<Outcome> {
+        if !std::thread::panicking() {
+            return self.run_here(job);
+        }
+        // A fiber has been leaked in mid-unwind, so to `std` this OS thread panics for ever.
+        std::thread::scope(|scope| {
+            let thread = std::thread::Builder::new().spawn_scoped(scope, || self.run_here(job))?;
+            thread.join().unwrap_or_else(|_| Err(io::Error::other("the executor panicked")))
+        })
+    }
+
+    fn run_here(&self, job: &Job) -> io::Result<Outcome> {
+        panics::install_hook();
+        execution::begin(self, job);
+        let body = Arc::clone(&self.body);
+        let root: Box<dyn FnOnce()> = Box::new(move || {
+            let verdict = body();
+            with(|execution| execution.verdict = Some(verdict));
+        });
+        with(|execution| {
+            execution.add_thread(Some(&self.name), 0, &mut Some(root))?;
+            execution.pass_turn();
+            io::Result::Ok(())
+        })?;
+        while with(|execution| execution.phase == Phase::Running) {
+            if resume() {
+                with(Execution::pass_last_turn);
+            }
+        }
+        let outcome = with(Execution::conclude);
+        teardown::clear_away();
+        let states = with(|execution| execution.objects.clear());
+        panics::contain(|| drop(states));
+        self.pulse.beat.store(0, Relaxed);
+        Ok(outcome)
+    }
+}
+
+/// Runs the thread whose turn it is until it suspends. True if it has finished instead.
+#[inline]
+pub(super) fn resume() -> bool {
+    let (id, fiber) = with(|execution| (execution.running, execution.thread().fiber.take()));
+    let mut fiber = fiber.expect("only a stopped thread gets a turn");
+    let is_finished = fiber.resume();
+    with(|execution| {
+        let thread = &mut execution.threads[id.index()];
+        thread.is_finished = is_finished;
+        if is_finished { execution.stacks.recycle(fiber) } else { thread.fiber = Some(fiber) }
+    });
+    is_finished
+}
+
+impl Execution {
+    fn pass_last_turn(&mut self) {
+        match self.running {
+            ThreadId::ROOT => self.run.exit(ThreadId::ROOT),
+            thread => self.run.finish(thread),
+        }
+        self.pass_turn();
+    }
+
+    fn conclude(&mut self) -> Outcome {
+        let end = self.stuck.take().unwrap_or_else(|| self.exit_status());
+        self.run.conclude(end, &self.panics.output)
+    }
+
+    fn exit_status(&mut self) -> End {
+        let mut panics = std::mem::take(&mut self.panics.all);
+        let note = match self.verdict.take() {
+            Some(Verdict::Passed) | None => return End::Passed,
+            Some(Verdict::Failed(why)) => Some(why),
+            Some(Verdict::Panicked(message)) => {
+                let is_unheard = panics.is_empty();
+                // `resume_unwind` passes a panic on without calling the hook.
+                if panics.iter().all(|panic| panic.at.0 != ThreadId::ROOT) {
+                    let at = (ThreadId::ROOT, Op::bare(OpKind::External, Statement::default()));
+                    panics.push(Panic { at, output_end: self.panics.output.len() });
+                }
+                message.filter(|_| is_unheard)
+            }
+        };
+        let verdict = note.map(|note| format!("note: {note}")).unwrap_or_default();
+        End::Failed { status: FAILURE, exit: None, panics, verdict }
+    }
+}

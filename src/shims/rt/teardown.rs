@@ -1,0 +1,81 @@
+//! Getting rid of the threads that a run leaves unfinished.
+//!
+//! Each is unwound from its next step, so that it frees its memory and its locks. Destructors may
+//! wait for each other, so the threads take turns. One that cannot finish is leaked with its stack.
+
+use super::execution::{BUDGET, Phase, with};
+use super::{fiber, panics, runner, sites};
+use crate::engine::{Op, OpKind, ThreadId};
+
+/// How many turns each thread gets after the last one finished.
+const PATIENCE: u32 = 4096;
+
+/// The payload with which a thread is unwound.
+struct RunIsOver;
+
+/// Unwinds every thread that can be unwound.
+pub fn clear_away() {
+    with(|execution| execution.phase = Phase::Teardown);
+    let mut idle_rounds = 0;
+    let mut next = 0;
+    while idle_rounds < PATIENCE {
+        let turn = with(|execution| {
+            let waiting = |index: &usize| execution.threads[*index].fiber.is_some();
+            let index = (next..execution.threads.len()).chain(0..next).find(waiting)?;
+            execution.panics.before_switch(execution.running);
+            (execution.running, execution.budget) = (ThreadId(index as u32), BUDGET);
+            (!execution.panics.is_hook_occupied).then_some(index)
+        });
+        let Some(index) = turn else { break };
+        idle_rounds += u32::from(index < next);
+        next = index + 1;
+        if runner::resume() {
+            idle_rounds = 0;
+        }
+    }
+    // What leaked threads own may be borrowed, and its destructors would run outside their thread.
+    with(|execution| {
+        execution.threads.drain(..).filter(|thread| !thread.is_finished).for_each(std::mem::forget);
+    });
+}
+
+/// Stands for a step.
+#[cold]
+pub fn step(op: Op) {
+    // Releases come from destructors, and are what other threads may be waiting for.
+    let is_release = op.kind == OpKind::Unlock || sites::is_counting(op.statement.site);
+    let has_budget = with(|execution| {
+        execution.budget -= 1;
+        execution.budget > 0
+    });
+    if !(is_release && has_budget) {
+        // Even before unwinding, since the program may catch that and come back for ever.
+        fiber::suspend();
+    }
+    if !is_release {
+        unwind();
+    }
+}
+
+/// Stands for a step that takes a mutex.
+#[cold]
+pub fn step_gated(op: Op) {
+    step(op);
+    while with(|execution| execution.objects.slot(op.address).is_some_and(|slot| slot.is_closed)) {
+        fiber::suspend();
+    }
+}
+
+/// Unwinds the running thread, unless it is unwinding already.
+pub fn unwind() {
+    if !panics::is_unwinding() {
+        panics::rethrow(Box::new(RunIsOver));
+    }
+}
+
+/// Leaves the running thread where it is.
+pub fn abandon() -> ! {
+    loop {
+        fiber::suspend();
+    }
+}

@@ -1,0 +1,138 @@
+//! The life of a virtual thread: its start, its thread-locals, its end.
+
+use std::any::Any;
+use std::io;
+use std::rc::Rc;
+
+use super::execution::{Execution, Handle, Phase, VirtualThread, with};
+use super::{Caller, Current, panics, teardown};
+use crate::engine::{Op, OpKind, Reason, ThreadId};
+
+/// One thread of one run.
+#[derive(Clone, Copy, Debug)]
+pub struct FiberId {
+    run: u64,
+    /// Its number within the run.
+    pub thread: ThreadId,
+}
+
+impl Current {
+    /// Tells this run from every other in the process.
+    pub fn serial(self) -> u64 {
+        with(|execution| execution.serial)
+    }
+
+    /// Starts a thread with at least `stack_size` bytes of stack.
+    pub fn spawn(
+        self,
+        name: Option<&str>,
+        stack_size: usize,
+        main: Box<dyn FnOnce()>,
+        at: Caller,
+    ) -> io::Result<FiberId> {
+        // If there is no stack, `main` must be dropped where its destructors may take steps.
+        let mut main = Some(main);
+        with(|execution| {
+            execution.add_thread(name, stack_size, &mut main)?;
+            let at = execution.sites.statement(at);
+            let thread = execution.run.spawn(Some(execution.running), at);
+            if let Some(name) = name.filter(|_| execution.phase == Phase::Running) {
+                execution.run.name(thread, name.into());
+            }
+            Ok(FiberId { run: execution.serial, thread })
+        })
+    }
+
+    /// The handle by which the program knows the running thread.
+    pub fn handle(self) -> Option<Handle> {
+        with(|execution| execution.thread().handle.clone())
+    }
+
+    /// Gives a thread its handle.
+    pub fn set_handle(self, thread: ThreadId, handle: Handle) {
+        with(|execution| execution.threads[thread.index()].handle = Some(handle));
+    }
+
+    /// The running thread's name.
+    pub fn name(self) -> Option<String> {
+        with(|execution| execution.thread().name.clone())
+    }
+
+    /// Whether `fiber` belongs to this run.
+    pub fn owns(self, fiber: FiberId) -> bool {
+        fiber.run == self.serial()
+    }
+
+    /// Whether a thread of this run has ended.
+    pub fn has_finished(self, thread: ThreadId) -> bool {
+        with(|execution| execution.threads[thread.index()].is_finished)
+    }
+
+    /// Waits for a thread of this run to end. In teardown it first calls `meanwhile`, which may
+    /// unwind; nothing else here does.
+    pub fn join(self, thread: ThreadId, at: Caller, meanwhile: impl Fn()) {
+        let at = self.statement(at);
+        while !self.has_finished(thread) {
+            let op = Op { address: thread.0.into(), ..Op::bare(OpKind::Join, at) };
+            self.block(op, Reason::Thread(thread), None);
+            meanwhile();
+        }
+        with(|execution| execution.run.record_edge(execution.running, OpKind::Join, thread, at));
+    }
+
+    /// Leaves a thread that is being torn down and has no way to go on.
+    pub fn give_up(self) -> ! {
+        self.unwind_if_over();
+        teardown::abandon()
+    }
+
+    /// The running thread's value for `key`, made by `init` at first. None once it is destroyed.
+    pub fn local<T: 'static>(self, key: usize, init: impl FnOnce() -> T) -> Option<Rc<T>> {
+        let find = || {
+            with(|execution| {
+                let mut locals = execution.thread().locals.iter();
+                locals.find(|(known, _)| *known == key).map(|(_, value)| value.clone())
+            })
+        };
+        let value = find().unwrap_or_else(|| {
+            let value: Rc<dyn Any> = Rc::new(init());
+            // The initialiser may have used the key itself.
+            find().unwrap_or_else(|| {
+                with(|execution| execution.thread().locals.push((key, Some(Rc::clone(&value)))));
+                Some(value)
+            })
+        });
+        value.map(|value| value.downcast().expect("a key has one type"))
+    }
+}
+
+impl Execution {
+    /// Takes `main` only if there is a stack for it.
+    pub fn add_thread(
+        &mut self,
+        name: Option<&str>,
+        stack_size: usize,
+        main: &mut Option<Box<dyn FnOnce()>>,
+    ) -> io::Result<()> {
+        let fiber = Some(self.stacks.start(stack_size, live)?);
+        let (main, name) = (main.take(), name.map(String::from));
+        self.threads.push(VirtualThread { fiber, main, name, ..VirtualThread::default() });
+        Ok(())
+    }
+}
+
+/// The whole life of the running thread.
+fn live() {
+    let (main, phase) = with(|execution| (execution.thread().main.take(), execution.phase));
+    panics::contain(|| {
+        if let Some(main) = main.filter(|_| phase == Phase::Running) {
+            main();
+        }
+    });
+    let newest_local = |execution: &mut Execution| {
+        execution.thread().locals.iter_mut().rev().find_map(|(_, value)| value.take())
+    };
+    while let Some(value) = with(newest_local) {
+        panics::contain(|| drop(value));
+    }
+}

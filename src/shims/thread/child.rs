@@ -1,0 +1,79 @@
+//! A virtual thread as its spawner sees it: a result to wait for.
+
+use std::io;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::handle::Virtual;
+use super::{Builder, Result, Thread};
+use crate::engine::{OpKind, Ordering};
+use crate::shims::rt::{self, Caller, Current, FiberId, Object};
+use crate::trace::Effect;
+
+/// Where a thread leaves its result.
+pub struct Packet<T> {
+    object: Object,
+    result: Mutex<Option<Result<T>>>,
+}
+
+impl<T> Packet<T> {
+    pub fn new() -> Arc<Self> {
+        Arc::new(Self { object: Object::new(), result: Mutex::new(None) })
+    }
+
+    pub fn deliver(&self, result: Result<T>) {
+        // A thread that is torn down has not panicked, and nobody must see that it had.
+        if result.is_ok() || !rt::current().is_some_and(Current::is_over) {
+            *self.result.lock() = Some(result);
+        }
+    }
+}
+
+pub struct Child<T> {
+    pub fiber: FiberId,
+    packet: Arc<Packet<T>>,
+}
+
+impl<T> Child<T> {
+    /// Starts `main`, which delivers to `packet`.
+    pub fn spawn(
+        current: Current,
+        Builder { name, stack_size }: Builder,
+        packet: Arc<Packet<T>>,
+        main: Box<dyn FnOnce()>,
+        at: Caller,
+    ) -> io::Result<(Self, Thread)> {
+        let has_null = name.as_ref().is_some_and(|name| name.contains('\0'));
+        assert!(!has_null, "a thread's name cannot contain a null byte");
+        let fiber = current.spawn(name.as_deref(), stack_size.unwrap_or(0), main, at)?;
+        let handle = Virtual::new(fiber.thread, name);
+        current.set_handle(fiber.thread, handle.clone());
+        Ok((Self { fiber, packet }, Thread::of_virtual(handle)))
+    }
+
+    fn own_run(&self) -> Option<Current> {
+        rt::current().filter(|current| current.owns(self.fiber))
+    }
+
+    pub fn join(self, at: Caller) -> Result<T> {
+        let own_run = self.own_run();
+        if let Some(current) = own_run {
+            current.join(self.fiber.thread, at, || current.unwind_if_over());
+        }
+        let result = self.packet.result.lock().take();
+        result.unwrap_or_else(|| match own_run {
+            // There is no value, and a destructor that unwrapped an error would abort.
+            Some(current) => current.give_up(),
+            None => panic!("this thread belongs to a run, and cannot be joined from outside it"),
+        })
+    }
+
+    pub fn is_finished(&self, at: Caller) -> bool {
+        let Some(current) = self.own_run() else { return self.packet.result.lock().is_some() };
+        let op = current.op(OpKind::Load(Ordering::Relaxed), &self.packet.object, at);
+        current.step(op);
+        current.record(op, Effect::None, false);
+        current.has_finished(self.fiber.thread)
+    }
+}

@@ -1,0 +1,1 @@
+//! The shims, as their users meet them.
