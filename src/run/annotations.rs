@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use self::region::Region;
 use super::{Act, Run};
 use crate::engine::{Op, OpKind, ThreadId};
-use crate::symbols::Statement;
+use crate::symbols::{Site, Statement};
 use crate::trace::Event;
 
 /// What came of a run's annotations.
@@ -84,9 +84,9 @@ impl Annotations {
 
 impl Run {
     /// Notes that `thread` enters a region that is meant to be atomic. This may turn
-    /// [`Self::is_recording`] on.
-    pub fn enter_region(&mut self, thread: ThreadId, name: &str) {
-        self.annotations.open.push(Region::new(thread, name));
+    /// [`Self::is_recording`] on. Operations at the sites that it `ignores` cannot break it.
+    pub fn enter_region(&mut self, thread: ThreadId, name: &str, ignores: fn(Site) -> bool) {
+        self.annotations.open.push(Region::new(thread, name, ignores));
     }
 
     /// Notes that `thread` leaves its innermost region.

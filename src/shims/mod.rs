@@ -1,11 +1,19 @@
 //! The way in for plain `cargo test`: stand-ins for `std`'s primitives, which announce each
 //! operation in a run and are the real thing outside one.
 
+mod annotations;
+pub mod cell;
 mod check;
+pub mod collections;
 pub mod future;
 pub mod hint;
+pub mod parking_lot;
 mod rt;
+pub mod sync;
 pub mod thread;
 pub mod time;
 
+pub use racefuzz_macros::test;
+
+pub use self::annotations::{__sometimes, Random, atomic_region, random};
 pub use self::check::{Config, Finding, Kind, Report, Site, Status, Strategy, check, model};

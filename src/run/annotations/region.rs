@@ -10,12 +10,14 @@ use std::collections::BTreeMap;
 use super::Intrusion;
 use crate::engine::{Op, OpKind, ThreadId};
 use crate::run::Act;
+use crate::symbols::Site;
 use crate::trace::{Effect, Event};
 
 /// A region that a thread is in.
 pub(super) struct Region {
     pub owner: ThreadId,
     name: String,
+    ignores: fn(Site) -> bool,
     footprint: Footprint,
     /// The threads that were started from within. They do the region's own work.
     offspring: Vec<ThreadId>,
@@ -31,10 +33,11 @@ struct Follower {
 }
 
 impl Region {
-    pub fn new(owner: ThreadId, name: &str) -> Self {
+    pub fn new(owner: ThreadId, name: &str, ignores: fn(Site) -> bool) -> Self {
         Self {
             owner,
             name: name.into(),
+            ignores,
             footprint: Footprint::default(),
             offspring: Vec::new(),
             followers: BTreeMap::new(),
@@ -53,6 +56,7 @@ impl Region {
                 self.footprint.forget(&op);
                 self.followers.values_mut().for_each(|follower| follower.footprint.forget(&op));
             }
+            _ if (self.ignores)(op.statement.site) => {}
             _ if thread == self.owner => return self.watch_owner(access(event)?),
             _ if is_offspring => {}
             _ => self.watch_other((thread, access(event)?)),
@@ -147,7 +151,7 @@ mod tests {
 
     /// Whether the events intrude on a region of thread 0.
     fn intrude(events: impl IntoIterator<Item = Event>) -> bool {
-        let mut region = Region::new(ThreadId(0), "region");
+        let mut region = Region::new(ThreadId(0), "region", |_| false);
         events.into_iter().any(|event| region.watch(event).is_some())
     }
 

@@ -5,7 +5,6 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use crate::fast_path::HOT;
 use crate::state::{Mode, with};
-use crate::step::Place;
 use crate::stub::Frame;
 
 /// Copies a string of the program's, which must not be touched while the runtime is lent.
@@ -18,7 +17,12 @@ unsafe extern "C" fn enter_region(_: &Frame, name: *const u8, length: usize) -> 
     if Mode::now() == Mode::Program {
         // SAFETY: the library passes the parts of a `&str`.
         let name = unsafe { copied(name, length) };
-        with(|runtime| runtime.now.run.enter_region(runtime.current, &name));
+        with(|runtime| {
+            // Any operation from now on may end up in a report.
+            runtime.sites.needs_context = true;
+            // Reference counts are told apart as they are recorded.
+            runtime.now.run.enter_region(runtime.current, &name, |_| false);
+        });
         HOT.recording.store(true, Relaxed);
     }
     0
@@ -45,8 +49,10 @@ unsafe extern "C" fn sometimes(
     if Mode::now() == Mode::Program {
         // SAFETY: the library passes the parts of two `&str`s.
         let (place, text) = unsafe { (copied(place, place_length), copied(text, text_length)) };
-        let at = Place::of(frame).statement;
-        with(|runtime| runtime.now.run.sometimes((runtime.current, at), &place, &text, held));
+        with(|runtime| {
+            let at = runtime.sites.walk(frame.return_address, frame.frame_pointer, frame.state());
+            runtime.now.run.sometimes((runtime.current, at), &place, &text, held);
+        });
     }
     0
 }

@@ -1,0 +1,38 @@
+//! Passes annotations on to the shims' executor.
+
+use std::panic::Location;
+
+use crate::shims::rt;
+use crate::symbols::{Role, Symbols};
+
+#[inline]
+pub fn enter_region(name: &str) {
+    if let Some(current) = rt::current() {
+        let thread = current.thread();
+        let is_count = |site| rt::Locations.info(site).role == Role::RefCount;
+        current.with_run(|run| run.enter_region(thread, name, is_count));
+    }
+}
+
+#[inline]
+pub fn leave_region() {
+    if let Some(current) = rt::current() {
+        let thread = current.thread();
+        current.with_run(|run| run.leave_region(thread));
+    }
+}
+
+#[inline]
+#[track_caller]
+pub fn sometimes(place: &str, text: &str, held: bool) {
+    if let Some(current) = rt::current() {
+        let at = (current.thread(), current.statement(Location::caller()));
+        current.with_run(|run| run.sometimes(at, place, text, held));
+    }
+}
+
+/// None outside a run.
+#[inline]
+pub fn draw() -> Option<u64> {
+    Some(rt::current()?.with_run(|run| run.draw()))
+}
