@@ -1,0 +1,74 @@
+//! The reference counts of an allocation, as a run sees them.
+//!
+//! An `Arc` is only `std`'s, with no room for an identity, which is what lets it pass through raw
+//! pointers and unsized coercions. So each run keeps a table from allocation to identity.
+
+use rustc_hash::FxHashMap;
+
+use crate::engine::{Op, OpKind, Ordering};
+use crate::shims::rt::{self, Caller, Current, Object};
+use crate::trace::Effect;
+
+/// Its state in a run is the [`Table`].
+static TABLE: Object = Object::new();
+
+/// From the address of a value to the [`Op::address`] of its counts.
+type Table = FxHashMap<usize, u64>;
+
+/// An access to the counts whose turn has come.
+pub(super) struct Count {
+    run: Current,
+    op: Op,
+}
+
+impl Count {
+    /// Notes that the allocation of `value` is new, whatever was at its address before.
+    #[inline]
+    pub fn begin<T: ?Sized>(value: *const T) {
+        if let Some(run) = rt::current() {
+            run.state(&TABLE, |table: &mut Table| table.remove(&value.addr()));
+        }
+    }
+
+    /// The step of a clone or a drop. Their order rarely matters, and their site says so.
+    #[inline]
+    pub fn adjust<T: ?Sized>(value: *const T, order: Ordering, at: Caller) -> Option<Self> {
+        let run = rt::current()?;
+        Some(Self::step(run, value.addr(), run.count_op(OpKind::Update(order), &TABLE, at)))
+    }
+
+    /// The step of an operation whose result depends on the counts.
+    pub fn consult<T: ?Sized>(value: *const T, kind: OpKind, at: Caller) -> Option<Self> {
+        let run = rt::current()?;
+        Some(Self::step(run, value.addr(), run.op(kind, &TABLE, at)))
+    }
+
+    fn step(run: Current, value: usize, op: Op) -> Self {
+        let known = run.state(&TABLE, |table: &mut Table| table.get(&value).copied());
+        let address = known.unwrap_or_else(|| {
+            let address = run.op(op.kind, &Object::new(), std::panic::Location::caller()).address;
+            run.state(&TABLE, |table: &mut Table| table.insert(value, address));
+            address
+        });
+        let op = Op { address, ..op };
+        run.step(op);
+        Self { run, op }
+    }
+
+    /// Records that it changed the counts by `delta`; if that is 0, that it only read them.
+    #[inline]
+    pub fn add(&self, delta: i64) {
+        let effect = if delta == 0 { Effect::None } else { Effect::Changed };
+        self.run.record(self.op, effect, false);
+        self.run.changed(self.op, delta.cast_unsigned());
+    }
+
+    /// Records that the thread is the only owner, and so sees all that the other owners did.
+    pub fn acquire(&self) {
+        self.run.record(
+            Op { kind: OpKind::Load(Ordering::Acquire), ..self.op },
+            Effect::None,
+            true,
+        );
+    }
+}
