@@ -15,6 +15,10 @@ use crate::trace::Effect;
 /// The promise of a data race that the trace already has. Nothing is more worth forcing.
 const DATA_RACE: f32 = 1000.0;
 
+/// Marks a [`Prediction::hold`] of every thread that comes to a point. It is still untried when
+/// single threads have been held there.
+const ALL_ALIKE: u8 = 0x80;
+
 /// The stretches in which a thread does nothing that matters to others.
 pub(super) struct Windows {
     /// For each event that matters, the one before it in its thread.
@@ -101,8 +105,10 @@ pub(super) fn predict(observed: &Observed<'_>, windows: &Windows) -> Vec<Predict
             // Where many threads do the same thing, holding one of them achieves nothing.
             let held = observed.event(loser);
             let alike = &peers[&(held.op.statement, held.op.address)];
+            let mut hold = observed.point(loser);
             if alike.len() > 1 && !alike.contains(&observed.event(winner).thread) {
                 second.thread = None;
+                hold.1 |= ALL_ALIKE;
             }
             let mut statements = [winner, loser].map(|id| observed.statement(id));
             statements.sort_unstable();
@@ -111,7 +117,7 @@ pub(super) fn predict(observed: &Observed<'_>, windows: &Windows) -> Vec<Predict
                 candidate: Candidate::pair(observed.step(winner, 0), second),
                 statements: smallvec![statements[0], statements[1]],
                 identity,
-                hold: observed.point(loser),
+                hold,
                 promise,
                 seen,
             }
