@@ -1,1 +1,12 @@
 //! The shims, as their users meet them.
+mod annotations;
+mod attribute;
+mod campaigns;
+mod conformance;
+mod primitives;
+mod process;
+mod runs;
+mod scenarios;
+mod tasks;
+mod threads;
+mod unwinding;
