@@ -10,6 +10,7 @@ const SLOW: [&str; 1] = ["spins::try_recv::clean"];
 /// The kind of finding that a test's name promises, or none if it promises to be clean.
 fn promised_kind(name: &str) -> Option<Kind> {
     let promises = [
+        ("atomicity_violation", Some(Kind::AtomicityViolation)),
         ("clean", None),
         ("crash", Some(Kind::Crash)),
         ("data_race", Some(Kind::DataRace)),
@@ -17,6 +18,7 @@ fn promised_kind(name: &str) -> Option<Kind> {
         ("double_free", Some(Kind::DoubleFree)),
         ("livelock", Some(Kind::Livelock)),
         ("panic", Some(Kind::Panic)),
+        ("unreached", Some(Kind::Unreached)),
         ("use_after_free", Some(Kind::UseAfterFree)),
     ];
     let last_segment = name.rsplit("::").next().unwrap();
@@ -72,6 +74,11 @@ fn min_max() {
 #[test]
 fn patterns() {
     check("patterns", 300);
+}
+
+#[test]
+fn shims() {
+    check("shims", 300);
 }
 
 #[test]
