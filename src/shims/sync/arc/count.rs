@@ -22,9 +22,9 @@ pub(super) struct Count {
 }
 
 impl Count {
-    /// Notes that the allocation of `value` is new, whatever was at its address before.
+    /// Ends the history of the address of `value`, whose allocation is new or about to be freed.
     #[inline]
-    pub fn begin<T: ?Sized>(value: *const T) {
+    pub fn forget<T: ?Sized>(value: *const T) {
         if let Some(run) = rt::current() {
             run.state(&TABLE, |table: &mut Table| table.remove(&value.addr()));
         }

@@ -3,6 +3,7 @@
 
 mod count;
 mod traits;
+mod waker;
 mod weak;
 
 use std::any::Any;
@@ -47,7 +48,7 @@ impl<T> Arc<T> {
     /// Like [`Self::new`], for a value that `make` builds around a weak pointer to itself.
     pub fn new_cyclic<F: FnOnce(&Weak<T>) -> T>(make: F) -> Self {
         Self(StdArc::new_cyclic(|weak| {
-            Count::begin(weak.as_ptr());
+            Count::forget(weak.as_ptr());
             make(&Weak(weak.clone()))
         }))
     }
@@ -117,7 +118,7 @@ impl<T> Arc<T> {
         // With only weak pointers left, this moves the value away from them.
         let value = StdArc::make_mut(&mut this.0);
         if !std::ptr::eq(value, before) {
-            Count::begin(value);
+            Count::forget(value);
         }
         value
     }
@@ -171,11 +172,10 @@ impl Arc<dyn Any + Send + Sync> {
 impl<T: ?Sized> Arc<T> {
     /// Wraps `std`'s `Arc`, which may have other owners of either kind.
     pub fn from_std(arc: StdArc<T>) -> Self {
-        let is_alone = StdArc::strong_count(&arc) == 1 && StdArc::weak_count(&arc) == 0;
-        if is_alone { Self::fresh(arc) } else { Self(arc) }
+        Self(arc)
     }
 
-    /// `std`'s `Arc`. A run does not see its clones and drops.
+    /// `std`'s `Arc`. A run does not see its clones and drops, nor the order that they give.
     pub fn into_std(this: Self) -> StdArc<T> {
         // SAFETY: `this` is never dropped, so the copy is the only owner of its count.
         unsafe { std::ptr::read(&ManuallyDrop::new(this).0) }
@@ -263,7 +263,7 @@ impl<T: ?Sized> Arc<T> {
     }
 
     fn fresh(arc: StdArc<T>) -> Self {
-        Count::begin(StdArc::as_ptr(&arc));
+        Count::forget(StdArc::as_ptr(&arc));
         Self(arc)
     }
 
@@ -272,6 +272,10 @@ impl<T: ?Sized> Arc<T> {
             count.add(-1);
             if StdArc::strong_count(&this.0) == 1 {
                 count.acquire();
+                // The address may come back through `from_std`, which cannot tell that it is new.
+                if StdArc::weak_count(&this.0) == 0 {
+                    Count::forget(Self::as_ptr(this));
+                }
             }
         }
     }

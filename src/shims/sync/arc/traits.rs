@@ -9,7 +9,6 @@ use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::Arc as StdArc;
-use std::task::{RawWaker, Wake, Waker};
 
 use super::Arc;
 
@@ -165,17 +164,5 @@ impl<T, const N: usize> TryFrom<Arc<[T]>> for Arc<[T; N]> {
 impl<T> FromIterator<T> for Arc<[T]> {
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
         Self::fresh(items.into_iter().collect())
-    }
-}
-
-impl<W: Wake + Send + Sync + 'static> From<Arc<W>> for Waker {
-    fn from(waker: Arc<W>) -> Self {
-        Arc::into_std(waker).into()
-    }
-}
-
-impl<W: Wake + Send + Sync + 'static> From<Arc<W>> for RawWaker {
-    fn from(waker: Arc<W>) -> Self {
-        Arc::into_std(waker).into()
     }
 }
