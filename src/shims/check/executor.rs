@@ -3,6 +3,7 @@
 //! What cannot be undone can still be noticed. A run is a function of its plan, so if a plan gives
 //! another run the second time, something has outlived the first.
 
+use std::collections::VecDeque;
 use std::mem::{Discriminant, discriminant};
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
@@ -18,6 +19,9 @@ const LEAK: &str = "the same schedule gave two different runs, so state outlives
                     the order of a `std` hash map); create it inside the test, or use `cargo \
                     racefuzz test`, which resets and controls all of that";
 
+/// More than a batch of runs.
+const FAILURES_KEPT: usize = 512;
+
 /// What two runs of one plan have in common.
 type Digest = (u64, Discriminant<End>);
 
@@ -29,13 +33,13 @@ pub struct InProcess {
     runner: Runner,
     /// The campaign's first run, which nothing can have disturbed.
     first: Option<(Plan, Digest)>,
-    /// The runs of the last batch that did not pass.
-    failures: Vec<(Plan, Digest)>,
+    /// The latest runs that did not pass, which the campaign may ask to see again.
+    failures: VecDeque<(Plan, Digest)>,
 }
 
 impl InProcess {
     pub fn new(runner: Runner) -> Self {
-        Self { runner, first: None, failures: Vec::new() }
+        Self { runner, first: None, failures: VecDeque::new() }
     }
 
     /// Fails unless the first run still repeats.
@@ -64,7 +68,6 @@ impl Executor for InProcess {
         jobs: &[Job],
         deadline: Option<Instant>,
     ) -> Result<Vec<Outcome>, ExecutorError> {
-        self.failures.clear();
         let mut outcomes = Vec::with_capacity(jobs.len());
         for job in jobs {
             let outcome = self.run(job)?;
@@ -73,7 +76,8 @@ impl Executor for InProcess {
                 self.check_for_leaks()?;
             }
             if outcome.end != End::Passed {
-                self.failures.push((job.plan.clone(), digest(&outcome)));
+                self.failures.truncate(FAILURES_KEPT - 1);
+                self.failures.push_front((job.plan.clone(), digest(&outcome)));
             }
             outcomes.push(outcome);
             if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
