@@ -2,12 +2,14 @@
 
 use std::path::Path;
 use std::time::Duration;
-use std::{fs, thread};
+use std::{fs, process, thread};
 
 use anyhow::{Result, ensure};
 use clap::{Args, value_parser};
+use racefuzz::Strategy;
 
 use crate::command::{Campaign, Racefuzz};
+use crate::contenders::Shims;
 use crate::fixture::Fixture;
 use crate::goals::Goals;
 use crate::markdown::{Table, grouped};
@@ -56,7 +58,8 @@ pub fn run(racefuzz: &Racefuzz, &Options { seed, runs }: &Options) -> Result<Goa
     let mut table = Table::new("Process", ["Early", "Middle", "End", "Peak"]);
     let command: Vec<_> = samples.iter().map(|sample| sample.command).collect();
     let worker: Vec<_> = samples.iter().map(|sample| sample.worker).collect();
-    for (process, sizes) in [("command", command), ("worker", worker)] {
+    let shims = sample_shims(seed, runs)?;
+    for (process, sizes) in [("command", command), ("worker", worker), ("shims' process", shims)] {
         let tenth = sizes.len() / 10;
         let peak = |sizes: &[u64]| sizes.iter().copied().max().unwrap_or_default();
         // The very last sample may catch a process that is already giving memory back.
@@ -77,6 +80,20 @@ pub fn run(racefuzz: &Racefuzz, &Options { seed, runs }: &Options) -> Result<Goa
         tests[0].seconds
     );
     Ok(goals)
+}
+
+/// This process's resident KiB while the shims make the same search in it.
+fn sample_shims(seed: u64, runs: u64) -> Result<Vec<u64>> {
+    let search = thread::spawn(move || Shims(Strategy::Auto).fuzz(TEST, seed, runs));
+    let mut sizes = Vec::new();
+    while !search.is_finished() {
+        sizes.extend(resident(process::id()));
+        thread::sleep(INTERVAL);
+    }
+    let test = search.join().expect("a search does not panic")?;
+    ensure!(test.is_clean_after(runs), "{TEST} ended early on the shims ({})", test.verdict());
+    ensure!(sizes.len() >= MIN_SAMPLES, "too few samples of the shims; raise `--runs`");
+    Ok(sizes)
 }
 
 /// Nothing unless the command has a worker: a child that runs an executable from `target_dir`.

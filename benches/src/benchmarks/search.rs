@@ -3,10 +3,11 @@
 use anyhow::Result;
 use clap::builder::PossibleValuesParser;
 use clap::{Args, value_parser};
+use racefuzz::Strategy;
 
 use super::Filter;
 use crate::command::Racefuzz;
-use crate::contenders::{Contender, Native, Shuttle, Trial};
+use crate::contenders::{Contender, Native, Shims, Shuttle, Trial};
 use crate::fixture::Fixture;
 use crate::goals::Goals;
 use crate::markdown::{Table, grouped};
@@ -28,11 +29,12 @@ pub struct Options {
     filter: Filter,
 }
 
-const RIVALS: [&str; 6] = ["directed", "random", "pos", "pct", "urw", "shuttle"];
+const RIVALS: [&str; 7] = ["directed", "random", "pos", "pct", "urw", "shims", "shuttle"];
+const SHIMS: Shims = Shims(Strategy::Auto);
 const SHUTTLES: [Shuttle; 4] =
     [Shuttle::Random, Shuttle::Pct { depth: 2 }, Shuttle::Pct { depth: 3 }, Shuttle::Urw];
 
-/// The most runs that `auto` may need, as a median.
+/// The most runs that `auto` may need, as a median, natively and on the shims.
 const WORKLOAD_GOALS: [(&str, f64); 6] = [
     ("workloads/late_swapped::panic_1000", 10.0),
     ("workloads/late_window::panic_1000", 10.0),
@@ -79,7 +81,11 @@ pub fn run(racefuzz: &Racefuzz, options: &Options) -> Result<Goals> {
     println!("Milliseconds to the first failure, likewise:\n\n{}", table(Trials::time_cell));
 
     let mut goals = Goals::default();
-    check_workloads(&rows, &mut goals);
+    for (column, name) in contenders.iter().map(|contender| contender.name()).enumerate() {
+        if column == 0 || name == SHIMS.name() {
+            check_workloads(&rows, column, &name, &mut goals);
+        }
+    }
     check_real_bugs(&rows, &mut goals)?;
     check_nothing_broke(&rows, &contenders, &mut goals);
     Ok(goals)
@@ -91,6 +97,7 @@ fn contenders<'a>(racefuzz: &'a Racefuzz, options: &Options) -> Vec<Box<dyn Cont
     let mut contenders: Vec<Box<dyn Contender>> = vec![native("auto")];
     for rival in RIVALS.into_iter().filter(|rival| options.against.iter().any(|a| a == rival)) {
         match rival {
+            "shims" => contenders.push(Box::new(SHIMS)),
             "shuttle" => contenders.extend(SHUTTLES.map(|shuttle| Box::new(shuttle) as _)),
             strategy => contenders.push(native(strategy)),
         }
@@ -185,18 +192,25 @@ fn count(number: f64) -> String {
     grouped(number as u64) + if number.fract() == 0.0 { "" } else { ".5" }
 }
 
-fn check_workloads(rows: &[Row], goals: &mut Goals) {
-    let runs = |label| Some(median(rows.iter().find(|row| row.label == label)?.auto().runs()));
+fn check_workloads(rows: &[Row], column: usize, name: &str, goals: &mut Goals) {
+    let runs =
+        |label| Some(median(rows.iter().find(|row| row.label == label)?.cells[column].runs()));
     for (label, most) in WORKLOAD_GOALS {
         if let Some(runs) = runs(label) {
-            goals.check(format!("`{label}` fails within {most} runs"), count(runs), runs <= most);
+            goals.check(
+                format!("{name}: `{label}` fails within {most} runs"),
+                count(runs),
+                runs <= most,
+            );
         }
     }
     if let Some(short) = runs("workloads/late_window::panic_10")
         && let Some(long) = runs("workloads/late_window::panic_10000")
     {
         goals.check(
-            "`late_window(10000)` needs at most 2 runs more than `late_window(10)`",
+            format!(
+                "{name}: `late_window(10000)` needs at most 2 runs more than `late_window(10)`"
+            ),
             format!("{} and {}", count(long), count(short)),
             long.is_finite() && long <= short + 2.0,
         );

@@ -2,11 +2,12 @@
 
 use anyhow::{Result, ensure};
 use clap::{Args, value_parser};
+use racefuzz::Strategy;
 
 use super::Filter;
 use crate::affinity;
 use crate::command::Racefuzz;
-use crate::contenders::{Contender, Native, Shuttle};
+use crate::contenders::{Contender, Native, Shims, Shuttle};
 use crate::fixture::Fixture;
 use crate::goals::Goals;
 use crate::markdown::{Table, grouped};
@@ -27,26 +28,28 @@ pub struct Options {
 struct Workload {
     call: &'static str,
     test: &'static str,
-    has_goals: bool,
 }
 
 const WORKLOADS: [Workload; 3] = [
-    Workload { call: "counter(4, 25)", test: "counter::clean", has_goals: true },
-    Workload { call: "queue(20)", test: "queue::clean", has_goals: true },
-    Workload { call: "lost_update(false)", test: "lost_update::clean", has_goals: false },
+    Workload { call: "counter(4, 25)", test: "counter::clean" },
+    Workload { call: "queue(20)", test: "queue::clean" },
+    Workload { call: "lost_update(false)", test: "lost_update::clean" },
 ];
 
 pub fn run(racefuzz: &Racefuzz, options: &Options) -> Result<Goals> {
     let baseline = Shuttle::Random;
-    // Each with the multiple of the baseline's speed that it must reach.
-    let challengers: [(&dyn Contender, f64); _] = [
-        (&Native { racefuzz, strategy: Some("random") }, 1.5),
-        (&Native { racefuzz, strategy: None }, 1.0),
+    // Each with the multiple of the baseline's speed that it must reach on each workload.
+    let challengers: [(&dyn Contender, [Option<f64>; WORKLOADS.len()]); _] = [
+        (&Native { racefuzz, strategy: Some("random") }, [Some(1.5), Some(1.5), None]),
+        (&Native { racefuzz, strategy: None }, [Some(1.0), Some(1.0), None]),
+        (&Shims(Strategy::Random), [Some(3.0), Some(3.0), Some(1.0)]),
+        (&Shims(Strategy::Auto), [Some(1.5), Some(1.5), None]),
     ];
     let mut contenders: Vec<&dyn Contender> = vec![&baseline];
     contenders.extend(challengers.map(|(contender, _)| contender));
 
-    let workloads: Vec<_> = WORKLOADS.iter().filter(|w| options.filter.admits(w.call)).collect();
+    let workloads: Vec<_> =
+        WORKLOADS.iter().enumerate().filter(|(_, w)| options.filter.admits(w.call)).collect();
     ensure!(!workloads.is_empty(), "no program matches the filter");
     racefuzz.prepare(&Fixture::workloads())?;
     // The last, because the first tends to serve more interrupts.
@@ -54,13 +57,13 @@ pub fn run(racefuzz: &Racefuzz, options: &Options) -> Result<Goals> {
 
     let mut goals = Goals::default();
     let mut table = Table::new("Program", contenders.iter().map(|contender| contender.name()));
-    for Workload { call, test, has_goals } in workloads {
+    for (row, Workload { call, test }) in workloads {
         let speeds = affinity::confined(core.as_slice(), || medians(&contenders, test, options))?;
         let mut cells = vec![grouped(speeds[0].round() as u64)];
-        for (&(contender, least), speed) in challengers.iter().zip(&speeds[1..]) {
+        for (&(contender, multiples), speed) in challengers.iter().zip(&speeds[1..]) {
             let ratio = speed / speeds[0];
             cells.push(format!("{} ({ratio:.2}×)", grouped(speed.round() as u64)));
-            if *has_goals {
+            if let Some(least) = multiples[row] {
                 let (name, baseline) = (contender.name(), baseline.name());
                 let wanted = format!("`{call}`: {name} is at least {least:.1}× {baseline}");
                 goals.check(wanted, format!("{ratio:.2}×"), ratio >= least);

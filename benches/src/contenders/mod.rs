@@ -2,11 +2,13 @@
 
 mod native;
 mod programs;
+mod shims;
 mod shuttle;
 
 use anyhow::Result;
 
 pub use self::native::Native;
+pub use self::shims::Shims;
 pub use self::shuttle::Shuttle;
 use crate::fixture::Fixture;
 

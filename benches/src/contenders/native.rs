@@ -24,13 +24,7 @@ impl Contender for Native<'_> {
 
     fn runs_per_second(&self, test: &str, seed: u64, runs: u64) -> Result<f64> {
         let campaign = Campaign { strategy: self.strategy, seed, runs };
-        let report = &self.racefuzz.test(&Fixture::workloads(), &[test], campaign).run()?[0];
-        ensure!(
-            report.is_clean_after(runs) && report.cut_short == 0,
-            "{test} did not make {runs} whole runs ({})",
-            report.verdict()
-        );
-        Ok(report.runs as f64 / report.seconds)
+        speed(&self.racefuzz.test(&Fixture::workloads(), &[test], campaign).run()?[0], runs)
     }
 
     fn search(
@@ -50,7 +44,18 @@ impl Contender for Native<'_> {
     }
 }
 
-fn trial(report: &Test) -> Trial {
+/// The runs per second of a search that was to make `runs` runs.
+pub(super) fn speed(report: &Test, runs: u64) -> Result<f64> {
+    ensure!(
+        report.is_clean_after(runs) && report.cut_short == 0,
+        "{} did not make {runs} whole runs ({})",
+        report.name,
+        report.verdict()
+    );
+    Ok(report.runs as f64 / report.seconds)
+}
+
+pub(super) fn trial(report: &Test) -> Trial {
     match report.findings.iter().map(|finding| finding.first_run).min() {
         Some(run) => Trial::Found { run, seconds: report.seconds },
         None if matches!(&report.status[..], "clean" | "inconclusive") => Trial::Missed,
