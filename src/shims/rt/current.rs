@@ -38,7 +38,7 @@ impl Current {
     }
 
     /// An operation on `object`.
-    #[inline]
+    #[inline(always)]
     pub fn op(self, kind: OpKind, object: &Object, at: Caller) -> Op {
         with(|execution| Op {
             kind,
@@ -74,6 +74,7 @@ impl Current {
     }
 
     /// False if the turn never comes, because the run is over.
+    #[inline]
     fn take_turn(self, op: Op, gate: Option<bool>) -> bool {
         let must_suspend = with(|execution| {
             if let Some(closed) = gate {

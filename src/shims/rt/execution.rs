@@ -1,7 +1,7 @@
 //! The state of the run on this OS thread.
 
 use std::any::Any;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
@@ -18,28 +18,45 @@ use crate::wire::Job;
 /// How many accesses a thread may make between two steps. It may be spinning on them.
 pub const BUDGET: i32 = 1024;
 
+type Home = RefCell<Option<Box<Execution>>>;
+
+/// Empties the home when its OS thread ends. The two words of the home itself are leaked.
+struct Tenant(&'static Home);
+
+impl Drop for Tenant {
+    fn drop(&mut self) {
+        self.0.take();
+    }
+}
+
 thread_local! {
-    static EXECUTION: RefCell<Option<Box<Execution>>> = const { RefCell::new(None) };
+    static TENANT: Tenant = Tenant(Box::leak(Box::default()));
+    /// The tenant's home again. A plain reference without a destructor is reached in one load, and
+    /// each step comes here several times.
+    static HOME: Cell<Option<&'static Home>> = const { Cell::new(None) };
 }
 
 /// Lends the state to `f`, which must neither switch fibers nor run the program's code.
-#[inline]
+#[inline(always)]
 pub fn with<R>(f: impl FnOnce(&mut Execution) -> R) -> R {
-    EXECUTION.with_borrow_mut(|execution| f(execution.as_mut().expect("a run has begun")))
+    let mut home = HOME.get().expect("a run has begun").borrow_mut();
+    f(home.as_mut().expect("a run has begun"))
 }
 
 /// The same for the panic hook, which may interrupt a loan.
 pub fn try_with<R>(f: impl FnOnce(&mut Execution) -> R) -> Option<R> {
-    EXECUTION.with(|execution| Some(f(execution.try_borrow_mut().ok()?.as_mut()?)))
+    Some(f(HOME.get()?.try_borrow_mut().ok()?.as_mut()?))
 }
 
 /// Sets the stage for `job`. The tables and stacks of this OS thread's last run are used again.
 pub fn begin(runner: &Runner, job: &Job) {
     let run = Run::new(&job.plan, job.observe);
-    EXECUTION.with_borrow_mut(|slot| match slot {
+    let home = TENANT.with(|tenant| tenant.0);
+    HOME.set(Some(home));
+    match &mut *home.borrow_mut() {
         Some(execution) => execution.reset(run),
-        None => *slot = Some(Box::new(Execution::new(runner, run))),
-    });
+        empty => *empty = Some(Box::new(Execution::new(runner, run))),
+    }
 }
 
 /// How far a run has got.

@@ -68,6 +68,8 @@ impl Slot {
 #[derive(Default)]
 pub struct Objects {
     addresses: FxHashMap<u64, u64>,
+    /// The tag and address that were last asked for. A lock is asked for several times in a row.
+    last: (u64, u64),
     slots: Vec<Slot>,
 }
 
@@ -76,7 +78,10 @@ impl Objects {
     #[inline]
     pub fn address(&mut self, object: &Object) -> u64 {
         let tag = object.tag();
-        self.addresses.get(&tag).copied().unwrap_or_else(|| self.add(tag))
+        if self.last.0 != tag {
+            self.last = (tag, self.addresses.get(&tag).copied().unwrap_or_else(|| self.add(tag)));
+        }
+        self.last.1
     }
 
     #[cold]
@@ -96,6 +101,7 @@ impl Objects {
     /// Forgets every object. Their states may hold the program's values, so the caller drops them.
     pub fn clear(&mut self) -> Vec<Box<dyn Any>> {
         self.addresses.clear();
+        self.last = (0, 0);
         self.slots.drain(..).flat_map(|slot| slot.states).collect()
     }
 }
