@@ -1,8 +1,37 @@
 //! A concurrency fuzzer. It predicts which statements could race, deadlock or break atomicity,
 //! holds threads at them until the bug happens, and replays any failure from a seed.
 //!
-//! This crate is the engine behind the `cargo racefuzz` command, which is the way to use it. Its
-//! modules are shared with the command and its runtime, and are not a public interface.
+//! The `cargo racefuzz` command fuzzes a crate as it is. This library does the same under plain
+//! `cargo test`, for code that takes its threads and locks from here rather than from `std`:
+//!
+//! ```should_panic
+//! use racefuzz::sync::atomic::{AtomicU32, Ordering::SeqCst};
+//! use racefuzz::thread;
+//!
+//! racefuzz::check(|| {
+//!     let count = AtomicU32::new(0);
+//!     let increment = || count.store(count.load(SeqCst) + 1, SeqCst);
+//!     thread::scope(|scope| {
+//!         scope.spawn(increment);
+//!         scope.spawn(increment);
+//!     });
+//!     assert_eq!(count.load(SeqCst), 2);
+//! });
+//! ```
+//!
+//! Outside a run, every shim behaves as the real thing.
+//!
+//! # Targets
+//!
+//! The shims switch stacks with `corosensei`, and build where it does:
+//!
+//! | System | Architectures |
+//! |---|---|
+//! | Linux, the BSDs | x86-64, x86, AArch64, ARM, RISC-V, LoongArch64, PowerPC64 |
+//! | macOS | x86-64, AArch64 |
+//! | Windows | x86-64, x86 |
+//!
+//! They need panics to unwind, and do not work under Miri.
 
 #![deny(unsafe_code)]
 

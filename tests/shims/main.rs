@@ -4,6 +4,7 @@ mod attribute;
 mod campaigns;
 mod conformance;
 mod primitives;
+mod memory;
 mod process;
 mod runs;
 mod scenarios;

@@ -169,7 +169,6 @@ impl fmt::Display for Report {
         let errors = test.findings.iter().map(|finding| (finding, Severity::Error));
         let warnings = test.warnings.iter().map(|finding| (finding, Severity::Warning));
         for (finding, severity) in errors.chain(warnings) {
-            // Built in another way, the executable would differ, so cargo's flags are the user's.
             let replay = format!("RACEFUZZ_REPLAY={} cargo test {}", finding.seed, test.name);
             writeln!(f, "{}\n", strip_str(&text::finding(finding, severity, test, &replay)))?;
         }
