@@ -1,7 +1,7 @@
 //! Stand-ins for the [`parking_lot`](https://docs.rs/parking_lot/0.12) crate.
 //!
 //! As there, the locks are [`lock_api`]'s types over raw locks, so they have all the same methods.
-//! In a run, fair unlocking is like any other: the seed decides who is next.
+//! In a run, a fair unlock lets another thread go first, but the seed decides which.
 
 mod condvar;
 mod once;

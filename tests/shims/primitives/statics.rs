@@ -112,7 +112,7 @@ fn a_guard_that_is_lent_has_its_lock_back_before_it_is_dropped() {
             let mut guard = MUTEX.lock();
             let _holding = Holding;
             loop {
-                parking_lot::MutexGuard::unlocked(&mut guard, || ());
+                parking_lot::MutexGuard::bump(&mut guard);
                 thread::yield_now();
             }
         });

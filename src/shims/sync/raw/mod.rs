@@ -21,7 +21,7 @@ pub(crate) use self::once::{OnPoison, Phase, RawOnce};
 pub(crate) use self::per_run::PerRun;
 pub(crate) use self::rwlock::{Hold, RawRwLock, Request};
 use crate::engine::{Op, OpKind};
-use crate::shims::rt::{Current, Object};
+use crate::shims::rt::{self, Current, Object};
 use crate::trace::Effect;
 
 /// Whether an operation is a step of its own.
@@ -49,6 +49,14 @@ impl Pace {
 #[inline]
 fn unlock_op(run: Current, lock: &Object) -> Op {
     run.op(OpKind::Unlock, lock, Location::caller())
+}
+
+/// Follows a fair release, so that a loop of them starves no waiter. It never unwinds, since the
+/// caller may be a destructor, or about to lock again for a guard that is still alive.
+fn give_way() {
+    if let Some(run) = rt::current() {
+        _ = rt::catch(|| run.yield_now(Location::caller()));
+    }
 }
 
 /// Notes that the data behind `lock` was written, so that a loop that counts there is no spin.

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use parking_lot::lock_api::{RawMutex as _, RawMutexFair as _, RawMutexTimed as _};
 
-use super::{Deadline, Pace, Patience, note_write, unlock_op};
+use super::{Deadline, Pace, Patience, give_way, note_write, unlock_op};
 use crate::engine::{Op, OpKind};
 use crate::shims::rt::{self, Caller, Current, Object};
 use crate::symbols::LockMode::Exclusive;
@@ -109,14 +109,15 @@ impl RawMutex {
         unsafe { self.real.unlock() }
     }
 
-    /// Outside a run, hands the lock to the next waiter. In one, any waiter may be next.
+    /// Outside a run, hands the lock to the next waiter. In one, lets another thread go first.
     ///
     /// # Safety
     /// The caller must hold the lock.
     pub unsafe fn unlock_fair(&self) {
         self.release(Pace::Step);
         // SAFETY: holding the lock includes holding the real one.
-        unsafe { self.real.unlock_fair() }
+        unsafe { self.real.unlock_fair() };
+        give_way();
     }
 
     #[inline]

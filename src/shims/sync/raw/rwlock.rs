@@ -9,7 +9,7 @@ use parking_lot::lock_api::{
     RawRwLockUpgradeDowngrade as _, RawRwLockUpgradeFair as _, RawRwLockUpgradeTimed as _,
 };
 
-use super::{Deadline, Pace, Patience, note_write, unlock_op};
+use super::{Deadline, Pace, Patience, give_way, note_write, unlock_op};
 use crate::engine::Op;
 use crate::shims::rt::{self, Caller, Current, Object};
 use crate::symbols::LockMode;
@@ -252,7 +252,7 @@ impl RawRwLock {
         }
     }
 
-    /// Outside a run, hands the lock to the next waiter. In one, any waiter may be next.
+    /// Outside a run, hands the lock to the next waiter. In one, lets another thread go first.
     ///
     /// # Safety
     /// The caller must have `hold`.
@@ -266,6 +266,7 @@ impl RawRwLock {
                 Hold::Write => self.real.unlock_exclusive_fair(),
             }
         }
+        give_way();
     }
 
     /// # Safety

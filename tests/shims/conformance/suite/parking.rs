@@ -49,6 +49,20 @@ fn a_guard_can_be_lent_and_mapped() {
 }
 
 #[test]
+fn bumping_lets_a_waiter_in() {
+    case(|| {
+        let done = Mutex::new(false);
+        thread::scope(|scope| {
+            let mut guard = done.lock();
+            scope.spawn(|| *done.lock() = true);
+            while !*guard {
+                MutexGuard::bump(&mut guard);
+            }
+        });
+    });
+}
+
+#[test]
 fn only_its_holder_enters_a_reentrant_mutex_again() {
     case(|| {
         let mutex = ReentrantMutex::new(Cell::new(0));
