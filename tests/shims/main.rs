@@ -1,0 +1,13 @@
+//! The shims, as their users meet them.
+mod annotations;
+mod attribute;
+mod campaigns;
+mod conformance;
+mod primitives;
+mod memory;
+mod process;
+mod runs;
+mod scenarios;
+mod tasks;
+mod threads;
+mod unwinding;
