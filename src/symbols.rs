@@ -142,9 +142,6 @@ pub trait Symbols {
     /// The frames at `site`, innermost first. Empty if nothing is known.
     fn frames(&self, site: Site) -> Vec<Frame>;
 
-    /// The name of the static that covers `offset` in the executable.
-    fn static_at(&self, offset: u64) -> Option<String>;
-
     /// Every [`Frame::file`] with a site in it, and the lines of those sites in ascending order.
     fn lines(&self) -> Vec<(String, Vec<u32>)>;
 }

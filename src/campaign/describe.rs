@@ -9,7 +9,7 @@ use super::parties::{Cast, words};
 use crate::engine::{OpKind, Ordering};
 use crate::predict::{Unordered, Weakness};
 use crate::report::{Finding, Kind, Party};
-use crate::run::{Act, End, Outcome};
+use crate::run::{Act, End, Outcome, STACK_OVERFLOW};
 use crate::strategy::Meeting;
 
 /// What makes two findings one bug: the kind, and the lines of the statements that define it.
@@ -169,7 +169,9 @@ fn ending(outcome: &Outcome, cast: &Cast<'_>) -> Option<Sighting> {
         }
         End::Crash { what, at } => {
             let message = format!("{what}, in {}", cast.quoted(at.0));
-            Sighting::new(Kind::Crash, message, vec![cast.party(*at, "crash", "crashes")], 1)
+            // Which line of a recursion overflows is chance.
+            let defining = usize::from(what != STACK_OVERFLOW);
+            Sighting::new(Kind::Crash, message, vec![cast.party(*at, "crash", "crashes")], defining)
         }
     })
 }

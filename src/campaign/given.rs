@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::fates::{FamilyId, Fates};
-use crate::engine::{OpKind, Rng, ThreadKey};
+use crate::engine::{OpKind, ThreadKey};
 use crate::files::candidates::{Line, Unknown, Written, WrittenStep, locate};
 use crate::plan::{Candidate, Link, Resolution, Step};
 use crate::report::Shape;
@@ -90,35 +90,31 @@ impl<'a> Given<'a> {
     }
 
     /// The candidate whose turn it is, among those whose lines have all been seen.
-    pub fn next(&mut self, rng: &mut Rng) -> Option<(FamilyId, Candidate)> {
+    pub fn next(&mut self) -> Option<(FamilyId, Candidate)> {
         let count = self.entries.len();
-        self.turn =
-            (1..=count).map(|n| (self.turn + n) % count).find(|&n| self.entries[n].is_reached())?;
-        let entry = &self.entries[self.turn];
+        let turn =
+            (0..count).map(|n| (self.turn + n) % count).find(|&n| self.entries[n].is_reached())?;
+        self.turn = turn + 1;
+        let entry = &self.entries[turn];
         let shape = entry.written.shape;
         let last = entry.statements.len() - 1;
         let steps = entry.written.steps.iter().zip(&entry.statements).enumerate();
-        let mut steps: Vec<Step> = steps
+        let steps = steps
             .map(|(index, (written, statements))| {
                 let (party, link) = match shape {
+                    _ if index == 0 => (0, Link::None),
                     Shape::Race => (index, Link::Conflicts(0)),
-                    Shape::Deadlock => (index, Link::WantsLockOf(index.saturating_sub(1) as u8)),
-                    Shape::Atomicity if index == 0 || index == last => (0, Link::None),
+                    Shape::Deadlock if index == last => (index, Link::ClosesRing(0)),
+                    Shape::Deadlock => (index, Link::None),
+                    Shape::Atomicity if index == last => (0, Link::Encloses(0)),
                     // With several remote steps, which of them touches which variable is not said.
                     Shape::Atomicity if last > 2 => (1, Link::None),
                     Shape::Atomicity => (1, Link::SameObject(0)),
                 };
-                Step {
-                    party: party as u8,
-                    adjacent: index > 0 && shape != Shape::Atomicity,
-                    link: if index == 0 { Link::None } else { link },
-                    ..self.step(written, statements)
-                }
+                let adjacent = index > 0 && shape != Shape::Atomicity;
+                Step { party: party as u8, adjacent, link, ..self.step(written, statements) }
             })
             .collect();
-        if shape == Shape::Deadlock {
-            shuffle_cycle(&mut steps, rng);
-        }
         let resolution =
             if shape == Shape::Race { Resolution::Random } else { Resolution::InOrder };
         Some((entry.family, Candidate { steps, resolution, forbidden: entry.written.atomic }))
@@ -128,7 +124,8 @@ impl<'a> Given<'a> {
         // A line also loads the pointers that lead to its shared data, and releases its own locks.
         // A thread held there would never meet anyone.
         let rank = |statement: &Statement| {
-            (self.observed[statement] != OpKind::Unlock, self.contended.contains(statement))
+            let kind = self.observed[statement];
+            (kind != OpKind::Unlock, self.contended.contains(statement), !kind.is_plain())
         };
         let best = statements.iter().map(rank).max();
         let chosen = statements.iter().filter(|statement| Some(rank(statement)) == best);
@@ -146,17 +143,5 @@ impl<'a> Given<'a> {
 impl Entry {
     fn is_reached(&self) -> bool {
         self.statements.iter().all(|statements| !statements.is_empty())
-    }
-}
-
-/// The user need not say which way round a cycle goes, so either is tried.
-fn shuffle_cycle(steps: &mut [Step], rng: &mut Rng) {
-    if rng.one_in(2) {
-        let places: Vec<_> =
-            steps.iter().map(|step| (step.party, step.adjacent, step.link)).collect();
-        steps.reverse();
-        for (step, place) in steps.iter_mut().zip(places) {
-            (step.party, step.adjacent, step.link) = place;
-        }
     }
 }

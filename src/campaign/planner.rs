@@ -128,14 +128,37 @@ impl<'a> Planner<'a> {
         let context = self.agenda.attempt(id);
         let lead = self.agenda.lead(id);
         let aim = Aim { family: lead.family, lead: Some(id) };
-        let (base, candidate) = match context {
-            Some(context) => (Plan::clone(&context), lead.candidate.clone()),
-            None if self.rng.one_in(2) => {
-                (self.fresh(), self.agenda.lead(id).candidate.generalised())
+        if let Some(context) = context {
+            return Some((self.add(Plan::clone(&context), lead.candidate.clone()), aim));
+        }
+        let mut plan = self.fresh();
+        // Two windows that have each been seen may never have been open at once.
+        if self.rng.one_in(3)
+            && let Some((other, _)) = self.agenda.choose(&mut self.rng, false)
+        {
+            let other = self.vary(other);
+            plan = self.add(plan, other);
+        }
+        let candidate = self.vary(id);
+        Some((self.add(plan, candidate), aim))
+    }
+
+    /// A lead's candidate for a run without its context: as it is, at any earlier pass of its
+    /// loops, or at all of them.
+    fn vary(&mut self, id: LeadId) -> Candidate {
+        let mut candidate = self.agenda.lead(id).candidate.clone();
+        match self.rng.below(4) {
+            0 => return candidate.generalised(),
+            1 => {}
+            _ => {
+                for occurrence in candidate.steps.iter_mut().flat_map(|step| &mut step.occurrence) {
+                    if *occurrence > 1 {
+                        *occurrence = self.rng.below(*occurrence as usize + 1) as u32;
+                    }
+                }
             }
-            None => (self.fresh(), self.agenda.lead(id).candidate.clone()),
-        };
-        Some((self.add(base, candidate), aim))
+        }
+        candidate
     }
 
     /// `directed`: one candidate by its statements alone, resolved by a coin.
@@ -145,7 +168,7 @@ impl<'a> Planner<'a> {
             return None;
         }
         let (aim, candidate) = if let Some(given) = &mut self.given {
-            let (family, candidate) = given.next(&mut self.rng)?;
+            let (family, candidate) = given.next()?;
             (Aim { family, lead: None }, candidate)
         } else {
             let (id, _) = self.agenda.choose(&mut self.rng, self.planned <= THOROUGH_RUNS)?;

@@ -20,6 +20,9 @@ const BATCH_SHARE: u64 = 16;
 /// A test is given up once this many runs, and over half of all, have been cut short.
 const MAX_CUT_SHORT: u64 = 4;
 
+/// How many runs a test gets to spawn a thread, if what it does may depend on chance.
+const RUNS_TO_SPAWN: u64 = 64;
+
 /// How many further schedules a test that has never passed is given, and about how much work.
 const SECOND_CHANCES: u64 = 64;
 const SECOND_CHANCE_WORK: u64 = 1 << 22;
@@ -114,13 +117,13 @@ impl Campaign<'_> {
                     return Ok(());
                 }
             }
-            let Tally { runs, cut_short, concurrent, .. } = self.tally;
+            let Tally { runs, cut_short, concurrent, read_random, .. } = self.tally;
             progress(Progress {
                 runs,
                 predicted: self.planner.fates.len(),
                 findings: self.findings.errors(),
             });
-            if !concurrent
+            if !concurrent && (!read_random || runs >= RUNS_TO_SPAWN)
                 || runs >= max_runs
                 || cut_short >= MAX_CUT_SHORT && self.tally.is_inconclusive()
                 || deadline.is_some_and(|deadline| Instant::now() >= deadline)
@@ -135,7 +138,8 @@ impl Campaign<'_> {
 
     /// A test that fails under every schedule is broken in the ordinary way, and no race is to blame.
     fn check_whether_it_ever_passes(&mut self) -> Result<(), ExecutorError> {
-        let Tally { runs, work, passed, concurrent, .. } = self.tally;
+        let Tally { runs, work, passed, .. } = self.tally;
+        let concurrent = self.tally.concurrent || self.tally.read_random;
         let ends_a_run =
             |kind| !matches!(kind, Kind::DataRace | Kind::AtomicityViolation | Kind::Unreached);
         if passed > 0 || !self.findings.errors_mut().any(|finding| ends_a_run(finding.kind)) {
@@ -177,6 +181,7 @@ struct Tally {
     steps: u64,
     work: u64,
     concurrent: bool,
+    read_random: bool,
 }
 
 impl Tally {
@@ -187,6 +192,7 @@ impl Tally {
         self.cut_short += u64::from(matches!(outcome.end, End::CutShort(_)));
         self.steps += outcome.steps;
         self.work += outcome.work;
+        self.read_random |= outcome.read_random;
         self.concurrent |= outcome.concurrent || outcome.annotated.drew;
         let End::Uncontrolled { what, at } = &outcome.end else { return Ok(()) };
         let (location, caller) = findings.places.of(at.1.statement);

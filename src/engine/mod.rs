@@ -37,6 +37,7 @@ pub struct Engine {
     clock: Clock,
     postponed: usize,
     steps: u64,
+    writes: u64,
     early_timeouts: bool,
     rng: Rng,
 }
@@ -54,6 +55,7 @@ impl Engine {
             clock: Clock::default(),
             postponed: 0,
             steps: 0,
+            writes: 0,
             early_timeouts,
             rng: Rng::new(seed, Stream::Engine),
         };
@@ -84,6 +86,11 @@ impl Engine {
     /// How many steps have been taken.
     pub fn steps(&self) -> u64 {
         self.steps
+    }
+
+    /// How often shared memory has changed or a lock has been taken.
+    pub fn writes(&self) -> u64 {
+        self.writes
     }
 
     /// The virtual time.
@@ -245,12 +252,14 @@ impl Engine {
     /// Notes that a thread added `delta` to shared memory at `address`. Where the values are not
     /// known, any odd `delta` will do.
     pub fn changed(&mut self, id: ThreadId, address: u64, delta: u64) {
+        self.writes += u64::from(delta != 0);
         self.threads[id.index()].spin.changed(address, delta);
     }
 
     /// Notes that a thread now holds the lock of `acquired`.
     #[inline]
     pub fn acquire(&mut self, id: ThreadId, acquired: Op) {
+        self.writes += 1;
         self.threads[id.index()].held.push(acquired);
     }
 

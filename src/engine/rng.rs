@@ -13,6 +13,8 @@ pub enum Stream {
     Engine,
     /// How a forced race is resolved.
     Director,
+    /// The schedule that shakes threads out of lockstep.
+    Probe,
     /// The random bytes that the program asks for.
     Program,
     /// Which run comes next.

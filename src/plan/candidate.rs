@@ -46,8 +46,11 @@ pub enum Link {
     SameObject(u8),
     /// It touches the same memory, and one of the two does more than read.
     Conflicts(u8),
-    /// It asks for a lock that the other step's thread holds.
-    WantsLockOf(u8),
+    /// It and the steps from that one on are a ring, in any order: each asks for a lock that the
+    /// next one's thread holds.
+    ClosesRing(u8),
+    /// It and that step each touch the same memory as some step between them.
+    Encloses(u8),
 }
 
 /// Who goes first when adjacent steps meet.
@@ -99,9 +102,10 @@ impl Candidate {
     pub fn is_well_formed(&self) -> bool {
         let points_back = |(index, step): (usize, &Step)| match step.link {
             Link::None => true,
-            Link::SameObject(to) | Link::Conflicts(to) | Link::WantsLockOf(to) => {
-                usize::from(to) < index
-            }
+            Link::SameObject(to)
+            | Link::Conflicts(to)
+            | Link::ClosesRing(to)
+            | Link::Encloses(to) => usize::from(to) < index,
         };
         (1..=Self::MAX_STEPS).contains(&self.steps.len())
             && self.steps.iter().enumerate().all(points_back)

@@ -5,9 +5,12 @@
 //! conflict, hold no lock in common, and are not ordered by spawns, joins and notifications. It is
 //! widened from plain accesses to atomics, frees, futex calls and requests for one lock.
 //!
-//! Each granule of memory remembers only its latest few accesses, so pairs can be missed.
+//! Two accesses that overlap do so in the granule where the later-starting one begins, so only
+//! granules in which some access begins are followed, however large the others are. Each remembers only its latest few accesses, so pairs can be missed.
 
-use rustc_hash::FxHashMap;
+use std::ops::Range;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::Point;
@@ -21,15 +24,13 @@ pub(super) type EventId = u32;
 
 const GRANULE: u64 = 16;
 
-/// How many granules of one access are looked at, from its start.
-const MAX_GRANULES: u64 = 1024;
-
 /// How many accesses a granule remembers.
 const HISTORY: usize = 24;
 
-/// Where the walk stops. Its cost grows with both.
+/// Where the walk stops. Its cost grows with each, the last being visits to granules.
 const MAX_PAIRS: usize = 100_000;
 const MAX_THREADS: usize = 1024;
+const MAX_VISITS: usize = 8 << 20;
 
 /// Two conflicting events.
 #[derive(Clone, Copy, Debug)]
@@ -81,9 +82,23 @@ fn is_access(event: &Event) -> bool {
     !event.quiet && event.op.size > 0
 }
 
-fn granules(op: &Op) -> impl Iterator<Item = u64> {
-    let last = op.address.saturating_add(u64::from(op.size) - 1) / GRANULE;
-    (op.address / GRANULE..=last).take(MAX_GRANULES as usize)
+/// The granules in which accesses begin, in order.
+struct Granules(Vec<u64>);
+
+impl Granules {
+    fn new(events: &[Event]) -> Self {
+        let starts = events.iter().filter(|event| is_access(event)).map(|e| e.op.address / GRANULE);
+        let mut granules: Vec<_> = starts.collect::<FxHashSet<_>>().into_iter().collect();
+        granules.sort_unstable();
+        Self(granules)
+    }
+
+    /// The indices of those that `op` touches.
+    fn of(&self, op: &Op) -> Range<usize> {
+        let last = op.address.saturating_add(u64::from(op.size.max(1)) - 1) / GRANULE;
+        let start = self.0.partition_point(|&granule| granule < op.address / GRANULE);
+        start..start + self.0[start..].iter().take_while(|&&granule| granule <= last).count()
+    }
 }
 
 /// Whether swapping the two could change anything that the lock's code does not hide.
@@ -111,8 +126,9 @@ struct Walk<'a> {
     threads: Vec<ThreadState>,
     /// Every set of locks that has been held, the empty one first.
     locksets: Vec<SmallVec<[Held; 2]>>,
-    /// Only for granules that more than one thread touches.
-    histories: FxHashMap<u64, Vec<Remembered>>,
+    granules: Granules,
+    /// For each granule; none if only one thread touches it.
+    histories: Vec<Option<Vec<Remembered>>>,
     found: Conflicts,
 }
 
@@ -123,12 +139,16 @@ impl Conflicts {
         let within_limit = |event: &&Event| event.thread.index() < MAX_THREADS;
         let events = &events[..events.iter().take_while(within_limit).count()];
         let threads = threads.min(MAX_THREADS);
+        let granules = Granules::new(events);
+        let (histories, within_budget) = empty_histories(events, &granules);
+        let events = &events[..within_budget];
         let mut walk = Walk {
             events,
             orders: EDGES.map(|edges| Order::new(edges, threads)),
             threads: (0..threads).map(|_| ThreadState::default()).collect(),
             locksets: vec![SmallVec::new()],
-            histories: shared_granules(events).map(|granule| (granule, Vec::new())).collect(),
+            granules,
+            histories,
             found: Self { occurrences: occurrences(events), ..Self::default() },
         };
         for (id, event) in (0..).zip(events) {
@@ -153,15 +173,24 @@ fn occurrences(events: &[Event]) -> Vec<u32> {
     events.iter().map(count).collect()
 }
 
-fn shared_granules(events: &[Event]) -> impl Iterator<Item = u64> {
-    let mut owners: FxHashMap<u64, Option<ThreadId>> = FxHashMap::default();
-    for event in events.iter().filter(|event| is_access(event)) {
-        for granule in granules(&event.op) {
-            let owner = owners.entry(granule).or_insert(Some(event.thread));
-            owner.take_if(|owner| *owner != event.thread);
+/// A history for each granule that several threads touch, and how many events there is time for.
+fn empty_histories(events: &[Event], granules: &Granules) -> (Vec<Option<Vec<Remembered>>>, usize) {
+    let mut owners: Vec<Option<ThreadId>> = vec![None; granules.0.len()];
+    let mut histories: Vec<_> = owners.iter().map(|_| None).collect();
+    let mut visits = 0;
+    for (count, event) in events.iter().enumerate().filter(|(_, event)| is_access(event)) {
+        let touched = granules.of(&event.op);
+        visits += touched.len();
+        if visits > MAX_VISITS {
+            return (histories, count);
+        }
+        for index in touched {
+            if *owners[index].get_or_insert(event.thread) != event.thread {
+                histories[index].get_or_insert_with(Vec::new);
+            }
         }
     }
-    owners.into_iter().filter(|(_, owner)| owner.is_none()).map(|(granule, _)| granule)
+    (histories, events.len())
 }
 
 impl Walk<'_> {
@@ -210,22 +239,16 @@ impl Walk<'_> {
     }
 
     fn forget(&mut self, memory: &Op) {
-        let range =
-            memory.address / GRANULE..(memory.address + u64::from(memory.size)).div_ceil(GRANULE);
-        if range.end - range.start < self.histories.len() as u64 {
-            range.for_each(|granule| self.histories.get_mut(&granule).map_or((), Vec::clear));
-        } else {
-            let inside = self.histories.iter_mut().filter(|(granule, _)| range.contains(granule));
-            inside.for_each(|(_, history)| history.clear());
-        }
+        self.histories[self.granules.of(memory)].iter_mut().flatten().for_each(Vec::clear);
     }
 
     fn access(&mut self, id: EventId, event: &Event) {
         let lockset = self.threads[event.thread.index()].lockset;
         let occurrences = &self.found.occurrences;
         let own_point = point(event, occurrences[id as usize]);
-        for granule in granules(&event.op) {
-            let Some(history) = self.histories.get_mut(&granule) else { continue };
+        for index in self.granules.of(&event.op) {
+            let Some(history) = &mut self.histories[index] else { continue };
+            let granule = self.granules.0[index];
             let mut superseded = (history.len() == HISTORY).then_some(0);
             for (index, remembered) in history.iter().enumerate() {
                 let other = &self.events[remembered.id as usize];

@@ -115,21 +115,20 @@ impl<'a> Search<'a> {
         let mut statements: SmallVec<_> =
             closings.iter().map(|&id| observed.statement(id)).collect();
         statements.sort_unstable();
-        // Listed so that each thread wants the lock of the one before it.
-        let meeting = |events: &[EventId], first: Option<usize>| -> Vec<Step> {
-            let step = |(party, &id): (usize, &EventId)| Step {
+        let meeting = |events: &[EventId]| -> Vec<Step> {
+            let step = |(party, &id): (u8, &EventId)| Step {
                 adjacent: party > 0,
-                link: match first {
-                    Some(first) if party > 0 => Link::WantsLockOf((first + party - 1) as u8),
-                    _ => Link::None,
-                },
-                ..observed.step(id, party as u8)
+                ..observed.step(id, party)
             };
-            events.iter().rev().enumerate().map(step).collect()
+            (0..).zip(events).map(step).collect()
         };
-        let direct = meeting(&closings, Some(0));
-        let gathered =
-            [meeting(&openings, None), meeting(&closings, Some(openings.len()))].concat();
+        let ending_in_ring = |mut steps: Vec<Step>| {
+            let last = steps.len() - 1;
+            steps[last].link = Link::ClosesRing((steps.len() - closings.len()) as u8);
+            steps
+        };
+        let direct = ending_in_ring(meeting(&closings));
+        let gathered = ending_in_ring([meeting(&openings), meeting(&closings)].concat());
         let all = [&openings[..], &closings[..]].concat();
         for (steps, events, promise) in [(direct, &closings, CYCLE), (gathered, &all, CYCLE * 0.9)]
         {

@@ -67,6 +67,10 @@ pub fn analyse(trace: &Trace, threads: &[ThreadInfo], symbols: &dyn Symbols) -> 
     let mut predictions = hybrid::predict(&observed, &windows);
     predictions.extend(atomicity::predict(&observed, &windows));
     predictions.extend(deadlock::predict(&observed));
+    // With no code but `std`'s on the stack, it is a thread's start or end.
+    let is_std = |statement: &Statement| symbols.info(statement.via).origin == Origin::Std;
+    predictions
+        .retain(|prediction| prediction.promise > 1.0 || !prediction.statements.iter().any(is_std));
     let both = |pair: &conflicts::Pair| [pair.earlier, pair.later];
     let mut contended: Vec<_> =
         conflicts.pairs.iter().flat_map(both).map(|id| observed.statement(id)).collect();

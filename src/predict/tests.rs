@@ -26,10 +26,6 @@ impl Symbols for AllUsers {
         Vec::new()
     }
 
-    fn static_at(&self, _: u64) -> Option<String> {
-        None
-    }
-
     fn lines(&self) -> Vec<(String, Vec<u32>)> {
         Vec::new()
     }

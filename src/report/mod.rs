@@ -56,6 +56,7 @@ pub struct TestReport {
 /// The verdict on one test.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Status {
     /// No run showed a bug.
     #[default]
@@ -173,6 +174,7 @@ pub struct Finding {
 /// The kinds of bug.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Kind {
     /// Two unordered accesses to the same memory: one writes, and one is not atomic.
     DataRace,

@@ -12,14 +12,16 @@ mod outcome;
 mod probe;
 #[cfg(test)]
 mod tests;
+mod waiting;
 
 use std::ops::Range;
 
 use self::annotations::Annotations;
 pub use self::annotations::{Annotated, Condition, Intrusion};
-pub use self::outcome::{Act, End, Outcome, Panic, ThreadInfo, Waiter, WaitsFor};
+pub use self::outcome::{Act, End, Outcome, Panic, STACK_OVERFLOW, ThreadInfo, Waiter, WaitsFor};
 use self::probe::Probe;
 pub use self::probe::{Machine, Scope};
+pub use self::waiting::lock_cycle;
 use crate::engine::{Engine, Nanos, Op, OpKind, Reason, Rng, Stream, ThreadId};
 use crate::plan::{Plan, World};
 use crate::strategy::{self, Director, Meeting, Strategy};
@@ -38,6 +40,9 @@ const SPIN_BEFORE_JUMP: u64 = 1 << 20;
 
 /// In one run of this many, every minor operation is a step; see [`Run::offer_minor`].
 const MINOR_STEPS_ONE_IN: u32 = 8;
+
+/// However small the budget, less spinning than this is no cause for a warning.
+const SHORTEST_SUSPECT_SPIN: u64 = 1024;
 
 /// The most steps between the yields of a loop that counts as waiting.
 const YIELD_LOOP: u64 = 32;
@@ -71,6 +76,7 @@ pub struct Run {
     entropy: Rng,
     threads: Vec<ThreadInfo>,
     concurrent: bool,
+    read_random: bool,
     minor_steps: bool,
     /// The thread that has just offered to let others go first.
     yielding: Option<ThreadId>,
@@ -101,6 +107,7 @@ impl Run {
             entropy: Rng::new(seed, Stream::Program),
             threads: Vec::with_capacity(8),
             concurrent: false,
+            read_random: false,
             minor_steps: plan.random.is_multiple_of(MINOR_STEPS_ONE_IN),
             yielding: None,
             schedule: 0,
@@ -199,6 +206,12 @@ impl Run {
         self.minor_steps || self.offer(thread, op)
     }
 
+    /// Whether `thread` holds any lock.
+    #[inline]
+    pub fn holds_a_lock(&self, thread: ThreadId) -> bool {
+        !self.engine.thread(thread).held.is_empty()
+    }
+
     #[inline]
     fn arrive(&mut self, thread: ThreadId, op: &Op) -> bool {
         self.director.arrive(&mut self.engine, thread, op)
@@ -275,6 +288,7 @@ impl Run {
     /// Random bytes, for the program to read.
     pub fn read_random(&mut self, bytes: &mut [u8]) {
         self.outside_input();
+        self.read_random = true;
         self.entropy.fill(bytes);
     }
 
@@ -291,18 +305,14 @@ impl Run {
         self.engine.settle_gate();
         loop {
             if self.exit_at.is_some_and(|step| self.engine.steps() >= step) {
-                return Next::Exited;
+                return self.unless_deadlocked(Next::Exited);
             }
-            let long = self.world.max_steps / 4;
-            if self.idle > long || self.work >= self.world.max_steps {
-                // A loop that yields is waiting for something, whatever it counts meanwhile.
-                let only_spinning = self.idle > long || self.yields.end - self.yields.start > long;
-                let spinners = if only_spinning { self.waiters() } else { Vec::new() };
-                return Next::Stuck(End::CutShort(spinners));
+            if self.idle > self.longest_spin() || self.work >= self.world.max_steps {
+                return self.cut_short();
             }
             let stalled = match self.choose() {
                 Some(next)
-                    if self.probe.is_on() && self.probe.repeats(&self.engine, next, machine) =>
+                    if self.probe.is_on() && self.probe.proves(&self.engine, next, machine) =>
                 {
                     End::Livelock
                 }
@@ -313,13 +323,39 @@ impl Run {
                 None if self.director.release_one(&mut self.engine) => continue,
                 None => End::Deadlock,
             };
-            if self.exit_at.is_some() {
-                return Next::Exited;
-            }
-            if !self.jump() {
-                return Next::Stuck(stalled(self.waiters()));
+            if let Some(end) = self.stall(stalled) {
+                return end;
             }
         }
+    }
+
+    /// No thread gets anywhere. Lets time jump, or else says how the run ends.
+    #[cold]
+    fn stall(&mut self, stalled: fn(Vec<Waiter>) -> End) -> Option<Next> {
+        if self.exit_at.is_some() {
+            return Some(self.unless_deadlocked(Next::Exited));
+        }
+        if let Some(waiters) = waiting::deadlocked(&self.engine) {
+            return Some(Next::Stuck(End::Deadlock(waiters)));
+        }
+        (!self.jump()).then(|| Next::Stuck(stalled(waiting::waiters(&self.engine, |_| true))))
+    }
+
+    #[inline]
+    fn longest_spin(&self) -> u64 {
+        (self.world.max_steps / 4).max(SHORTEST_SUSPECT_SPIN)
+    }
+
+    #[cold]
+    fn cut_short(&self) -> Next {
+        // A loop that yields is waiting for something, whatever it counts meanwhile.
+        let spun = self.idle.max(self.yields.end - self.yields.start);
+        let spinners = waiting::waiters(&self.engine, |_| spun > self.longest_spin());
+        self.unless_deadlocked(Next::Stuck(End::CutShort(spinners)))
+    }
+
+    fn unless_deadlocked(&self, end: Next) -> Next {
+        waiting::deadlocked(&self.engine).map_or(end, |waiters| Next::Stuck(End::Deadlock(waiters)))
     }
 
     #[inline(always)]
@@ -329,7 +365,7 @@ impl Run {
             return Some(winner);
         }
         if self.probe.is_on() || self.engine.runnable().is_empty() {
-            return Probe::turn(&self.engine);
+            return self.probe.turn(&self.engine);
         }
         let mut choices = self.engine.runnable().len();
         if let Some(thread) = yielding.filter(|_| choices > 1) {
@@ -379,29 +415,6 @@ impl Run {
         true
     }
 
-    /// The program's live threads, each with what keeps it.
-    #[cold]
-    fn waiters(&self) -> Vec<Waiter> {
-        let threads = || (0..).map(ThreadId).zip(self.engine.threads());
-        let holders =
-            |lock| threads().filter_map(|(id, thread)| Some((id, *thread.holds(lock)?))).collect();
-        threads()
-            .filter(|(id, thread)| *id == ThreadId::ROOT || thread.lineage.parent.is_some())
-            .filter(|(_, thread)| !thread.finished)
-            .map(|(id, thread)| {
-                let op = thread.pending;
-                let waits_for = match thread.block.map(|block| block.reason) {
-                    None | Some(Reason::Time) => WaitsFor::Spinning,
-                    Some(_) if op.kind.is_request() => WaitsFor::Lock(holders(op.address)),
-                    Some(Reason::Thread(other)) => WaitsFor::Thread(other),
-                    Some(Reason::Io) => WaitsFor::Io,
-                    Some(Reason::Word(_) | Reason::Gate) => WaitsFor::WakeUp,
-                };
-                Waiter { at: (id, op), waits_for }
-            })
-            .collect()
-    }
-
     /// What came of the run, given how it ended and what it printed.
     pub fn conclude(&mut self, end: End, output: &[u8]) -> Outcome {
         let (progress, meetings) = self.director.finish();
@@ -415,6 +428,7 @@ impl Run {
             work: self.work,
             schedule: self.schedule,
             concurrent: self.concurrent,
+            read_random: self.read_random,
             progress,
             meetings: if detailed { meetings } else { Vec::new() },
             threads: if detailed { std::mem::take(&mut self.threads) } else { Vec::new() },

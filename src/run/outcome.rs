@@ -7,6 +7,9 @@ use crate::engine::{Lineage, Op, ThreadId};
 use crate::strategy::{Meeting, Progress};
 use crate::trace::Trace;
 
+/// How [`End::Crash`] says that a stack has overflowed.
+pub const STACK_OVERFLOW: &str = "stack overflow";
+
 /// A thread at an operation.
 pub type Act = (ThreadId, Op);
 
@@ -23,6 +26,8 @@ pub struct Outcome {
     pub schedule: u64,
     /// Whether it spawned a thread.
     pub concurrent: bool,
+    /// Whether it read random bytes, so that another run might spawn one.
+    pub read_random: bool,
     /// How far it got with each of the plan's candidates.
     pub progress: Vec<Progress>,
     /// The candidates that happened, the latest last. Left out for a run that was not observed
@@ -112,6 +117,13 @@ pub struct Waiter {
     pub at: Act,
     /// Why.
     pub waits_for: WaitsFor,
+}
+
+impl Waiter {
+    /// The acquisitions that hold the lock which it wants, if it wants one.
+    pub fn holders(&self) -> &[Act] {
+        if let WaitsFor::Lock(holders) = &self.waits_for { holders } else { &[] }
+    }
 }
 
 /// Why a thread gets nowhere.

@@ -27,6 +27,9 @@ use crate::symbols::Site;
 /// about as much as a whole run, and a loop could bring thousands.
 const MAX_LAPSES: u32 = 3;
 
+/// So it is after this many arrivals. A thread that spins at a step would else never let others run.
+const MAX_ARRIVALS: u32 = 2048;
+
 /// How many distinct meetings a run reports.
 const MAX_MEETINGS: usize = 16;
 
@@ -80,6 +83,7 @@ pub struct Director {
     /// Steps for which threads have been postponed with nothing coming of it.
     waited: u64,
     lapses: u32,
+    arrivals: u32,
     rng: Rng,
 }
 
@@ -98,6 +102,7 @@ impl Director {
             patience: 1 << plan.patience,
             waited: 0,
             lapses: 0,
+            arrivals: 0,
             rng: Rng::new(plan.random.into(), Stream::Director),
         }
     }
@@ -110,11 +115,16 @@ impl Director {
     }
 
     fn arrive_at_site(&mut self, engine: &mut Engine, thread: ThreadId, op: &Op) -> bool {
+        if self.arrivals == MAX_ARRIVALS {
+            self.withdraw(engine);
+            return false;
+        }
         let mut stands = false;
         for goal in &mut self.goals {
             stands |= goal.arrive(engine, thread, op);
         }
         if stands {
+            self.arrivals += 1;
             engine.set_postponed(thread, true);
         }
         stands
@@ -176,11 +186,17 @@ impl Director {
         if self.waited > self.patience {
             self.waited = 0;
             self.lapses += 1;
+            self.release_one(engine);
             if self.lapses == MAX_LAPSES {
-                self.sites = 0;
+                self.withdraw(engine);
             }
-            while self.release_one(engine) && self.sites == 0 {}
         }
+    }
+
+    /// Releases every thread, and holds none again.
+    fn withdraw(&mut self, engine: &mut Engine) {
+        self.sites = 0;
+        while self.release_one(engine) {}
     }
 
     /// How far each candidate got, and the meetings, the latest last.

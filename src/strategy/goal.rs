@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use super::Progress;
 use crate::engine::{Engine, Op, Rng, ThreadId, Threads};
 use crate::plan::{Candidate, Link};
+use crate::symbols::StatementKey;
 
 /// Steps of a candidate, as one bit each.
 pub(super) type StepSet = u128;
@@ -68,6 +69,10 @@ impl Goal {
     /// Makes `thread` stand here if `op` could be one of the steps still to come.
     pub fn arrive(&mut self, engine: &Engine, thread: ThreadId, op: &Op) -> bool {
         let statement = op.statement.key();
+        if self.begins_again(thread, statement) {
+            // Its first step and a later last one would belong to different passes.
+            self.taken.clear();
+        }
         let mut steps = 0;
         for (index, step) in self.candidate.steps.iter().enumerate() {
             if !step.statements.contains(&statement)
@@ -91,6 +96,16 @@ impl Goal {
             self.standing.push(Standing { thread, steps, lost: false });
         }
         steps != 0
+    }
+
+    /// Whether the thread that took the first step is back there, instead of at its next one.
+    fn begins_again(&self, thread: ThreadId, statement: StatementKey) -> bool {
+        let steps = &self.candidate.steps;
+        let next = steps[self.taken.len()..].iter().find(|step| step.party == steps[0].party);
+        self.taken.first().is_some_and(|&(first, _)| first == thread)
+            && steps[0].occurrence.is_none()
+            && steps[0].statements.contains(&statement)
+            && next.is_some_and(|next| !next.statements.contains(&statement))
     }
 
     /// Whether step `index` is still to come, and its party has no other step to take first.
@@ -119,8 +134,16 @@ impl Goal {
                 Link::None => true,
                 Link::SameObject(to) => step(to).is_none_or(|(_, other)| op.overlaps(other)),
                 Link::Conflicts(to) => step(to).is_none_or(|(_, other)| op.conflicts_with(other)),
-                Link::WantsLockOf(to) => step(to)
-                    .is_none_or(|(other, _)| engine.thread(*other).holds(op.address).is_some()),
+                // These can be judged only once every earlier step has its thread.
+                Link::ClosesRing(_) | Link::Encloses(_) if earlier.len() < index => true,
+                Link::ClosesRing(from) => is_ring(engine, &earlier[from.into()..], (thread, *op)),
+                Link::Encloses(from) => {
+                    let ((_, first), between) =
+                        (earlier[usize::from(from)], &earlier[usize::from(from) + 1..]);
+                    [&first, op]
+                        .iter()
+                        .all(|local| between.iter().any(|(_, remote)| remote.overlaps(local)))
+                }
             }
     }
 
@@ -196,4 +219,16 @@ impl Goal {
         }
         thread
     }
+}
+
+/// Whether following each request to the thread that holds its lock leads through all the `others`
+/// and back to `last`.
+fn is_ring(engine: &Engine, others: &[(ThreadId, Op)], last: (ThreadId, Op)) -> bool {
+    let mut left = others.to_vec();
+    let mut wanted = last.1.address;
+    let holds = |thread: ThreadId, lock| engine.thread(thread).holds(lock).is_some();
+    while let Some(index) = left.iter().position(|&(thread, _)| holds(thread, wanted)) {
+        wanted = left.swap_remove(index).1.address;
+    }
+    left.is_empty() && holds(last.0, wanted)
 }

@@ -68,6 +68,10 @@ pub fn run(wanted: Wanted, fuzzing: &Fuzzing, common: &Common) -> Result<Report,
     let groups = wanted.select(&build)?;
     let images = groups.iter().map(|subjects| Image::load(subjects[0].artifact, &build));
     let images = images.collect::<Result<Vec<_>, _>>()?;
+    let names: Vec<_> = groups.iter().flatten().map(|subject| &subject.name[..]).collect();
+    let is_whole_suite = matches!(&wanted, Wanted::Tests { filters, .. } if filters.is_empty());
+    let strays = given.as_ref().map(|given| given.strays(&names)).transpose()?;
+    strays.into_iter().flatten().filter(|_| is_whole_suite).for_each(|text| printer.warn(text));
     let given = given.map(|given| given.locate(&images)).transpose()?;
 
     interrupt::catch()?;
@@ -84,8 +88,6 @@ pub fn run(wanted: Wanted, fuzzing: &Fuzzing, common: &Common) -> Result<Report,
             printer.test(TestReport { target: subject.artifact.target.clone(), ..report });
         }
     }
-    let names: Vec<_> = groups.iter().flatten().map(|subject| &subject.name[..]).collect();
-    let is_whole_suite = matches!(&wanted, Wanted::Tests { filters, .. } if filters.is_empty());
     project.unused(&names, is_whole_suite).into_iter().for_each(|text| printer.warn(text));
     printer.finish()
 }

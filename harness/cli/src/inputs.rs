@@ -1,6 +1,7 @@
 //! The files that a search reads: `racefuzz.yaml` and the given candidates.
 
 use std::cell::Cell;
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -76,6 +77,20 @@ impl Given {
             std::fs::read(path).map_err(|cause| Error::Read { path: path.into(), cause })?;
         let written = candidates::read(&bytes).map_err(|cause| invalid(path, cause))?;
         Ok(Self { path: path.into(), written })
+    }
+
+    /// A warning for each test that candidates are for and that is not among `tests`. It is an
+    /// error if that leaves nothing to force.
+    pub fn strays(&self, tests: &[&str]) -> Result<Vec<String>, Error> {
+        let named = self.written.iter().filter_map(|written| written.test.as_deref());
+        let strays: Vec<_> = named.filter(|test| !tests.contains(test)).collect();
+        let describe = |test: &str| {
+            format!("candidates are for the test `{test}`, which is not among those selected")
+        };
+        if strays.len() == self.written.len() {
+            return Err(invalid(&self.path, describe(strays[0])));
+        }
+        Ok(BTreeSet::from_iter(strays).into_iter().map(describe).collect())
     }
 
     /// For each executable, the candidates whose lines it has. Each must be in at least one.

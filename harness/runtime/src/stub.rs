@@ -75,7 +75,7 @@ macro_rules! stub {
                 "mov rdi, rsp",
                 // If the stack is about to overflow, it should do so here and not while this
                 // library's state is half changed.
-                "test byte ptr [rsp - 2048], 0",
+                "test byte ptr [rsp - 6000], 0",
                 "call {function}",
                 "add rsp, 48",
                 "pop rbp",

@@ -2,9 +2,9 @@
 
 use super::Sighting;
 use crate::campaign::parties::Cast;
-use crate::engine::{OpKind, ThreadId};
+use crate::engine::OpKind;
 use crate::report::{Kind, Party};
-use crate::run::{Act, Waiter, WaitsFor};
+use crate::run::{Act, Waiter, WaitsFor, lock_cycle};
 use crate::symbols::LockMode;
 
 pub(super) fn deadlock(waiters: &[Waiter], cast: &Cast<'_>) -> Sighting {
@@ -38,7 +38,8 @@ pub(super) fn deadlock(waiters: &[Waiter], cast: &Cast<'_>) -> Sighting {
     let is_shared = |(_, op): &Act| {
         matches!(op.kind, OpKind::Lock(LockMode::Shared) | OpKind::Acquired(LockMode::Shared))
     };
-    let behind_writer = |waiter: &Waiter| is_shared(&waiter.at) && holders(waiter).any(is_shared);
+    let behind_writer =
+        |waiter: &Waiter| is_shared(&waiter.at) && waiter.holders().iter().any(is_shared);
     if waiters.iter().any(behind_writer) {
         return sighting
             .note("a read lock is not given while a writer waits, even to a thread that has one");
@@ -85,15 +86,10 @@ fn stuck<'a>(
     let mut locks = LockNames::default();
     let mut parties: Vec<Party> = ordered().map(|waiter| waits(waiter, &mut locks, cast)).collect();
     let mut shown = Vec::new();
-    for &hold in ordered().flat_map(holders) {
+    for &hold in ordered().flat_map(Waiter::holders) {
         if !shown.contains(&hold) {
             shown.push(hold);
-            let ended = if waiters.iter().any(|waiter| waiter.at.0 == hold.0) {
-                ""
-            } else {
-                ", and has ended"
-            };
-            parties.push(cast.party(hold, "holds", format!("holds {}{ended}", locks.name(hold))));
+            parties.push(cast.party(hold, "holds", format!("holds {}", locks.name(hold))));
         }
     }
     (Sighting::new(kind, String::new(), parties, defining.len()), defining.first().copied())
@@ -114,34 +110,6 @@ fn waits(waiter: &Waiter, locks: &mut LockNames, cast: &Cast<'_>) -> Party {
         WaitsFor::Spinning => ("spin", "spins".into()),
     };
     cast.party(waiter.at, access, label)
-}
-
-/// Those who hold what `waiter` wants. A writer may claim a lock first and then wait for its
-/// readers, and that claim is no hold.
-fn holders(waiter: &Waiter) -> impl Iterator<Item = &Act> {
-    let holders = if let WaitsFor::Lock(holders) = &waiter.waits_for { &holders[..] } else { &[] };
-    let is_claim = move |(thread, op): &Act| {
-        holders.len() > 1 && *thread == waiter.at.0 && op.statement == waiter.at.1.statement
-    };
-    holders.iter().filter(move |hold| !is_claim(hold))
-}
-
-/// The threads of a cycle in which each waits for a lock that the next one holds; empty if none.
-fn lock_cycle(waiters: &[Waiter]) -> Vec<ThreadId> {
-    let waiter_of = |thread| waiters.iter().find(|waiter| waiter.at.0 == thread);
-    let next = |waiter: &&Waiter| {
-        let waiting = holders(waiter).filter_map(|(thread, _)| waiter_of(*thread));
-        waiting.max_by_key(|holder| matches!(holder.waits_for, WaitsFor::Lock(_)))
-    };
-    for start in waiters {
-        let path = std::iter::successors(next(&start), next).take(waiters.len());
-        let mut threads: Vec<_> = path.map(|waiter| waiter.at.0).collect();
-        if let Some(back) = threads.iter().position(|&thread| thread == start.at.0) {
-            threads.truncate(back + 1);
-            return threads;
-        }
-    }
-    Vec::new()
 }
 
 /// Letters for locks, in order of first mention.

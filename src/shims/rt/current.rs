@@ -74,7 +74,7 @@ impl Current {
     }
 
     /// False if the turn never comes, because the run is over.
-    #[inline]
+    #[inline(always)]
     fn take_turn(self, op: Op, gate: Option<bool>) -> bool {
         let must_suspend = with(|execution| {
             if let Some(closed) = gate {
@@ -87,9 +87,13 @@ impl Current {
                 execution.budget -= 1;
                 return Some(false);
             }
-            execution.run.announce(execution.running, op);
+            let (run, thread) = (&mut execution.run, execution.running);
+            if op.kind == OpKind::Unlock || op.kind == OpKind::Wake && run.holds_a_lock(thread) {
+                return Some(run.offer_minor(thread, op) && execution.pass_turn());
+            }
+            run.announce(thread, op);
             if let Some(closed) = gate {
-                execution.run.engine.announce_gated(execution.running, closed);
+                run.engine.announce_gated(thread, closed);
             }
             Some(execution.pass_turn())
         });

@@ -100,10 +100,6 @@ impl Symbols for Locations {
         frame.map(found).into_iter().collect()
     }
 
-    fn static_at(&self, _offset: u64) -> Option<String> {
-        None
-    }
-
     fn lines(&self) -> Vec<(String, Vec<u32>)> {
         let mut files = BTreeMap::<_, std::collections::BTreeSet<_>>::new();
         for frame in SEEN.lock().values() {

@@ -8,7 +8,6 @@ mod image;
 mod origin;
 mod roles;
 mod rules;
-mod statics;
 mod survey;
 
 use std::cell::OnceCell;
@@ -22,7 +21,6 @@ use self::cache::Cache;
 use self::code::Code;
 use self::dwarf::Dwarf;
 use self::image::Image;
-use self::statics::Statics;
 use self::survey::Survey;
 
 /// Why an executable could not be read.
@@ -87,7 +85,6 @@ pub struct DebugInfo {
     survey: Survey,
     /// The survey's table again. Predictors look up every event of a trace.
     index: OnceCell<FxHashMap<Site, SiteInfo>>,
-    statics: OnceCell<Statics>,
     lines: OnceCell<Vec<(String, Vec<u32>)>>,
 }
 
@@ -113,7 +110,6 @@ impl DebugInfo {
                 workspace: workspace.clone(),
                 survey,
                 index: OnceCell::new(),
-                statics: OnceCell::new(),
                 lines: OnceCell::new(),
             })
         })
@@ -155,11 +151,6 @@ impl Symbols for DebugInfo {
                 })
                 .collect()
         })
-    }
-
-    fn static_at(&self, offset: u64) -> Option<String> {
-        let read = || Statics::read(self.parsed.borrow_owner()).unwrap_or_default();
-        self.statics.get_or_init(read).name_at(offset)
     }
 
     fn lines(&self) -> Vec<(String, Vec<u32>)> {

@@ -101,13 +101,6 @@ fn sites_lines_and_statics_are_named() {
 
     let (_, lines) = debug_info.lines().into_iter().find(|(file, _)| file == "main.rs").unwrap();
     assert!(lines.windows(3).any(|lines| lines == [4, 5, 6]), "{lines:?}");
-
-    let image = Image::open(&program.executable).unwrap();
-    let elf = image.elf().unwrap();
-    let total = elf.symbols().find(|symbol| symbol.name().unwrap().contains("TOTAL")).unwrap();
-    let name_at = |offset| debug_info.static_at(total.address() + offset);
-    assert_eq!(name_at(total.size() - 1).as_deref(), Some("main::TOTAL"));
-    assert_ne!(name_at(total.size()).as_deref(), Some("main::TOTAL"));
 }
 
 #[test]

@@ -116,7 +116,7 @@ fn request(frame: &Frame, role: Role, address: usize, size: usize) {
 #[inline(always)]
 fn notifies_under_lock(kind: OpKind) -> bool {
     kind == OpKind::Update(Ordering::Relaxed)
-        && with(|runtime| !runtime.now.run.engine.thread(runtime.current).held.is_empty())
+        && with(|runtime| runtime.now.run.holds_a_lock(runtime.current))
 }
 
 /// Stops the running thread before a minor operation, if that is a step in this run.

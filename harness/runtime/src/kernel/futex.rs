@@ -56,6 +56,10 @@ pub fn serve(call: &Call) -> isize {
             runtime.now.run.record(Event::quiet(runtime.current, call.op(OpKind::External)))
         });
     }
+    if let (false, Some((request, true))) = (woken, request) {
+        // A writer that has claimed the lock, and gives up waiting for its readers.
+        with(|runtime| runtime.now.run.engine.release(runtime.current, request.address));
+    }
     if woken { 0 } else { error(libc::ETIMEDOUT) }
 }
 

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use libc::{siginfo_t, ucontext_t};
-use racefuzz::run::End;
+use racefuzz::run::{End, STACK_OVERFLOW};
 use racefuzz::symbols::Statement;
 
 use super::{Call, watchdog};
@@ -199,9 +199,7 @@ extern "C" fn on_crash(signal: c_int, info: &siginfo_t, context: &mut ucontext_t
     with(|runtime| {
         let stack = runtime.fiber().lease.stack.0.start;
         let what = match signal {
-            libc::SIGSEGV if address < stack && same_slot(address, stack) => {
-                "stack overflow".into()
-            }
+            libc::SIGSEGV if address < stack && same_slot(address, stack) => STACK_OVERFLOW.into(),
             libc::SIGSEGV if address < PAGE && info.si_code != libc::SI_KERNEL => {
                 format!("{name}: a null pointer was followed")
             }
