@@ -22,6 +22,13 @@ pub struct Annotated {
     pub drew: bool,
 }
 
+impl Annotated {
+    /// Whether a finding may come of it, for which the run's threads must be known.
+    pub fn may_be_reported(&self) -> bool {
+        !self.intrusions.is_empty() || self.conditions.iter().any(|condition| !condition.held)
+    }
+}
+
 /// Operations of another thread that can be put neither before a region nor after it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Intrusion {

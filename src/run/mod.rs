@@ -393,7 +393,7 @@ impl Run {
         let detailed =
             end != End::Passed || self.trace.is_some() || meetings.iter().any(Meeting::is_finding);
         let annotated = std::mem::take(&mut self.annotations.seen);
-        let detailed = detailed || !annotated.intrusions.is_empty();
+        let detailed = detailed || annotated.may_be_reported();
         Outcome {
             end,
             steps: self.engine.steps(),

@@ -82,7 +82,7 @@ fn only_a_condition_that_is_never_true_is_a_finding_and_it_replays() {
         beside_an_increment(|count| {
             let seen = count.load(SeqCst);
             sometimes!(seen < 2);
-            sometimes!(seen == 2, "counted twice");
+            thread::spawn(move || sometimes!(seen == 2, "counted twice")).join().unwrap();
         });
     }
     let report = config().run(program);
@@ -94,6 +94,7 @@ fn only_a_condition_that_is_never_true_is_a_finding_and_it_replays() {
     let replay = config().replay(&finding.seed, program);
     let [again] = replay.findings() else { panic!("{replay}") };
     assert_eq!((again.kind, &again.schedule), (finding.kind, &finding.schedule));
+    assert_eq!(again.sites, finding.sites);
 }
 
 #[test]

@@ -1,10 +1,11 @@
 //! The shims, as their users meet them.
+
 mod annotations;
 mod attribute;
 mod campaigns;
 mod conformance;
-mod primitives;
 mod memory;
+mod primitives;
 mod process;
 mod runs;
 mod scenarios;
