@@ -1,4 +1,5 @@
 //! The shims, as their users meet them.
+
 mod annotations;
 mod attribute;
 mod campaigns;
