@@ -119,12 +119,15 @@ impl Agenda {
 
     /// The lead to follow next, with its score. If `thorough`, it is
     /// the best of all, give or take some noise; otherwise the best of a few.
-    pub fn choose(&self, rng: &mut Rng, thorough: bool) -> Option<(LeadId, f32)> {
+    pub fn choose(&self, rng: &mut Rng, fates: &Fates, thorough: bool) -> Option<(LeadId, f32)> {
         let count = self.leads.len();
         let mut best: Option<(LeadId, f32)> = None;
         for turn in 0..if thorough { count } else { count.min(SAMPLE) } {
             let index = if thorough { turn } else { rng.below(count) };
-            let score = self.score(&self.leads[index]) * (1.0 + rng.below(256) as f32 / 512.0);
+            // A loop makes many leads of one family, which must not crowd out the others for good.
+            let lead = &self.leads[index];
+            let crowd = if thorough { 1.0 } else { (1 + fates.runs(lead.family)) as f32 };
+            let score = self.score(lead) / crowd.powi(2) * (1.0 + rng.below(256) as f32 / 512.0);
             if best.is_none_or(|(_, best)| score > best) {
                 best = Some((LeadId(index), score));
             }

@@ -72,6 +72,11 @@ impl Fates {
         tally.failures += u64::from(progress == Progress::Met && failed);
     }
 
+    /// How many runs have been directed at a family.
+    pub fn runs(&self, id: FamilyId) -> u64 {
+        self.families[id.0].1.runs
+    }
+
     /// How many families there are. Several may share their lines.
     pub fn len(&self) -> u64 {
         self.families.len() as u64

@@ -29,7 +29,7 @@ const EVENTS_PER_DRY_RUN: usize = 32_768;
 
 /// Even while news keep coming, the gap grows by one in this many runs, up to [`STEADY_GAP`].
 const RUNS_PER_GAP: u64 = 64;
-const STEADY_GAP: u64 = 32;
+const STEADY_GAP: u64 = 128;
 
 /// What a run is directed at.
 #[derive(Clone, Copy)]
@@ -121,7 +121,8 @@ impl<'a> Planner<'a> {
 
     /// `auto`: the best lead, in its context if it has a new one.
     fn follow_lead(&mut self) -> Option<(Plan, Aim)> {
-        let (id, score) = self.agenda.choose(&mut self.rng, self.planned <= THOROUGH_RUNS)?;
+        let (id, score) =
+            self.agenda.choose(&mut self.rng, &self.fates, self.planned <= THOROUGH_RUNS)?;
         if self.planned.is_multiple_of(if score >= EAGER_SCORE { 8 } else { 2 }) {
             return None;
         }
@@ -134,7 +135,7 @@ impl<'a> Planner<'a> {
         let mut plan = self.fresh();
         // Two windows that have each been seen may never have been open at once.
         if self.rng.one_in(3)
-            && let Some((other, _)) = self.agenda.choose(&mut self.rng, false)
+            && let Some((other, _)) = self.agenda.choose(&mut self.rng, &self.fates, false)
         {
             let other = self.vary(other);
             plan = self.add(plan, other);
@@ -171,7 +172,8 @@ impl<'a> Planner<'a> {
             let (family, candidate) = given.next()?;
             (Aim { family, lead: None }, candidate)
         } else {
-            let (id, _) = self.agenda.choose(&mut self.rng, self.planned <= THOROUGH_RUNS)?;
+            let (id, _) =
+                self.agenda.choose(&mut self.rng, &self.fates, self.planned <= THOROUGH_RUNS)?;
             self.agenda.attempt(id);
             let lead = self.agenda.lead(id);
             let candidate =

@@ -9,7 +9,7 @@ mod rng;
 mod spin;
 mod thread;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use self::clock::Clock;
@@ -28,8 +28,8 @@ pub struct Engine {
     threads: Vec<Thread>,
     /// Exactly the threads that are [`Thread::is_runnable`].
     runnable: Vec<ThreadId>,
-    /// Blocked threads by what they wait for, apart from gates and time.
-    queues: FxHashMap<Reason, Threads>,
+    /// Blocked threads by the [`Reason::key`] of what they wait for, apart from gates and time.
+    queues: FxHashMap<u64, Threads>,
     /// Threads whose pending operation is a gated lock, open or closed, with its address.
     contenders: Vec<(ThreadId, u64)>,
     /// A gate that has closed or opened, and whose contenders do not know yet.
@@ -49,8 +49,8 @@ impl Engine {
         let mut engine = Self {
             threads: Vec::with_capacity(8),
             runnable: Vec::with_capacity(8),
-            queues: FxHashMap::default(),
-            contenders: Vec::new(),
+            queues: FxHashMap::with_capacity_and_hasher(8, FxBuildHasher),
+            contenders: Vec::with_capacity(8),
             moved_gate: None,
             clock: Clock::default(),
             postponed: 0,
@@ -165,6 +165,7 @@ impl Engine {
         }
     }
 
+    #[inline(always)]
     fn set_gated(&mut self, id: ThreadId, closed: bool) {
         self.threads[id.index()].block =
             closed.then_some(Block { reason: Reason::Gate, deadline: None, expirable: false });
@@ -196,17 +197,20 @@ impl Engine {
             self.clock.set(deadline, id);
         }
         if reason != Reason::Time {
-            self.queues.entry(reason).or_default().push(id);
+            self.queues.entry(reason.key()).or_default().push(id);
         }
         self.refresh(id);
     }
 
     /// Wakes up to `count` of the threads that wait for `reason`, chosen at random.
+    #[inline(always)]
     pub fn wake(&mut self, reason: Reason, count: usize) -> Threads {
-        let Some(queue) = self.queues.get_mut(&reason) else { return Threads::new() };
-        let waiting = queue.len();
-        let pick = |_| queue.swap_remove(self.rng.below(queue.len()));
-        let woken: Threads = (0..count.min(waiting)).map(pick).collect();
+        let mut woken = Threads::new();
+        if let Some(queue) = self.queues.get_mut(&reason.key()) {
+            for _ in 0..count.min(queue.len()) {
+                woken.push(queue.swap_remove(self.rng.below(queue.len())));
+            }
+        }
         for &id in &woken {
             self.unblock(id, false);
         }
@@ -224,7 +228,7 @@ impl Engine {
     fn end_due_waits(&mut self) {
         while let Some(id) = self.clock.due() {
             if let Some(Block { reason, .. }) = self.thread(id).block
-                && let Some(queue) = self.queues.get_mut(&reason)
+                && let Some(queue) = self.queues.get_mut(&reason.key())
             {
                 queue.retain(|waiter| *waiter != id);
             }

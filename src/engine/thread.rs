@@ -62,6 +62,18 @@ pub enum Reason {
     Time,
 }
 
+impl Reason {
+    /// A number that is cheaper to hash. Words are aligned, so no address is odd.
+    #[inline]
+    pub(super) fn key(self) -> u64 {
+        match self {
+            Self::Word(address) => address,
+            Self::Thread(id) => u64::from(id.0) << 2 | 1,
+            Self::Gate | Self::Io | Self::Time => 3,
+        }
+    }
+}
+
 /// Why a thread cannot run, and until when at the latest.
 #[derive(Clone, Copy, Debug)]
 pub struct Block {

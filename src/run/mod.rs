@@ -39,7 +39,7 @@ const PREEMPT_WORK: u64 = 64;
 const SPIN_BEFORE_JUMP: u64 = 1 << 20;
 
 /// In one run of this many, every minor operation is a step; see [`Run::offer_minor`].
-const MINOR_STEPS_ONE_IN: u32 = 8;
+const MINOR_STEPS_ONE_IN: u32 = 16;
 
 /// However small the budget, less spinning than this is no cause for a warning.
 const SHORTEST_SUSPECT_SPIN: u64 = 1024;
@@ -62,6 +62,15 @@ pub enum Next {
     Stuck(End),
 }
 
+/// Who should go next, as far as the thread that has just announced is concerned.
+#[derive(Clone, Copy, Default)]
+enum Favour {
+    #[default]
+    Nobody,
+    Itself(ThreadId),
+    Others(ThreadId),
+}
+
 /// One run of one plan.
 pub struct Run {
     /// The threads. A way in tells it of waits, wake-ups, locks and writes.
@@ -78,8 +87,7 @@ pub struct Run {
     concurrent: bool,
     read_random: bool,
     minor_steps: bool,
-    /// The thread that has just offered to let others go first.
-    yielding: Option<ThreadId>,
+    favour: Favour,
     schedule: u64,
     work: u64,
     /// Work since a thread that does not spin last ran, and how much of it has led to a jump.
@@ -109,7 +117,7 @@ impl Run {
             concurrent: false,
             read_random: false,
             minor_steps: plan.random.is_multiple_of(MINOR_STEPS_ONE_IN),
-            yielding: None,
+            favour: Favour::Nobody,
             schedule: 0,
             work: 0,
             idle: 0,
@@ -220,9 +228,16 @@ impl Run {
     #[inline(always)]
     fn set_pending(&mut self, thread: ThreadId, op: Op, stands: bool) {
         self.minor_steps |= matches!(op.kind, OpKind::TryLock(_));
-        if self.engine.announce(thread, op) {
-            self.yielding = Some(thread);
-        }
+        // Starting or waking up touches nothing shared. A switch between that and the operation
+        // that follows would be no different from starting or waking up later.
+        let before = self.engine.thread(thread).pending.kind;
+        let was_hollow =
+            matches!(before, OpKind::Start | OpKind::Join | OpKind::Wait | OpKind::Sleep);
+        self.favour = match self.engine.announce(thread, op) {
+            true => Favour::Others(thread),
+            false if was_hollow && !self.minor_steps => Favour::Itself(thread),
+            false => Favour::Nobody,
+        };
         if stands {
             self.probe.abandon();
             self.director.resolve(&mut self.engine);
@@ -360,7 +375,7 @@ impl Run {
 
     #[inline(always)]
     fn choose(&mut self) -> Option<ThreadId> {
-        let yielding = self.yielding.take();
+        let favour = std::mem::take(&mut self.favour);
         if let Some(winner) = self.director.winner(&self.engine) {
             return Some(winner);
         }
@@ -368,9 +383,15 @@ impl Run {
             return self.probe.turn(&self.engine);
         }
         let mut choices = self.engine.runnable().len();
-        if let Some(thread) = yielding.filter(|_| choices > 1) {
-            self.strategy.yielded(thread);
-            choices = self.engine.move_behind(thread);
+        match favour {
+            Favour::Itself(thread) if self.engine.thread(thread).is_runnable() => {
+                return Some(thread);
+            }
+            Favour::Others(thread) if choices > 1 => {
+                self.strategy.yielded(thread);
+                choices = self.engine.move_behind(thread);
+            }
+            _ => {}
         }
         Some(self.strategy.pick(&self.engine.runnable()[..choices], self.engine.threads()))
     }

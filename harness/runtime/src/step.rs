@@ -108,6 +108,7 @@ fn preempt(place: Place, address: usize) {
 }
 
 /// Blocks the running thread, shown as doing `op`. True if it was woken before the deadline.
+#[inline(always)]
 pub fn wait(place: Place, op: Op, reason: Reason, deadline: Option<Nanos>) -> bool {
     with(|runtime| {
         runtime.prepare_to_stop(place);

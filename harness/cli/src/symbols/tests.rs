@@ -3,7 +3,6 @@
 use std::fs;
 use std::process::Command;
 
-use object::{Object, ObjectSymbol};
 use racefuzz::symbols::{Origin, Role};
 use tempfile::TempDir;
 

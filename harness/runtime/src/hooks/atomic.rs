@@ -54,7 +54,10 @@ fn atomic(
     }
     let is_step = Mode::now() == Mode::Program && await_turn(frame, kind, address, size);
     let access = perform();
-    with(|runtime| runtime.accessed(frame, address, size, access, is_step));
+    with(
+        #[inline(always)]
+        |runtime| runtime.accessed(frame, address, size, access, is_step),
+    );
     access.old
 }
 
@@ -84,7 +87,10 @@ fn await_turn(frame: &Frame, kind: OpKind, address: usize, size: usize) -> bool 
 #[inline(always)]
 fn stop_before(frame: &Frame, kind: OpKind, address: usize, size: usize) {
     let place = Place::of(frame);
-    with(|runtime| runtime.announce(place, place.op(kind, address, size)));
+    with(
+        #[inline(always)]
+        |runtime| runtime.announce(place, place.op(kind, address, size)),
+    );
     suspend();
 }
 
@@ -99,17 +105,23 @@ fn request(frame: &Frame, role: Role, address: usize, size: usize) {
     let op = place.op(kind, address, size);
     // SAFETY: the program is about to access this word.
     let closed = is_gated && unsafe { *(address as *const u32) != 0 };
-    with(|runtime| {
-        runtime.announce(place, op);
-        if is_gated {
-            runtime.now.run.engine.announce_gated(runtime.current, closed);
-        }
-    });
+    with(
+        #[inline(always)]
+        |runtime| {
+            runtime.announce(place, op);
+            if is_gated {
+                runtime.now.run.engine.announce_gated(runtime.current, closed);
+            }
+        },
+    );
     suspend();
-    with(|runtime| {
-        runtime.record(op);
-        runtime.fiber().request = Some((op, false));
-    });
+    with(
+        #[inline(always)]
+        |runtime| {
+            runtime.record(op);
+            runtime.fiber().request = Some((op, false));
+        },
+    );
 }
 
 /// Whether an access to a condition variable or the like is a notification with a lock held.
@@ -123,11 +135,14 @@ fn notifies_under_lock(kind: OpKind) -> bool {
 #[inline(always)]
 fn offer(place: Place, kind: OpKind, address: usize, size: usize) -> Op {
     let op = place.op(kind, address, size);
-    let stops = with(|runtime| {
-        runtime.settle_request();
-        runtime.prepare_to_stop(place);
-        runtime.now.run.offer_minor(runtime.current, op)
-    });
+    let stops = with(
+        #[inline(always)]
+        |runtime| {
+            runtime.settle_request();
+            runtime.prepare_to_stop(place);
+            runtime.now.run.offer_minor(runtime.current, op)
+        },
+    );
     if stops {
         suspend();
     }
@@ -137,13 +152,16 @@ fn offer(place: Place, kind: OpKind, address: usize, size: usize) -> Op {
 #[inline(always)]
 fn release(frame: &Frame, address: usize, size: usize, keeps_shared: bool) {
     let op = offer(Place::of(frame), OpKind::Unlock, address, size);
-    with(|runtime| {
-        runtime.record(op);
-        runtime.now.run.engine.release(runtime.current, op.address);
-        if keeps_shared {
-            runtime.acquired(Op { kind: OpKind::Lock(LockMode::Shared), ..op });
-        }
-    });
+    with(
+        #[inline(always)]
+        |runtime| {
+            runtime.record(op);
+            runtime.now.run.engine.release(runtime.current, op.address);
+            if keeps_shared {
+                runtime.acquired(Op { kind: OpKind::Lock(LockMode::Shared), ..op });
+            }
+        },
+    );
 }
 
 impl Runtime {

@@ -15,6 +15,7 @@ use crate::sys::{self, Original};
 const CALL_COST: i64 = 64;
 
 /// Makes a call for the program. An error is a negated `errno`.
+#[inline(always)]
 fn call(frame: &Frame, number: c_long, args: [usize; 6]) -> isize {
     if !Mode::in_fiber() {
         // SAFETY: the program asked for this call.

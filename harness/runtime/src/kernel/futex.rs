@@ -7,6 +7,7 @@ use racefuzz::symbols::Role;
 use racefuzz::trace::Event;
 
 use super::{Call, time};
+use crate::fast_path::HOT;
 use crate::state::with;
 use crate::step::{refuse, step, wait};
 use crate::sys::error;
@@ -19,6 +20,7 @@ fn follows_known_access() -> bool {
     })
 }
 
+#[inline(always)]
 pub fn serve(call: &Call) -> isize {
     let [word, flags, value, ..] = call.args;
     let command = flags as c_int & libc::FUTEX_CMD_MASK;
@@ -63,11 +65,12 @@ pub fn serve(call: &Call) -> isize {
     if woken { 0 } else { error(libc::ETIMEDOUT) }
 }
 
+#[inline(always)]
 fn wake(call: &Call, reason: Reason, count: usize) -> isize {
     with(|runtime| {
         let run = &mut runtime.now.run;
         let woken = run.engine.wake(reason, count);
-        for &thread in &woken {
+        for &thread in woken.iter().filter(|_| HOT.is_recording()) {
             // Who gets a lock first is chance, so handing one over must not order threads for good.
             if !run.engine.thread(thread).pending.kind.is_request() {
                 run.record_edge(runtime.current, OpKind::Notify, thread, call.place.statement);

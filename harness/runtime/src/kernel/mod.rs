@@ -83,9 +83,13 @@ impl Call {
 }
 
 /// Answers a system call. An error is a negated `errno`.
+#[inline(always)]
 pub fn serve(call: Call) -> isize {
+    if call.number == libc::SYS_futex { futex::serve(&call) } else { serve_rarer(call) }
+}
+
+fn serve_rarer(call: Call) -> isize {
     match call.number {
-        libc::SYS_futex => futex::serve(&call),
         libc::SYS_sched_yield => futex::yield_now(&call),
         libc::SYS_clock_gettime | libc::SYS_gettimeofday | libc::SYS_time => time::read(&call),
         libc::SYS_nanosleep | libc::SYS_clock_nanosleep => time::sleep(&call),
