@@ -69,7 +69,8 @@ impl Agenda {
         &self.leads[id.0]
     }
 
-    /// Takes in what was predicted from a run of `plan`. Says how much of it was news.
+    /// Takes in what was predicted from a run of `plan`. Says how much of it was news: families and
+    /// points to hold at, rather than further orders of the same statements.
     pub fn absorb(
         &mut self,
         predictions: Vec<Prediction>,
@@ -77,20 +78,18 @@ impl Agenda {
         fates: &mut Fates,
     ) -> usize {
         let context = (plan.candidates.len() < MAX_DEPTH).then(|| Rc::new(plan.clone()));
-        let mut news = 0;
+        let known = self.holds.len() + fates.len() as usize;
         for prediction in predictions {
             let Prediction { shape, candidate, statements, identity, hold, promise, seen } =
                 prediction;
             if let Some(&index) = self.by_identity.get(&identity) {
                 let old = &mut self.leads[index];
-                news += usize::from(seen && !old.seen);
                 old.seen |= seen;
                 let new = Lead { candidate, context: context.clone(), promise, ..*old };
                 if new.promise_in_context() >= old.promise_in_context() {
                     *old = new;
                 }
             } else if self.leads.len() < MAX_LEADS || promise >= 1.0 {
-                news += 1;
                 let hold = *self.hold_ids.entry(hold).or_insert(self.holds.len());
                 self.holds.resize(self.hold_ids.len(), 0);
                 self.by_identity.insert(identity, self.leads.len());
@@ -106,7 +105,7 @@ impl Agenda {
                 });
             }
         }
-        news
+        self.holds.len() + fates.len() as usize - known
     }
 
     fn score(&self, lead: &Lead) -> f32 {

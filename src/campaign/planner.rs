@@ -20,7 +20,7 @@ const EAGER_SCORE: f32 = 0.05;
 
 /// Every run is observed until this many in a row have brought no news. The gaps then double after
 /// each [`DRY_PER_DOUBLING`] more, up to [`WIDEST_GAP`]. An observed run costs about twenty others.
-const DRY_RUNS: u32 = 24;
+const DRY_RUNS: u32 = 64;
 const DRY_PER_DOUBLING: u32 = 8;
 const WIDEST_GAP: u64 = 512;
 

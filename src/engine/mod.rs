@@ -141,7 +141,7 @@ impl Engine {
 
     /// Notes that the lock at `address` has been taken or freed. Its contenders hear of that at
     /// the next [`Self::settle_gate`]: most locks are free again by then.
-    #[inline]
+    #[inline(always)]
     pub fn set_gate(&mut self, address: u64, closed: bool) {
         match self.moved_gate {
             Some(moved) if moved == (address, !closed) => self.moved_gate = None,
@@ -154,9 +154,14 @@ impl Engine {
     }
 
     /// Makes [`Self::runnable`] reflect every [`Self::set_gate`] so far.
-    #[inline]
+    #[inline(always)]
     pub fn settle_gate(&mut self) {
-        let Some((address, closed)) = self.moved_gate.take() else { return };
+        if let Some((address, closed)) = self.moved_gate.take() {
+            self.move_gate(address, closed);
+        }
+    }
+
+    fn move_gate(&mut self, address: u64, closed: bool) {
         for index in 0..self.contenders.len() {
             let (id, wanted) = self.contenders[index];
             if wanted == address {

@@ -82,21 +82,24 @@ fn is_access(event: &Event) -> bool {
     !event.quiet && event.op.size > 0
 }
 
-/// The granules in which accesses begin, in order.
-struct Granules(Vec<u64>);
+/// The granules in which accesses begin, in order, and the index of each.
+struct Granules(Vec<u64>, FxHashMap<u64, usize>);
 
 impl Granules {
     fn new(events: &[Event]) -> Self {
         let starts = events.iter().filter(|event| is_access(event)).map(|e| e.op.address / GRANULE);
         let mut granules: Vec<_> = starts.collect::<FxHashSet<_>>().into_iter().collect();
         granules.sort_unstable();
-        Self(granules)
+        let indices = granules.iter().copied().zip(0..).collect();
+        Self(granules, indices)
     }
 
     /// The indices of those that `op` touches.
     fn of(&self, op: &Op) -> Range<usize> {
         let last = op.address.saturating_add(u64::from(op.size.max(1)) - 1) / GRANULE;
-        let start = self.0.partition_point(|&granule| granule < op.address / GRANULE);
+        let first = op.address / GRANULE;
+        let search = || self.0.partition_point(|&granule| granule < first);
+        let start = self.1.get(&first).copied().unwrap_or_else(search);
         start..start + self.0[start..].iter().take_while(|&&granule| granule <= last).count()
     }
 }

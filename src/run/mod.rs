@@ -202,10 +202,11 @@ impl Run {
     /// Announces a minor operation if that is a step in this run. True if so, and the thread must
     /// stop.
     ///
-    /// The minor operations are the release of a lock, and a notification made under one. What
-    /// others could do just before either they can as well do just after it, unless they try the
-    /// lock, queue for it ahead of a reader, or wait without it. So these are steps only where a
-    /// candidate names them, once a lock has been tried, and in a share of all runs.
+    /// The minor operations are the release of a lock, a notification made under one, and a wait
+    /// that directly follows taking one. What others could do just before these they can as well do
+    /// after them or before the lock, unless they try the lock, queue for it ahead of a reader, or
+    /// wait without it. So these are steps only where a candidate names them, once a lock has been
+    /// tried, and in a share of all runs.
     #[inline(always)]
     pub fn offer_minor(&mut self, thread: ThreadId, op: Op) -> bool {
         if self.minor_steps {
@@ -214,10 +215,12 @@ impl Run {
         self.minor_steps || self.offer(thread, op)
     }
 
-    /// Whether `thread` holds any lock.
-    #[inline]
-    pub fn holds_a_lock(&self, thread: ThreadId) -> bool {
-        !self.engine.thread(thread).held.is_empty()
+    /// Whether it is a minor operation if `thread` now notifies a condition variable, or else
+    /// begins to wait on one.
+    #[inline(always)]
+    pub fn is_minor_signal(&self, thread: ThreadId, notifies: bool) -> bool {
+        let thread = self.engine.thread(thread);
+        !thread.held.is_empty() && (notifies || matches!(thread.pending.kind, OpKind::Lock(_)))
     }
 
     #[inline]
@@ -248,6 +251,27 @@ impl Run {
     pub fn block(&mut self, thread: ThreadId, at: Op, reason: Reason, deadline: Option<Nanos>) {
         self.engine.announce(thread, at);
         self.engine.block(thread, reason, deadline);
+    }
+
+    /// Has `thread` wake up to `count` of those that wait for `reason`, and says how many.
+    #[inline(always)]
+    pub fn notify(
+        &mut self,
+        thread: ThreadId,
+        reason: Reason,
+        count: usize,
+        at: Statement,
+    ) -> usize {
+        let woken = self.engine.wake(reason, count);
+        if self.trace.is_some() {
+            for &other in &woken {
+                // Who gets a lock first is chance, so handing one over orders nobody for good.
+                if !self.engine.thread(other).pending.kind.is_request() {
+                    self.record_edge(thread, OpKind::Notify, other, at);
+                }
+            }
+        }
+        woken.len()
     }
 
     /// Notes that a thread has got the lock that it asked for. An upgrade replaces its hold.

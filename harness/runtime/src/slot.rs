@@ -174,6 +174,7 @@ fn start_donor(stack: Range<usize>) -> Option<usize> {
 
     let mut attributes = MaybeUninit::uninit();
     let mut handle = 0;
+    crate::statics::unprotect_for_now();
     STARTING_DONOR.store(true, Ordering::Relaxed);
     // SAFETY: the attributes are initialised before use, and the stack is mapped for good.
     let failure = crate::kernel::unintercepted(|| unsafe {

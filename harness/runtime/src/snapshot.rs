@@ -26,8 +26,16 @@ impl Saved {
     /// # Safety
     /// Nothing may be using the memory.
     pub unsafe fn restore(&self) {
-        // SAFETY: the promises made here and to `new`.
-        unsafe { sys::bytes(self.range()) }.copy_from_slice(&self.copy);
+        // SAFETY: the caller's promise.
+        unsafe { self.restore_part(self.range()) }
+    }
+
+    /// # Safety
+    /// Nothing may be using `part`.
+    pub unsafe fn restore_part(&self, part: Range<usize>) {
+        let copy = &self.copy[part.start - self.address..part.end - self.address];
+        // SAFETY: it lies within the saved range, and so the promises here and to `new` hold.
+        unsafe { sys::bytes(part) }.copy_from_slice(copy);
     }
 }
 

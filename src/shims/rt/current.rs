@@ -40,12 +40,15 @@ impl Current {
     /// An operation on `object`.
     #[inline(always)]
     pub fn op(self, kind: OpKind, object: &Object, at: Caller) -> Op {
-        with(|execution| Op {
-            kind,
-            statement: execution.sites.statement(at),
-            address: execution.objects.address(object),
-            size: objects::SIZE,
-        })
+        with(
+            #[inline(always)]
+            |execution| Op {
+                kind,
+                statement: execution.sites.statement(at),
+                address: execution.objects.address(object),
+                size: objects::SIZE,
+            },
+        )
     }
 
     /// An operation on a reference count.
@@ -58,7 +61,7 @@ impl Current {
     /// Stops until it is this thread's turn to do `op`. Records nothing.
     ///
     /// In teardown this unwinds, unless `op` is a release or the thread is unwinding already.
-    #[inline]
+    #[inline(always)]
     pub fn step(self, op: Op) {
         if !self.take_turn(op, None) {
             teardown::step(op);
@@ -66,7 +69,7 @@ impl Current {
     }
 
     /// The same for a mutex, which is `closed` if it is held now. It is free when this returns.
-    #[inline]
+    #[inline(always)]
     pub fn step_gated(self, op: Op, closed: bool) {
         if !self.take_turn(op, Some(closed)) {
             teardown::step_gated(op);
@@ -76,32 +79,41 @@ impl Current {
     /// False if the turn never comes, because the run is over.
     #[inline(always)]
     fn take_turn(self, op: Op, gate: Option<bool>) -> bool {
-        let must_suspend = with(|execution| {
-            if let Some(closed) = gate {
-                execution.note_gate(op, closed);
-            }
-            if execution.phase == Phase::Teardown {
-                return None;
-            }
-            if execution.panics.may_be_formatting() && gate != Some(true) && execution.budget > 0 {
-                execution.budget -= 1;
-                return Some(false);
-            }
-            let (run, thread) = (&mut execution.run, execution.running);
-            if op.kind == OpKind::Unlock || op.kind == OpKind::Wake && run.holds_a_lock(thread) {
-                return Some(run.offer_minor(thread, op) && execution.pass_turn());
-            }
-            run.announce(thread, op);
-            if let Some(closed) = gate {
-                run.engine.announce_gated(thread, closed);
-            }
-            Some(execution.pass_turn())
-        });
+        let must_suspend = with(
+            #[inline(always)]
+            |execution| {
+                if let Some(closed) = gate {
+                    execution.note_gate(op, closed);
+                }
+                if execution.phase == Phase::Teardown {
+                    return None;
+                }
+                if execution.panics.may_be_formatting()
+                    && gate != Some(true)
+                    && execution.budget > 0
+                {
+                    execution.budget -= 1;
+                    return Some(false);
+                }
+                let (run, thread) = (&mut execution.run, execution.running);
+                let is_signal = matches!(op.kind, OpKind::Wake | OpKind::Wait);
+                if op.kind == OpKind::Unlock
+                    || is_signal && run.is_minor_signal(thread, op.kind == OpKind::Wake)
+                {
+                    return Some(run.offer_minor(thread, op) && execution.pass_turn());
+                }
+                run.announce(thread, op);
+                if let Some(closed) = gate {
+                    run.engine.announce_gated(thread, closed);
+                }
+                Some(execution.pass_turn())
+            },
+        );
         must_suspend.is_some_and(|must_suspend| !must_suspend || suspend())
     }
 
     /// Notes that the mutex of `op` has been taken or freed.
-    #[inline]
+    #[inline(always)]
     pub fn set_gate(self, op: Op, closed: bool) {
         with(|execution| {
             execution.note_gate(op, closed);
@@ -139,7 +151,7 @@ impl Current {
     }
 
     /// Notes an operation that has been done; see [`Event`].
-    #[inline]
+    #[inline(always)]
     pub fn record(self, op: Op, effect: Effect, quiet: bool) {
         with(|execution| {
             execution.run.record(Event { thread: execution.running, op, effect, quiet });
@@ -147,20 +159,20 @@ impl Current {
     }
 
     /// Notes that `op` added `delta` to its object, which tells work from spinning.
-    #[inline]
+    #[inline(always)]
     pub fn changed(self, op: Op, delta: u64) {
         with(|execution| execution.run.engine.changed(execution.running, op.address, delta));
     }
 
     /// Notes that the request `op` has succeeded.
-    #[inline]
+    #[inline(always)]
     pub fn acquired(self, op: Op, mode: LockMode) {
         let acquired = Op { kind: OpKind::Acquired(mode), ..op };
         with(|execution| execution.run.acquire(execution.running, acquired));
     }
 
     /// Notes that a hold on the lock of `op` has ended.
-    #[inline]
+    #[inline(always)]
     pub fn released(self, op: Op) {
         with(|execution| execution.run.engine.release(execution.running, op.address));
     }
@@ -169,11 +181,13 @@ impl Current {
     /// the thread doing `shown`.
     ///
     /// In teardown this returns for no reason and never unwinds, so it belongs in a loop.
+    #[inline]
     pub fn wait(self, shown: Op, queue: &Object, deadline: Option<Nanos>) -> bool {
         let address = with(|execution| execution.objects.address(queue));
         self.block(shown, Reason::Word(address), deadline)
     }
 
+    #[inline]
     pub(super) fn block(self, shown: Op, reason: Reason, deadline: Option<Nanos>) -> bool {
         let must_suspend = with(|execution| {
             execution.phase == Phase::Teardown || {
@@ -188,18 +202,11 @@ impl Current {
     }
 
     /// Wakes up to `count` of the threads that wait on `queue`, and says how many.
+    #[inline]
     pub fn wake(self, queue: &Object, count: usize, at: Caller) -> usize {
         with(|execution| {
-            let run = &mut execution.run;
-            let woken = run.engine.wake(Reason::Word(execution.objects.address(queue)), count);
-            for &thread in &woken {
-                // Who gets a lock first is chance, so handing one over orders nobody for good.
-                if !run.engine.thread(thread).pending.kind.is_request() {
-                    let at = execution.sites.statement(at);
-                    run.record_edge(execution.running, OpKind::Notify, thread, at);
-                }
-            }
-            woken.len()
+            let reason = Reason::Word(execution.objects.address(queue));
+            execution.run.notify(execution.running, reason, count, execution.sites.statement(at))
         })
     }
 

@@ -145,7 +145,7 @@ impl Execution {
     }
 
     /// Picks the thread that runs next, or ends the run. True if the running fiber must suspend.
-    #[inline]
+    #[inline(never)]
     pub fn pass_turn(&mut self) -> bool {
         self.panics.before_switch(self.running);
         self.budget = BUDGET;

@@ -6,6 +6,7 @@ mod execution;
 mod fiber;
 mod objects;
 mod panics;
+mod recent;
 mod runner;
 mod sites;
 mod teardown;

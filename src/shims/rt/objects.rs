@@ -5,7 +5,7 @@ use std::any::Any;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use rustc_hash::FxHashMap;
+use super::recent::RecentMap;
 
 /// The size of every object, as the engine sees it.
 pub const SIZE: u32 = 8;
@@ -67,29 +67,18 @@ impl Slot {
 /// The objects of one run, numbered in order of first use.
 #[derive(Default)]
 pub struct Objects {
-    addresses: FxHashMap<u64, u64>,
-    /// The tag and address that were last asked for. A lock is asked for several times in a row.
-    last: (u64, u64),
+    addresses: RecentMap<u64>,
     slots: Vec<Slot>,
 }
 
 impl Objects {
     /// What the engine calls `object`. It is never 0, which operations without an object have.
-    #[inline]
+    #[inline(always)]
     pub fn address(&mut self, object: &Object) -> u64 {
-        let tag = object.tag();
-        if self.last.0 != tag {
-            self.last = (tag, self.addresses.get(&tag).copied().unwrap_or_else(|| self.add(tag)));
-        }
-        self.last.1
-    }
-
-    #[cold]
-    fn add(&mut self, tag: u64) -> u64 {
-        self.slots.push(Slot::default());
-        let address = self.slots.len() as u64 * STRIDE;
-        self.addresses.insert(tag, address);
-        address
+        self.addresses.get_or_insert_with(object.tag(), || {
+            self.slots.push(Slot::default());
+            self.slots.len() as u64 * STRIDE
+        })
     }
 
     /// None for an address from an earlier run, as a guard that has outlived its run may have.
@@ -101,7 +90,6 @@ impl Objects {
     /// Forgets every object. Their states may hold the program's values, so the caller drops them.
     pub fn clear(&mut self) -> Vec<Box<dyn Any>> {
         self.addresses.clear();
-        self.last = (0, 0);
         self.slots.drain(..).flat_map(|slot| slot.states).collect()
     }
 }

@@ -107,7 +107,7 @@ impl Runner {
 }
 
 /// Runs the thread whose turn it is until it suspends. True if it has finished instead.
-#[inline]
+#[inline(always)]
 pub(super) fn resume() -> bool {
     let (id, fiber) = with(|execution| (execution.running, execution.thread().fiber.take()));
     let mut fiber = fiber.expect("only a stopped thread gets a turn");

@@ -9,9 +9,10 @@ use std::panic::Location;
 use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
-use rustc_hash::{FxHashMap, FxHasher};
+use rustc_hash::FxHasher;
 
 use super::Caller;
+use super::recent::RecentMap;
 use crate::symbols::{Frame, Origin, Role, Site, SiteInfo, Statement, Symbols};
 
 /// As many as fit in four bytes of a seed.
@@ -68,19 +69,13 @@ fn classify(file: &str) -> (Origin, String) {
 
 /// One executor's statements, by the address of their location.
 #[derive(Default)]
-pub struct Sites(FxHashMap<*const Location<'static>, Site>);
+pub struct Sites(RecentMap<Site>);
 
 impl Sites {
-    #[inline]
+    #[inline(always)]
     pub fn statement(&mut self, at: Caller) -> Statement {
-        statement(self.0.get(&std::ptr::from_ref(at)).copied().unwrap_or_else(|| self.add(at)))
-    }
-
-    #[cold]
-    fn add(&mut self, at: Caller) -> Site {
-        let site = register(at).site;
-        self.0.insert(at, site);
-        site
+        let key = std::ptr::from_ref(at).addr() as u64;
+        statement(self.0.get_or_insert_with(key, || register(at).site))
     }
 }
 

@@ -71,7 +71,7 @@ fn await_turn(frame: &Frame, kind: OpKind, address: usize, size: usize) -> bool 
         Role::Bookkeeping | Role::InsideLock => spend(frame, address, 1),
         Role::GatedLock | Role::Lock(_) | Role::TryLock(_) => request(frame, role, address, size),
         Role::Unlock | Role::Downgrade => release(frame, address, size, role == Role::Downgrade),
-        Role::Signal if notifies_under_lock(kind) => {
+        Role::Signal if is_minor_signal(kind) => {
             offer(Place::of(frame), kind, address, size);
             is_step = true;
         }
@@ -124,11 +124,13 @@ fn request(frame: &Frame, role: Role, address: usize, size: usize) {
     );
 }
 
-/// Whether an access to a condition variable or the like is a notification with a lock held.
+/// Whether an access to a condition variable or the like is a minor operation. Only condition
+/// variables get by with `Relaxed`: an update notifies, and a load begins a wait.
 #[inline(always)]
-fn notifies_under_lock(kind: OpKind) -> bool {
-    kind == OpKind::Update(Ordering::Relaxed)
-        && with(|runtime| runtime.now.run.holds_a_lock(runtime.current))
+fn is_minor_signal(kind: OpKind) -> bool {
+    let notifies = kind == OpKind::Update(Ordering::Relaxed);
+    (notifies || kind == OpKind::Load(Ordering::Relaxed))
+        && with(|runtime| runtime.now.run.is_minor_signal(runtime.current, notifies))
 }
 
 /// Stops the running thread before a minor operation, if that is a step in this run.

@@ -83,7 +83,7 @@ extern "C" fn note_panic(address: usize, frame_pointer: usize, stack_pointer: us
             runtime.now.panics.push(Panic { at, output_end: runtime.process.output.position() });
         });
     }
-    crate::kernel::unintercepted(|| RAISE_EXCEPTION.address())
+    RAISE_EXCEPTION.address()
 }
 
 /// Jumps to the original, since the unwinder must not find a frame of this library on the stack.

@@ -7,7 +7,6 @@ use racefuzz::symbols::Role;
 use racefuzz::trace::Event;
 
 use super::{Call, time};
-use crate::fast_path::HOT;
 use crate::state::with;
 use crate::step::{refuse, step, wait};
 use crate::sys::error;
@@ -36,7 +35,8 @@ pub fn serve(call: &Call) -> isize {
     }
     let reason = Reason::Word(word as u64);
     if kind == OpKind::Wake {
-        return wake(call, reason, (value as c_int).max(1) as usize);
+        let (count, at) = ((value as c_int).max(1) as usize, call.place.statement);
+        return with(|runtime| runtime.now.run.notify(runtime.current, reason, count, at)) as isize;
     }
     if call.pointee::<u32>(0).is_none_or(|word| *word != value as u32) {
         return error(libc::EAGAIN);
@@ -63,21 +63,6 @@ pub fn serve(call: &Call) -> isize {
         with(|runtime| runtime.now.run.engine.release(runtime.current, request.address));
     }
     if woken { 0 } else { error(libc::ETIMEDOUT) }
-}
-
-#[inline(always)]
-fn wake(call: &Call, reason: Reason, count: usize) -> isize {
-    with(|runtime| {
-        let run = &mut runtime.now.run;
-        let woken = run.engine.wake(reason, count);
-        for &thread in woken.iter().filter(|_| HOT.is_recording()) {
-            // Who gets a lock first is chance, so handing one over must not order threads for good.
-            if !run.engine.thread(thread).pending.kind.is_request() {
-                run.record_edge(runtime.current, OpKind::Notify, thread, call.place.statement);
-            }
-        }
-        woken.len() as isize
-    })
 }
 
 pub fn yield_now(call: &Call) -> isize {

@@ -23,7 +23,7 @@ pub use self::watchdog::ticks;
 use crate::hooks::exit_program;
 use crate::state::with;
 use crate::step::{Place, step};
-use crate::sys;
+use crate::{statics, sys};
 
 /// The `gettid` of the root thread. Others follow it.
 const FIRST_THREAD_ID: isize = 1000;
@@ -60,6 +60,7 @@ impl Call {
 
     /// Passes the call on to the kernel.
     fn perform(&self) -> isize {
+        statics::unprotect();
         with(|runtime| {
             runtime.now.run.outside_input();
             runtime.process.touched = true;

@@ -15,7 +15,7 @@ use crate::fast_path::HOT;
 use crate::layout::{PAGE, same_slot};
 use crate::state::{Interruption, Mode, Runtime, with};
 use crate::step::Place;
-use crate::sys;
+use crate::{statics, sys};
 
 const CRASHES: [(c_int, &str); 6] = [
     (libc::SIGSEGV, "segmentation fault"),
@@ -145,6 +145,7 @@ extern "C" fn on_call(_: c_int, _: &siginfo_t, context: &mut ucontext_t) {
     if !Mode::in_fiber() || MADE_IN_PLACE.contains(&number) {
         // The call is made again, and let through. Catching resumes with the thread's next step,
         // which the empty budget brings on at its next access.
+        statics::unprotect();
         INTERCEPTING.store(false, Relaxed);
         context.uc_mcontext.gregs[libc::REG_RIP as usize] -= SYSCALL_LENGTH;
         if Mode::in_fiber() {
@@ -190,12 +191,15 @@ fn change_mask(call: &Call, context: &mut ucontext_t) -> isize {
 }
 
 extern "C" fn on_crash(signal: c_int, info: &siginfo_t, context: &mut ucontext_t) {
+    // SAFETY: the field is plain data, whichever signal it is.
+    let address = unsafe { info.si_addr() } as usize;
+    if signal == libc::SIGSEGV && statics::note_write(address) {
+        return;
+    }
     let name = CRASHES.iter().find(|crash| crash.0 == signal).map_or("signal", |crash| crash.1);
     if !Mode::in_fiber() {
         sys::die(&format!("{name} outside the program's threads"));
     }
-    // SAFETY: the field is plain data, whichever signal it is.
-    let address = unsafe { info.si_addr() } as usize;
     with(|runtime| {
         let stack = runtime.fiber().lease.stack.0.start;
         let what = match signal {

@@ -9,7 +9,7 @@ use crate::heap::shadow_of;
 use crate::hooks::new_thread;
 use crate::snapshot::Saved;
 use crate::state::{RunState, Runtime, ThreadRequest};
-use crate::sys;
+use crate::{statics, sys};
 
 pub struct Checkpoint {
     memory: Vec<Saved>,
@@ -38,10 +38,10 @@ impl Checkpoint {
         let others =
             [shadow_of(heap.clone()), heap, in_use..lease.stack.0.end, lease.thread_locals.clone()];
         // SAFETY: none of this memory is ever unmapped.
-        let memory =
-            runtime.statics.iter().cloned().chain(others).map(|range| unsafe { Saved::new(range) });
+        let save = |range| unsafe { Saved::new(range) };
+        statics::adopt(runtime.statics.iter().cloned().map(save).collect());
         Ok(Self {
-            memory: memory.collect(),
+            memory: others.map(save).into(),
             main: (fiber, context),
             keys: runtime.now.keys.clone(),
             test,
@@ -52,6 +52,7 @@ impl Checkpoint {
     pub fn restore(&self, runtime: &mut Runtime, run: Run) {
         // SAFETY: no fiber is running, and the context's stack is among what is restored.
         let context = unsafe {
+            statics::restore();
             self.memory.iter().for_each(|saved| saved.restore());
             self.main.1.duplicate()
         };

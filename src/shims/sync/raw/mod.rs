@@ -34,12 +34,14 @@ pub(crate) enum Pace {
 }
 
 impl Pace {
+    #[inline(always)]
     fn await_turn(self, run: Current, op: Op) {
         if self == Self::Step {
             run.step(op);
         }
     }
 
+    #[inline(always)]
     fn record(self, run: Current, op: Op) {
         run.record(op, Effect::Changed, self == Self::Quiet);
     }
