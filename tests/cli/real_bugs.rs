@@ -54,7 +54,9 @@ fn internment_arc_drop() {
 #[test]
 fn left_right_drop() {
     let file = "left-right-0.11.7/src/write.rs";
-    check("left_right_drop", &[(UseAfterFree, file), (DataRace, file)]);
+    // The second copy is freed by a trait's default method.
+    let second = "left-right-0.11.7/src/lib.rs";
+    check("left_right_drop", &[(UseAfterFree, file), (UseAfterFree, second), (DataRace, file)]);
 }
 
 #[test]

@@ -50,7 +50,8 @@ fn detached_threads_are_unwound_wherever_they_stand() {
         || drop(Condvar::new().wait_while(Mutex::new(()).lock().unwrap(), |()| true)),
         || {
             let lock = RwLock::new(());
-            let _held = (lock.read(), lock.write());
+            thread::scope(|scope| _ = scope.spawn(|| std::mem::forget(lock.read())));
+            drop(lock.write());
         },
         || racefuzz::future::block_on(std::future::pending()),
     ];

@@ -26,7 +26,7 @@ pub use self::spawn::{Builder, JoinHandle, spawn};
 use super::rt;
 
 /// One [`park`] in this many returns for no reason, as `std` allows.
-const SPURIOUS: usize = 16;
+const SPURIOUS: usize = 8;
 
 /// The calling thread.
 #[must_use]
