@@ -12,7 +12,7 @@ const CHILD: &str = "SHIMS_TEST_CHILD";
 mod subjects {
     use racefuzz::{Strategy, thread};
 
-    use crate::runs::{config, lost_update};
+    use crate::runs::{OnDrop, config, lost_update};
 
     fn is_child() -> bool {
         std::env::var_os(super::CHILD).is_some()
@@ -35,6 +35,16 @@ mod subjects {
                     *flag.lock().unwrap() += 1;
                 });
                 assert!(thread::spawn(|| panic!("kept within its run")).join().is_err());
+            });
+        }
+    }
+
+    #[test]
+    fn panics_twice() {
+        if is_child() {
+            config().check(|| {
+                let _second = OnDrop(|| panic!("the second"));
+                panic!("the first");
             });
         }
     }
@@ -128,4 +138,13 @@ fn each_test_has_its_own_panics_in_its_output() {
     assert!(section("racy").contains("error[panic]: assertion"), "{output}");
     assert!(section("racy").contains("replay: RACEFUZZ_REPLAY="), "{output}");
     assert!(!output.contains("kept within its run"), "{output}");
+}
+
+#[test]
+fn a_panic_while_unwinding_ends_the_process_and_says_why() {
+    let (passed, output) = run(&["panics_twice"], &[]);
+    assert!(!passed, "{output}");
+    for part in ["the first", "the second", "racefuzz: a destructor panicked"] {
+        assert!(output.contains(part), "{output}");
+    }
 }

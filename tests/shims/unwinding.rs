@@ -9,7 +9,7 @@ use racefuzz::sync::atomic::AtomicU32;
 use racefuzz::sync::{Arc, Condvar, Mutex, RwLock, mpsc};
 use racefuzz::{Kind, hint, thread};
 
-use crate::runs::{OnDrop, config, counted, finds, lost_update, only_finding, passes};
+use crate::runs::{OnDrop, config, counted, finds, only_finding, passes};
 
 fn park_for_ever() {
     loop {
@@ -103,24 +103,6 @@ fn a_thread_that_catches_its_teardown_is_given_up() {
         });
     });
     assert!(report.passed(), "{report}");
-}
-
-#[test]
-fn a_destructor_that_panics_in_teardown_does_not_abort() {
-    finds(Kind::Deadlock, || {
-        let _strict = OnDrop(|| panic!("dropped too early"));
-        thread::spawn(park_for_ever).join().unwrap();
-    });
-    finds(Kind::Panic, lost_update);
-}
-
-#[test]
-fn a_panic_while_unwinding_is_reported_as_the_abort_that_it_would_be() {
-    let finding = finds(Kind::Crash, || {
-        let _second = OnDrop(|| panic!("second"));
-        panic!("first");
-    });
-    assert!(finding.message.contains("destructor"), "{finding:?}");
 }
 
 #[test]

@@ -9,9 +9,9 @@ use std::sync::Once;
 use smallvec::SmallVec;
 
 use super::execution::{Execution, Phase, try_with, with};
-use super::{current, sites, teardown};
+use super::{current, sites};
 use crate::engine::{Op, OpKind, ThreadId};
-use crate::run::{End, Panic};
+use crate::run::Panic;
 
 /// What a panic carries.
 pub type Payload = Box<dyn Any + Send>;
@@ -29,8 +29,6 @@ pub struct Panics {
     /// The threads known to be unwinding. One that catches its own panic stays here until no
     /// other is unwinding, since only then can the catch be seen.
     unwinding: SmallVec<[ThreadId; 2]>,
-    /// Whether a fiber has been left inside the hook, so that one more panic would abort.
-    pub is_hook_occupied: bool,
 }
 
 impl Panics {
@@ -113,34 +111,28 @@ pub fn install_hook() {
     INSTALL.call_once(|| {
         let previous = panic::take_hook();
         panic::set_hook(Box::new(move |info| {
-            match current().and_then(|_| try_with(|execution| execution.hear(info))) {
-                None => previous(info),
-                Some(Sequel::Unwind) => {}
-                Some(Sequel::Abort) => teardown::abandon(),
+            if current().and_then(|_| try_with(|execution| execution.hear(info))).is_none() {
+                previous(info);
             }
         }));
     });
 }
 
-/// What `std` does once the hook returns.
-enum Sequel {
-    Unwind,
-    Abort,
-}
-
 impl Execution {
-    fn hear(&mut self, info: &PanicHookInfo<'_>) -> Sequel {
+    fn hear(&mut self, info: &PanicHookInfo<'_>) {
         let message = info.payload_as_str().unwrap_or("Box<dyn Any>");
         self.panics.begin_unwinding(self.running);
         if FATAL.contains(&message) {
-            self.panics.is_hook_occupied = true;
-            if self.phase == Phase::Running {
-                let own = self.panics.all.iter().rfind(|panic| panic.at.0 == self.running);
-                let last_step = (self.running, self.run.engine.thread(self.running).pending);
-                let at = own.map_or(last_step, |panic| panic.at);
-                self.end(End::Crash { what: format!("abort after a {message}"), at });
-            }
-            return Sequel::Abort;
+            // Leaving the fiber here would prevent the abort, but it would keep the hook's lock,
+            // for which libtest waits before it exits.
+            let output = String::from_utf8_lossy(&self.panics.output);
+            let when = if self.phase == Phase::Running { "" } else { " after its run had ended" };
+            let _ = writeln!(
+                std::io::stderr(),
+                "{output}racefuzz: a destructor panicked while its thread was being unwound{when}, \
+                 which aborts the process; `cargo racefuzz test` can fuzz such a test"
+            );
+            return;
         }
         if let Some(location) = info.location().filter(|_| self.phase == Phase::Running) {
             let name = self.threads[self.running.index()].name.as_deref().unwrap_or("<unnamed>");
@@ -149,6 +141,5 @@ impl Execution {
             let op = Op::bare(OpKind::External, sites::register(location));
             all.push(Panic { at: (self.running, op), output_end: output.len() });
         }
-        Sequel::Unwind
     }
 }

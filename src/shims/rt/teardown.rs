@@ -24,7 +24,7 @@ pub fn clear_away() {
             let index = (next..execution.threads.len()).chain(0..next).find(waiting)?;
             execution.panics.before_switch(execution.running);
             (execution.running, execution.budget) = (ThreadId(index as u32), BUDGET);
-            (!execution.panics.is_hook_occupied).then_some(index)
+            Some(index)
         });
         let Some(index) = turn else { break };
         idle_rounds += u32::from(index < next);
