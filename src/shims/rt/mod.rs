@@ -1,5 +1,5 @@
 //! The executor: virtual threads as fibers on one OS thread, which take turns as a
-//! [`Run`](crate::run::Run) says. A shim asks for [`current`], and is the real thing if there is none.
+//! [`Run`](crate::run::Run) says. A shim asks for [`current()`], and is the real thing if there is none.
 
 mod current;
 mod execution;
