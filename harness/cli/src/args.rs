@@ -6,11 +6,12 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Parser, Subcommand, value_parser};
+use clap::{Args, Parser, value_parser};
 use racefuzz::campaign::Search;
 use racefuzz::files::settings::Overrides;
 
 use crate::build::Selection;
+use crate::commands::Command;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -39,40 +40,6 @@ impl Cli {
         }
         Self::parse_from(arguments)
     }
-}
-
-#[derive(Subcommand)]
-pub enum Command {
-    /// Fuzz a crate's tests
-    Test {
-        /// Fuzz only the tests whose names contain one of these
-        #[arg(value_name = "FILTER")]
-        filters: Vec<String>,
-        /// Take filters as whole names
-        #[arg(long)]
-        exact: bool,
-        #[command(flatten)]
-        fuzzing: Fuzzing,
-        #[command(flatten)]
-        common: Common,
-    },
-    /// Fuzz a program
-    Run {
-        #[command(flatten)]
-        fuzzing: Fuzzing,
-        #[command(flatten)]
-        common: Common,
-        /// Arguments for the program
-        #[arg(last = true, value_name = "ARGS")]
-        arguments: Vec<String>,
-    },
-    /// Repeat the run of a finding
-    Replay {
-        /// The word that the finding's report gave
-        seed: String,
-        #[command(flatten)]
-        common: Common,
-    },
 }
 
 /// The options of every command.

@@ -1,4 +1,4 @@
-//! `test` and `run`.
+//! A search, from the build to the report.
 
 use std::hash::{BuildHasher, RandomState};
 
@@ -8,53 +8,14 @@ use racefuzz::plan::World;
 use racefuzz::report::{Report, Status, TestReport};
 
 use crate::args::{Common, Fuzzing};
-use crate::build::{self, Build, Goal};
+use crate::build::{self, Goal};
 use crate::error::Error;
 use crate::inputs::{Given, Project};
 use crate::interrupt;
 use crate::printer::Printer;
 use crate::subjects::{Image, Subject};
+use crate::wanted::Wanted;
 use crate::worker::Native;
-
-/// What to fuzz.
-pub enum Wanted {
-    Tests { filters: Vec<String>, exact: bool },
-    Program { arguments: Vec<String> },
-}
-
-impl Wanted {
-    /// The subjects of each executable that has any.
-    fn select<'a>(&self, build: &'a Build) -> Result<Vec<Vec<Subject<'a>>>, Error> {
-        let (filters, exact) = match self {
-            Self::Tests { filters, exact } => (filters, *exact),
-            Self::Program { arguments } => {
-                let program = |artifact| vec![Subject::program(artifact, arguments.clone())];
-                return Ok(build.artifacts.iter().map(program).collect());
-            }
-        };
-        let mut groups =
-            build.artifacts.iter().map(Subject::tests).collect::<Result<Vec<_>, _>>()?;
-        let count = groups.iter().map(Vec::len).sum();
-        let example = groups.iter().flatten().next().ok_or(Error::NoTests)?.name.clone();
-        let matches = |name: &str, filter: &String| {
-            if exact { name == filter } else { name.contains(filter) }
-        };
-        for tests in &mut groups {
-            tests.retain(|test| {
-                filters.is_empty() || filters.iter().any(|f| matches(&test.name, f))
-            });
-        }
-        groups.retain(|tests| !tests.is_empty());
-        if groups.is_empty() {
-            return Err(Error::NoMatch {
-                filters: format!("`{}`", filters.join("` or `")),
-                count,
-                example,
-            });
-        }
-        Ok(groups)
-    }
-}
 
 pub fn run(wanted: Wanted, fuzzing: &Fuzzing, common: &Common) -> Result<Report, Error> {
     let given = fuzzing.candidates.as_deref().map(Given::read).transpose()?;

@@ -1,9 +1,8 @@
 //! Results on standard output and in files, and progress on standard error.
 
 use std::fmt::Display;
-use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::io::Write;
+use std::path::Path;
 use std::time::Duration;
 
 use clap::builder::styling::AnsiColor;
@@ -12,11 +11,11 @@ use racefuzz::campaign::Progress;
 use racefuzz::files::candidates;
 use racefuzz::report::text::{self, Severity};
 use racefuzz::report::{self, Report, TestReport};
-use tempfile::NamedTempFile;
 
 use crate::args::Common;
 use crate::error::Error;
 use crate::interrupt;
+use crate::whole_file::WholeFile;
 
 /// Says why the command could not do its job.
 pub fn error(error: &Error) {
@@ -25,7 +24,7 @@ pub fn error(error: &Error) {
 }
 
 /// Prints a result. If nobody reads any more, the files and the exit status still matter.
-fn say(text: impl Display) {
+pub fn say(text: impl Display) {
     let _ = writeln!(anstream::stdout(), "{text}");
 }
 
@@ -34,8 +33,8 @@ pub struct Printer {
     report: Report,
     /// What follows the seed in a command that replays a finding.
     selection: String,
-    json: Option<PathBuf>,
-    candidates: Option<PathBuf>,
+    json: Option<WholeFile>,
+    candidates: Option<WholeFile>,
     /// Whether to list what became of each candidate.
     pub show_fates: bool,
 }
@@ -53,7 +52,7 @@ impl Printer {
                 tests: Vec::new(),
             },
             selection: quoted.map(|word| format!(" {word}")).collect(),
-            json: common.json.as_deref().map(check_writable).transpose()?,
+            json: common.json.as_deref().map(WholeFile::new).transpose()?,
             candidates: None,
             show_fates: false,
         })
@@ -61,7 +60,7 @@ impl Printer {
 
     /// Has the candidates written to `path` at the end.
     pub fn save_candidates(&mut self, path: Option<&Path>) -> Result<(), Error> {
-        self.candidates = path.map(check_writable).transpose()?;
+        self.candidates = path.map(WholeFile::new).transpose()?;
         Ok(())
     }
 
@@ -113,52 +112,15 @@ impl Printer {
     pub fn finish(mut self) -> Result<Report, Error> {
         self.report.interrupted = interrupt::requested();
         say(format_args!("\n{}", text::summary(&self.report)));
-        if let Some(path) = &self.json {
-            write_whole(path, |file| {
+        if let Some(json) = &self.json {
+            json.write(|file| {
                 serde_json::to_writer_pretty(&mut *file, &self.report)?;
                 writeln!(file)
             })?;
         }
-        if let Some(path) = &self.candidates {
-            write_whole(path, |file| {
-                file.write_all(candidates::of_report(&self.report).as_bytes())
-            })?;
+        if let Some(saved) = &self.candidates {
+            saved.write(|file| file.write_all(candidates::of_report(&self.report).as_bytes()))?;
         }
         Ok(self.report)
     }
-}
-
-/// A temporary file beside `path`, unless that is a device or a pipe, which cannot be replaced.
-fn draft_for(path: &Path) -> io::Result<Option<NamedTempFile>> {
-    match path.symlink_metadata() {
-        Ok(_) if path.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
-        Ok(metadata) if !metadata.is_file() => Ok(None),
-        _ => {
-            let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
-            let folder = folder.unwrap_or(Path::new("."));
-            std::fs::create_dir_all(folder)?;
-            let permissions = std::fs::Permissions::from_mode(0o666);
-            tempfile::Builder::new().permissions(permissions).tempfile_in(folder).map(Some)
-        }
-    }
-}
-
-/// Fails now rather than after a long search.
-fn check_writable(path: &Path) -> Result<PathBuf, Error> {
-    draft_for(path).map(|_| path.into()).map_err(|cause| Error::Write { path: path.into(), cause })
-}
-
-/// Writes a file so that it is never seen half written.
-fn write_whole(
-    path: &Path,
-    fill: impl FnOnce(&mut Vec<u8>) -> io::Result<()>,
-) -> Result<(), Error> {
-    let mut contents = Vec::new();
-    let written = fill(&mut contents).and_then(|()| match draft_for(path)? {
-        Some(mut draft) => {
-            draft.write_all(&contents).and_then(|()| Ok(draft.persist(path).map(drop)?))
-        }
-        None => std::fs::write(path, contents),
-    });
-    written.map_err(|cause| Error::Write { path: path.into(), cause })
 }

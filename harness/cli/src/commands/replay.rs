@@ -4,19 +4,30 @@ use std::num::NonZero;
 
 use racefuzz::campaign;
 use racefuzz::plan::{Seed, SubjectKind};
-use racefuzz::report::{Report, TestReport};
+use racefuzz::report::TestReport;
 
 use crate::args::Common;
 use crate::build::{self, Build, Goal};
 use crate::error::Error;
+use crate::exit::Exit;
 use crate::interrupt;
 use crate::printer::Printer;
 use crate::subjects::{Image, Subject, fingerprint};
 use crate::worker::Native;
 
-pub fn run(word: &str, common: &Common) -> Result<Report, Error> {
-    let seed: Seed = word.parse().map_err(|cause| Error::Seed { word: word.into(), cause })?;
-    let mut printer = Printer::new(common, None)?;
+/// Repeat the run of a finding
+#[derive(clap::Args)]
+pub struct Args {
+    /// The word that the finding's report gave
+    #[arg(value_name = "SEED")]
+    word: String,
+    #[command(flatten)]
+    common: Common,
+}
+
+pub fn run(Args { word, common }: Args) -> Result<Exit, Error> {
+    let seed: Seed = word.parse().map_err(|cause| Error::Seed { word, cause })?;
+    let mut printer = Printer::new(&common, None)?;
     let goal = match seed.subject.kind {
         SubjectKind::Test => Goal::Tests,
         SubjectKind::Bin(_) => Goal::Bins,
@@ -32,7 +43,7 @@ pub fn run(word: &str, common: &Common) -> Result<Report, Error> {
         &mut Native::new(&subject, &image, NonZero::<usize>::MIN),
     );
     printer.test(TestReport { target: subject.artifact.target.clone(), ..report });
-    printer.finish()
+    Ok(Exit::of(&printer.finish()?))
 }
 
 /// The test or program that `seed` is for.

@@ -1,0 +1,59 @@
+//! Files that are never seen half written.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+
+use crate::error::Error;
+
+/// A path that results will be written to.
+pub struct WholeFile(PathBuf);
+
+impl WholeFile {
+    /// Checks that `path` can be written, so as to fail now rather than after a long search.
+    pub fn new(path: &Path) -> Result<Self, Error> {
+        let file = Self(path.into());
+        file.draft().map_err(|cause| file.error(cause))?;
+        Ok(file)
+    }
+
+    /// Replaces the file by what `fill` writes. After any failure, it is as it was.
+    pub fn write(&self, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
+        let fill = |file: &File| {
+            let mut buffered = BufWriter::new(file);
+            fill(&mut buffered).and_then(|()| buffered.flush())
+        };
+        let written = self.draft().and_then(|draft| match draft {
+            Some(draft) => {
+                fill(draft.as_file())?;
+                // Some file systems admit only now that they are full.
+                draft.as_file().sync_data()?;
+                Ok(draft.persist(&self.0).map(drop)?)
+            }
+            None => fill(&File::create(&self.0)?),
+        });
+        written.map_err(|cause| self.error(cause))
+    }
+
+    /// A temporary file beside it, unless it is a device or a pipe, which cannot be replaced.
+    fn draft(&self) -> io::Result<Option<NamedTempFile>> {
+        match self.0.symlink_metadata() {
+            Ok(_) if self.0.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
+            Ok(metadata) if !metadata.is_file() => Ok(None),
+            _ => {
+                let folder = self.0.parent().filter(|folder| !folder.as_os_str().is_empty());
+                let folder = folder.unwrap_or(Path::new("."));
+                fs::create_dir_all(folder)?;
+                let permissions = Permissions::from_mode(0o666);
+                tempfile::Builder::new().permissions(permissions).tempfile_in(folder).map(Some)
+            }
+        }
+    }
+
+    fn error(&self, cause: io::Error) -> Error {
+        Error::Write { path: self.0.clone(), cause }
+    }
+}
