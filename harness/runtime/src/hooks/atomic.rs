@@ -22,15 +22,15 @@ const GATE_SIZE: usize = 4;
 
 /// What an atomic access did.
 #[derive(Clone, Copy)]
-struct Access {
-    kind: OpKind,
-    old: u64,
+pub(super) struct Access {
+    pub kind: OpKind,
+    pub old: u64,
     /// None if it wrote nothing.
-    new: Option<u64>,
+    pub new: Option<u64>,
 }
 
 /// The ordering that the instrumentation passes as `code`.
-fn ordering(code: u32) -> Ordering {
+pub(super) fn ordering(code: u32) -> Ordering {
     match code {
         0 => Ordering::Relaxed,
         1 | 2 => Ordering::Acquire,
@@ -42,7 +42,7 @@ fn ordering(code: u32) -> Ordering {
 
 /// Does `perform`, an access of `kind`, when it is the running thread's turn. Gives the old value.
 #[inline(always)]
-fn atomic(
+pub(super) fn atomic(
     frame: &Frame,
     kind: OpKind,
     address: usize,
@@ -135,7 +135,7 @@ fn is_minor_signal(kind: OpKind) -> bool {
 
 /// Stops the running thread before a minor operation, if that is a step in this run.
 #[inline(always)]
-fn offer(place: Place, kind: OpKind, address: usize, size: usize) -> Op {
+pub(super) fn offer(place: Place, kind: OpKind, address: usize, size: usize) -> Op {
     let op = place.op(kind, address, size);
     let stops = with(
         #[inline(always)]
@@ -274,10 +274,32 @@ macro_rules! export_atomics {
                 })
             }
 
+            /// gcc's form, which leaves the old value in `expected` and says whether it was that.
+            unsafe extern "C" fn compare_exchange_in_place(
+                frame: &Frame,
+                word: &$atomic,
+                expected: *mut $int,
+                new: u64,
+                success: u32,
+                failure: u32,
+            ) -> usize {
+                // SAFETY: the program asked for this exchange, with its expected value there.
+                unsafe {
+                    let wanted = expected.read();
+                    let old = compare_exchange(frame, word, wanted.into(), new, success, failure) as $int;
+                    if old != wanted {
+                        expected.write(old);
+                    }
+                    (old == wanted).into()
+                }
+            }
+
             export_load!(concat!("__tsan_atomic", $bits, "_load") => load, $load);
             export! {
                 concat!("__tsan_atomic", $bits, "_store") => store;
                 concat!("__tsan_atomic", $bits, "_compare_exchange_val") => compare_exchange;
+                concat!("__tsan_atomic", $bits, "_compare_exchange_strong") => compare_exchange_in_place;
+                concat!("__tsan_atomic", $bits, "_compare_exchange_weak") => compare_exchange_in_place;
             }
             export_atomics! {
                 @updates $bits, $int, $atomic:
@@ -305,27 +327,6 @@ export_atomics!(16, u16, AtomicU16, "movzx eax, word ptr [rdi]");
 export_atomics!(32, u32, AtomicU32, "mov eax, [rdi]");
 export_atomics!(64, u64, AtomicU64, "mov rax, [rdi]");
 
-/// The only 128-bit access that stable Rust can make: the `cmpxchg16b` intrinsic.
-#[target_feature(enable = "cmpxchg16b")]
-unsafe extern "C" fn compare_exchange_128(
-    frame: &Frame,
-    word: *mut u128,
-    expected: u128,
-    new: u128,
-) -> u128 {
-    let kind = OpKind::Update(ordering(frame.sixth_argument as u32));
-    let digest = |value: u128| value as u64 ^ ((value >> 64) as u64).rotate_left(32);
-    let mut old = 0;
-    atomic(frame, kind, word as usize, size_of::<u128>(), || {
-        // SAFETY: the program asked for this instruction on this word.
-        old = unsafe { std::arch::x86_64::cmpxchg16b(word, expected, new, SeqCst, SeqCst) };
-        let failure = OpKind::Update(ordering(frame.seventh_argument() as u32));
-        let new = (old == expected).then(|| digest(new));
-        Access { kind: if new.is_some() { kind } else { failure }, old: digest(old), new }
-    });
-    old
-}
-
 /// Runs are sequentially consistent, so a fence is no step. It matters only to what is ordered.
 extern "C" fn fence(frame: &Frame, order: u32) -> usize {
     if Mode::now() != Mode::Program {
@@ -338,6 +339,5 @@ extern "C" fn fence(frame: &Frame, order: u32) -> usize {
 }
 
 export! {
-    "__tsan_atomic128_compare_exchange_val" => compare_exchange_128;
     "__tsan_atomic_thread_fence" => fence;
 }

@@ -7,6 +7,7 @@ mod malloc;
 mod plain;
 mod process;
 mod pthread;
+mod wide;
 
 pub use self::process::{Main, exit_program};
 pub use self::pthread::new_thread;

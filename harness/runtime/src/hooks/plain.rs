@@ -95,6 +95,24 @@ unsafe extern "C" fn fill(frame: &Frame, to: *mut u8, byte: u32, size: usize) ->
     to
 }
 
+extern "C" fn read_range(frame: &Frame, address: usize, size: usize) -> usize {
+    access(frame, OpKind::Read, address, size);
+    0
+}
+
+extern "C" fn write_range(frame: &Frame, address: usize, size: usize) -> usize {
+    access(frame, OpKind::Write, address, size);
+    0
+}
+
+/// A C++ destructor begins by storing the vtable pointer that is there already, which harms nobody.
+unsafe extern "C" fn update_vtable(frame: &Frame, pointer: *const usize, new: usize) -> usize {
+    // SAFETY: the program is about to write there.
+    let kind = if unsafe { pointer.read() } == new { OpKind::Read } else { OpKind::Write };
+    access(frame, kind, pointer as usize, size_of::<usize>());
+    0
+}
+
 /// Whether `frame` was left by the executable. Libraries call libc too, this one included.
 fn is_from_program(frame: &Frame) -> bool {
     Mode::now() == Mode::Program && HOT.in_executable(frame.return_address)
@@ -125,6 +143,13 @@ export! {
     "__tsan_memcpy" => copy;
     "__tsan_memmove" => copy;
     "__tsan_memset" => fill;
+    "__tsan_read_range" => read_range;
+    "__tsan_write_range" => write_range;
+    "__tsan_vptr_read" => read::<8>;
+    "__tsan_vptr_update" => update_vtable;
+    "__wrap_memcpy" => copy;
+    "__wrap_memmove" => copy;
+    "__wrap_memset" => fill;
     "memcmp" => compare;
     "bcmp" => compare;
     "strlen" => length;
@@ -143,3 +168,10 @@ macro_rules! export_ignored {
 }
 
 export_ignored!(__tsan_func_entry __tsan_func_exit __tsan_init __tsan_atomic_signal_fence);
+
+// Libraries describe their own locks to ThreadSanitizer. Here the atomics inside are seen anyway.
+export_ignored! {
+    __tsan_mutex_create __tsan_mutex_destroy __tsan_mutex_pre_lock __tsan_mutex_post_lock
+    __tsan_mutex_pre_unlock __tsan_mutex_post_unlock __tsan_mutex_pre_signal
+    __tsan_mutex_post_signal __tsan_mutex_pre_divert __tsan_mutex_post_divert
+}

@@ -1,0 +1,110 @@
+//! Atomic accesses of 128 bits, all made of the one instruction that has that width.
+
+use std::sync::atomic::Ordering::SeqCst;
+
+use racefuzz::engine::OpKind;
+
+use super::atomic::{Access, atomic, ordering};
+use crate::stub::Frame;
+
+#[target_feature(enable = "cmpxchg16b")]
+unsafe fn compare_and_swap(word: *mut u128, expected: u128, new: u128) -> u128 {
+    // SAFETY: the caller vouches for the word.
+    unsafe { std::arch::x86_64::cmpxchg16b(word, expected, new, SeqCst, SeqCst) }
+}
+
+/// Replaces the value by `change` of it, and gives the old one. The access is of the second of
+/// `kinds` if that writes nothing.
+unsafe fn update(
+    frame: &Frame,
+    word: *mut u128,
+    kinds: [OpKind; 2],
+    change: impl Fn(u128) -> Option<u128>,
+) -> u128 {
+    let digest = |value: u128| value as u64 ^ ((value >> 64) as u64).rotate_left(32);
+    let mut old = 0;
+    atomic(frame, kinds[0], word as usize, size_of::<u128>(), || {
+        loop {
+            let new = change(old);
+            // SAFETY: the program asked for an atomic access to this word.
+            let found = unsafe { compare_and_swap(word, old, new.unwrap_or(old)) };
+            if std::mem::replace(&mut old, found) == found {
+                let kind = kinds[usize::from(new.is_none())];
+                return Access { kind, old: digest(old), new: new.map(digest) };
+            }
+        }
+    });
+    old
+}
+
+unsafe extern "C" fn load(frame: &Frame, word: *mut u128, order: u32) -> u128 {
+    // SAFETY: the program asked for this access.
+    unsafe { update(frame, word, [OpKind::Load(ordering(order)); 2], |_| None) }
+}
+
+unsafe extern "C" fn store(frame: &Frame, word: *mut u128, new: u128, order: u32) -> u128 {
+    // SAFETY: the program asked for this access.
+    unsafe { update(frame, word, [OpKind::Store(ordering(order)); 2], |_| Some(new)) }
+}
+
+unsafe extern "C" fn compare_exchange(
+    frame: &Frame,
+    word: *mut u128,
+    expected: u128,
+    new: u128,
+) -> u128 {
+    let orders = [frame.sixth_argument, frame.seventh_argument()];
+    let kinds = orders.map(|order| OpKind::Update(ordering(order as u32)));
+    // SAFETY: the program asked for this access.
+    unsafe { update(frame, word, kinds, |old| (old == expected).then_some(new)) }
+}
+
+/// gcc's form, which leaves the old value in `expected` and says whether it was that.
+unsafe extern "C" fn compare_exchange_in_place(
+    frame: &Frame,
+    word: *mut u128,
+    expected: *mut u128,
+    new: u128,
+    success: u32,
+) -> usize {
+    let kinds = [success, frame.sixth_argument as u32].map(|order| OpKind::Update(ordering(order)));
+    // SAFETY: the program asked for this exchange, with its expected value there.
+    unsafe {
+        let wanted = expected.read_unaligned();
+        let old = update(frame, word, kinds, |old| (old == wanted).then_some(new));
+        if old != wanted {
+            expected.write_unaligned(old);
+        }
+        (old == wanted).into()
+    }
+}
+
+export! {
+    "__tsan_atomic128_load" => load;
+    "__tsan_atomic128_store" => store;
+    "__tsan_atomic128_compare_exchange_val" => compare_exchange;
+    "__tsan_atomic128_compare_exchange_strong" => compare_exchange_in_place;
+    "__tsan_atomic128_compare_exchange_weak" => compare_exchange_in_place;
+}
+
+macro_rules! export_updates {
+    ($($name:ident => $combine:expr,)*) => {$(
+        unsafe extern "C" fn $name(frame: &Frame, word: *mut u128, operand: u128, order: u32) -> u128 {
+            let combine: fn(u128, u128) -> u128 = $combine;
+            let kinds = [OpKind::Update(ordering(order)); 2];
+            // SAFETY: the program asked for this access.
+            unsafe { update(frame, word, kinds, |old| Some(combine(old, operand))) }
+        }
+        export!(concat!("__tsan_atomic128_", stringify!($name)) => $name;);
+    )*};
+}
+
+export_updates! {
+    exchange => |_, operand| operand,
+    fetch_add => u128::wrapping_add,
+    fetch_sub => u128::wrapping_sub,
+    fetch_and => |old, operand| old & operand,
+    fetch_or => |old, operand| old | operand,
+    fetch_xor => |old, operand| old ^ operand,
+    fetch_nand => |old, operand| !(old & operand),
+}
