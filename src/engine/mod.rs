@@ -4,6 +4,7 @@
 //! idea how threads are switched.
 
 mod clock;
+mod gates;
 mod op;
 mod rng;
 mod spin;
@@ -14,6 +15,7 @@ use smallvec::SmallVec;
 
 use self::clock::Clock;
 pub use self::clock::Nanos;
+use self::gates::Gates;
 pub use self::op::{Op, OpKind, Ordering};
 pub use self::rng::{Rng, Stream};
 pub use self::thread::{Block, Lineage, Reason, Thread, ThreadId, ThreadKey};
@@ -30,8 +32,7 @@ pub struct Engine {
     runnable: Vec<ThreadId>,
     /// Blocked threads by the [`Reason::key`] of what they wait for, apart from gates and time.
     queues: FxHashMap<u64, Threads>,
-    /// Threads whose pending operation is a gated lock, open or closed, with its address.
-    contenders: Vec<(ThreadId, u64)>,
+    gates: Gates,
     /// A gate that has closed or opened, and whose contenders do not know yet.
     moved_gate: Option<(u64, bool)>,
     clock: Clock,
@@ -50,7 +51,7 @@ impl Engine {
             threads: Vec::with_capacity(8),
             runnable: Vec::with_capacity(8),
             queues: FxHashMap::with_capacity_and_hasher(8, FxBuildHasher),
-            contenders: Vec::with_capacity(8),
+            gates: Gates::default(),
             moved_gate: None,
             clock: Clock::default(),
             postponed: 0,
@@ -133,7 +134,12 @@ impl Engine {
     #[inline]
     pub fn announce_gated(&mut self, id: ThreadId, closed: bool) {
         self.settle_gate();
-        self.contenders.push((id, self.thread(id).pending.address));
+        let Self { gates, threads, rng, .. } = self;
+        // A postponed thread must be able to run the moment that it is let go.
+        let may_move = |other: ThreadId| !threads[other.index()].postponed;
+        if let Some(moved) = gates.arrive(id, threads[id.index()].pending.address, rng, may_move) {
+            self.set_gated(moved, true);
+        }
         if closed {
             self.set_gated(id, true);
         }
@@ -145,7 +151,7 @@ impl Engine {
     pub fn set_gate(&mut self, address: u64, closed: bool) {
         match self.moved_gate {
             Some(moved) if moved == (address, !closed) => self.moved_gate = None,
-            _ if self.contenders.is_empty() => {}
+            _ if self.gates.is_empty() => {}
             _ => {
                 self.settle_gate();
                 self.moved_gate = Some((address, closed));
@@ -162,18 +168,15 @@ impl Engine {
     }
 
     fn move_gate(&mut self, address: u64, closed: bool) {
-        for index in 0..self.contenders.len() {
-            let (id, wanted) = self.contenders[index];
-            if wanted == address {
-                self.set_gated(id, closed);
-            }
+        for &id in self.gates.seated(address) {
+            self.threads[id.index()].set_gated(closed);
+            refresh(&mut self.threads, &mut self.runnable, id);
         }
     }
 
     #[inline(always)]
     fn set_gated(&mut self, id: ThreadId, closed: bool) {
-        self.threads[id.index()].block =
-            closed.then_some(Block { reason: Reason::Gate, deadline: None, expirable: false });
+        self.threads[id.index()].set_gated(closed);
         self.refresh(id);
     }
 
@@ -186,9 +189,10 @@ impl Engine {
         if let Some(Block { deadline: Some(deadline), .. }) = thread.block {
             self.advance_to(deadline);
         } else if matches!(thread.pending.kind, OpKind::Lock(_))
-            && let Some(index) = self.contenders.iter().position(|&(other, _)| other == id)
+            && let Some(admitted) = self.gates.leave(id, thread.pending.address, &mut self.rng)
         {
-            self.contenders.swap_remove(index);
+            // The gate is open, or `id` could not run.
+            self.set_gated(admitted, false);
         }
     }
 
@@ -299,24 +303,29 @@ impl Engine {
         last
     }
 
-    /// Brings `runnable` in line with a change to one thread.
     #[inline(always)]
     fn refresh(&mut self, id: ThreadId) {
-        let thread = &mut self.threads[id.index()];
-        match (thread.slot, thread.is_runnable()) {
-            (None, true) => {
-                thread.slot = Some(self.runnable.len() as u32);
-                self.runnable.push(id);
-            }
-            (Some(slot), false) => {
-                thread.slot = None;
-                self.runnable.swap_remove(slot as usize);
-                if let Some(moved) = self.runnable.get(slot as usize) {
-                    self.threads[moved.index()].slot = Some(slot);
-                }
-            }
-            _ => {}
+        refresh(&mut self.threads, &mut self.runnable, id);
+    }
+}
+
+/// Brings `runnable` in line with a change to one thread.
+#[inline(always)]
+fn refresh(threads: &mut [Thread], runnable: &mut Vec<ThreadId>, id: ThreadId) {
+    let thread = &mut threads[id.index()];
+    match (thread.slot, thread.is_runnable()) {
+        (None, true) => {
+            thread.slot = Some(runnable.len() as u32);
+            runnable.push(id);
         }
+        (Some(slot), false) => {
+            thread.slot = None;
+            runnable.swap_remove(slot as usize);
+            if let Some(moved) = runnable.get(slot as usize) {
+                threads[moved.index()].slot = Some(slot);
+            }
+        }
+        _ => {}
     }
 }
 
@@ -369,6 +378,35 @@ mod tests {
         engine.set_gate(8, false);
         engine.settle_gate();
         assert!(engine.runnable().contains(&b));
+    }
+
+    #[test]
+    fn any_of_a_crowd_can_get_a_lock_first_and_all_get_it() {
+        let order = |seed| {
+            let mut engine = Engine::new(seed, false);
+            engine.finish(ThreadId::ROOT);
+            let kind = OpKind::Lock(LockMode::Exclusive);
+            for _ in 0..20 {
+                let id = engine.spawn(Some(ThreadId::ROOT), Statement::default());
+                engine.announce(
+                    id,
+                    Op { kind, statement: Statement::default(), address: 8, size: 4 },
+                );
+                engine.announce_gated(id, false);
+            }
+            assert!(engine.runnable().len() < 20);
+            let mut rng = Rng::new(seed, Stream::Strategy);
+            let turn = || {
+                let id = (!engine.runnable().is_empty()).then(|| rng.pick(engine.runnable()))?;
+                engine.execute(id);
+                engine.finish(id);
+                Some(id)
+            };
+            std::iter::from_fn(turn).collect::<Vec<_>>()
+        };
+        let orders: Vec<_> = (0..500).map(order).collect();
+        assert!(orders.iter().all(|order| order.len() == 20));
+        assert!((1..=20).all(|id| orders.iter().any(|order| order[0] == ThreadId(id))));
     }
 
     #[test]

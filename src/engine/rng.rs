@@ -19,6 +19,8 @@ pub enum Stream {
     Program,
     /// Which run comes next.
     Campaign,
+    /// Which of very many threads a strategy looks at.
+    Crowd,
 }
 
 /// A ChaCha8 generator. Its output is specified, so a seed means the same on every machine.

@@ -56,8 +56,8 @@ pub enum Reason {
     Word(u64),
     /// The end of this thread.
     Thread(ThreadId),
-    /// A file descriptor.
-    Io,
+    /// Something of the operating system's, which the way in watches for this thread.
+    Io(ThreadId),
     /// Nothing but its deadline.
     Time,
 }
@@ -69,7 +69,8 @@ impl Reason {
         match self {
             Self::Word(address) => address,
             Self::Thread(id) => u64::from(id.0) << 2 | 1,
-            Self::Gate | Self::Io | Self::Time => 3,
+            Self::Io(id) => u64::from(id.0) << 2 | 3,
+            Self::Gate | Self::Time => u64::MAX,
         }
     }
 }
@@ -135,6 +136,12 @@ impl Thread {
             ordinal: self.children,
             key: self.lineage.key.child(self.children),
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn set_gated(&mut self, closed: bool) {
+        let at_gate = Block { reason: Reason::Gate, deadline: None, expirable: false };
+        self.block = closed.then_some(at_gate);
     }
 
     /// Whether the strategy may pick it.

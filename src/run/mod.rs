@@ -20,9 +20,9 @@ use self::annotations::Annotations;
 pub use self::annotations::{Annotated, Condition, Intrusion};
 pub use self::outcome::{Act, End, Outcome, Panic, STACK_OVERFLOW, ThreadInfo, Waiter, WaitsFor};
 use self::probe::Probe;
-pub use self::probe::{Machine, Scope};
+pub use self::probe::{Machine, Outside, Scope};
 pub use self::waiting::lock_cycle;
-use crate::engine::{Engine, Nanos, Op, OpKind, Reason, Rng, Stream, ThreadId};
+use crate::engine::{Engine, Nanos, Op, OpKind, Reason, Rng, Stream, ThreadId, Threads};
 use crate::plan::{Plan, World};
 use crate::strategy::{self, Director, Meeting, Strategy};
 use crate::symbols::{LockMode, Statement};
@@ -32,8 +32,8 @@ use crate::trace::{Event, Trace};
 /// generous timeout does not meet it here either.
 const STEP_TIME: Nanos = 100;
 
-/// How many ordinary steps the stretch before a [`OpKind::Preempt`] counts as.
-const PREEMPT_WORK: u64 = 64;
+/// How many ordinary steps a system call counts as, or the stretch before a [`OpKind::Preempt`].
+const LONG_STEP: u64 = 64;
 
 /// After this much spinning without a proof that it is endless, time jumps all the same.
 const SPIN_BEFORE_JUMP: u64 = 1 << 20;
@@ -311,6 +311,12 @@ impl Run {
         self.record(Event::quiet(thread, Op { address: other.0.into(), ..Op::bare(kind, at) }));
     }
 
+    /// Wakes `threads`, each of which waits for its [`Reason::Io`].
+    pub fn end_io_waits(&mut self, threads: Threads) {
+        self.outside_input();
+        threads.into_iter().for_each(|thread| _ = self.engine.wake(Reason::Io(thread), 1));
+    }
+
     /// Notes that the program has learned something that is not in its memory.
     pub fn outside_input(&mut self) {
         self.probe.abandon();
@@ -362,7 +368,7 @@ impl Run {
                 None if self.director.release_one(&mut self.engine) => continue,
                 None => End::Deadlock,
             };
-            if let Some(end) = self.stall(stalled) {
+            if let Some(end) = self.stall(stalled, machine) {
                 return end;
             }
         }
@@ -370,14 +376,27 @@ impl Run {
 
     /// No thread gets anywhere. Lets time jump, or else says how the run ends.
     #[cold]
-    fn stall(&mut self, stalled: fn(Vec<Waiter>) -> End) -> Option<Next> {
+    fn stall(
+        &mut self,
+        stalled: fn(Vec<Waiter>) -> End,
+        machine: &mut impl Machine,
+    ) -> Option<Next> {
         if self.exit_at.is_some() {
             return Some(self.unless_deadlocked(Next::Exited));
         }
         if let Some(waiters) = waiting::deadlocked(&self.engine) {
             return Some(Next::Stuck(End::Deadlock(waiters)));
         }
-        (!self.jump()).then(|| Next::Stuck(stalled(waiting::waiters(&self.engine, |_| true))))
+        let gap = self.engine.next_deadline().map(|at| at.saturating_sub(self.engine.now()));
+        let goes_on = match machine.await_outside(gap) {
+            Outside::Quiet => self.jump(),
+            Outside::Woke(threads) => {
+                self.end_io_waits(threads);
+                true
+            }
+            Outside::Slow => false,
+        };
+        (!goes_on).then(|| Next::Stuck(stalled(waiting::waiters(&self.engine, |_| true))))
     }
 
     #[inline]
@@ -428,7 +447,8 @@ impl Run {
         let step = u64::from(id.0) << 40 | u64::from(op.kind.code()) << 32;
         self.schedule = (self.schedule.rotate_left(23) ^ step ^ u64::from(op.statement.site.0))
             .wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let work = if op.kind == OpKind::Preempt { PREEMPT_WORK } else { 1 };
+        let work =
+            if matches!(op.kind, OpKind::Preempt | OpKind::External) { LONG_STEP } else { 1 };
         self.work += work;
         if op.kind == OpKind::Yield {
             let is_close = self.work - self.yields.end < YIELD_LOOP;
@@ -474,6 +494,7 @@ impl Run {
             schedule: self.schedule,
             concurrent: self.concurrent,
             read_random: self.read_random,
+            side_effects: false,
             progress,
             meetings: if detailed { meetings } else { Vec::new() },
             threads: if detailed { std::mem::take(&mut self.threads) } else { Vec::new() },

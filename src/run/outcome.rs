@@ -28,6 +28,9 @@ pub struct Outcome {
     pub concurrent: bool,
     /// Whether it read random bytes, so that another run might spawn one.
     pub read_random: bool,
+    /// Whether it changed something that other processes see, such as a file or a fixed port, so
+    /// that two runs at once could collide. Only the way in can tell.
+    pub side_effects: bool,
     /// How far it got with each of the plan's candidates.
     pub progress: Vec<Progress>,
     /// The candidates that happened, the latest last. Left out for a run that was not observed

@@ -12,7 +12,7 @@
 //!
 //! Only a deadline can end such a cycle. Without one it is a livelock.
 
-use crate::engine::{Engine, Rng, Stream, ThreadId};
+use crate::engine::{Engine, Nanos, Rng, Stream, ThreadId, Threads};
 
 /// How much of the program a fingerprint covers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,15 +23,35 @@ pub enum Scope {
     Everything,
 }
 
+/// What other processes have done while the program stood still.
+#[derive(Debug)]
+pub enum Outside {
+    /// Nothing.
+    Quiet,
+    /// They have ended the waits of these threads.
+    Woke(Threads),
+    /// Nothing yet, but they may, and the wait is too long to see through.
+    Slow,
+}
+
 /// The program's state, as far as a way in can see it.
 pub trait Machine {
     /// A hash of the state within `scope`, while every thread is stopped.
     fn fingerprint(&mut self, scope: Scope) -> u64;
+
+    /// No thread can run, and time is about to jump by `gap`, if there is a deadline. Gives other
+    /// processes that long, in real time, to end a wait for [`crate::engine::Reason::Io`].
+    fn await_outside(&mut self, _gap: Option<Nanos>) -> Outside {
+        Outside::Quiet
+    }
 }
 
 /// The suspicion at which the first probe begins. It grows fourfold with each that fails, so
 /// probing takes a shrinking share of a long run.
 const FIRST_THRESHOLD: u64 = 4096;
+
+/// Up to this many runnable threads, a probe begins at its threshold.
+const FEW_THREADS: u64 = 8;
 
 /// How much more suspicious a step is if its thread spins.
 const SPIN_WEIGHT: u64 = 64;
@@ -96,7 +116,7 @@ impl Probe {
     #[inline]
     pub fn count(&mut self, engine: &Engine, spinning: bool) {
         self.suspicion += if spinning { SPIN_WEIGHT } else { 1 };
-        if self.suspicion >= self.threshold && !self.is_on() && !engine.any_postponed() {
+        if self.suspicion >= self.threshold && self.is_due(engine) {
             let laps = (self.threshold / SPIN_WEIGHT).min(1024);
             let (now, length) = (engine.steps(), laps * engine.runnable().len() as u64);
             self.attempt = Some(Attempt {
@@ -110,6 +130,15 @@ impl Probe {
             });
             self.threshold *= 4;
         }
+    }
+
+    /// An attempt takes laps over all runnable threads, and compares them all at each step. So
+    /// the more there are, the longer it is put off.
+    fn is_due(&self, engine: &Engine) -> bool {
+        let crowd = (engine.runnable().len() as u64 / FEW_THREADS).max(1);
+        !self.is_on()
+            && !engine.any_postponed()
+            && self.suspicion >= self.threshold.saturating_mul(crowd * crowd)
     }
 
     /// Whose turn it is.

@@ -23,7 +23,7 @@ pub(super) fn waiters(engine: &Engine, wanted: impl Fn(&Thread) -> bool) -> Vec<
                 WaitsFor::Lock(holders)
             }
             Some(Reason::Thread(other)) => WaitsFor::Thread(other),
-            Some(Reason::Io) => WaitsFor::Io,
+            Some(Reason::Io(_)) => WaitsFor::Io,
             Some(Reason::Word(_) | Reason::Gate) => WaitsFor::WakeUp,
         };
         Waiter { at: (id, op), waits_for }

@@ -1,5 +1,6 @@
 //! Strategies: each picks the next thread, knowing what every thread is about to do.
 
+mod crowd;
 mod director;
 mod goal;
 mod pct;
@@ -7,6 +8,7 @@ mod pos;
 mod random;
 mod urw;
 
+use self::crowd::Crowd;
 pub use self::director::{Director, Meeting, Progress};
 use crate::engine::{Rng, Stream, Thread, ThreadId};
 use crate::plan::Policy;
@@ -25,9 +27,11 @@ pub fn new(policy: &Policy, seed: u64) -> Box<dyn Strategy> {
     let rng = Rng::new(seed, Stream::Strategy);
     match policy {
         Policy::Random => Box::new(random::Random::new(rng)),
-        Policy::Pos => Box::new(pos::Pos::new(rng)),
-        Policy::Pct { changes, length } => Box::new(pct::Pct::new(rng, *changes, *length)),
-        Policy::Urw { lengths } => Box::new(urw::Urw::new(rng, lengths.clone())),
+        Policy::Pos => Box::new(Crowd::new(pos::Pos::new(rng), seed)),
+        Policy::Pct { changes, length } => {
+            Box::new(Crowd::new(pct::Pct::new(rng, *changes, *length), seed))
+        }
+        Policy::Urw { lengths } => Box::new(Crowd::new(urw::Urw::new(rng, lengths.clone()), seed)),
     }
 }
 

@@ -15,6 +15,7 @@ pub(super) fn deadlock(waiters: &[Waiter], cast: &Cast<'_>) -> Sighting {
         let wait = match waiter.waits_for {
             WaitsFor::Lock(_) => 2,
             WaitsFor::WakeUp if !cast.places.ends_scope(statement) => 1,
+            WaitsFor::Io if cast.places.involves_user(statement) => 1,
             _ => 0,
         };
         (
@@ -33,6 +34,9 @@ pub(super) fn deadlock(waiters: &[Waiter], cast: &Cast<'_>) -> Sighting {
         (count @ 3.., _) => format!("{count} threads wait in a ring, each for the next one's lock"),
         (_, Some(WaitsFor::Lock(_))) => format!("{name} waits for a lock that is never released"),
         (_, Some(WaitsFor::WakeUp)) => format!("{name} waits for a wake-up that never comes"),
+        (_, Some(WaitsFor::Io)) => {
+            format!("{name} waits for a file descriptor that no thread makes ready")
+        }
         _ => "every thread waits for another to end".into(),
     };
     let is_shared = |(_, op): &Act| {

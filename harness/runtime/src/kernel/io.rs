@@ -40,7 +40,12 @@ pub fn serve(call: &Call) -> isize {
 /// Waits for another thread's call. False if the deadline came first.
 fn await_change(call: &Call, deadline: Option<Nanos>) -> bool {
     deadline.is_none_or(|deadline| deadline > time::after(0))
-        && wait(call.place, call.op(OpKind::External), Reason::Io, deadline)
+        && wait(
+            call.place,
+            call.op(OpKind::External),
+            Reason::Io(with(|runtime| runtime.current)),
+            deadline,
+        )
 }
 
 /// Serves a call that moves data once its descriptor has one of `events`.

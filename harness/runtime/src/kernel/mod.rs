@@ -14,7 +14,7 @@ mod watchdog;
 
 use std::ffi::c_long;
 
-use racefuzz::engine::{Op, OpKind, Reason};
+use racefuzz::engine::{Op, OpKind};
 use racefuzz::trace::Event;
 
 pub use self::process::Process;
@@ -77,7 +77,8 @@ impl Call {
         with(|runtime| {
             runtime.now.run.record(Event::quiet(runtime.current, op));
             // Any call may have made any descriptor ready.
-            runtime.now.run.engine.wake(Reason::Io, usize::MAX);
+            let all = (0..runtime.now.fibers.len() as u32).map(racefuzz::engine::ThreadId);
+            runtime.now.run.end_io_waits(all.collect());
         });
         result
     }
