@@ -2,6 +2,8 @@
 
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 
@@ -15,18 +17,31 @@ use crate::trace::Effect;
 pub struct Packet<T> {
     object: Object,
     result: Mutex<Option<Result<T>>>,
+    /// For a scoped thread, how many panics in its scope no join has taken.
+    unclaimed: Option<Arc<AtomicUsize>>,
 }
 
 impl<T> Packet<T> {
-    pub fn new() -> Arc<Self> {
-        Arc::new(Self { object: Object::new(), result: Mutex::new(None) })
+    pub fn new(unclaimed: Option<Arc<AtomicUsize>>) -> Arc<Self> {
+        Arc::new(Self { object: Object::new(), result: Mutex::new(None), unclaimed })
     }
 
     pub fn deliver(&self, result: Result<T>) {
         // A thread that is torn down has not panicked, and nobody must see that it had.
         if result.is_ok() || !rt::current().is_some_and(Current::is_over) {
+            if let (Err(_), Some(unclaimed)) = (&result, &self.unclaimed) {
+                unclaimed.fetch_add(1, Relaxed);
+            }
             *self.result.lock() = Some(result);
         }
+    }
+
+    fn claim(&self) -> Option<Result<T>> {
+        let result = self.result.lock().take()?;
+        if let (Err(_), Some(unclaimed)) = (&result, &self.unclaimed) {
+            unclaimed.fetch_sub(1, Relaxed);
+        }
+        Some(result)
     }
 }
 
@@ -61,8 +76,7 @@ impl<T> Child<T> {
         if let Some(current) = own_run {
             current.join(self.fiber.thread, at, || current.unwind_if_over());
         }
-        let result = self.packet.result.lock().take();
-        result.unwrap_or_else(|| match own_run {
+        self.packet.claim().unwrap_or_else(|| match own_run {
             // There is no value, and a destructor that unwrapped an error would abort.
             Some(current) => current.give_up(),
             None => panic!("this thread belongs to a run, and cannot be joined from outside it"),

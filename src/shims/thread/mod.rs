@@ -6,6 +6,7 @@
 
 mod child;
 mod handle;
+mod join;
 mod local;
 mod parker;
 mod scope;
@@ -19,10 +20,11 @@ use std::time::Duration;
 
 use self::handle::Virtual;
 pub use self::handle::{Thread, ThreadId};
+pub use self::join::{JoinHandle, ScopedJoinHandle};
 pub use self::local::{AccessError, LocalKey};
 pub(crate) use self::parker::Parker;
-pub use self::scope::{Scope, ScopedJoinHandle, scope};
-pub use self::spawn::{Builder, JoinHandle, spawn};
+pub use self::scope::{Scope, scope};
+pub use self::spawn::{Builder, spawn};
 use super::rt;
 
 /// One [`park`] in this many returns for no reason, as `std` allows.

@@ -11,7 +11,7 @@ use std::{fmt, io, mem};
 use parking_lot::Mutex;
 
 use super::child::{Child, Packet};
-use super::{Builder, Result, Thread};
+use super::{Builder, ScopedJoinHandle};
 use crate::engine::ThreadId;
 use crate::shims::rt;
 
@@ -74,7 +74,7 @@ struct Family {
     /// Those that the scope has yet to wait for.
     children: Mutex<Vec<ThreadId>>,
     /// How many have panicked without that being taken by a join.
-    panics: AtomicUsize,
+    panics: Arc<AtomicUsize>,
 }
 
 impl Family {
@@ -116,81 +116,27 @@ impl Builder {
         let family = match &scope.members {
             Members::Virtual(family) => *family,
             Members::Real(real) => {
-                let real = self.into_real().spawn_scoped(real, f)?;
-                let thread = Thread::of_real(real.thread().clone());
-                return Ok(ScopedJoinHandle { joinable: Joinable::Real(real), thread });
+                return self.into_real().spawn_scoped(real, f).map(ScopedJoinHandle::of_real);
             }
         };
         let current = rt::current().filter(|current| current.serial() == family.run);
         let current = current
             .ok_or_else(|| io::Error::other("this scope belongs to a run, and the caller not"))?;
-        let packet = Packet::new();
+        let packet = Packet::new(Some(Arc::clone(&family.panics)));
         let theirs = Arc::clone(&packet);
-        let main: Box<dyn FnOnce() + 'scope> = Box::new(move || {
-            let result = rt::catch(f);
-            if result.is_err() && !current.is_over() {
-                family.panics.fetch_add(1, Relaxed);
-            }
-            theirs.deliver(result);
-        });
+        let main: Box<dyn FnOnce() + 'scope> = Box::new(move || theirs.deliver(rt::catch(f)));
         // SAFETY: the thread joins the family before anything else runs, and `scope` is not left
         // until every member has finished, by when `main` has been called or dropped. If one never
         // finishes, the stack with `scope` on it is leaked, and neither is ever resumed.
         let main = unsafe { mem::transmute::<Box<dyn FnOnce() + 'scope>, Box<dyn FnOnce()>>(main) };
         let (child, thread) = Child::spawn(current, self, packet, main, Location::caller())?;
         family.children.lock().push(child.fiber.thread);
-        Ok(ScopedJoinHandle { joinable: Joinable::Virtual(child, family), thread })
+        Ok(ScopedJoinHandle::of_virtual(child, thread))
     }
 }
 
 impl fmt::Debug for Scope<'_, '_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Scope").finish_non_exhaustive()
-    }
-}
-
-/// [`std::thread::ScopedJoinHandle`].
-pub struct ScopedJoinHandle<'scope, T> {
-    joinable: Joinable<'scope, T>,
-    thread: Thread,
-}
-
-enum Joinable<'scope, T> {
-    Real(std::thread::ScopedJoinHandle<'scope, T>),
-    Virtual(Child<T>, &'scope Family),
-}
-
-impl<T> ScopedJoinHandle<'_, T> {
-    /// The thread.
-    #[must_use]
-    pub fn thread(&self) -> &Thread {
-        &self.thread
-    }
-
-    /// Waits for the thread to end, and gives its value or the payload of its panic. The scope
-    /// does not pass on a panic that is taken here.
-    #[track_caller]
-    pub fn join(self) -> Result<T> {
-        match self.joinable {
-            Joinable::Real(real) => real.join(),
-            Joinable::Virtual(child, family) => child.join(Location::caller()).inspect_err(|_| {
-                family.panics.fetch_sub(1, Relaxed);
-            }),
-        }
-    }
-
-    /// Whether the thread has ended.
-    #[track_caller]
-    pub fn is_finished(&self) -> bool {
-        match &self.joinable {
-            Joinable::Real(real) => real.is_finished(),
-            Joinable::Virtual(child, _) => child.is_finished(Location::caller()),
-        }
-    }
-}
-
-impl<T> fmt::Debug for ScopedJoinHandle<'_, T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ScopedJoinHandle").finish_non_exhaustive()
     }
 }

@@ -1,11 +1,11 @@
 //! Starting threads, and joining them.
 
+use std::io;
 use std::panic::Location;
 use std::sync::Arc;
-use std::{fmt, io};
 
+use super::JoinHandle;
 use super::child::{Child, Packet};
-use super::{Result, Thread};
 use crate::shims::rt;
 
 /// Starts a thread. In a run it is virtual, and starts when the strategy picks it.
@@ -54,15 +54,13 @@ impl Builder {
         T: Send + 'static,
     {
         let Some(current) = rt::current() else {
-            let real = self.into_real().spawn(f)?;
-            let thread = Thread::of_real(real.thread().clone());
-            return Ok(JoinHandle { joinable: Joinable::Real(real), thread });
+            return self.into_real().spawn(f).map(JoinHandle::of_real);
         };
-        let packet = Packet::new();
+        let packet = Packet::new(None);
         let theirs = Arc::clone(&packet);
         let main = Box::new(move || theirs.deliver(rt::catch(f)));
         let (child, thread) = Child::spawn(current, self, packet, main, Location::caller())?;
-        Ok(JoinHandle { joinable: Joinable::Virtual(child), thread })
+        Ok(JoinHandle::of_virtual(child, thread))
     }
 
     pub(super) fn into_real(self) -> std::thread::Builder {
@@ -74,49 +72,5 @@ impl Builder {
             real = real.stack_size(size);
         }
         real
-    }
-}
-
-/// [`std::thread::JoinHandle`]. Dropping it detaches the thread, which a run unwinds if it
-/// outlives the test.
-pub struct JoinHandle<T> {
-    joinable: Joinable<T>,
-    thread: Thread,
-}
-
-enum Joinable<T> {
-    Real(std::thread::JoinHandle<T>),
-    Virtual(Child<T>),
-}
-
-impl<T> JoinHandle<T> {
-    /// The thread.
-    #[must_use]
-    pub fn thread(&self) -> &Thread {
-        &self.thread
-    }
-
-    /// Waits for the thread to end, and gives its value or the payload of its panic.
-    #[track_caller]
-    pub fn join(self) -> Result<T> {
-        match self.joinable {
-            Joinable::Real(real) => real.join(),
-            Joinable::Virtual(child) => child.join(Location::caller()),
-        }
-    }
-
-    /// Whether the thread has ended.
-    #[track_caller]
-    pub fn is_finished(&self) -> bool {
-        match &self.joinable {
-            Joinable::Real(real) => real.is_finished(),
-            Joinable::Virtual(child) => child.is_finished(Location::caller()),
-        }
-    }
-}
-
-impl<T> fmt::Debug for JoinHandle<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("JoinHandle").finish_non_exhaustive()
     }
 }
