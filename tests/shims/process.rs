@@ -2,7 +2,7 @@
 //! this executable again on some of the [`subjects`].
 
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, ExitStatus};
 
 use serde_json::Value;
 
@@ -12,7 +12,7 @@ const CHILD: &str = "SHIMS_TEST_CHILD";
 mod subjects {
     use racefuzz::{Strategy, thread};
 
-    use crate::runs::{OnDrop, config, lost_update};
+    use crate::runs::{OnDrop, config, lost_update, panic_twice};
 
     fn is_child() -> bool {
         std::env::var_os(super::CHILD).is_some()
@@ -42,10 +42,28 @@ mod subjects {
     #[test]
     fn panics_twice() {
         if is_child() {
-            config().check(|| {
-                let _second = OnDrop(|| panic!("the second"));
-                panic!("the first");
+            config().check(panic_twice);
+        }
+    }
+
+    #[test]
+    fn deadlocks_and_panics_in_teardown() {
+        if is_child() {
+            config().name("renamed").check(|| {
+                let _bomb = OnDrop(|| panic!("in teardown"));
+                loop {
+                    thread::park();
+                }
             });
+        }
+    }
+
+    #[test]
+    fn aborts_after_surviving() {
+        if is_child() {
+            assert!(!config().run(panic_twice).passed());
+            std::io::Write::write_all(&mut std::io::stderr(), b"survived").unwrap();
+            config().check(|| std::process::abort());
         }
     }
 
@@ -68,7 +86,16 @@ mod subjects {
 
 /// Whether the subjects passed, and all that was printed.
 fn run(subjects: &[&str], variables: &[(&str, &str)]) -> (bool, String) {
-    let mut command = Command::new(std::env::current_exe().unwrap());
+    let (status, output) =
+        launch(Command::new(std::env::current_exe().unwrap()), subjects, variables);
+    (status.success(), output)
+}
+
+fn launch(
+    mut command: Command,
+    subjects: &[&str],
+    variables: &[(&str, &str)],
+) -> (ExitStatus, String) {
     for (name, _) in std::env::vars_os() {
         if name.to_string_lossy().starts_with("RACEFUZZ_") {
             command.env_remove(name);
@@ -77,7 +104,7 @@ fn run(subjects: &[&str], variables: &[(&str, &str)]) -> (bool, String) {
     let names = subjects.iter().map(|name| format!("process::subjects::{name}"));
     command.args(["--exact", "--show-output"]).args(names);
     let output = command.env(CHILD, "1").envs(variables.iter().copied()).output().unwrap();
-    (output.status.success(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+    (output.status, String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
 }
 
 /// The JSON reports of `clean` and `racy`.
@@ -140,11 +167,58 @@ fn each_test_has_its_own_panics_in_its_output() {
     assert!(!output.contains("kept within its run"), "{output}");
 }
 
+/// Subjects that would abort, with what each must report.
+const FATAL: [(&str, &[&str]); 2] = [
+    ("panics_twice", &["error[crash]", "the first", "the second"]),
+    ("deadlocks_and_panics_in_teardown", &["error[deadlock]"]),
+];
+
+fn assert_reported(subject: &str, parts: &[&str], output: &str) {
+    let hint = format!(" cargo test process::subjects::{subject}");
+    assert!(parts.iter().chain([&&*hint]).all(|part| output.contains(part)), "{output}");
+}
+
 #[test]
-fn a_panic_while_unwinding_ends_the_process_and_says_why() {
-    let (passed, output) = run(&["panics_twice"], &[]);
-    assert!(!passed, "{output}");
-    for part in ["the first", "the second", "racefuzz: a destructor panicked"] {
-        assert!(output.contains(part), "{output}");
+#[cfg(unix)]
+fn a_panic_while_unwinding_fails_only_its_own_test() {
+    for (subject, parts) in FATAL {
+        let (_, output) = run(&[subject, "clean"], &[]);
+        assert!(output.contains("1 passed; 1 failed"), "{output}");
+        assert_reported(subject, parts, &output);
     }
+}
+
+#[test]
+fn an_abort_that_cannot_be_stopped_leaves_a_seed_that_replays() {
+    let executable = std::env::current_exe().unwrap();
+    let doomed = || {
+        if cfg!(not(unix)) {
+            return Command::new(&executable);
+        }
+        // Ignoring the signal is a use of the program's own, which racefuzz leaves alone.
+        let mut shell = Command::new("sh");
+        shell.args(["-c", r#"trap '' ABRT; ulimit -c 0; exec "$0" "$@""#]).arg(&executable);
+        shell
+    };
+    for (subject, parts) in FATAL {
+        let (_, output) = launch(doomed(), &[subject], &[]);
+        assert!(
+            output.contains("aborts the process") && !output.contains("test result"),
+            "{output}"
+        );
+        assert_reported(subject, parts, &output);
+        let seed = output.split("RACEFUZZ_REPLAY=").nth(1).unwrap().split(' ').next().unwrap();
+        let (_, again) = run(&[subject], &[("RACEFUZZ_REPLAY", seed)]);
+        assert_reported(subject, &[parts[0], seed], &again);
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn other_aborts_still_end_the_process() {
+    use std::os::unix::process::ExitStatusExt;
+    let mut shell = Command::new("sh");
+    shell.args(["-c", r#"ulimit -c 0; exec "$0" "$@""#]).arg(std::env::current_exe().unwrap());
+    let (status, output) = launch(shell, &["aborts_after_surviving"], &[]);
+    assert!(status.signal() == Some(6) && output.contains("survived"), "{status}: {output}");
 }

@@ -62,6 +62,11 @@ pub fn lost_update() {
     assert_eq!(count.load(SeqCst), 2, "an update was lost");
 }
 
+pub fn panic_twice() {
+    let _second = OnDrop(|| panic!("the second"));
+    panic!("the first");
+}
+
 /// Calls its function when it is dropped.
 pub struct OnDrop<F: FnMut()>(pub F);
 

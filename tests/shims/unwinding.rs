@@ -159,3 +159,63 @@ fn a_message_may_take_steps_while_another_thread_panics() {
         assert!(workers.into_iter().all(|worker| worker.join().is_err()));
     });
 }
+
+#[test]
+#[cfg(unix)]
+fn a_race_to_a_second_panic_is_a_crash_that_replays() {
+    let body = || {
+        let count = Mutex::new(0);
+        thread::scope(|scope| {
+            let worker = scope.spawn(|| {
+                let _held = count.lock();
+                panic!("poisons");
+            });
+            _ = catch_unwind(|| {
+                let _cleanup = OnDrop(|| *count.lock().unwrap() += 1);
+                panic!("unwinds");
+            });
+            assert!(worker.join().is_err());
+        });
+    };
+    let finding = finds(Kind::Crash, body);
+    assert!(finding.message.contains("destructor"), "{finding:?}");
+    assert!(finding.sites[0].file.ends_with("unwinding.rs"), "{finding:?}");
+    let replay = config().replay(&finding.seed, body);
+    assert_eq!(only_finding(Kind::Crash, &replay).schedule, finding.schedule);
+    assert!(replay.to_string().contains(&format!("Config::replay({:?}", finding.seed)), "{replay}");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_panic_in_a_function_that_cannot_unwind_is_a_crash() {
+    extern "C" fn callback() {
+        panic!("in a callback");
+    }
+    let finding = finds(Kind::Crash, || callback());
+    assert!(finding.message.contains("cannot unwind"), "{finding:?}");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_destructor_that_only_teardown_upsets_fails_nothing() {
+    let report = config().runs(2).run(|| {
+        thread::spawn(|| {
+            let _bomb = OnDrop(|| panic!("not finished"));
+            park_for_ever();
+        });
+    });
+    assert!(report.passed() && report.warnings().is_empty(), "{report}");
+}
+
+#[test]
+fn a_deadlock_that_strands_a_static_lock_is_still_shown() {
+    static LOCK: Mutex<()> = Mutex::new(());
+    let report = config().stall_timeout(Duration::from_millis(300)).run(|| {
+        let _held = LOCK.lock().unwrap();
+        let _stuck = OnDrop(park_for_ever);
+        park_for_ever();
+    });
+    assert!(!report.passed(), "{report}");
+    let mut shown = report.findings().iter().chain(report.warnings());
+    assert!(shown.any(|finding| finding.kind == Kind::Deadlock), "{report}");
+}

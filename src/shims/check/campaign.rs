@@ -7,13 +7,15 @@ use std::time::Instant;
 use rustc_hash::FxHasher;
 
 use super::config::Config;
-use super::executor::InProcess;
+use super::executor::{InProcess, Recorded};
+use super::hint::Hint;
 use super::report::Report;
 use super::watchdog;
 use crate::campaign::{self, Settings, Target};
-use crate::plan::{Seed, Subject, SubjectKind};
+use crate::plan::{Plan, Seed, Subject, SubjectKind};
 use crate::report::{Status, TestReport};
-use crate::shims::rt::{Body, Locations, Runner};
+use crate::run::Outcome;
+use crate::shims::rt::{Body, Describe, Locations, Pulse, Runner};
 
 /// A hash of this executable. Reading it is slow, so that waits until a seed is made or checked.
 static BUILD: LazyLock<u64> = LazyLock::new(|| {
@@ -26,17 +28,45 @@ fn subject(build: u64, name: &str) -> Subject {
     Subject::new(build, name, SubjectKind::Test)
 }
 
+fn target(name: &str) -> Target<'_> {
+    let subject = subject(0, name);
+    Target { name, root_thread: name, subject, symbols: &Locations, has_unseen_atomics: false }
+}
+
+/// Ties the seeds in `test` to this executable.
+fn sign(mut test: TestReport) -> TestReport {
+    for finding in test.findings.iter_mut().chain(&mut test.warnings) {
+        if let Ok(seed) = finding.seed.parse::<Seed>() {
+            finding.seed = Seed { subject: subject(*BUILD, &test.name), ..seed }.to_string();
+        }
+    }
+    test
+}
+
+/// What a run shows, when it cannot be repeated in this process to confirm that.
+fn unconfirmed(name: &str, plan: &Plan, outcome: &Outcome) -> TestReport {
+    let target = target(name);
+    let seed = Seed { subject: subject(0, name), plan: plan.clone(), check_ordering: false };
+    let mut test = campaign::replay(&target, &seed, &mut Recorded(outcome));
+    for finding in &mut test.findings {
+        finding.notes.push(
+            "no replay has confirmed this, since its threads could not all be unwound".into(),
+        );
+    }
+    sign(test)
+}
+
 impl Config {
     /// Whether `seed` is from a test of this name, in whatever build.
     pub(super) fn is_named_by(&self, seed: &Seed) -> bool {
         seed.subject.name == subject(0, &self.test_name()).name
     }
 
-    pub(super) fn search(&self, body: Body) -> Report {
+    pub(super) fn search(&self, hint: Hint, body: Body) -> Report {
         let seed = self.seed.unwrap_or_else(|| RandomState::new().hash_one(()) >> 32);
         let Config { search, world, keep_going, .. } = *self;
         let budget = self.budget();
-        let mut test = self.conduct(body, move |target, executor| {
+        let test = self.conduct(&hint, body, move |target, executor| {
             let is_suppressed = &|_: &_| false;
             let settings =
                 Settings { seed, budget, search, world, keep_going, given: None, is_suppressed };
@@ -48,15 +78,10 @@ impl Config {
             }
             test
         });
-        for finding in test.findings.iter_mut().chain(&mut test.warnings) {
-            if let Ok(seed) = finding.seed.parse::<Seed>() {
-                finding.seed = Seed { subject: subject(*BUILD, &test.name), ..seed }.to_string();
-            }
-        }
-        Report::new(Some(seed), test)
+        Report::new(Some(seed), hint, sign(test))
     }
 
-    pub(super) fn repeat(&self, seed: Seed, body: Body) -> Report {
+    pub(super) fn repeat(&self, seed: Seed, hint: Hint, body: Body) -> Report {
         let name = self.test_name();
         if !self.is_named_by(&seed) {
             return Report::error(name, "the seed is from another test".into());
@@ -69,35 +94,46 @@ impl Config {
         let replay = move |target: &Target<'_>, executor: &mut InProcess| {
             campaign::replay(target, &seed, executor)
         };
-        Report::new(None, self.conduct(body, replay))
+        let test = self.conduct(&hint, body, replay);
+        Report::new(None, hint, test)
     }
 
     /// Does `work` on an OS thread of its own, which the calling one watches.
     fn conduct(
         &self,
+        hint: &Hint,
         body: Body,
         work: impl FnOnce(&Target<'_>, &mut InProcess) -> TestReport + Send + 'static,
     ) -> TestReport {
-        let (name, stack_size) = (self.test_name(), self.stack_size);
-        let (epoch, pulse) = (Instant::now(), Arc::default());
-        let runner =
-            Runner { body, name: name.clone(), stack_size, epoch, pulse: Arc::clone(&pulse) };
+        let (name, pulse) = (self.test_name(), Arc::<Pulse>::default());
+        let describe: Describe = {
+            let (name, hint) = (name.clone(), hint.clone());
+            Arc::new(move |plan, outcome| {
+                Report::new(None, hint.clone(), unconfirmed(&name, plan, outcome)).diagnostics()
+            })
+        };
+        let runner = Runner {
+            body,
+            name: name.clone(),
+            stack_size: self.stack_size,
+            epoch: Instant::now(),
+            pulse: Arc::clone(&pulse),
+            describe,
+        };
         let result = watchdog::watch(&pulse, self.stall_timeout, move || {
-            let name = &runner.name.clone();
-            let target = Target {
-                name,
-                root_thread: name,
-                subject: subject(0, name),
-                symbols: &Locations,
-                has_unseen_atomics: false,
-            };
-            work(&target, &mut InProcess::new(runner))
+            work(&target(&runner.name.clone()), &mut InProcess::new(runner))
         });
-        result.unwrap_or_else(|reason| TestReport {
+        let mut test = result.unwrap_or_else(|reason| TestReport {
             name,
             status: Status::Error,
             reason: Some(reason),
             ..TestReport::default()
-        })
+        });
+        if test.status == Status::Error
+            && let Some((plan, outcome)) = pulse.stranded.lock().take()
+        {
+            test.warnings.extend(unconfirmed(&test.name, &plan, &outcome).findings);
+        }
+        test
     }
 }

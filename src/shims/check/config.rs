@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::body::{self, ExpectedPanic};
 use super::environment::Environment;
+use super::hint::Hint;
 use super::report::Report;
 use crate::campaign::{Budget, Search};
 use crate::plan::World;
@@ -158,7 +159,7 @@ impl Config {
             f();
             return Report::left_to_the_command(self.test_name());
         }
-        self.search(judged(None, f))
+        self.search(Hint::Methods, judged(None, f))
     }
 
     /// Repeats the one run that a finding's `seed` stands for. The seed must come from this build,
@@ -168,7 +169,7 @@ impl Config {
             return self.run(f);
         }
         match seed.trim().parse() {
-            Ok(seed) => self.repeat(seed, judged(None, f)),
+            Ok(seed) => self.repeat(seed, Hint::Methods, judged(None, f)),
             Err(error) => Report::error(self.test_name(), format!("not a seed: {error}")),
         }
     }

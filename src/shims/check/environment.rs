@@ -7,6 +7,7 @@ use std::str::FromStr;
 use std::{env, fs};
 
 use super::config::Config;
+use super::hint::Hint;
 use super::report::Report;
 use crate::campaign::Search;
 use crate::plan::{Seed, Subject, SubjectKind};
@@ -44,8 +45,8 @@ impl Environment {
             ..config.clone()
         };
         let report = match self.replay.filter(|seed| config.is_named_by(seed)) {
-            Some(seed) => config.repeat(seed, body),
-            None => config.search(body),
+            Some(seed) => config.repeat(seed, Hint::variables(), body),
+            None => config.search(Hint::variables(), body),
         };
         if let Some(folder) = self.json_folder {
             save(&report, &folder).map_err(|error| {

@@ -96,3 +96,16 @@ impl Executor for InProcess {
         Ok(outcome)
     }
 }
+
+/// Answers with a run that has been made already.
+pub struct Recorded<'a>(pub &'a Outcome);
+
+impl Executor for Recorded<'_> {
+    fn execute(&mut self, _: &[Job], _: Option<Instant>) -> Result<Vec<Outcome>, ExecutorError> {
+        Ok(vec![self.0.clone()])
+    }
+
+    fn execute_afresh(&mut self, _: &Job) -> Result<Outcome, ExecutorError> {
+        Ok(self.0.clone())
+    }
+}

@@ -5,8 +5,8 @@ mod campaign;
 mod config;
 mod environment;
 mod executor;
+mod hint;
 mod report;
-
 mod watchdog;
 
 pub use self::config::{Config, Strategy};

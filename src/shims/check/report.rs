@@ -5,6 +5,7 @@ use std::io::Write;
 
 use anstream::adapter::strip_str;
 
+use super::hint::{self, Hint};
 use crate::report::text::{self, Severity};
 use crate::report::{self, TestReport};
 pub use crate::report::{Kind, Status};
@@ -14,6 +15,7 @@ pub use crate::report::{Kind, Status};
 #[must_use = "a report does not fail a test by itself; `Config::check` does"]
 pub struct Report {
     seed: Option<u64>,
+    hint: Hint,
     test: TestReport,
     findings: Vec<Finding>,
     warnings: Vec<Finding>,
@@ -67,8 +69,8 @@ impl Finding {
 }
 
 impl Report {
-    pub(super) fn new(seed: Option<u64>, mut test: TestReport) -> Self {
-        test.target = target();
+    pub(super) fn new(seed: Option<u64>, hint: Hint, mut test: TestReport) -> Self {
+        test.target = hint::target();
         // The campaign's advice names the command's flag.
         let notes = test.warnings.iter_mut().flat_map(|warning| &mut warning.notes);
         for advice in notes.chain(&mut test.reason) {
@@ -76,7 +78,7 @@ impl Report {
         }
         let findings = test.findings.iter().map(Finding::new).collect();
         let warnings = test.warnings.iter().map(Finding::new).collect();
-        Self { seed, test, findings, warnings }
+        Self { seed, hint, test, findings, warnings }
     }
 
     pub(super) fn error(name: String, reason: String) -> Self {
@@ -88,7 +90,8 @@ impl Report {
     }
 
     fn without_runs(name: String, status: Status, reason: String) -> Self {
-        Self::new(None, TestReport { name, status, reason: Some(reason), ..TestReport::default() })
+        let test = TestReport { name, status, reason: Some(reason), ..TestReport::default() };
+        Self::new(None, Hint::Methods, test)
     }
 
     /// The test's name.
@@ -161,19 +164,24 @@ impl Report {
             let _ = writeln!(std::io::stderr(), "{self}");
         }
     }
+
+    /// The findings and warnings, each with a blank line after it.
+    pub(super) fn diagnostics(&self) -> String {
+        let test = &self.test;
+        let errors = test.findings.iter().map(|finding| (finding, Severity::Error));
+        let warnings = test.warnings.iter().map(|finding| (finding, Severity::Warning));
+        let show = |(finding, severity): (&report::Finding, _)| {
+            let replay = self.hint.replay(&finding.seed);
+            format!("{}\n\n", strip_str(&text::finding(finding, severity, test, &replay)))
+        };
+        errors.chain(warnings).map(show).collect()
+    }
 }
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let test = &self.test;
-        let errors = test.findings.iter().map(|finding| (finding, Severity::Error));
-        let warnings = test.warnings.iter().map(|finding| (finding, Severity::Warning));
-        for (finding, severity) in errors.chain(warnings) {
-            let replay = format!("RACEFUZZ_REPLAY={} cargo test {}", finding.seed, test.name);
-            writeln!(f, "{}\n", strip_str(&text::finding(finding, severity, test, &replay)))?;
-        }
-        write!(f, "{}", strip_str(&text::test_line(test)))?;
-        self.seed.map_or(Ok(()), |seed| write!(f, "\ncampaign seed: RACEFUZZ_SEED={seed}"))
+        write!(f, "{}{}", self.diagnostics(), strip_str(&text::test_line(&self.test)))?;
+        self.seed.map_or(Ok(()), |seed| write!(f, "\ncampaign seed: {}", self.hint.campaign(seed)))
     }
 }
 
@@ -181,12 +189,4 @@ impl fmt::Debug for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
     }
-}
-
-/// The cargo target of this executable, which is called `<target>-<hash>` if it holds tests.
-fn target() -> String {
-    let executable = std::env::current_exe().unwrap_or_default();
-    let stem = executable.file_stem().unwrap_or_default().to_string_lossy();
-    let is_hash = |text: &str| text.len() == 16 && text.bytes().all(|b| b.is_ascii_hexdigit());
-    stem.rsplit_once('-').filter(|(_, hash)| is_hash(hash)).map_or(&*stem, |(name, _)| name).into()
 }

@@ -9,9 +9,10 @@ use std::time::Instant;
 use super::fiber::{Fiber, Stacks};
 use super::objects::{self, Objects};
 use super::panics::Panics;
-use super::runner::{Pulse, Runner, Verdict};
+use super::runner::{Describe, Pulse, Runner, Verdict};
 use super::sites::Sites;
 use crate::engine::ThreadId;
+use crate::plan::Plan;
 use crate::run::{End, Machine, Next, Run, Scope};
 use crate::wire::Job;
 
@@ -50,12 +51,12 @@ pub fn try_with<R>(f: impl FnOnce(&mut Execution) -> R) -> Option<R> {
 
 /// Sets the stage for `job`. The tables and stacks of this OS thread's last run are used again.
 pub fn begin(runner: &Runner, job: &Job) {
-    let run = Run::new(&job.plan, job.observe);
+    let (run, plan) = (Run::new(&job.plan, job.observe), job.plan.clone());
     let home = TENANT.with(|tenant| tenant.0);
     HOME.set(Some(home));
     match &mut *home.borrow_mut() {
-        Some(execution) => execution.reset(run),
-        empty => *empty = Some(Box::new(Execution::new(runner, run))),
+        Some(execution) => execution.reset(run, plan),
+        empty => *empty = Some(Box::new(Execution::new(runner, run, plan))),
     }
 }
 
@@ -89,6 +90,7 @@ pub struct VirtualThread {
 
 pub struct Execution {
     pub run: Run,
+    pub plan: Plan,
     /// Tells this run from every other in the process.
     pub serial: u64,
     pub phase: Phase,
@@ -106,14 +108,16 @@ pub struct Execution {
     pub stacks: Stacks,
     /// The moment that virtual time counts from.
     pub epoch: Instant,
-    pulse: Arc<Pulse>,
+    pub pulse: Arc<Pulse>,
+    pub describe: Describe,
     turns: Turns,
 }
 
 impl Execution {
-    fn new(runner: &Runner, run: Run) -> Self {
+    fn new(runner: &Runner, run: Run, plan: Plan) -> Self {
         Self {
             run,
+            plan,
             serial: objects::unique(),
             phase: Phase::Running,
             stuck: None,
@@ -127,12 +131,14 @@ impl Execution {
             stacks: Stacks::new(runner.stack_size),
             epoch: runner.epoch,
             pulse: Arc::clone(&runner.pulse),
+            describe: Arc::clone(&runner.describe),
             turns: Turns(0),
         }
     }
 
-    fn reset(&mut self, run: Run) {
+    fn reset(&mut self, run: Run, plan: Plan) {
         self.run = run;
+        self.plan = plan;
         self.serial = objects::unique();
         self.phase = Phase::Running;
         self.verdict = None;

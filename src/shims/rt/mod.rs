@@ -1,6 +1,7 @@
 //! The executor: virtual threads as fibers on one OS thread, which take turns as a
 //! [`Run`](crate::run::Run) says. A shim asks for [`current()`], and is the real thing if there is none.
 
+mod abort;
 mod current;
 mod execution;
 mod fiber;
@@ -15,7 +16,7 @@ mod threads;
 pub use self::current::Current;
 pub use self::objects::Object;
 pub use self::panics::{Payload, catch, is_unwinding, message, panicking, rethrow};
-pub use self::runner::{Body, Pulse, Runner, Verdict};
+pub use self::runner::{Body, Describe, Pulse, Runner, Verdict};
 pub use self::sites::Locations;
 pub use self::threads::FiberId;
 

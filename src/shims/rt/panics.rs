@@ -9,16 +9,13 @@ use std::sync::Once;
 use smallvec::SmallVec;
 
 use super::execution::{Execution, Phase, try_with, with};
-use super::{current, sites};
+use super::{Locations, abort, current, sites};
 use crate::engine::{Op, OpKind, ThreadId};
-use crate::run::Panic;
+use crate::run::{Act, Panic};
+use crate::symbols::{Origin, Symbols};
 
 /// What a panic carries.
 pub type Payload = Box<dyn Any + Send>;
-
-/// What `std` tells the hook just before it aborts the process.
-const FATAL: [&str; 2] =
-    ["panic in a destructor during cleanup", "panic in a function that cannot unwind"];
 
 /// The panics of one run.
 #[derive(Default)]
@@ -111,35 +108,44 @@ pub fn install_hook() {
     INSTALL.call_once(|| {
         let previous = panic::take_hook();
         panic::set_hook(Box::new(move |info| {
-            if current().and_then(|_| try_with(|execution| execution.hear(info))).is_none() {
-                previous(info);
+            match current().and_then(|_| try_with(|execution| execution.hear(info))) {
+                Some(at) if is_fatal(info) => abort::intercept(text(info), at),
+                Some(_) => {}
+                None => previous(info),
             }
         }));
     });
 }
 
+/// Whether `std` aborts after the hook. Stable Rust tells that only through `Debug`.
+fn is_fatal(info: &PanicHookInfo<'_>) -> bool {
+    format!("{info:?}").contains("can_unwind: false")
+}
+
+fn text<'a>(info: &'a PanicHookInfo<'_>) -> &'a str {
+    info.payload_as_str().unwrap_or("Box<dyn Any>")
+}
+
 impl Execution {
-    fn hear(&mut self, info: &PanicHookInfo<'_>) {
-        let message = info.payload_as_str().unwrap_or("Box<dyn Any>");
-        self.panics.begin_unwinding(self.running);
-        if FATAL.contains(&message) {
-            // Leaving the fiber here would prevent the abort, but it would keep the hook's lock,
-            // for which libtest waits before it exits.
-            let output = String::from_utf8_lossy(&self.panics.output);
-            let when = if self.phase == Phase::Running { "" } else { " after its run had ended" };
-            let _ = writeln!(
-                std::io::stderr(),
-                "{output}racefuzz: a destructor panicked while its thread was being unwound{when}, \
-                 which aborts the process; `cargo racefuzz test` can fuzz such a test"
-            );
-            return;
+    /// Notes a panic, and gives the place to blame for it.
+    fn hear(&mut self, info: &PanicHookInfo<'_>) -> Act {
+        let thread = self.running;
+        self.panics.begin_unwinding(thread);
+        let statement = info.location().map(sites::register).unwrap_or_default();
+        let at = (thread, Op::bare(OpKind::External, statement));
+        let Panics { all, output, .. } = &mut self.panics;
+        // Where a panic runs into a frame that cannot unwind, `std` raises another of its own.
+        if is_fatal(info)
+            && Locations.info(statement.site).origin == Origin::Std
+            && let Some(cause) = all.last().filter(|panic| panic.at.0 == thread)
+        {
+            return cause.at;
         }
         if let Some(location) = info.location().filter(|_| self.phase == Phase::Running) {
-            let name = self.threads[self.running.index()].name.as_deref().unwrap_or("<unnamed>");
-            let Panics { all, output, .. } = &mut self.panics;
-            let _ = writeln!(output, "thread '{name}' panicked at {location}:\n{message}");
-            let op = Op::bare(OpKind::External, sites::register(location));
-            all.push(Panic { at: (self.running, op), output_end: output.len() });
+            let name = self.threads[thread.index()].name.as_deref().unwrap_or("<unnamed>");
+            let _ = writeln!(output, "thread '{name}' panicked at {location}:\n{}", text(info));
+            all.push(Panic { at, output_end: output.len() });
         }
+        at
     }
 }

@@ -6,9 +6,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Instant;
 
+use parking_lot::Mutex;
+
 use super::execution::{self, Execution, Phase, with};
 use super::{panics, teardown};
 use crate::engine::{Op, OpKind, ThreadId};
+use crate::plan::Plan;
 use crate::run::{End, Outcome, Panic};
 use crate::symbols::{Site, Statement};
 use crate::wire::Job;
@@ -18,6 +21,9 @@ const FAILURE: i32 = 101;
 
 /// What the root thread of each run does. It catches its own panics.
 pub type Body = Arc<dyn Fn() -> Verdict + Send + Sync>;
+
+/// Puts a failed run into words, with its seed.
+pub type Describe = Arc<dyn Fn(&Plan, &Outcome) -> String + Send + Sync>;
 
 /// What a test's body came to.
 #[derive(Debug, PartialEq, Eq)]
@@ -37,6 +43,9 @@ pub struct Pulse {
     beat: AtomicU64,
     /// Whether the watchdog has stopped waiting.
     pub is_abandoned: AtomicBool,
+    /// The first failed run whose threads have not all been cleared away. They may hold static
+    /// locks or end the process, and then the campaign cannot report it in the usual way.
+    pub stranded: Mutex<Option<(Plan, Outcome)>>,
 }
 
 impl Pulse {
@@ -64,6 +73,8 @@ pub struct Runner {
     pub epoch: Instant,
     /// Hears of every step.
     pub pulse: Arc<Pulse>,
+    /// For when the process is about to end.
+    pub describe: Describe,
 }
 
 impl Runner {
@@ -98,11 +109,23 @@ impl Runner {
             }
         }
         let outcome = with(Execution::conclude);
-        teardown::clear_away();
+        self.clear_away(&job.plan, &outcome);
         let states = with(|execution| execution.objects.clear());
         panics::contain(|| drop(states));
         self.pulse.beat.store(0, Relaxed);
         Ok(outcome)
+    }
+
+    fn clear_away(&self, plan: &Plan, outcome: &Outcome) {
+        let stranded = &self.pulse.stranded;
+        let is_at_risk =
+            !matches!(outcome.end, End::Passed | End::CutShort(_)) && stranded.lock().is_none();
+        if is_at_risk {
+            stranded.lock().replace((plan.clone(), outcome.clone()));
+        }
+        if teardown::clear_away() && is_at_risk {
+            stranded.lock().take();
+        }
     }
 }
 
@@ -129,7 +152,7 @@ impl Execution {
         self.pass_turn();
     }
 
-    fn conclude(&mut self) -> Outcome {
+    pub(super) fn conclude(&mut self) -> Outcome {
         let end = self.stuck.take().unwrap_or_else(|| self.exit_status());
         self.run.conclude(end, &self.panics.output)
     }

@@ -13,8 +13,8 @@ const PATIENCE: u32 = 4096;
 /// The payload with which a thread is unwound.
 struct RunIsOver;
 
-/// Unwinds every thread that can be unwound.
-pub fn clear_away() {
+/// Unwinds every thread that can be unwound. True if that is all of them.
+pub fn clear_away() -> bool {
     with(|execution| execution.phase = Phase::Teardown);
     let mut idle_rounds = 0;
     let mut next = 0;
@@ -35,8 +35,9 @@ pub fn clear_away() {
     }
     // What leaked threads own may be borrowed, and its destructors would run outside their thread.
     with(|execution| {
-        execution.threads.drain(..).filter(|thread| !thread.is_finished).for_each(std::mem::forget);
-    });
+        let left = execution.threads.drain(..).filter(|thread| !thread.is_finished);
+        left.map(std::mem::forget).count() == 0
+    })
 }
 
 /// Stands for a step.
