@@ -48,6 +48,9 @@ impl Sighting {
             likely_cause: Vec::new(),
             notes: Vec::new(),
             output: String::new(),
+            preemptions: None,
+            story: None,
+            timeline: None,
         };
         Self { identity: (kind, lines), finding, is_warning: false, remedy: Vec::new() }
     }

@@ -1,12 +1,18 @@
 //! What a campaign found, as data. Serialised, these types are the JSON report.
 
+mod story;
 pub mod text;
+pub mod timeline;
 
 use std::fmt;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+
+pub use self::story::{Beat, Chapter, Shortened, Story};
+use self::timeline::Timeline;
 
 /// The version of the JSON report.
 pub const VERSION: u32 = 1;
@@ -169,6 +175,15 @@ pub struct Finding {
     pub notes: Vec<String>,
     /// What the program printed in that run.
     pub output: String,
+    /// How often the story's run takes the turn from a thread that could go on.
+    #[serde(default)]
+    pub preemptions: Option<u64>,
+    /// How it comes about, in the shortest schedule that was found. None if no one run shows it.
+    #[serde(default)]
+    pub story: Option<Story>,
+    /// Every step of the story's run.
+    #[serde(skip)]
+    pub timeline: Option<Arc<Timeline>>,
 }
 
 /// The kinds of bug.

@@ -16,6 +16,7 @@ mod tests;
 use annotate_snippets::{Group, Level, Message, Padding, Renderer};
 
 pub use self::fates::{fates, verdict};
+pub use self::labels::thread_name;
 use self::numbers::{counted, grouped};
 pub use self::status::{summary, test_line};
 use super::{Finding, Kind, TestReport};

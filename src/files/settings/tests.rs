@@ -51,6 +51,9 @@ fn race() -> Finding {
         likely_cause: Vec::new(),
         notes: Vec::new(),
         output: String::new(),
+        preemptions: None,
+        story: None,
+        timeline: None,
     }
 }
 

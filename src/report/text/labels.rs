@@ -73,7 +73,7 @@ pub fn merge(labels: &[&Label<'_>]) -> Vec<String> {
 /// One phrase for threads that do the same. "Each of" lets the action keep its singular verb.
 fn phrase(labels: &[&Label<'_>]) -> String {
     let threads = group_by(labels, |label| label.thread);
-    let mut names: Vec<_> = threads.iter().map(|(thread, _)| name(thread)).collect();
+    let mut names: Vec<_> = threads.iter().map(|(thread, _)| thread_name(thread)).collect();
     if names.len() > MAX_NAMES {
         let others = names.drain(MAX_NAMES - 1..).len();
         names.push(format!("{} others", grouped(others as u64)));
@@ -88,7 +88,7 @@ fn phrase(labels: &[&Label<'_>]) -> String {
 }
 
 /// A spawn path such as `thread 2.1` as it is, and a name that the program chose in quotes.
-fn name(thread: &str) -> String {
+pub fn thread_name(thread: &str) -> String {
     let is_spawn_path = thread
         .strip_prefix("thread ")
         .is_some_and(|path| path.split('.').all(|step| step.parse::<u64>().is_ok()));

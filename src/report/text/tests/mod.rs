@@ -63,6 +63,9 @@ fn finding(kind: Kind, message: &str, sites: impl IntoIterator<Item = Party>) ->
         likely_cause: Vec::new(),
         notes: Vec::new(),
         output: String::new(),
+        preemptions: None,
+        story: None,
+        timeline: None,
     }
 }
 
