@@ -40,6 +40,8 @@ pub struct Engine {
     steps: u64,
     writes: u64,
     early_timeouts: bool,
+    /// See [`Self::leave_nothing_to_chance`].
+    is_scripted: bool,
     rng: Rng,
 }
 
@@ -58,10 +60,16 @@ impl Engine {
             steps: 0,
             writes: 0,
             early_timeouts,
+            is_scripted: false,
             rng: Rng::new(seed, Stream::Engine),
         };
         engine.spawn(None, Statement::default());
         engine
+    }
+
+    /// Lets the caller pick any contender for a lock, and any wait that may time out early.
+    pub fn leave_nothing_to_chance(&mut self) {
+        self.is_scripted = true;
     }
 
     /// All threads so far, indexed by id.
@@ -134,9 +142,9 @@ impl Engine {
     #[inline]
     pub fn announce_gated(&mut self, id: ThreadId, closed: bool) {
         self.settle_gate();
-        let Self { gates, threads, rng, .. } = self;
+        let Self { gates, threads, rng, is_scripted, .. } = self;
         // A postponed thread must be able to run the moment that it is let go.
-        let may_move = |other: ThreadId| !threads[other.index()].postponed;
+        let may_move = |other: ThreadId| !threads[other.index()].postponed && !*is_scripted;
         if let Some(moved) = gates.arrive(id, threads[id.index()].pending.address, rng, may_move) {
             self.set_gated(moved, true);
         }
@@ -199,7 +207,8 @@ impl Engine {
     /// Blocks the running thread until it is woken for `reason`, or `deadline` passes.
     pub fn block(&mut self, id: ThreadId, reason: Reason, deadline: Option<Nanos>) {
         // Only every other wait, or a thread with a periodic timer would never stay asleep.
-        let expirable = self.early_timeouts && deadline.is_some() && self.rng.one_in(2);
+        let expirable =
+            self.early_timeouts && deadline.is_some() && (self.is_scripted || self.rng.one_in(2));
         let thread = &mut self.threads[id.index()];
         thread.block = Some(Block { reason, deadline, expirable });
         if let Some(deadline) = deadline {
@@ -223,6 +232,21 @@ impl Engine {
         for &id in &woken {
             self.unblock(id, false);
         }
+        woken
+    }
+
+    /// Wakes up to `count` of the threads that wait for `reason`, those of the lowest `rank` first.
+    #[cold]
+    pub fn wake_in_order(
+        &mut self,
+        reason: Reason,
+        count: usize,
+        rank: impl Fn(&Thread) -> usize,
+    ) -> Threads {
+        let Some(queue) = self.queues.get_mut(&reason.key()) else { return Threads::new() };
+        queue.sort_by_cached_key(|id| rank(&self.threads[id.index()]));
+        let woken: Threads = queue.drain(..count.min(queue.len())).collect();
+        woken.iter().for_each(|&id| self.unblock(id, false));
         woken
     }
 

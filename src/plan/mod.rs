@@ -1,12 +1,14 @@
 //! Plans. A run is a pure function of the build and its plan.
 
 mod candidate;
+mod script;
 #[cfg(feature = "campaign")]
 mod seed;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::candidate::{Candidate, Link, Resolution, Step};
+pub use self::script::{Script, Turn, Until};
 #[cfg(feature = "campaign")]
 pub use self::seed::{Seed, SeedError, Subject, SubjectKind};
 use crate::symbols::StatementKey;
@@ -24,20 +26,24 @@ pub struct Plan {
     pub patience: u8,
     /// The user's choices, which are the same for a whole campaign.
     pub world: World,
+    /// Whether the run keeps a [log](crate::run::Log). That changes nothing else, and is in no seed.
+    pub logged: bool,
 }
 
 impl Plan {
     /// A run that forces nothing.
     pub fn undirected(random: u32, policy: Policy, world: World) -> Self {
-        Self { random, policy, candidates: Vec::new(), patience: 0, world }
+        Self { random, policy, candidates: Vec::new(), patience: 0, world, logged: false }
     }
 
     /// Every statement at which a thread may be held.
     pub fn statements(&self) -> impl Iterator<Item = &StatementKey> {
+        let script = if let Policy::Script(script) = &self.policy { Some(script) } else { None };
         self.candidates
             .iter()
             .flat_map(|candidate| &candidate.steps)
             .flat_map(|step| &step.statements)
+            .chain(script.into_iter().flat_map(|script| script.statements()))
     }
 }
 
@@ -60,6 +66,8 @@ pub enum Policy {
         /// The expected steps of each thread and its descendants, in order of creation.
         lengths: Vec<u32>,
     },
+    /// An explicit schedule. The plan must have no candidates.
+    Script(Box<Script>),
 }
 
 /// The machine and the limits that the program runs under.

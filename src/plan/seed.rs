@@ -242,6 +242,7 @@ impl FromStr for Seed {
             [] => return Err(SeedError::Damaged),
         };
         let plan = Plan {
+            logged: false,
             random: u32::from_le_bytes(body.random),
             policy: body.policy,
             candidates: unpack(body.steps).ok_or(SeedError::Damaged)?,

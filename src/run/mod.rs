@@ -8,6 +8,7 @@
 //! and two threads can be seen standing at conflicting accesses with neither of them done.
 
 mod annotations;
+mod explicit;
 mod outcome;
 mod probe;
 #[cfg(test)]
@@ -18,6 +19,8 @@ use std::ops::Range;
 
 use self::annotations::Annotations;
 pub use self::annotations::{Annotated, Condition, Intrusion};
+use self::explicit::Explicit;
+pub use self::explicit::{Cause, Entry, Happening, Inspector, Log, Moment, Taken};
 pub use self::outcome::{Act, End, Outcome, Panic, STACK_OVERFLOW, ThreadInfo, Waiter, WaitsFor};
 use self::probe::Probe;
 pub use self::probe::{Machine, Outside, Scope};
@@ -80,6 +83,7 @@ pub struct Run {
     probe: Probe,
     trace: Option<Trace>,
     annotations: Annotations,
+    explicit: Option<Box<Explicit>>,
     world: World,
     /// The program's own randomness.
     entropy: Rng,
@@ -111,6 +115,7 @@ impl Run {
             probe: Probe::new(),
             trace: observe.then(Trace::default),
             annotations: Annotations::default(),
+            explicit: None,
             world: plan.world,
             entropy: Rng::new(seed, Stream::Program),
             threads: Vec::with_capacity(8),
@@ -125,6 +130,7 @@ impl Run {
             yields: 0..0,
             exit_at: None,
         };
+        run.explicit = Explicit::new(plan, observe, &mut run.engine);
         run.enrol(ThreadId::ROOT);
         run
     }
@@ -136,7 +142,9 @@ impl Run {
 
     /// Whether [`Self::record`] keeps events now.
     pub fn is_recording(&self) -> bool {
-        self.is_tracing() || self.annotations.is_watching()
+        self.is_tracing()
+            || self.annotations.is_watching()
+            || self.concurrent && self.explicit.as_ref().is_some_and(|it| it.is_recording())
     }
 
     fn is_tracing(&self) -> bool {
@@ -185,18 +193,22 @@ impl Run {
     /// Sets what the running thread does next. It must then stop.
     #[inline(always)]
     pub fn announce(&mut self, thread: ThreadId, op: Op) {
+        if let Some(explicit) = &mut self.explicit {
+            explicit.arrive(thread, &op);
+        }
         let stands = self.concurrent && op.size > 0 && self.arrive(thread, &op);
         self.set_pending(thread, op, stands);
     }
 
-    /// Announces a plain access only if a candidate names it. True if so, and the thread must stop.
+    /// Announces a plain access only if the plan names it. True if so, and the thread must stop.
     #[inline(always)]
     pub fn offer(&mut self, thread: ThreadId, op: Op) -> bool {
+        let is_scripted = self.explicit.as_mut().is_some_and(|it| it.arrive(thread, &op));
         let stands = self.concurrent && self.arrive(thread, &op);
-        if stands {
-            self.set_pending(thread, op, true);
+        if stands || is_scripted {
+            self.set_pending(thread, op, stands);
         }
-        stands
+        stands || is_scripted
     }
 
     /// Announces a minor operation if that is a step in this run. True if so, and the thread must
@@ -249,6 +261,7 @@ impl Run {
 
     /// Blocks the running thread, which must then stop. `at` is what reports show it doing.
     pub fn block(&mut self, thread: ThreadId, at: Op, reason: Reason, deadline: Option<Nanos>) {
+        self.log_wait(thread, at);
         self.engine.announce(thread, at);
         self.engine.block(thread, reason, deadline);
     }
@@ -262,7 +275,7 @@ impl Run {
         count: usize,
         at: Statement,
     ) -> usize {
-        let woken = self.engine.wake(reason, count);
+        let woken = self.wake(reason, count);
         if self.trace.is_some() {
             for &other in &woken {
                 // Who gets a lock first is chance, so handing one over orders nobody for good.
@@ -299,6 +312,7 @@ impl Run {
     /// The same for one that tells the program nothing, such as a change of a reference count.
     /// It cannot break an atomic region.
     pub fn record_incidental(&mut self, event: Event) {
+        self.log_event(event);
         if self.is_tracing()
             && let Some(trace) = &mut self.trace
         {
@@ -339,7 +353,8 @@ impl Run {
 
     /// Time stands still while a thread is postponed, so postponing never fires a timeout.
     fn creep(&mut self, time: Nanos) {
-        if !self.engine.any_postponed() {
+        if !self.engine.any_postponed() && !self.explicit.as_ref().is_some_and(|it| it.stops_time())
+        {
             self.engine.advance_to(self.engine.now().saturating_add(time));
         }
     }
@@ -355,7 +370,9 @@ impl Run {
             if self.idle > self.longest_spin() || self.work >= self.world.max_steps {
                 return self.cut_short();
             }
-            let stalled = match self.choose() {
+            let choice =
+                if self.explicit.is_some() { self.choose_explicitly() } else { self.choose() };
+            let stalled = match choice {
                 Some(next)
                     if self.probe.is_on() && self.probe.proves(&self.engine, next, machine) =>
                 {
@@ -486,7 +503,8 @@ impl Run {
         let detailed =
             end != End::Passed || self.trace.is_some() || meetings.iter().any(Meeting::is_finding);
         let annotated = std::mem::take(&mut self.annotations.seen);
-        let detailed = detailed || annotated.may_be_reported();
+        let log = self.explicit.take().and_then(|it| it.into_log()).map(Box::new);
+        let detailed = detailed || annotated.may_be_reported() || log.is_some();
         Outcome {
             end,
             steps: self.engine.steps(),
@@ -500,6 +518,7 @@ impl Run {
             threads: if detailed { std::mem::take(&mut self.threads) } else { Vec::new() },
             output: if detailed { output.to_vec() } else { Vec::new() },
             trace: self.trace.take(),
+            log,
             annotated,
         }
     }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Annotated;
+use super::{Annotated, Log};
 use crate::engine::{Lineage, Op, ThreadId};
 use crate::strategy::{Meeting, Progress};
 use crate::trace::Trace;
@@ -42,6 +42,8 @@ pub struct Outcome {
     pub output: Vec<u8>,
     /// Its events, if it was observed.
     pub trace: Option<Trace>,
+    /// Its log, if its plan asks for one.
+    pub log: Option<Box<Log>>,
     /// What came of its annotations.
     pub annotated: Annotated,
 }

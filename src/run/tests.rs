@@ -1,7 +1,8 @@
 //! Whole runs of scripted threads.
 
 use super::*;
-use crate::plan::{Candidate, Policy, Resolution, Step};
+use crate::engine::ThreadKey;
+use crate::plan::{self, Candidate, Policy, Resolution, Step, Turn, Until};
 use crate::strategy::Progress;
 use crate::symbols::Site;
 
@@ -122,4 +123,40 @@ fn a_spin_is_a_livelock_only_if_the_state_repeats_and_then_only_after_every_dead
     };
     assert!(matches!(spin(true), (End::Livelock(waiters), true) if waiters.len() == 1));
     assert!(matches!(spin(false), (End::CutShort(spinners), false) if !spinners.is_empty()));
+}
+
+fn scripted(script: plan::Script) -> Plan {
+    Plan::undirected(1, Policy::Script(Box::new(script)), World::default())
+}
+
+/// Two threads that each do the lines from ten times their number, all of them writes.
+fn writers() -> Vec<Script> {
+    let writer = |first| Box::new((first..first + 4).map(|line| at(line, OpKind::Write, X))) as _;
+    vec![writer(10), writer(20)]
+}
+
+#[test]
+fn the_logged_turns_of_any_run_make_it_again() {
+    for random in 0..50 {
+        let plan = Plan { logged: true, ..Plan::undirected(random, Policy::Pos, World::default()) };
+        let (lines, outcome, _) = run(&plan, writers(), false);
+        let turns = outcome.log.unwrap().turns.iter().map(|taken| taken.turn).collect();
+        let plan = scripted(plan::Script { turns, ..Default::default() });
+        let (again, repeated, _) = run(&plan, writers(), false);
+        assert_eq!((again, repeated.schedule), (lines, outcome.schedule));
+    }
+}
+
+#[test]
+fn a_script_skips_what_does_not_apply_and_then_pre_empts_nobody() {
+    let turn = |thread, until| Turn { thread: ThreadKey::of_path(&[thread]), until };
+    let statement = at(22, OpKind::Write, X).statement.key();
+    let reaches = Until::Reaches { statement, occurrence: 0 };
+    let turns =
+        vec![turn(7, Until::Stuck), turn(2, reaches), turn(2, reaches), turn(1, Until::Steps(2))];
+    let plan = scripted(plan::Script { turns, stops: vec![statement], timeless: false });
+    let (lines, outcome, _) = run(&plan, writers(), false);
+    assert_eq!(lines, [0, 20, 21, 0, 10, 11, 12, 13, 22, 23]);
+    let lines = |race: [Act; 2]| race.map(|(_, op)| op.statement.site.0);
+    assert_eq!(outcome.meetings[0].data_race().map(lines), Some([10, 22]));
 }

@@ -214,7 +214,8 @@ impl Director {
         }
     }
 
-    fn report(&mut self, meeting: Meeting) {
+    /// Keeps `meeting` for the outcome.
+    pub fn report(&mut self, meeting: Meeting) {
         let statement = |(_, op): &(ThreadId, Op)| op.statement;
         self.meetings.retain(|old| {
             old.candidate != meeting.candidate

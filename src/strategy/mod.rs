@@ -26,7 +26,8 @@ pub trait Strategy {
 pub fn new(policy: &Policy, seed: u64) -> Box<dyn Strategy> {
     let rng = Rng::new(seed, Stream::Strategy);
     match policy {
-        Policy::Random => Box::new(random::Random::new(rng)),
+        // A script decides every step itself.
+        Policy::Random | Policy::Script(_) => Box::new(random::Random::new(rng)),
         Policy::Pos => Box::new(Crowd::new(pos::Pos::new(rng), seed)),
         Policy::Pct { changes, length } => {
             Box::new(Crowd::new(pct::Pct::new(rng, *changes, *length), seed))

@@ -1,0 +1,209 @@
+//! Runs whose turns are explicit: they follow a [script](crate::plan::Script), or log one.
+//!
+//! Other runs pay one untaken branch for all this wherever a thread arrives or is chosen.
+
+mod follower;
+mod log;
+mod logger;
+
+use rustc_hash::FxHashMap;
+
+use self::follower::Follower;
+pub use self::log::{Cause, Entry, Happening, Inspector, Log, Moment, Taken};
+use self::logger::Logger;
+use super::{Act, Favour, Run};
+use crate::engine::{Engine, Op, OpKind, Reason, ThreadId, Threads};
+use crate::plan::{Plan, Policy, Until};
+use crate::strategy::Meeting;
+use crate::symbols::StatementKey;
+use crate::trace::Event;
+
+/// How often each thread has arrived at each statement.
+#[derive(Default)]
+struct Passes(FxHashMap<(ThreadId, StatementKey), u32>);
+
+impl Passes {
+    fn of(&self, thread: ThreadId, statement: StatementKey) -> u32 {
+        self.0.get(&(thread, statement)).copied().unwrap_or(0)
+    }
+
+    /// Whether `thread` has got as far as `until` names, if it names a place.
+    fn have_reached(&self, thread: ThreadId, until: Until) -> bool {
+        matches!(until, Until::Reaches { statement, occurrence }
+            if self.of(thread, statement) > occurrence)
+    }
+}
+
+pub(super) struct Explicit {
+    passes: Passes,
+    follower: Option<Follower>,
+    logger: Option<Logger>,
+}
+
+impl Explicit {
+    /// None for a plan that has no use for it.
+    pub fn new(plan: &Plan, observe: bool, engine: &mut Engine) -> Option<Box<Self>> {
+        let follower = match &plan.policy {
+            Policy::Script(script) => {
+                engine.leave_nothing_to_chance();
+                Some(Follower::new((**script).clone()))
+            }
+            _ if plan.logged => None,
+            _ => return None,
+        };
+        let logger = plan.logged.then(|| Logger::new(observe));
+        Some(Box::new(Self { passes: Passes::default(), follower, logger }))
+    }
+
+    /// Hears that `thread` is about to do `op`. True if the script makes that a step.
+    #[cold]
+    pub fn arrive(&mut self, thread: ThreadId, op: &Op) -> bool {
+        if let Some(logger) = &mut self.logger {
+            logger.attend(Moment::Arrives(thread));
+        }
+        // Where these fall depends on which other operations are steps.
+        if op.kind == OpKind::Preempt {
+            return false;
+        }
+        let statement = op.statement.key();
+        *self.passes.0.entry((thread, statement)).or_default() += 1;
+        self.follower.as_ref().is_some_and(|it| it.stops_at(thread, statement, &self.passes))
+    }
+
+    /// Whether it wants to hear of every event.
+    pub fn is_recording(&self) -> bool {
+        self.logger.as_ref().is_some_and(Logger::keeps_entries)
+    }
+
+    /// Whether time must not creep.
+    pub fn stops_time(&self) -> bool {
+        self.follower.as_ref().is_some_and(Follower::stops_time)
+    }
+
+    pub fn into_log(self) -> Option<Log> {
+        self.logger.map(Logger::finish)
+    }
+}
+
+impl Run {
+    /// Lets a run that logs its operations see values, and report its progress.
+    pub fn inspect_with(&mut self, inspector: Inspector) {
+        self.with_logger(|logger| logger.inspector = inspector);
+    }
+
+    /// Gives the values that the access which has just been recorded read and wrote. This is for a
+    /// way in whose memory an [`Inspector`] cannot read.
+    #[inline]
+    pub fn note_values(&mut self, read: u64, written: Option<u64>) {
+        self.with_logger(|logger| logger.set_values(read, written));
+    }
+
+    /// Notes the moment of something that the run's [`super::End`] may name, such as a panic.
+    pub fn note_mishap(&mut self, (thread, op): Act) {
+        self.with_logger(|logger| logger.push(thread, op, Happening::Mishap));
+    }
+
+    #[inline(always)]
+    fn with_logger(&mut self, action: impl FnOnce(&mut Logger)) {
+        if let Some(logger) = self.explicit.as_mut().and_then(|it| it.logger.as_mut()) {
+            action(logger);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn log_event(&mut self, event: Event) {
+        let concurrent = self.concurrent;
+        self.with_logger(|logger| {
+            if concurrent {
+                logger.record(event);
+            }
+        });
+    }
+
+    #[inline(always)]
+    pub(super) fn log_wait(&mut self, thread: ThreadId, at: Op) {
+        self.with_logger(|logger| logger.push(thread, at, Happening::Blocks));
+    }
+
+    /// [`Engine::wake`], as a script has it if there is one.
+    #[inline(always)]
+    pub(super) fn wake(&mut self, reason: Reason, count: usize) -> Threads {
+        match self.explicit.as_ref().and_then(|it| it.follower.as_ref()) {
+            Some(follower) => self.engine.wake_in_order(reason, count, |it| follower.rank(it)),
+            None => self.engine.wake(reason, count),
+        }
+    }
+
+    /// [`Self::choose`] for a run that is explicit.
+    #[cold]
+    #[inline(never)]
+    pub(super) fn choose_explicitly(&mut self) -> Option<ThreadId> {
+        let mut explicit = self.explicit.take()?;
+        let Explicit { passes, follower, logger } = &mut *explicit;
+        let has_company = self.engine.runnable().len() > 1 || self.engine.any_postponed();
+        // A thread that has only been busy for long has not asked to let others run.
+        let gives_way = has_company
+            && matches!(self.favour, Favour::Others(thread) if is_waiting(&self.engine, thread));
+        // Only the statements that a script names are sure to have their calling context.
+        let is_named = follower.as_ref().is_none_or(|it| it.has_reached_its_end(passes));
+        let next = match follower {
+            Some(follower) => self.follow(follower, passes, gives_way),
+            None => self.choose(),
+        };
+        if let Some(logger) = logger {
+            logger.note_probe(self.probe.is_on());
+            logger.choose(&self.engine, next, gives_way, is_named.then_some(passes));
+        }
+        self.explicit = Some(explicit);
+        next
+    }
+
+    fn follow(
+        &mut self,
+        follower: &mut Follower,
+        passes: &Passes,
+        gives_way: bool,
+    ) -> Option<ThreadId> {
+        self.favour = Favour::Nobody;
+        let next = match follower.choose(&self.engine, passes, gives_way) {
+            Some(next) => {
+                // A proof of livelock needs a fair schedule.
+                if self.engine.runnable().len() > 1 {
+                    self.probe.abandon();
+                }
+                next
+            }
+            None if self.probe.is_on() => self.probe.turn(&self.engine)?,
+            None => follower.improvise(&self.engine, gives_way)?,
+        };
+        follower.count(next);
+        if follower.looks_for_races() {
+            self.look_for_races(next);
+        }
+        Some(next)
+    }
+
+    fn look_for_races(&mut self, next: ThreadId) {
+        let first = (next, self.engine.thread(next).pending);
+        for &other in self.engine.runnable().iter().filter(|&&other| other != next) {
+            let second = (other, self.engine.thread(other).pending);
+            if first.1.races_with(&second.1) {
+                let steps = vec![first, second];
+                let meeting = Meeting { candidate: 0, steps, simultaneous: true, forbidden: false };
+                self.director.report(meeting);
+            }
+        }
+    }
+}
+
+/// Whether `thread` yields or spins, so that a switch away from it is no pre-emption.
+fn is_waiting(engine: &Engine, thread: ThreadId) -> bool {
+    let thread = engine.thread(thread);
+    thread.is_spinning() || thread.pending.kind == OpKind::Yield
+}
+
+/// Whether `thread` can go on without a timeout.
+fn is_free(engine: &Engine, thread: ThreadId) -> bool {
+    let thread = engine.thread(thread);
+    !thread.finished && thread.block.is_none()
+}
