@@ -1,16 +1,28 @@
 //! Atomic accesses of 128 bits, all made of the one instruction that has that width.
 
-use std::sync::atomic::Ordering::SeqCst;
-
 use racefuzz::engine::OpKind;
 
 use super::atomic::{Access, atomic, ordering};
 use crate::stub::Frame;
 
-#[target_feature(enable = "cmpxchg16b")]
 unsafe fn compare_and_swap(word: *mut u128, expected: u128, new: u128) -> u128 {
     // SAFETY: the caller vouches for the word.
-    unsafe { std::arch::x86_64::cmpxchg16b(word, expected, new, SeqCst, SeqCst) }
+    unsafe {
+        let (mut low, mut high) = (expected as u64, (expected >> 64) as u64);
+        // The intrinsic needs libatomic unless it is inlined. LLVM keeps `rbx` for itself.
+        std::arch::asm!(
+            "xchg rbx, rsi",
+            "lock cmpxchg16b [rdi]",
+            "mov rbx, rsi",
+            in("rdi") word,
+            inout("rsi") new as u64 => _,
+            in("rcx") (new >> 64) as u64,
+            inout("rax") low,
+            inout("rdx") high,
+            options(nostack),
+        );
+        u128::from(high) << 64 | u128::from(low)
+    }
 }
 
 /// Replaces the value by `change` of it, and gives the old one. The access is of the second of
