@@ -4,6 +4,7 @@
 //! four little-endian bytes, and then its postcard encoding.
 
 use std::ffi::CStr;
+use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +24,12 @@ pub fn frame(message: &impl Serialize) -> Vec<u8> {
     let length = frame.len() as u32 - 4;
     frame[..4].copy_from_slice(&length.to_le_bytes());
     frame
+}
+
+/// Whether a connection to `host` is one that a test may make without being allowed the network.
+pub fn stays_on_this_machine(host: IpAddr) -> bool {
+    // Linux takes the unspecified address for loopback, and tests connect to what they have bound.
+    host.to_canonical().is_loopback() || host.to_canonical().is_unspecified()
 }
 
 /// The command's first message.
@@ -52,4 +59,22 @@ pub enum Reply {
     Refused(String),
     /// What came of the next jobs, in order. A list of jobs may be answered in several parts.
     Outcomes(Vec<Outcome>),
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_loopback_stays_on_this_machine() {
+        let stays = |host: &str| stays_on_this_machine(host.parse().unwrap());
+        for host in ["127.0.0.1", "127.255.0.53", "0.0.0.0", "::1", "::", "::ffff:127.0.0.1"] {
+            assert!(stays(host), "{host}");
+        }
+        let remote = ["192.0.2.1", "10.0.0.1", "128.0.0.1", "224.0.0.1", "255.255.255.255"];
+        for host in remote.into_iter().chain(["2001:db8::1", "fe80::1", "::ffff:192.0.2.1", "::2"])
+        {
+            assert!(!stays(host), "{host}");
+        }
+    }
 }

@@ -110,17 +110,17 @@ fn an_ignored_test_is_not_run() {
 }
 
 #[test]
-fn a_pipe_that_nobody_writes_is_an_error() {
-    let test = fuzz("blocks_on_a_pipe").only_test(Exit::NotDone);
-    let place = Project::target("special").locate("src/verdicts.rs", "read_exact");
-    assert_verdict(&test, Status::Error, &[&place, "file descriptor"]);
+fn a_wait_for_another_process_is_an_error() {
+    let test = fuzz("waits_for_a_client").only_test(Exit::NotDone);
+    let place = Project::target("special").locate("src/verdicts.rs", "listener.accept()");
+    assert_verdict(&test, Status::Error, &[&place, "another process"]);
 }
 
 #[test]
 fn a_call_that_blocks_in_the_kernel_is_an_error() {
-    let test = fuzz("blocks_on_a_file_lock").only_test(Exit::NotDone);
-    let place = Project::target("special").locate("src/verdicts.rs", "second.lock()");
-    assert_verdict(&test, Status::Error, &[&place, "flock"]);
+    let test = fuzz("blocks_in_the_kernel").only_test(Exit::NotDone);
+    let place = Project::target("special").locate("src/verdicts.rs", "|| pause()");
+    assert_verdict(&test, Status::Error, &[&place, "`pause`"]);
 }
 
 #[test]

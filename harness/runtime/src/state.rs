@@ -11,7 +11,7 @@ use racefuzz::symbols::Statement;
 
 use crate::fiber::{Context, Fiber};
 use crate::heap::Heap;
-use crate::kernel::Process;
+use crate::kernel::{Isolated, Process};
 use crate::sites::Sites;
 use crate::slot::Slots;
 
@@ -69,6 +69,8 @@ pub enum Interruption {
     /// The program has reached the point from which each run starts, with the fiber's stack in use
     /// down to this address. libtest is about to start the given thread.
     Snapshot(usize, Option<ThreadRequest>),
+    /// The run goes on in another process.
+    Isolated(Isolated),
     /// The run is over.
     End(End),
 }

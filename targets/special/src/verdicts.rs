@@ -1,9 +1,9 @@
 //! Tests on which the schedule has no bearing.
 
-use std::fs::{self, File};
 use std::hint::black_box;
-use std::io::{self, Read};
-use std::{env, process, thread};
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::net::{SocketAddr, UnixListener};
+use std::{process, thread};
 
 /// Reported as failing on every schedule.
 #[test]
@@ -31,12 +31,12 @@ fn ignored() {
     thread::spawn(|| panic!("an ignored test was run")).join().unwrap();
 }
 
-/// An error that names the call which blocks.
+/// An error that names the call: its client would have to come from another process.
 #[test]
-fn blocks_on_a_pipe() {
-    let (mut reader, _writer) = io::pipe().unwrap();
-    let reading = thread::spawn(move || reader.read_exact(&mut [0]));
-    reading.join().unwrap().unwrap();
+fn waits_for_a_client() {
+    let name = format!("waits-for-a-client-{}", process::id());
+    let listener = UnixListener::bind_addr(&SocketAddr::from_abstract_name(name).unwrap()).unwrap();
+    thread::spawn(move || listener.accept()).join().unwrap().unwrap();
 }
 
 /// Clean with `--cpus 3`; otherwise it fails on every schedule.
@@ -49,11 +49,9 @@ fn needs_three_cpus() {
 
 /// An error that names the call: it blocks in the kernel, where racefuzz has no say.
 #[test]
-fn blocks_on_a_file_lock() {
-    // Any file will do, but runs side by side must not share it.
-    let path = env::temp_dir().join(format!("blocks-on-a-file-lock-{}", process::id()));
-    let (first, second) = (File::create(&path).unwrap(), File::open(&path).unwrap());
-    fs::remove_file(path).unwrap();
-    first.lock().unwrap();
-    thread::spawn(move || second.lock()).join().unwrap().unwrap();
+fn blocks_in_the_kernel() {
+    unsafe extern "C" {
+        safe fn pause() -> i32;
+    }
+    thread::spawn(|| pause()).join().unwrap();
 }

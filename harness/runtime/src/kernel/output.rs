@@ -1,6 +1,6 @@
 //! What the program prints.
 
-use super::Call;
+use super::{Call, folders};
 use crate::hooks::exit_program;
 use crate::state::{Mode, with};
 
@@ -46,6 +46,24 @@ impl Output {
         self.kept.drain(..excess);
         self.dropped += skipped + excess;
     }
+}
+
+/// Whether `call` writes to the standard output or standard error that the program began with.
+#[inline]
+pub fn is_captured(call: &Call) -> bool {
+    matches!(call.int(0), 1 | 2)
+        && !with(|runtime| runtime.process.redirected[call.int(0) as usize - 1])
+}
+
+/// Serves `dup2` and `dup3`. A program may point its output at a pipe or a file, to read it back.
+pub fn redirect(call: &Call) -> isize {
+    let result = call.perform();
+    if let descriptor @ (1 | 2) = result {
+        let is_readable = |path: &[u8]| path != b"/dev/null";
+        let redirected = !is_captured(call) && is_readable(&folders::path_of(call.int(0)));
+        with(|runtime| runtime.process.redirected[descriptor as usize - 1] = redirected);
+    }
+    result
 }
 
 /// Serves `write` and `writev` on standard output and standard error.

@@ -1,11 +1,16 @@
 //! The state that the kernel keeps for the process, which a snapshot does not hold.
 
-use std::ffi::{CStr, CString, c_int};
+use std::ffi::{CString, c_int};
 use std::os::unix::ffi::OsStringExt;
 
+use super::children::Children;
+use super::folders::File;
+use super::network::Network;
 use super::output::Output;
-use super::{Call, signals};
-use crate::layout::{MAPPINGS, PAGE};
+use super::timers::Timers;
+use super::waits::Waits;
+use super::{Call, is_isolated, signals};
+use crate::layout::MAPPINGS;
 use crate::server::CONTROL;
 use crate::state::with;
 use crate::sys::{self, error};
@@ -14,6 +19,17 @@ use crate::sys::{self, error};
 const CORE_COUNT_FILES: [&[u8]; 3] =
     [b"/proc/self/cgroup", b"/proc/cpuinfo", b"/sys/devices/system/cpu"];
 
+/// How a run gets the process as it was at the snapshot.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Renewal {
+    /// There is no snapshot yet.
+    Booting,
+    /// By undoing what the last run did.
+    Reset,
+    /// By a fork: the program had mappings, descriptors or children by then, and runs change those.
+    Fork,
+}
+
 /// What a run has done to the process.
 pub struct Process {
     /// What the program has printed.
@@ -21,85 +37,137 @@ pub struct Process {
     /// What libtest has printed.
     pub verdict: Output,
     /// Whether any call has reached the kernel.
-    pub touched: bool,
-    pub has_children: bool,
+    pub(super) touched: bool,
+    /// See [`racefuzz::run::Outcome::side_effects`].
+    pub side_effects: bool,
     /// How much of [`MAPPINGS`] has been handed out.
     pub mapped: usize,
+    /// Whether something has been opened or installed that other processes can set off.
+    pub(super) listens_outside: bool,
+    /// Whether standard output and standard error have been pointed elsewhere.
+    pub(super) redirected: [bool; 2],
+    pub(super) children: Children,
+    pub(super) network: Network,
+    pub(super) timers: Timers,
+    pub(super) waits: Waits,
+    /// The worker's id, which a run keeps when it moves to a process of its own.
+    pub(super) id: c_int,
+    renewal: Renewal,
     working_dir: Option<CString>,
+    /// The folder that `TMPDIR` names, which is this worker's alone.
+    temporary_dir: CString,
 }
 
 impl Process {
-    pub fn new() -> Self {
+    pub fn new(temporary_dir: CString, allow_network: bool) -> Self {
         let working_dir = std::env::current_dir().ok();
+        // Descriptors may have been inherited, and would shift the numbers of later ones.
+        close_descriptors();
         Self {
             output: Output::default(),
             verdict: Output::default(),
-            // Descriptors may have been inherited, and would shift the numbers of later ones.
-            touched: true,
-            has_children: false,
+            touched: false,
+            side_effects: false,
             mapped: 0,
+            listens_outside: false,
+            redirected: [false; 2],
+            children: Children::None,
+            network: Network::new(allow_network),
+            timers: Timers::default(),
+            waits: Waits::default(),
+            id: std::process::id() as c_int,
+            renewal: Renewal::Booting,
             working_dir: working_dir
                 .and_then(|dir| CString::new(dir.into_os_string().into_vec()).ok()),
+            temporary_dir,
         }
     }
 
-    /// Undoes what can be undone: descriptors, mappings, the working directory and zombies.
+    /// Notes that every run starts from here.
+    pub fn take_snapshot(&mut self) {
+        // The listing holds the standard descriptors, the control socket and its own.
+        let descriptors = File::open(c"/proc/self/fd").map_or(0, |all| all.entries().len());
+        let has_state = self.mapped > 0 || descriptors > CONTROL + 2 || self.children.are_alive();
+        self.renewal = if has_state { Renewal::Fork } else { Renewal::Reset };
+        self.children = Children::None;
+    }
+
+    /// Whether each run needs a process of its own from its start.
+    pub fn needs_fork(&self) -> bool {
+        self.renewal == Renewal::Fork
+    }
+
+    /// Whether this process has further runs to make, and must stay fit for a reset.
+    pub(super) fn is_resettable(&self) -> bool {
+        self.renewal == Renewal::Reset && !is_isolated()
+    }
+
+    /// Lets go of the run's descriptors and mappings, which may now be another process's.
+    pub fn release(&mut self) {
+        if self.touched && self.is_resettable() {
+            close_descriptors();
+            // SAFETY: the run is over, as far as this process goes.
+            unsafe {
+                sys::unmap(MAPPINGS.start..MAPPINGS.start + std::mem::take(&mut self.mapped))
+            };
+        }
+    }
+
+    /// Undoes what the last run did, and removes its temporary files.
     pub fn reset(&mut self) {
         self.output.clear();
         self.verdict.clear();
-        if !std::mem::take(&mut self.touched) {
+        if !self.touched && self.renewal == Renewal::Reset {
             return;
         }
-        // SAFETY: all of this was the last run's, which is over.
-        unsafe {
-            sys::syscall(libc::SYS_close_range, [CONTROL + 1, u32::MAX as usize]);
-            sys::unmap(MAPPINGS.start..MAPPINGS.start + std::mem::take(&mut self.mapped));
+        self.release();
+        File::open(&self.temporary_dir).iter().for_each(File::empty);
+        if self.renewal == Renewal::Reset {
+            (self.touched, self.side_effects, self.listens_outside) = (false, false, false);
+            self.network.reset();
+            (self.timers, self.waits) = Default::default();
+            signals::unblock_all();
             if let Some(dir) = &self.working_dir {
-                sys::syscall(libc::SYS_chdir, [dir.as_ptr() as usize]);
-            }
-            if std::mem::take(&mut self.has_children) {
-                while sys::syscall(libc::SYS_wait4, [usize::MAX, 0, libc::WNOHANG as usize]) > 0 {}
+                // SAFETY: the path is a C string.
+                unsafe { sys::syscall(libc::SYS_chdir, [dir.as_ptr() as usize]) };
             }
         }
     }
+
+    /// Whether `path` is in the folder that is emptied between runs.
+    pub(super) fn is_temporary(&self, path: &[u8]) -> bool {
+        let within = path.strip_prefix(self.temporary_dir.to_bytes());
+        within.is_some_and(|rest| rest.first().is_none_or(|&first| first == b'/'))
+    }
+}
+
+fn close_descriptors() {
+    // SAFETY: this library keeps none open above the control socket.
+    unsafe { sys::syscall(libc::SYS_close_range, [CONTROL + 1, u32::MAX as usize]) };
 }
 
 /// Serves a call about the process itself, which is no step. None for any other.
 pub fn serve(call: &Call) -> Option<isize> {
     match call.number {
-        libc::SYS_mmap if call.args[0] == 0 => Some(map(call)),
-        libc::SYS_munmap | libc::SYS_mprotect | libc::SYS_madvise | libc::SYS_getpid => {
-            Some(call.perform())
-        }
-        libc::SYS_sched_getaffinity => Some(affinity(call)),
-        libc::SYS_sched_setaffinity => Some(0),
-        libc::SYS_rt_sigaction if signals::is_taken(call.args[0] as c_int) => {
-            // Answering "ignored" keeps std from installing its stack overflow handler, and
-            // with it a signal stack for each thread.
-            if let Some(old) = call.pointee::<[usize; 4]>(2) {
-                *old = [libc::SIG_IGN, 0, 0, 0];
-            }
+        libc::SYS_getpid => Some(with(|runtime| runtime.process.id as isize)),
+        libc::SYS_getcpu => {
+            (0..2).filter_map(|index| call.pointee::<u32>(index)).for_each(|out| *out = 0);
             Some(0)
         }
-        libc::SYS_sigaltstack => Some(0),
-        libc::SYS_openat if tells_core_count(call) => Some(error(libc::ENOENT)),
+        libc::SYS_sched_getaffinity => Some(affinity(call)),
+        libc::SYS_sched_setaffinity | libc::SYS_sigaltstack | libc::SYS_membarrier => Some(0),
+        libc::SYS_open if tells_core_count(call.string(0)) => Some(error(libc::ENOENT)),
+        libc::SYS_openat if tells_core_count(call.string(1)) => Some(error(libc::ENOENT)),
         _ => None,
     }
 }
 
-/// Places a mapping at an address that depends on the run alone.
-fn map(call: &Call) -> isize {
-    let size = call.args[1].min(MAPPINGS.len()).next_multiple_of(PAGE);
-    let mut placed = *call;
-    placed.args[0] = MAPPINGS.start + with(|runtime| runtime.process.mapped);
-    if placed.args[0] + size > MAPPINGS.end {
-        return error(libc::ENOMEM);
-    }
-    let result = placed.perform();
-    if result > 0 {
-        with(|runtime| runtime.process.mapped += size);
-    }
-    result
+/// Answers a request for `count` random bytes at argument `index`.
+pub fn random_bytes(call: &Call, index: usize, count: usize) -> isize {
+    let mut bytes = vec![0; count.min(1 << 20)];
+    with(|runtime| runtime.now.run.read_random(&mut bytes));
+    call.slice(index, bytes.len()).copy_from_slice(&bytes);
+    bytes.len() as isize
 }
 
 fn affinity(call: &Call) -> isize {
@@ -113,8 +181,6 @@ fn affinity(call: &Call) -> isize {
     mask.len() as isize
 }
 
-fn tells_core_count(call: &Call) -> bool {
-    // SAFETY: the program passed a C string.
-    let path = (call.args[1] != 0).then(|| unsafe { CStr::from_ptr(call.args[1] as _) });
-    path.is_some_and(|path| CORE_COUNT_FILES.iter().any(|file| path.to_bytes().starts_with(file)))
+fn tells_core_count(path: &[u8]) -> bool {
+    CORE_COUNT_FILES.iter().any(|file| path.starts_with(file))
 }

@@ -4,13 +4,14 @@
 use std::arch::naked_asm;
 use std::ffi::{c_int, c_long};
 use std::ops::Range;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use libc::{siginfo_t, ucontext_t};
 use racefuzz::run::{End, STACK_OVERFLOW};
 use racefuzz::symbols::Statement;
 
-use super::{Call, watchdog};
+use super::{Call, children, vdso, watchdog};
 use crate::fast_path::HOT;
 use crate::layout::{PAGE, same_slot};
 use crate::state::{Interruption, Mode, Runtime, with};
@@ -28,9 +29,8 @@ const CRASHES: [(c_int, &str); 6] = [
 
 const SIGNAL_STACK: usize = 256 << 10;
 
-/// Calls that cannot be made on the program's behalf from inside a signal handler.
-const MADE_IN_PLACE: [c_long; 5] =
-    [libc::SYS_clone, libc::SYS_clone3, libc::SYS_fork, libc::SYS_vfork, libc::SYS_rt_sigreturn];
+/// The code whose system calls are never caught.
+static OWN_CODE: OnceLock<Range<usize>> = OnceLock::new();
 
 /// The kernel reads this byte at each system call, and sends `SIGSYS` if it is set.
 static INTERCEPTING: AtomicBool = AtomicBool::new(false);
@@ -49,29 +49,28 @@ pub fn unintercepted<T>(action: impl FnOnce() -> T) -> T {
     result
 }
 
+/// What reports call `signal`, if it is a crash.
+pub fn crash_by(signal: c_int) -> Option<&'static str> {
+    CRASHES.iter().find(|crash| crash.0 == signal).map(|crash| crash.1)
+}
+
 /// Whether the program must be kept from handling `signal`.
 pub fn is_taken(signal: c_int) -> bool {
-    matches!(signal, libc::SIGSYS | watchdog::SIGNAL)
-        || CRASHES.iter().any(|crash| crash.0 == signal)
+    matches!(signal, libc::SIGSYS | watchdog::SIGNAL) || crash_by(signal).is_some()
 }
 
 type Handler = extern "C" fn(c_int, &siginfo_t, &mut ucontext_t);
 
 /// Installs the handlers, and has system calls from outside `own_code` caught.
 pub fn take_over(own_code: Range<usize>) -> Result<(), String> {
-    const PR_SET_SYSCALL_USER_DISPATCH: usize = 59;
     let stack = sys::map(0, SIGNAL_STACK).ok_or("cannot map a signal stack")?;
     let stack = libc::stack_t { ss_sp: stack as _, ss_flags: 0, ss_size: SIGNAL_STACK };
-    let selector = INTERCEPTING.as_ptr() as usize;
-    // SAFETY: the stack is mapped for good, the mask outlives its call, and the selector is static.
-    let dispatch = unsafe {
-        sys::syscall(libc::SYS_sigaltstack, [&raw const stack as usize]);
-        let none = &0u64 as *const u64 as usize;
-        sys::syscall(libc::SYS_rt_sigprocmask, [libc::SIG_SETMASK as usize, none, 0, 8]);
-        let args = [PR_SET_SYSCALL_USER_DISPATCH, 1, own_code.start, own_code.len(), selector];
-        sys::syscall(libc::SYS_prctl, args)
-    };
-    if dispatch != 0 {
+    // SAFETY: the stack is mapped for good.
+    unsafe { sys::syscall(libc::SYS_sigaltstack, [&raw const stack as usize]) };
+    unblock_all();
+    vdso::reroute();
+    OWN_CODE.get_or_init(|| own_code);
+    if !dispatch_calls() {
         return Err(
             "this kernel has no Syscall User Dispatch; Linux 5.11 or later is needed".into()
         );
@@ -87,7 +86,29 @@ pub fn take_over(own_code: Range<usize>) -> Result<(), String> {
     Ok(())
 }
 
-fn handle(signal: c_int, handler: Handler, flags: c_int) {
+/// Sets up what a child does not inherit.
+pub fn take_over_again() {
+    dispatch_calls();
+    watchdog::start();
+}
+
+fn dispatch_calls() -> bool {
+    const PR_SET_SYSCALL_USER_DISPATCH: usize = 59;
+    let own_code = OWN_CODE.get().cloned().unwrap_or_default();
+    let selector = INTERCEPTING.as_ptr() as usize;
+    let args = [PR_SET_SYSCALL_USER_DISPATCH, 1, own_code.start, own_code.len(), selector];
+    // SAFETY: the selector is static.
+    unsafe { sys::syscall(libc::SYS_prctl, args) == 0 }
+}
+
+pub fn unblock_all() {
+    let args = [libc::SIG_SETMASK as usize, &0u64 as *const u64 as usize, 0, 8];
+    // SAFETY: the mask outlives the call.
+    unsafe { sys::syscall(libc::SYS_rt_sigprocmask, args) };
+}
+
+/// The kernel's `struct sigaction` for a handler of this library's.
+pub fn action(handler: Handler, flags: c_int, mask: usize) -> [usize; 4] {
     const SA_RESTORER: c_int = 0x0400_0000;
 
     /// libc's way back from a handler would itself be caught as a system call.
@@ -97,8 +118,12 @@ fn handle(signal: c_int, handler: Handler, flags: c_int) {
     }
 
     let flags = (flags | libc::SA_SIGINFO | SA_RESTORER) as usize;
+    [handler as usize, flags, restore as *const () as usize, mask]
+}
+
+fn handle(signal: c_int, handler: Handler, flags: c_int) {
     let mask = if signal == libc::SIGSYS { 0 } else { 1 << (watchdog::SIGNAL - 1) };
-    let action = [handler as usize, flags, restore as *const () as usize, mask];
+    let action = action(handler, flags, mask);
     // SAFETY: that is the kernel's `struct sigaction`.
     unsafe {
         sys::syscall(libc::SYS_rt_sigaction, [signal as usize, action.as_ptr() as usize, 0, 8])
@@ -140,34 +165,38 @@ impl Runtime {
 }
 
 extern "C" fn on_call(_: c_int, _: &siginfo_t, context: &mut ucontext_t) {
-    const SYSCALL_LENGTH: i64 = 2;
-    let number = register(context, libc::REG_RAX) as c_long;
-    if !Mode::in_fiber() || MADE_IN_PLACE.contains(&number) {
-        // The call is made again, and let through. Catching resumes with the thread's next step,
-        // which the empty budget brings on at its next access.
-        statics::unprotect();
-        INTERCEPTING.store(false, Relaxed);
-        context.uc_mcontext.gregs[libc::REG_RIP as usize] -= SYSCALL_LENGTH;
-        if Mode::in_fiber() {
-            HOT.budget.store(0, Relaxed);
-            with(|runtime| {
-                runtime.now.run.outside_input();
-                runtime.process.touched = true;
-                runtime.process.has_children |= number != libc::SYS_rt_sigreturn;
-            });
-        }
-        return;
+    if !Mode::in_fiber() {
+        return let_through(context);
     }
     let registers =
         [libc::REG_RDI, libc::REG_RSI, libc::REG_RDX, libc::REG_R10, libc::REG_R8, libc::REG_R9];
+    let number = register(context, libc::REG_RAX) as c_long;
     let args = registers.map(|name| register(context, name));
     let statement = with(|runtime| runtime.interrupted_at(context));
     // The saved registers are on the fiber's stack, and so part of its state.
     let place = Place { statement, state: &raw const *context as usize };
     let call = Call { number, args, place };
-    let is_mask = number == libc::SYS_rt_sigprocmask;
-    let result = if is_mask { change_mask(&call, context) } else { super::serve(call) };
+    let result = match number {
+        libc::SYS_clone | libc::SYS_clone3 | libc::SYS_fork | libc::SYS_vfork => {
+            // A child cannot start inside this handler.
+            children::prepare_for(&call);
+            // Catching resumes with the thread's next step, which this brings on at its next access.
+            HOT.budget.store(0, Relaxed);
+            return let_through(context);
+        }
+        libc::SYS_rt_sigreturn => return let_through(context),
+        libc::SYS_rt_sigprocmask => change_mask(&call, context),
+        _ => super::serve(call),
+    };
     context.uc_mcontext.gregs[libc::REG_RAX as usize] = result as i64;
+}
+
+/// Has a caught call made again, and stops catching.
+fn let_through(context: &mut ucontext_t) {
+    const SYSCALL_LENGTH: i64 = 2;
+    statics::unprotect();
+    INTERCEPTING.store(false, Relaxed);
+    context.uc_mcontext.gregs[libc::REG_RIP as usize] -= SYSCALL_LENGTH;
 }
 
 /// Serves `rt_sigprocmask` on the mask that the handler returns to. This library's signals stay
@@ -196,7 +225,7 @@ extern "C" fn on_crash(signal: c_int, info: &siginfo_t, context: &mut ucontext_t
     if signal == libc::SIGSEGV && statics::note_write(address) {
         return;
     }
-    let name = CRASHES.iter().find(|crash| crash.0 == signal).map_or("signal", |crash| crash.1);
+    let name = crash_by(signal).unwrap_or("signal");
     if !Mode::in_fiber() {
         sys::die(&format!("{name} outside the program's threads"));
     }

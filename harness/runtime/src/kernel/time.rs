@@ -28,6 +28,10 @@ pub fn nanos(time: &timespec) -> Nanos {
     seconds.saturating_mul(SECOND).saturating_add(nanos)
 }
 
+pub fn spec(nanos: Nanos) -> timespec {
+    timespec { tv_sec: (nanos / SECOND) as i64, tv_nsec: (nanos % SECOND) as i64 }
+}
+
 /// The moment `duration` from now.
 pub fn after(duration: Nanos) -> Nanos {
     with(|runtime| runtime.now.run.engine.now()).saturating_add(duration)
@@ -42,7 +46,7 @@ pub fn read(call: &Call) -> isize {
     let is_chosen = call.number == libc::SYS_clock_gettime;
     let clock = if is_chosen { call.args[0] as clockid_t } else { libc::CLOCK_REALTIME };
     let now = with(|runtime| runtime.now.run.read_clock()).saturating_add(epoch(clock));
-    let (seconds, nanos) = ((now / SECOND) as i64, (now % SECOND) as i64);
+    let timespec { tv_sec: seconds, tv_nsec: nanos } = spec(now);
     match call.number {
         libc::SYS_clock_gettime => call.pointee(1).map(|out| *out = [seconds, nanos]),
         libc::SYS_gettimeofday => call.pointee(0).map(|out| *out = [seconds, nanos / 1000]),

@@ -9,12 +9,13 @@ use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64, Ordering::Relaxed, Ordering::SeqCst};
 
 use libc::{siginfo_t, ucontext_t};
-use racefuzz::engine::{Op, OpKind, Reason};
+use racefuzz::engine::{Nanos, Op, OpKind, Reason};
 use racefuzz::run::End;
 use rustc_hash::FxBuildHasher;
 
-use super::Call;
+use super::call::pointer;
 use super::signals::register;
+use super::{Call, time};
 use crate::fast_path::HOT;
 use crate::state::{Interruption, Mode, Runtime, with};
 use crate::sys;
@@ -25,7 +26,7 @@ pub const SIGNAL: c_int = 64;
 const TICKS_PER_SECOND: u32 = 50;
 
 /// How long a system call may block, and how long a thread may compute without a hook.
-const CALL_SECONDS: u32 = 5;
+pub const CALL_SECONDS: u32 = 5;
 const LOOP_SECONDS: u32 = 20;
 
 /// The system call that the running thread is really in.
@@ -43,6 +44,33 @@ static TICKS: AtomicU64 = AtomicU64::new(0);
 /// How often the timer has fired.
 pub fn ticks() -> u64 {
     TICKS.load(Relaxed)
+}
+
+/// Measures real time.
+pub struct Stopwatch(Nanos);
+
+impl Stopwatch {
+    pub fn start() -> Self {
+        let mut now = time::spec(0);
+        let clock = libc::CLOCK_MONOTONIC as usize;
+        // SAFETY: `now` outlives the call.
+        unsafe { sys::syscall(libc::SYS_clock_gettime, [clock, pointer(&mut now)]) };
+        Self(time::nanos(&now))
+    }
+
+    pub fn elapsed(&self) -> Nanos {
+        Self::start().0 - self.0
+    }
+
+    pub fn seconds(&self) -> u32 {
+        time::spec(self.elapsed()).tv_sec as u32
+    }
+}
+
+/// Lets other processes run for a moment.
+pub fn pause() {
+    // SAFETY: the duration outlives the call.
+    unsafe { sys::syscall(libc::SYS_nanosleep, [pointer(&mut time::spec(100_000))]) };
 }
 
 pub fn start() {
@@ -140,21 +168,11 @@ impl Runtime {
 
 fn name(call: &Call) -> String {
     let name = match call.number {
-        libc::SYS_read | libc::SYS_readv => "read",
-        libc::SYS_write | libc::SYS_writev => "write",
         libc::SYS_open | libc::SYS_openat => "open",
-        libc::SYS_poll | libc::SYS_ppoll => "poll",
-        libc::SYS_select | libc::SYS_pselect6 => "select",
-        libc::SYS_epoll_wait | libc::SYS_epoll_pwait => "epoll_wait",
-        libc::SYS_accept | libc::SYS_accept4 => "accept",
         libc::SYS_connect => "connect",
-        libc::SYS_recvfrom | libc::SYS_recvmsg => "recv",
-        libc::SYS_sendto | libc::SYS_sendmsg => "send",
-        libc::SYS_wait4 | libc::SYS_waitid => "wait",
-        libc::SYS_flock => "flock",
-        libc::SYS_fcntl => "fcntl",
         libc::SYS_pause | libc::SYS_rt_sigsuspend => "pause",
-        libc::SYS_rt_sigtimedwait => "sigwait",
+        libc::SYS_msgrcv | libc::SYS_mq_timedreceive => "receive",
+        libc::SYS_semop | libc::SYS_semtimedop => "semop",
         number => return format!("number {number}"),
     };
     format!("`{name}`")

@@ -26,12 +26,7 @@ impl Checkpoint {
         in_use: usize,
         test: Option<ThreadRequest>,
     ) -> Result<Self, String> {
-        if runtime.process.mapped > 0 {
-            return Err("it maps memory before the test begins, as some custom global allocators \
-                        do, and such memory cannot be reset between runs; build the test with the \
-                        system allocator"
-                .into());
-        }
+        runtime.process.take_snapshot();
         let fiber = runtime.fiber().clone();
         let context = runtime.now.contexts[0].take().ok_or("the main thread is gone")?;
         let (heap, lease) = (runtime.heap.used(), &fiber.lease);

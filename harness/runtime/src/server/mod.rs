@@ -71,8 +71,13 @@ fn start_up() {
     std::panic::set_hook(Box::new(|panic| sys::die(&panic.to_string())));
     let setup: Setup = channel::receive();
     let loaded = Loaded::find();
-    let mut process = Process::new();
-    process.reset();
+    let process = Process::new(
+        std::ffi::CString::new(
+            std::env::var("RACEFUZZ_TEMPORARY").unwrap_or("/nonexistent".into()),
+        )
+        .unwrap(),
+        false,
+    );
     state::install(Runtime {
         current: ThreadId::ROOT,
         steps_taken: 0,
@@ -92,9 +97,14 @@ fn refuse(reason: String) -> ! {
     sys::exit(0)
 }
 
+/// Whether this is a child that the program has forked.
+pub fn is_forked() -> bool {
+    FORKED.load(Relaxed)
+}
+
 /// Called when a thread is asked for while no fiber runs. A real thread would be out of control.
 pub fn refuse_early_thread() {
-    if Mode::now() == Mode::Outside && !FORKED.load(Relaxed) {
+    if Mode::now() == Mode::Outside && !is_forked() {
         refuse("it starts a thread before `main`, from a constructor".into());
     }
 }
@@ -122,6 +132,7 @@ extern "C" fn serve(count: c_int, arguments: *mut *mut c_char, _: *mut *mut c_ch
         Interruption::Snapshot(in_use, test) => {
             with(|runtime| Checkpoint::take(runtime, in_use, test))
         }
+        Interruption::Isolated(_) => sys::die("a run has moved before any has begun"),
         Interruption::End(end) => Err(with(|runtime| {
             let said = String::from_utf8_lossy(runtime.process.verdict.kept()).into_owned();
             format!("it ended before its test began: {end:?}\n{}", said.trim())
@@ -198,16 +209,36 @@ fn run(
     job: &Job,
     with_context: bool,
 ) -> Outcome {
+    if with(|runtime| runtime.process.needs_fork())
+        && let Some(child) = kernel::fork_run()
+    {
+        return child.outcome();
+    }
     with(|runtime| {
         checkpoint.restore(runtime, Run::new(&job.plan, job.observe));
         runtime.sites.set_watched(&job.plan, true);
         runtime.sites.needs_context = with_context;
     });
-    let Interruption::End(end) = scheduler.drive() else {
-        sys::die("a second snapshot was asked for")
-    };
-    with(|runtime| {
-        runtime.sites.set_watched(&job.plan, false);
-        runtime.now.run.conclude(end, runtime.process.output.kept())
-    })
+    let interruption = scheduler.drive();
+    with(|runtime| runtime.sites.set_watched(&job.plan, false));
+    match interruption {
+        Interruption::End(end) => conclude(end),
+        Interruption::Isolated(child) => {
+            // A pipe ends only once every process has closed it.
+            with(|runtime| runtime.process.release());
+            child.outcome()
+        }
+        Interruption::Snapshot(..) => sys::die("a second snapshot was asked for"),
+    }
+}
+
+fn conclude(end: End) -> Outcome {
+    let outcome = with(|runtime| {
+        let mut outcome = runtime.now.run.conclude(end, runtime.process.output.kept());
+        outcome.side_effects = runtime.process.side_effects;
+        // An idle worker must not hold a port or a lock that a replay needs.
+        runtime.process.release();
+        outcome
+    });
+    if kernel::is_isolated() { kernel::hand_back(&outcome) } else { outcome }
 }

@@ -4,8 +4,8 @@ use std::hash::Hasher;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
-use racefuzz::engine::ThreadId;
-use racefuzz::run::{End, Machine, Next, Scope, WaitsFor};
+use racefuzz::engine::{Nanos, ThreadId};
+use racefuzz::run::{End, Machine, Next, Outside, Scope, WaitsFor, lock_cycle};
 use rustc_hash::FxHasher;
 
 use crate::fast_path::HOT;
@@ -90,7 +90,7 @@ impl Runtime {
             fibers: &self.now.fibers,
             statics: &self.statics,
             heap: &self.heap,
-            process: &self.process,
+            process: &mut self.process,
             steps_taken: self.steps_taken,
         };
         let end = match self.now.run.next(&mut memory) {
@@ -130,10 +130,12 @@ impl Runtime {
     /// What it means that no thread can run, given what the engine does not know.
     fn explain(&self, end: End) -> End {
         let (End::Deadlock(waiters) | End::Livelock(waiters)) = &end else { return end };
-        if let Some(waiter) = waiters.iter().find(|waiter| waiter.waits_for == WaitsFor::Io) {
-            let what = "waits for a file descriptor that no other thread makes ready; if the \
-                        data is to come from outside the process, that is not controlled, so leave \
-                        the test out, with a filter or with `skip` in racefuzz.yaml";
+        if let Some(waiter) = waiters.iter().find(|waiter| waiter.waits_for == WaitsFor::Io)
+            && lock_cycle(waiters).is_empty()
+            && self.process.is_open_to_outside()
+        {
+            let what = "waits for what only another process could bring, and that has not come; \
+                        leave the test out, with a filter or with `skip` in racefuzz.yaml";
             return End::Uncontrolled { what: what.into(), at: waiter.at };
         }
         if self.now.has_endless_loop { End::Livelock(waiters.clone()) } else { end }
@@ -145,7 +147,7 @@ struct Memory<'a> {
     fibers: &'a [Fiber],
     statics: &'a [Range<usize>],
     heap: &'a Heap,
-    process: &'a Process,
+    process: &'a mut Process,
     steps_taken: u64,
 }
 
@@ -164,5 +166,9 @@ impl Machine for Memory<'_> {
             }
         }
         hasher.finish()
+    }
+
+    fn await_outside(&mut self, gap: Option<Nanos>) -> Outside {
+        self.process.await_outside(gap)
     }
 }

@@ -1,0 +1,123 @@
+//! What a system call leaves behind, in the process and outside it.
+
+use std::ffi::c_int;
+
+use libc::*;
+
+use super::{Call, folders, isolation};
+use crate::server::CONTROL;
+use crate::state::with;
+
+/// Gets ready for `call`: moves the run to a process of its own, and notes side effects.
+pub fn prepare_for(call: &Call) {
+    if outlasts_a_reset(call) {
+        isolation::isolate();
+    }
+    if changed_paths(call).iter().any(|&(folder, path)| is_shared(call, folder, path)) {
+        with(|runtime| runtime.process.side_effects = true);
+    }
+}
+
+/// Whether `call` may change the process in a way that [`super::Process::reset`] does not undo.
+/// That is assumed of every call that is not known not to.
+#[expect(non_upper_case_globals, reason = "the names are libc's")]
+fn outlasts_a_reset(call: &Call) -> bool {
+    let is_kept = |index| (0..=CONTROL as c_int).contains(&call.int(index));
+    match call.number {
+        SYS_close | SYS_close_range | SYS_shutdown => is_kept(0),
+        SYS_dup2 | SYS_dup3 => is_kept(1),
+        SYS_fcntl => match call.int(1) {
+            F_SETFD | F_SETFL => is_kept(0),
+            // These locks belong to the process, so a later fork would lose them.
+            F_SETLK | F_SETLKW => true,
+            _ => false,
+        },
+        SYS_prlimit64 => call.args[2] != 0,
+        SYS_prctl => !matches!(call.int(0), PR_SET_NAME | PR_GET_NAME | PR_SET_VMA),
+        // Descriptors.
+        SYS_read
+        | SYS_write
+        | SYS_readv
+        | SYS_writev
+        | SYS_pread64
+        | SYS_pwrite64
+        | SYS_preadv
+        | SYS_pwritev
+        | SYS_preadv2
+        | SYS_pwritev2
+        | SYS_lseek
+        | SYS_ioctl
+        | SYS_dup
+        | SYS_pipe
+        | SYS_pipe2
+        | SYS_eventfd
+        | SYS_eventfd2
+        | SYS_memfd_create
+        | SYS_sendfile
+        | SYS_splice
+        | SYS_copy_file_range
+        | SYS_flock
+        | SYS_fsync
+        | SYS_fdatasync
+        | SYS_ftruncate
+        | SYS_fallocate
+        | SYS_fadvise64
+        | SYS_inotify_init1
+        | SYS_inotify_add_watch
+        | SYS_inotify_rm_watch => false,
+        // Waits.
+        SYS_poll | SYS_ppoll | SYS_select | SYS_pselect6 | SYS_epoll_create | SYS_epoll_create1
+        | SYS_epoll_ctl | SYS_epoll_wait | SYS_epoll_pwait | SYS_epoll_pwait2
+        | SYS_timerfd_create | SYS_timerfd_settime | SYS_timerfd_gettime => false,
+        // Sockets.
+        SYS_socket | SYS_socketpair | SYS_bind | SYS_listen | SYS_accept | SYS_accept4
+        | SYS_connect | SYS_sendto | SYS_sendmsg | SYS_sendmmsg | SYS_recvfrom | SYS_recvmsg
+        | SYS_recvmmsg | SYS_getsockname | SYS_getpeername | SYS_getsockopt | SYS_setsockopt => {
+            false
+        }
+        // Questions.
+        SYS_stat | SYS_lstat | SYS_fstat | SYS_newfstatat | SYS_statx | SYS_statfs
+        | SYS_fstatfs | SYS_access | SYS_faccessat | SYS_faccessat2 | SYS_readlink
+        | SYS_readlinkat | SYS_getdents64 | SYS_getcwd | SYS_getuid | SYS_geteuid | SYS_getgid
+        | SYS_getegid | SYS_getrlimit | SYS_getrusage | SYS_uname | SYS_sysinfo
+        | SYS_clock_getres => false,
+        // Files are not the process's, and the working folder is put back.
+        SYS_open | SYS_openat | SYS_chdir | SYS_fchdir | SYS_fchmod => false,
+        _ => changed_paths(call).is_empty(),
+    }
+}
+
+/// The files that `call` creates, changes or removes: for each, the indices of the arguments that
+/// give its folder, if that is not the working one, and its path.
+#[expect(non_upper_case_globals, reason = "the names are libc's")]
+fn changed_paths(call: &Call) -> &'static [(Option<usize>, usize)] {
+    let writes = |index| call.int(index) & (O_ACCMODE | O_CREAT | O_TRUNC) != O_RDONLY;
+    match call.number {
+        SYS_open if writes(1) => &[(None, 0)],
+        SYS_openat if writes(2) => &[(Some(0), 1)],
+        SYS_creat | SYS_mkdir | SYS_rmdir | SYS_unlink | SYS_mknod | SYS_truncate | SYS_chmod => {
+            &[(None, 0)]
+        }
+        SYS_openat2 | SYS_mkdirat | SYS_unlinkat | SYS_mknodat | SYS_fchmodat | SYS_utimensat => {
+            &[(Some(0), 1)]
+        }
+        SYS_link | SYS_symlink => &[(None, 1)],
+        SYS_linkat => &[(Some(2), 3)],
+        SYS_symlinkat => &[(Some(1), 2)],
+        SYS_rename => &[(None, 0), (None, 1)],
+        SYS_renameat | SYS_renameat2 => &[(Some(0), 1), (Some(2), 3)],
+        _ => &[],
+    }
+}
+
+/// Whether runs in other processes could come upon that file.
+fn is_shared(call: &Call, folder: Option<usize>, path: usize) -> bool {
+    let path = match call.string(path) {
+        absolute @ [b'/', ..] => absolute.to_vec(),
+        relative => {
+            let folder = folders::path_of(folder.map_or(AT_FDCWD, |index| call.int(index)));
+            [&folder[..], b"/", relative].concat()
+        }
+    };
+    path != b"/dev/null" && !with(|runtime| runtime.process.is_temporary(&path))
+}

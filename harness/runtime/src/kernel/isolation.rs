@@ -1,0 +1,108 @@
+//! A process of its own for a run that does what a reset cannot undo.
+//!
+//! All threads are fibers, so `fork` copies a run whole, even half way through. The worker forks
+//! just *before* the first such call. The child makes the call, finishes the run and hands back the
+//! outcome, while the parent stays as clean as it was. A run that needs none of this pays nothing.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use racefuzz::run::Outcome;
+
+use super::call::pointer;
+use super::signals;
+use crate::state::{Interruption, with};
+use crate::step::abandon;
+use crate::sys;
+
+/// Room for an outcome, which costs nothing until it is used.
+const MAILBOX_SIZE: usize = 1 << 30;
+
+/// In the child, the address of the memory that it shares with its parent.
+static MAILBOX: AtomicUsize = AtomicUsize::new(0);
+
+/// A run that goes on in a child process.
+pub struct Isolated {
+    id: usize,
+    mailbox: usize,
+}
+
+/// Whether this process is for one run only.
+pub fn is_isolated() -> bool {
+    MAILBOX.load(Relaxed) != 0
+}
+
+/// Forks. Gives the child to the parent, and nothing to the child.
+pub fn fork_run() -> Option<Isolated> {
+    let access = (libc::PROT_READ | libc::PROT_WRITE) as usize;
+    let flags = (libc::MAP_SHARED | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE) as usize;
+    // SAFETY: the mapping replaces nothing. The child lacks only the donors, which never run, and
+    // libc's handlers for `fork` must not run: to the program, nothing happens.
+    let (mailbox, id) = unsafe {
+        let mailbox = sys::syscall(libc::SYS_mmap, [0, MAILBOX_SIZE, access, flags, usize::MAX]);
+        (mailbox, sys::syscall(libc::SYS_fork, []))
+    };
+    let (Ok(mailbox), Ok(id)) = (usize::try_from(mailbox), usize::try_from(id)) else {
+        sys::die("cannot start a process for this run");
+    };
+    if id != 0 {
+        return Some(Isolated { id, mailbox });
+    }
+    MAILBOX.store(mailbox, Relaxed);
+    // SAFETY: these calls take no pointers.
+    unsafe {
+        sys::syscall(libc::SYS_prctl, [libc::PR_SET_PDEATHSIG as usize, libc::SIGKILL as usize]);
+        sys::syscall(libc::SYS_prctl, [libc::PR_SET_CHILD_SUBREAPER as usize, 1]);
+    }
+    signals::take_over_again();
+    None
+}
+
+/// Has the running thread's run go on in a process of its own. Before the snapshot there is nothing
+/// to protect: every run begins with what is done then.
+pub fn isolate() {
+    if with(|runtime| runtime.process.is_resettable())
+        && let Some(child) = fork_run()
+    {
+        with(|runtime| {
+            // The child may leave temporary files.
+            runtime.process.touched = true;
+            runtime.now.interrupt(Interruption::Isolated(child));
+        });
+        abandon();
+    }
+}
+
+/// Ends the child, and whatever it has started, leaving `outcome` for its parent.
+pub fn hand_back(outcome: &Outcome) -> ! {
+    with(|runtime| runtime.process.children.end());
+    let start = MAILBOX.load(Relaxed);
+    // SAFETY: the mailbox is mapped, and the parent reads it only once this process has ended.
+    match postcard::to_slice(outcome, unsafe { sys::bytes(start..start + MAILBOX_SIZE) }) {
+        Ok(_) => sys::exit(0),
+        Err(_) => sys::die("the outcome of a run is too large"),
+    }
+}
+
+impl Isolated {
+    /// Waits for the run's outcome. A child that dies takes this process along, so that the command
+    /// hears of it as of any worker's death.
+    pub fn outcome(self) -> Outcome {
+        let mailbox = self.mailbox..self.mailbox + MAILBOX_SIZE;
+        let mut status = 0;
+        // SAFETY: `status` outlives its call, and the mailbox is mapped until the last line.
+        unsafe {
+            while sys::syscall(libc::SYS_wait4, [self.id, pointer(&mut status)])
+                == sys::error(libc::EINTR)
+            {}
+            if libc::WIFSIGNALED(status) {
+                sys::die(&format!("a run was ended by signal {}", libc::WTERMSIG(status)));
+            }
+            // An untouched mailbox would decode as a run that has passed.
+            let is_filled = status == 0 && sys::bytes(mailbox.clone())[..16] != [0; 16];
+            let outcome =
+                postcard::from_bytes(sys::bytes(mailbox.clone())).ok().filter(|_| is_filled);
+            sys::unmap(mailbox);
+            outcome.unwrap_or_else(|| sys::die("a run's process ended without an outcome"))
+        }
+    }
+}
