@@ -78,6 +78,8 @@ pub enum OpKind {
     Preempt,
     /// A request to the operating system, through which threads may communicate unseen.
     External,
+    /// The object at the address is dropped, so its thread is known to be its only user.
+    Dispose,
 }
 
 impl OpKind {
@@ -119,7 +121,7 @@ impl OpKind {
         match self {
             Self::Read | Self::VolatileRead => 0,
             Self::Write | Self::VolatileWrite => 1,
-            Self::Free | Self::Reuse => 2,
+            Self::Free | Self::Reuse | Self::Dispose => 2,
             Self::Load(_) => 3,
             Self::Store(_) => 4,
             Self::Update(_) | Self::Fence(_) => 5,

@@ -46,6 +46,7 @@ pub(super) fn find(observed: &Observed<'_>) -> Vec<Unordered> {
             && a.races_with(b)
             && distinct.insert((a.statement, b.statement))
             && !is_acquired_by_itself(observed, pair)
+            && !may_be_in_destructor(observed, pair)
     };
     let races = observed.conflicts.pairs.iter().filter(is_new_race).take(MAX_RACES);
     let describe = |pair: &Pair| {
@@ -66,6 +67,33 @@ fn is_acquired_by_itself(observed: &Observed<'_>, pair: &Pair) -> bool {
     let kind = observed.event(pair.later).op.kind;
     kind.is_request()
         || matches!(kind, OpKind::Load(order) | OpKind::Update(order) if order.acquires())
+}
+
+/// A drop comes after every other thread's use of the object. If the later access is followed by
+/// its own thread's drop, and nothing in the trace can have handed the object over in between, then
+/// something unseen did, such as `std`'s `Arc` under the shims. That may have been before the
+/// access, so unless a weak atomic is to blame, such a race counts only if it can be forced.
+fn may_be_in_destructor(observed: &Observed<'_>, pair: &Pair) -> bool {
+    let [earlier, later] = [pair.earlier, pair.later].map(|id| observed.event(id));
+    let (first, second) = (pair.earlier as usize, pair.later as usize);
+    let is_drop =
+        |event: &Event| event.op.kind == OpKind::Dispose && event.op.address == later.op.address;
+    let Some(length) = observed.events[second..].iter().position(is_drop) else { return false };
+    let dropped = second + length;
+    let synchronises = |event: &&Event| event.op.kind.is_atomic() || event.op.kind.is_request();
+    let used_by_others: FxHashSet<_> = (observed.events[first..dropped].iter())
+        .filter(|event| event.thread != later.thread)
+        .filter(|event| synchronises(event) || event.op.kind == OpKind::Unlock)
+        .map(|event| event.op.address)
+        .collect();
+    let may_take_over = |event: &Event| {
+        event.op.kind == OpKind::Join
+            || synchronises(&event) && used_by_others.contains(&event.op.address)
+    };
+    let mut own = observed.events[second..dropped].iter().filter(|e| e.thread == later.thread);
+    observed.events[dropped].thread == later.thread
+        && !own.any(may_take_over)
+        && weaknesses(earlier, &observed.events[first..second], later).is_empty()
 }
 
 /// Looks for the last write by the earlier access's thread that the later one's read in between.

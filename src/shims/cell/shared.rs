@@ -7,9 +7,9 @@ use std::panic::Location;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{self, Acquire, Relaxed, Release};
 
-use super::announce;
+use super::Identity;
 use crate::engine::OpKind;
-use crate::shims::rt::{self, Object};
+use crate::shims::rt;
 
 /// What a writer counts as in [`Shared::borrows`], where each reader counts as 1.
 const WRITER: usize = 1 << (usize::BITS - 1);
@@ -42,7 +42,7 @@ const END: Ordering = if cfg!(racefuzz) { Relaxed } else { Release };
 /// ```
 #[derive(Default)]
 pub struct Shared<T: ?Sized> {
-    object: Object,
+    identity: Identity,
     borrows: AtomicUsize,
     /// What `cargo racefuzz test` is told that the thread accesses, before it takes the lock.
     #[cfg(racefuzz)]
@@ -57,7 +57,7 @@ impl<T> Shared<T> {
     /// A variable that holds `value`.
     pub const fn new(value: T) -> Self {
         Self {
-            object: Object::new(),
+            identity: Identity::new(),
             borrows: AtomicUsize::new(0),
             #[cfg(racefuzz)]
             decoy: 0,
@@ -116,7 +116,7 @@ impl<T: ?Sized> Shared<T> {
 
     #[track_caller]
     fn borrow(&self, kind: OpKind, weight: usize) -> impl Sized {
-        announce(kind, &self.object);
+        self.identity.announce(kind);
         #[cfg(racefuzz)]
         announce_natively(kind, &self.decoy);
         let most_others = if weight == WRITER { 0 } else { WRITER - 2 };

@@ -3,9 +3,8 @@
 
 use std::fmt;
 
-use super::announce;
+use super::Identity;
 use crate::engine::OpKind;
-use crate::shims::rt::Object;
 
 /// Stands in for [`std::cell::UnsafeCell`], with loom's methods, which say whether they write.
 ///
@@ -13,14 +12,14 @@ use crate::shims::rt::Object;
 /// checked only at its start.
 #[derive(Default)]
 pub struct UnsafeCell<T: ?Sized> {
-    object: Object,
+    identity: Identity,
     value: std::cell::UnsafeCell<T>,
 }
 
 impl<T> UnsafeCell<T> {
     /// A cell that holds `value`.
     pub const fn new(value: T) -> Self {
-        Self { object: Object::new(), value: std::cell::UnsafeCell::new(value) }
+        Self { identity: Identity::new(), value: std::cell::UnsafeCell::new(value) }
     }
 
     /// The value.
@@ -45,14 +44,14 @@ impl<T: ?Sized> UnsafeCell<T> {
     /// A pointer to read through.
     #[track_caller]
     pub fn get(&self) -> ConstPtr<T> {
-        announce(OpKind::Read, &self.object);
+        self.identity.announce(OpKind::Read);
         ConstPtr(self.value.get())
     }
 
     /// A pointer to write through.
     #[track_caller]
     pub fn get_mut(&self) -> MutPtr<T> {
-        announce(OpKind::Write, &self.object);
+        self.identity.announce(OpKind::Write);
         MutPtr(self.value.get())
     }
 }

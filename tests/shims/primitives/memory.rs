@@ -184,3 +184,41 @@ fn the_order_of_a_hash_table_varies_with_the_seed_alone() {
         both(|| (), || assert_ne!(numbers.iter().next(), Some(&5)));
     });
 }
+
+#[test]
+fn a_destructor_behind_a_std_arc_is_no_race() {
+    passes(|| {
+        let own = std::sync::Arc::new(Cleared(Shared::new(1)));
+        let other = own.clone();
+        both(move || _ = other.0.get(), move || _ = own.0.get());
+    });
+    passes(|| {
+        let own = Arc::new(Cleared(Shared::new(1)));
+        let other = Arc::into_std(own.clone());
+        both(move || _ = other.0.get(), move || _ = own.0.get());
+    });
+}
+
+#[test]
+fn races_just_before_a_drop_are_still_found() {
+    finds(Kind::DataRace, || {
+        let own = std::sync::Arc::new(Shared::new(1));
+        let other = own.clone();
+        both(move || other.set(2), move || own.set(3));
+    });
+    // The other two can never be made adjacent.
+    finds(Kind::DataRace, || {
+        let own = Arc::new(Shared::new(1));
+        let other = own.clone();
+        thread::spawn(move || other.set(2));
+        thread::sleep(std::time::Duration::from_secs(1));
+        own.set(3);
+    });
+    finds(Kind::DataRace, || {
+        let own = std::sync::Arc::new((Cleared(Shared::new(1)), AtomicBool::new(false)));
+        let other = own.clone();
+        thread::spawn(move || (other.0.0.get(), other.1.store(true, Release)));
+        while !own.1.load(Relaxed) {}
+        own.0.0.set(2);
+    });
+}
