@@ -1,6 +1,8 @@
 //! [`std::hint`], with a spin loop that lets other threads of a run go first.
 
-pub use std::hint::{assert_unchecked, black_box, unreachable_unchecked};
+pub use std::hint::{
+    assert_unchecked, black_box, cold_path, select_unpredictable, unreachable_unchecked,
+};
 use std::panic::Location;
 
 use super::rt;

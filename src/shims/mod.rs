@@ -7,6 +7,7 @@ mod check;
 pub mod collections;
 pub mod future;
 pub mod hint;
+pub mod model;
 pub mod parking_lot;
 mod rt;
 pub mod sync;
@@ -16,4 +17,5 @@ pub mod time;
 pub use racefuzz_macros::test;
 
 pub use self::annotations::{__sometimes, Random, atomic_region, random};
-pub use self::check::{Config, Finding, Kind, Report, Site, Status, Strategy, check, model};
+pub use self::check::{Config, Finding, Kind, Report, Site, Status, Strategy, check};
+pub use self::model::model;

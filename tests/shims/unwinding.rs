@@ -219,3 +219,15 @@ fn a_deadlock_that_strands_a_static_lock_is_still_shown() {
     let mut shown = report.findings().iter().chain(report.warnings());
     assert!(shown.any(|finding| finding.kind == Kind::Deadlock), "{report}");
 }
+
+#[test]
+fn a_supervisor_that_catches_its_teardown_is_given_up() {
+    let report = config().runs(2).run(|| {
+        thread::spawn(|| {
+            loop {
+                _ = catch_unwind(|| thread::spawn(park_for_ever).join())
+            }
+        });
+    });
+    assert!(report.passed(), "{report}");
+}

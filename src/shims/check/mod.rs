@@ -28,12 +28,3 @@ pub use self::report::{Finding, Kind, Report, Site, Status};
 pub fn check(f: impl Fn() + Send + Sync + 'static) {
     Config::new().check(f);
 }
-
-/// [`check`] under loom's name for it. Unlike loom, it samples schedules.
-#[track_caller]
-pub fn model<F>(f: F)
-where
-    F: Fn() + Send + Sync + 'static,
-{
-    check(f);
-}

@@ -10,6 +10,9 @@ use crate::report::text::{self, Severity};
 use crate::report::{self, TestReport};
 pub use crate::report::{Kind, Status};
 
+const WAKERS_OUTSIDE: &str = "a wake-up from a thread that `std` started, or from an I/O reactor, \
+                              does not reach a run; if one is due, use `cargo racefuzz test`";
+
 /// The result of a campaign or a replay. It displays as diagnostics in the manner of rustc.
 #[derive(Clone)]
 #[must_use = "a report does not fail a test by itself; `Config::check` does"]
@@ -75,6 +78,11 @@ impl Report {
         let notes = test.warnings.iter_mut().flat_map(|warning| &mut warning.notes);
         for advice in notes.chain(&mut test.reason) {
             *advice = advice.replace("`--max-steps`", "`Config::max_steps`");
+        }
+        for finding in test.findings.iter_mut().filter(|finding| finding.kind == Kind::Deadlock) {
+            if finding.sites.iter().any(|party| party.access == "wait") {
+                finding.notes.push(WAKERS_OUTSIDE.into());
+            }
         }
         let findings = test.findings.iter().map(Finding::new).collect();
         let warnings = test.warnings.iter().map(Finding::new).collect();

@@ -3,13 +3,16 @@
 //! Each task has a thread to itself, virtual in a run and real outside one. There is no reactor:
 //! in a run, a future must be woken by another task or thread of that run.
 
+mod atomic_waker;
 mod task;
+mod watched;
 
 use std::panic::Location;
 use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
 
+pub use self::atomic_waker::AtomicWaker;
 pub use self::task::{JoinError, JoinHandle, spawn};
 use super::rt::{self, Caller};
 use super::thread::Parker;

@@ -10,10 +10,9 @@ use std::task::{Context, Poll, Waker};
 use parking_lot::Mutex;
 
 use super::Signal;
-use crate::engine::{OpKind, Ordering};
-use crate::shims::rt::{self, Caller, Object, Payload};
+use super::watched::Watched;
+use crate::shims::rt::{self, Payload};
 use crate::shims::thread;
-use crate::trace::Effect;
 
 /// Starts `future` as a task.
 ///
@@ -73,37 +72,6 @@ impl<T> Task<T> {
             self.stage.update(at, |stage| std::mem::replace(stage, Stage::Finished(result)));
         if let Stage::Running(Some(waker)) = before {
             waker.wake();
-        }
-    }
-}
-
-/// A value that each use reads or changes in one step, like an atomic.
-struct Watched<T> {
-    object: Object,
-    value: Mutex<T>,
-}
-
-impl<T> Watched<T> {
-    fn new(value: T) -> Self {
-        Self { object: Object::new(), value: Mutex::new(value) }
-    }
-
-    fn read<R>(&self, at: Caller, f: impl FnOnce(&T) -> R) -> R {
-        self.announce(OpKind::Load(Ordering::Acquire), Effect::None, at);
-        f(&self.value.lock())
-    }
-
-    /// `f` must not run the program's code, which could switch threads with the lock held.
-    fn update<R>(&self, at: Caller, f: impl FnOnce(&mut T) -> R) -> R {
-        self.announce(OpKind::Update(Ordering::AcqRel), Effect::Changed, at);
-        f(&mut self.value.lock())
-    }
-
-    fn announce(&self, kind: OpKind, effect: Effect, at: Caller) {
-        if let Some(current) = rt::current() {
-            let op = current.op(kind, &self.object, at);
-            current.step(op);
-            current.record(op, effect, false);
         }
     }
 }

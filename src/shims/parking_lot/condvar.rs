@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::fmt;
-use std::panic::Location;
+use std::panic::{Location, RefUnwindSafe};
 use std::time::Duration;
 
 use super::MutexGuard;
@@ -131,6 +131,8 @@ impl Condvar {
         WaitTimeoutResult(!in_time)
     }
 }
+
+impl RefUnwindSafe for Condvar {}
 
 impl Default for Condvar {
     fn default() -> Self {

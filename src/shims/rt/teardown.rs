@@ -15,7 +15,10 @@ struct RunIsOver;
 
 /// Unwinds every thread that can be unwound. True if that is all of them.
 pub fn clear_away() -> bool {
-    with(|execution| execution.phase = Phase::Teardown);
+    let inherited = with(|execution| {
+        execution.phase = Phase::Teardown;
+        execution.threads.len()
+    });
     let mut idle_rounds = 0;
     let mut next = 0;
     while idle_rounds < PATIENCE {
@@ -29,7 +32,8 @@ pub fn clear_away() -> bool {
         let Some(index) = turn else { break };
         idle_rounds += u32::from(index < next);
         next = index + 1;
-        if runner::resume() {
+        // The end of a newer thread is no progress, since another may be spawning them for ever.
+        if runner::resume() && index < inherited {
             idle_rounds = 0;
         }
     }

@@ -187,6 +187,18 @@ macro_rules! atomic {
                 }
             }
 
+            /// [`Self::compare_exchange`] with one ordering, which returns the value before.
+            #[deprecated(note = "use `compare_exchange` or `compare_exchange_weak`")]
+            #[track_caller]
+            pub fn compare_and_swap(&self, current: $value, new: $value, order: Ordering) -> $value {
+                let failure = match order {
+                    Ordering::Release => Ordering::Relaxed,
+                    Ordering::AcqRel => Ordering::Acquire,
+                    order => order,
+                };
+                self.compare_exchange(current, new, order, failure).unwrap_or_else(|old| old)
+            }
+
             /// Replaces the value by what `f` makes of it, unless that is None, and returns the
             /// value before. `f` is called again if another thread writes meanwhile.
             #[inline]

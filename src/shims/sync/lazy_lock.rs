@@ -96,3 +96,24 @@ impl<T: fmt::Debug, F> fmt::Debug for LazyLock<T, F> {
         show("LazyLock", Self::get(self), f)
     }
 }
+
+/// Declares static [`LazyLock`]s in the syntax of `lazy_static`, as loom's and shuttle's macros do.
+///
+/// ```
+/// racefuzz::lazy_static! {
+///     static ref LOG: racefuzz::sync::Mutex<Vec<u8>> = Default::default();
+/// }
+///
+/// racefuzz::check(|| {
+///     LOG.lock().unwrap().push(1);
+///     assert_eq!(*LOG.lock().unwrap(), [1]);
+/// });
+/// ```
+#[macro_export]
+macro_rules! lazy_static {
+    ($($(#[$attribute:meta])* $visibility:vis static ref $name:ident: $type:ty = $init:expr;)*) => {$(
+        $(#[$attribute])*
+        $visibility static $name: $crate::sync::LazyLock<$type> =
+            $crate::sync::LazyLock::new(|| $init);
+    )*};
+}

@@ -1,5 +1,7 @@
 //! Handles by which threads are joined.
 
+#![allow(unsafe_code)]
+
 use std::fmt;
 use std::panic::Location;
 
@@ -68,6 +70,12 @@ join_handle! {
     /// outlives the test.
     JoinHandle<T>
 }
+
+// SAFETY: a handle is made only for a `T` that is `Send`. As in `std`, code that merely stores one
+// need not repeat that bound.
+unsafe impl<T> Send for JoinHandle<T> {}
+// SAFETY: a shared handle gives no access to the `T`.
+unsafe impl<T> Sync for JoinHandle<T> {}
 
 join_handle! {
     /// [`std::thread::ScopedJoinHandle`]. The scope does not pass on a panic that a join takes.

@@ -27,9 +27,6 @@ pub use self::scope::{Scope, scope};
 pub use self::spawn::{Builder, spawn};
 use super::rt;
 
-/// One [`park`] in this many returns for no reason, as `std` allows.
-const SPURIOUS: usize = 8;
-
 /// The calling thread.
 #[must_use]
 pub fn current() -> Thread {
@@ -71,8 +68,7 @@ pub fn sleep(duration: Duration) {
 #[track_caller]
 pub fn park() {
     match rt::current() {
-        Some(current) if current.one_in(SPURIOUS) => current.yield_now(Location::caller()),
-        Some(current) => Virtual::of(current).parker.park(Location::caller()),
+        Some(current) => Virtual::of(current).parker.park_or_return(Location::caller()),
         None => std::thread::park(),
     }
 }

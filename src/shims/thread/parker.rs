@@ -6,6 +6,9 @@ use crate::engine::{Nanos, OpKind, Ordering};
 use crate::shims::rt::{self, Caller, Current, Object};
 use crate::trace::Effect;
 
+/// One wait in this many returns for no reason, where that is allowed.
+const SPURIOUS_ONE_IN: usize = 8;
+
 #[derive(Default)]
 pub struct Parker {
     object: Object,
@@ -24,7 +27,15 @@ impl Parker {
         *token = false;
     }
 
-    /// The same in a run, up to `deadline`.
+    /// The same, except that in a run it sometimes returns without the token.
+    pub fn park_or_return(&self, at: Caller) {
+        match rt::current() {
+            Some(current) if current.one_in(SPURIOUS_ONE_IN) => current.yield_now(at),
+            _ => self.park(at),
+        }
+    }
+
+    /// [`Self::park`] in a run, up to `deadline`.
     pub fn park_until(&self, current: Current, deadline: Option<Nanos>, at: Caller) {
         let waiting = current.op(OpKind::Wait, &self.object, at);
         while !self.swap(current, false, at) && current.wait(waiting, &self.object, deadline) {}

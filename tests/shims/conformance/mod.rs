@@ -3,6 +3,8 @@
 #![expect(clippy::duplicate_mod, reason = "that is the point")]
 #![allow(clippy::single_component_path_imports, reason = "the suite finds its crates in `super`")]
 
+mod auto_traits;
+
 #[path = "suite"]
 mod real {
     use {parking_lot, std as lib};

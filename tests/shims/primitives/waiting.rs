@@ -135,3 +135,20 @@ fn polling_under_a_lock_lets_a_sleeper_wake() {
         both(announce, || while !*ready.lock().unwrap() {});
     });
 }
+
+#[test]
+fn a_wait_for_a_real_thread_names_the_remedy() {
+    let report = super::config().run(|| {
+        let (sender, receiver) = racefuzz::sync::mpsc::channel::<()>();
+        // As if a real thread held it, and had yet to send.
+        std::mem::forget(sender);
+        _ = receiver.recv();
+    });
+    assert!(report.to_string().contains("a thread that `std` started"), "{report}");
+    let report = super::config().run(|| {
+        let lock = racefuzz::sync::Mutex::new(());
+        drop((lock.lock(), lock.lock()));
+    });
+    assert_eq!(report.findings()[0].kind, Kind::Deadlock);
+    assert!(!report.to_string().contains("a thread that `std` started"), "{report}");
+}

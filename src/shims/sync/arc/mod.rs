@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 mod count;
+mod io;
 mod traits;
 mod waker;
 mod weak;

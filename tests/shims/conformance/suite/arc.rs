@@ -119,3 +119,21 @@ fn it_makes_a_waker() {
         assert_eq!((wakes.0.load(SeqCst), Arc::strong_count(&wakes)), (1, 1));
     });
 }
+
+#[test]
+fn a_shared_file_reads_writes_and_seeks() {
+    use std::io::{Read, Seek, Write};
+    case(|| {
+        let name = format!("{}-{}", module_path!().replace(':', ""), std::process::id());
+        let path = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+        let mut options = std::fs::File::options();
+        let file = options.read(true).write(true).create_new(true).open(&path).unwrap();
+        let (mut file, mut text) = (Arc::new(file), String::new());
+        file.clone().write_all(b"shared").unwrap();
+        file.rewind().unwrap();
+        file.read_to_string(&mut text).unwrap();
+        drop(file);
+        std::fs::remove_file(path).unwrap();
+        assert_eq!(text, "shared");
+    });
+}
