@@ -102,7 +102,12 @@ pub(super) fn sightings(outcome: &Outcome, cast: &Cast<'_>) -> Vec<Sighting> {
     sightings.extend(intrusions.map(|intrusion| annotated::intrusion(intrusion, cast)));
     sightings.extend(ending.map(|mut ending| {
         ending.finding.likely_cause = likely_cause(outcome, cast);
-        ending
+        let Some(wait) = outcome.annotated.spurious_wake_up else { return ending };
+        let (name, at) = (cast.quoted(wait.0), cast.doing(wait).location);
+        ending.note(format!(
+            "in this run {name} woke from the wait at {}:{} without a signal, as POSIX allows",
+            at.file, at.line
+        ))
     }));
     sightings.into_iter().map(|sighting| sighting.in_run(outcome)).collect()
 }

@@ -260,12 +260,27 @@ impl Engine {
 
     fn end_due_waits(&mut self) {
         while let Some(id) = self.clock.due() {
-            if let Some(Block { reason, .. }) = self.thread(id).block
-                && let Some(queue) = self.queues.get_mut(&reason.key())
-            {
-                queue.retain(|waiter| *waiter != id);
-            }
+            self.leave_queue(id);
             self.unblock(id, true);
+        }
+    }
+
+    /// Wakes one thread that [`Self::block`] has blocked, whatever it waits for.
+    pub fn interrupt(&mut self, id: ThreadId) {
+        self.leave_queue(id);
+        self.unblock(id, false);
+    }
+
+    /// True once in `n` times, for what a primitive leaves to chance.
+    pub fn one_in(&mut self, n: usize) -> bool {
+        self.rng.one_in(n)
+    }
+
+    fn leave_queue(&mut self, id: ThreadId) {
+        if let Some(Block { reason, .. }) = self.thread(id).block
+            && let Some(queue) = self.queues.get_mut(&reason.key())
+        {
+            queue.retain(|waiter| *waiter != id);
         }
     }
 

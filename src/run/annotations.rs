@@ -11,6 +11,9 @@ use crate::engine::{Op, OpKind, ThreadId};
 use crate::symbols::{Site, Statement};
 use crate::trace::Event;
 
+/// One wait in this many ends for no reason; see [`Run::wakes_spuriously`].
+const SPURIOUS_ONE_IN: usize = 32;
+
 /// What came of a run's annotations.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Annotated {
@@ -20,6 +23,8 @@ pub struct Annotated {
     pub conditions: Vec<Condition>,
     /// Whether the program asked for a random value, so that its runs differ even without threads.
     pub drew: bool,
+    /// The latest wait that was left to chance, and ended for no reason.
+    pub spurious_wake_up: Option<Act>,
 }
 
 impl Annotated {
@@ -90,6 +95,16 @@ impl Annotations {
 }
 
 impl Run {
+    /// Whether a wait that may end for no reason does so. It never does while the program's state
+    /// is compared with itself, since chance would keep a livelock from repeating.
+    pub fn wakes_spuriously(&mut self, wait: Act) -> bool {
+        let wakes = !self.is_probing() && self.engine.one_in(SPURIOUS_ONE_IN);
+        if wakes {
+            self.annotations.seen.spurious_wake_up = Some(wait);
+        }
+        wakes
+    }
+
     /// Notes that `thread` enters a region that is meant to be atomic. This may turn
     /// [`Self::is_recording`] on. Operations at the sites that it `ignores` cannot break it.
     pub fn enter_region(&mut self, thread: ThreadId, name: &str, ignores: fn(Site) -> bool) {

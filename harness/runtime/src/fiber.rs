@@ -10,6 +10,7 @@ use corosensei::{Coroutine, Yielder};
 use racefuzz::engine::Op;
 use racefuzz::symbols::Role;
 
+use crate::hooks::PosixState;
 use crate::slot::{FiberStack, Lease};
 use crate::state::{Runtime, with};
 
@@ -60,6 +61,7 @@ pub struct Fiber {
     /// What its start routine returned.
     pub result: usize,
     pub detached: bool,
+    pub posix: PosixState,
 }
 
 impl Fiber {
@@ -81,6 +83,7 @@ impl Fiber {
             specifics: Vec::new(),
             result: 0,
             detached: false,
+            posix: PosixState::default(),
             lease,
         };
         (fiber, Context(ManuallyDrop::new(coroutine)))

@@ -12,7 +12,7 @@
 //! | `server` | Takes plans from the command, and runs them |
 //! | `state`, `step` | The one global, and how a hook stops its thread |
 //! | `fiber`, `slot`, `heap`, `statics`, `snapshot` | The program's stacks, thread-locals and memory |
-//! | `fast_path`, `stub`, `sites` | How a call gets in, and where in the program it came from |
+//! | `fast_path`, `stub`, `sites`, `callers` | How a call gets in, and where in the program it came from |
 //!
 //! Code here must not use `std`'s I/O, threads, locks or thread-locals: they would call the
 //! replacements, and follow the fibers.
@@ -24,6 +24,7 @@ mod stub;
 #[macro_use]
 mod fast_path;
 
+mod callers;
 mod fiber;
 mod heap;
 mod hooks;

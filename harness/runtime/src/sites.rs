@@ -6,8 +6,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use racefuzz::plan::Plan;
 use racefuzz::symbols::{Origin, Role, Site, SiteInfo, Statement};
 
+use crate::callers::{Cursor, Rule, Rules};
 use crate::fast_path::HOT;
-use crate::layout::same_slot;
 use crate::stub::Frame;
 
 /// How many frames are searched for the user's code.
@@ -26,6 +26,7 @@ pub struct Sites {
     /// For each byte up to the end of the code, an index into `infos` with its flags.
     table: Vec<u8>,
     infos: [SiteInfo; BOOKKEEPING as usize],
+    rules: Rules,
     /// Whether every statement gets its calling context, or only those that a candidate names.
     /// Walking the stack is a fifth of a step's cost, and only traces and reports need it.
     pub needs_context: bool,
@@ -48,7 +49,7 @@ impl Sites {
         HOT.image_start.store(image.start, Relaxed);
         HOT.image_length.store(image.len(), Relaxed);
         HOT.site_table.store((table.as_ptr() as usize).wrapping_sub(image.start), Relaxed);
-        Self { base: image.start, table, infos, needs_context: true }
+        Self { base: image.start, table, infos, rules: Rules::new(), needs_context: true }
     }
 
     fn entry(&self, address: usize) -> Option<u8> {
@@ -88,16 +89,17 @@ impl Sites {
                 let site = Site((frame.return_address - self.base) as u32);
                 Statement { site, ..Statement::default() }
             }
-            _ => self.walk(frame.return_address, frame.frame_pointer, frame.state()),
+            _ => self.walk(frame.return_address, frame.frame_pointer, frame.stack_pointer()),
         }
     }
 
     /// The statement at `address`, given the frame and stack pointers of the running fiber.
-    pub fn walk(&self, mut address: usize, mut frame: usize, mut floor: usize) -> Statement {
+    pub fn walk(&self, address: usize, frame_pointer: usize, stack_pointer: usize) -> Statement {
+        let mut cursor = Cursor { address, frame_pointer, stack_pointer };
         let mut statement = Statement::default();
         for _ in 0..MAX_DEPTH {
-            if let Some(SiteInfo { origin, .. }) = self.info(address) {
-                let site = Site((address - self.base) as u32);
+            let caller = if let Some(SiteInfo { origin, .. }) = self.info(cursor.address) {
+                let site = Site((cursor.address - self.base) as u32);
                 if statement.via == Site::NONE && origin != Origin::Std {
                     statement.via = site;
                 }
@@ -107,17 +109,12 @@ impl Sites {
                     statement.caller = site;
                     break;
                 }
-            }
-            // Code without frame pointers may keep anything in that register.
-            if frame < floor
-                || !same_slot(frame.wrapping_add(16), floor)
-                || !frame.is_multiple_of(8)
-            {
-                break;
-            }
-            floor = frame + 16;
-            // SAFETY: a slot is mapped from its stack pointer up to its end.
-            [frame, address] = unsafe { (frame as *const [usize; 2]).read() };
+                cursor.caller(Rule::FRAME_POINTER)
+            } else {
+                cursor.caller(self.rules.at(cursor.address))
+            };
+            let Some(caller) = caller else { break };
+            cursor = caller;
         }
         statement
     }

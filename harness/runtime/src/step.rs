@@ -8,6 +8,7 @@ use racefuzz::trace::Event;
 use crate::fast_path::HOT;
 use crate::fiber::suspend;
 use crate::heap;
+use crate::hooks::{cancel_if_asynchronous, cancellable_wait};
 use crate::state::{Interruption, Mode, Runtime, with};
 use crate::stub::Frame;
 
@@ -105,11 +106,23 @@ fn preempt(place: Place, address: usize) {
         runtime.now.run.announce(runtime.current, place.op(OpKind::Preempt, address, 0));
     });
     suspend();
+    cancel_if_asynchronous(place);
 }
 
 /// Blocks the running thread, shown as doing `op`. True if it was woken before the deadline.
+///
+/// A sleep or a wait for I/O is a cancellation point, and does not return if the thread is cancelled.
 #[inline(always)]
 pub fn wait(place: Place, op: Op, reason: Reason, deadline: Option<Nanos>) -> bool {
+    match reason {
+        Reason::Time | Reason::Io(_) => cancellable_wait(place, op, reason, deadline),
+        _ => block(place, op, reason, deadline),
+    }
+}
+
+/// The same, whatever requests for cancellation there are.
+#[inline(always)]
+pub fn block(place: Place, op: Op, reason: Reason, deadline: Option<Nanos>) -> bool {
     with(|runtime| {
         runtime.prepare_to_stop(place);
         runtime.now.run.block(runtime.current, op, reason, deadline);
@@ -144,14 +157,16 @@ pub fn crash(statement: Statement, what: String) -> ! {
 /// Ends the run if the access that the running thread is about to make touches freed memory.
 #[inline(always)]
 pub fn check_live(frame: &Frame, kind: OpKind, address: usize, size: usize) {
-    #[cold]
-    fn report(op: Op) {
-        if let Some(block) = heap::freed_block(op.address as usize, op.size as usize) {
-            let (allocation, free) = block.history();
-            end_run(End::Freed { access: (with(|runtime| runtime.current), op), free, allocation });
-        }
-    }
     if heap::is_freed(address, size) {
-        report(Place::of(frame).op(kind, address, size));
+        report_freed(Place::of(frame).op(kind, address, size));
+    }
+}
+
+/// Ends the run, since the running thread's `op` touches freed memory.
+#[cold]
+pub fn report_freed(op: Op) {
+    if let Some(block) = heap::freed_block(op.address as usize, op.size as usize) {
+        let (allocation, free) = block.history();
+        end_run(End::Freed { access: (with(|runtime| runtime.current), op), free, allocation });
     }
 }

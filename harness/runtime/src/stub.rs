@@ -25,10 +25,58 @@ impl Frame {
         self.saved_registers.as_ptr() as usize
     }
 
+    /// The caller's stack pointer.
+    pub fn stack_pointer(&self) -> usize {
+        self as *const Self as usize + size_of::<Self>()
+    }
+
     /// The first argument that was passed on the stack.
     pub fn seventh_argument(&self) -> usize {
         // SAFETY: the caller's stack lies just above a frame.
-        unsafe { ((self as *const Self as usize + size_of::<Self>()) as *const usize).read() }
+        unsafe { (self.stack_pointer() as *const usize).read() }
+    }
+}
+
+/// What a function may rely on when a call that it has made returns.
+pub struct Registers {
+    pub rbx: usize,
+    pub rbp: usize,
+    pub r12_to_r15: [usize; 4],
+    pub stack_pointer: usize,
+    pub address: usize,
+}
+
+impl Registers {
+    /// Those of the program's innermost frame, given where the running thread's state begins.
+    ///
+    /// # Safety
+    /// `state` must be that of a live [`Frame`], or the context of a caught system call.
+    pub unsafe fn at(state: usize) -> Self {
+        // The ABI aligns a signal's context to 16 bytes, and a frame's state to 8 more than that.
+        if state.is_multiple_of(16) {
+            // SAFETY: the caller's promise.
+            let context = unsafe { &*(state as *const libc::ucontext_t) };
+            let register = |name: i32| context.uc_mcontext.gregs[name as usize] as usize;
+            return Self {
+                rbx: register(libc::REG_RBX),
+                rbp: register(libc::REG_RBP),
+                r12_to_r15: [libc::REG_R12, libc::REG_R13, libc::REG_R14, libc::REG_R15]
+                    .map(register),
+                stack_pointer: register(libc::REG_RSP),
+                address: register(libc::REG_RIP),
+            };
+        }
+        let start = state - std::mem::offset_of!(Frame, saved_registers);
+        // SAFETY: the caller's promise.
+        let frame = unsafe { &*(start as *const Frame) };
+        let [r15, r14, r13, r12, rbx] = frame.saved_registers;
+        Self {
+            rbx,
+            rbp: frame.frame_pointer,
+            r12_to_r15: [r12, r13, r14, r15],
+            stack_pointer: frame.stack_pointer(),
+            address: frame.return_address,
+        }
     }
 }
 

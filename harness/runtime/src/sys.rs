@@ -153,8 +153,16 @@ impl Original {
 
     pub fn address(&self) -> usize {
         if self.address.load(Relaxed) == 0 {
-            // SAFETY: the name is a C string.
-            let found = unsafe { libc::dlsym(libc::RTLD_NEXT, self.name.as_ptr()) };
+            // Before glibc 2.36, `dlsym` finds the obsolete one of two versions, which for
+            // condition variables has another layout.
+            // SAFETY: the name and the version are C strings.
+            let found = unsafe {
+                let is_condvar = self.name.to_bytes().starts_with(b"pthread_cond_");
+                let current =
+                    || libc::dlvsym(libc::RTLD_NEXT, self.name.as_ptr(), c"GLIBC_2.3.2".as_ptr());
+                (is_condvar.then(current).filter(|found| !found.is_null()))
+                    .unwrap_or_else(|| libc::dlsym(libc::RTLD_NEXT, self.name.as_ptr()))
+            };
             if found.is_null() {
                 die(&format!("no library defines {:?}", self.name));
             }

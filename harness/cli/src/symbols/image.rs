@@ -39,7 +39,8 @@ impl Image {
     /// Parses the headers, which is cheap.
     pub fn elf(&self) -> Result<Elf<'_>, Cause> {
         let elf = Elf::parse(self.bytes())?;
-        if elf.architecture() != Architecture::X86_64 || elf.kind() != ObjectKind::Dynamic {
+        let can_run = matches!(elf.kind(), ObjectKind::Dynamic | ObjectKind::Executable);
+        if elf.architecture() != Architecture::X86_64 || !can_run {
             return Err(Cause::Unsupported);
         }
         Ok(elf)

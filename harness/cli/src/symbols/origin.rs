@@ -9,6 +9,10 @@ use super::Workspace;
 /// Where `rust-src` puts the standard library, from a sysroot.
 const RUST_SRC: &str = "lib/rustlib/src/rust/library";
 
+/// Parts of the paths of C and C++ headers that come with the system or the compiler.
+const SYSTEM_HEADERS: [&str; 5] =
+    ["/usr/include/", "/include/c++/", "/lib/gcc/", "/lib64/gcc/", "/lib/clang/"];
+
 /// A source file.
 #[derive(Debug)]
 pub struct Source {
@@ -31,6 +35,8 @@ impl Workspace {
         } else if let Some(name) = text.strip_prefix("/rust/deps/").or(text.strip_prefix("/rustc/"))
         {
             (name.to_owned(), Origin::Std)
+        } else if SYSTEM_HEADERS.iter().any(|part| text.contains(part)) {
+            (text.to_string(), Origin::Std)
         } else if let Some(name) = self.name_in_workspace(&path) {
             (name, Origin::User)
         } else {
@@ -49,7 +55,8 @@ impl Workspace {
         if between.any(|folder| holds_foreign_code(folder, home)) {
             return None;
         }
-        let name = path.strip_prefix(&self.root).ok().or_else(|| name_from(home, path))?;
+        let name =
+            path.strip_prefix(&self.root).ok().or_else(|| name_from(home, path)).unwrap_or(path);
         Some(name.to_string_lossy().into_owned())
     }
 }
@@ -145,6 +152,16 @@ mod tests {
             assert_eq!(workspace.locate(recorded).path, expected);
         }
         check(&workspace, "/rust/deps/libc-0.2.1/src/a.rs", Origin::Std, "libc-0.2.1/src/a.rs");
+    }
+
+    #[test]
+    fn system_headers_count_as_std() {
+        let workspace = Workspace { members: vec!["/".into()], ..workspace("/app") };
+        let vector = "/usr/lib/gcc/x86_64-linux-gnu/12/../../../../include/c++/12/vector";
+        check(&workspace, vector, Origin::Std, "/usr/include/c++/12/vector");
+        check(&workspace, "/usr/include/stdio.h", Origin::Std, "/usr/include/stdio.h");
+        check(&workspace, "include/queue.h", Origin::User, "include/queue.h");
+        check(&workspace, "../source/queue.c", Origin::User, "/source/queue.c");
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! What the files of `std` and `parking_lot` mean to the scheduler.
+//! What the files of `std`, `parking_lot` and libstdc++ mean to the scheduler.
 //!
 //! In every table the first match wins. A pattern is a whole name, or has a `*` at one end.
 
@@ -71,6 +71,8 @@ const STD: &[(&str, Kind)] = &[
     ("backtrace/*", Kind::Private),
     ("std_detect/*", Kind::Private),
     ("test/*", Kind::Private),
+    // libstdc++ counts references through this header, and does nothing else with it.
+    ("*/ext/atomicity.h", Kind::Fixed(Role::RefCount)),
 ];
 
 const STD_MUTEX: FastPaths =

@@ -3,6 +3,9 @@
 use std::slice;
 use std::sync::atomic::Ordering::Relaxed;
 
+use racefuzz::engine::{OpKind, Ordering};
+
+use super::pthread::Object;
 use crate::fast_path::HOT;
 use crate::state::{Mode, with};
 use crate::stub::Frame;
@@ -66,7 +69,18 @@ extern "C" fn draw(_: &Frame, bits: &mut u64) -> usize {
     is_in_run.into()
 }
 
+/// ThreadSanitizer's annotations, with which a program declares an order that no hook can see.
+extern "C" fn order<const RELEASES: bool>(_: &Frame, address: *const u8) -> usize {
+    if Mode::now() == Mode::Program {
+        let order = if RELEASES { Ordering::Release } else { Ordering::Acquire };
+        Object::unplaced(address).record_quietly(OpKind::Update(order));
+    }
+    0
+}
+
 export! {
+    "__tsan_acquire" => order::<false>;
+    "__tsan_release" => order::<true>;
     "__racefuzz_enter_region" => enter_region;
     "__racefuzz_leave_region" => leave_region;
     "__racefuzz_sometimes" => sometimes;

@@ -1,13 +1,18 @@
 //! The functions that the program calls. Each translates, and decides nothing.
 
+#[macro_use]
+mod route;
+
 mod annotations;
 mod atomic;
 mod calls;
+mod exceptions;
 mod malloc;
 mod plain;
 mod process;
 mod pthread;
+mod strings;
 mod wide;
 
 pub use self::process::{Main, exit_program};
-pub use self::pthread::new_thread;
+pub use self::pthread::{PosixState, cancel_if_asynchronous, cancellable_wait, new_thread};

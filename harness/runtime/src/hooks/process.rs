@@ -1,12 +1,14 @@
 //! The program's start, its ends, and its panics.
 
 use std::arch::naked_asm;
-use std::ffi::{c_char, c_int};
+use std::ffi::{CStr, c_char, c_int};
+use std::sync::OnceLock;
 
 use racefuzz::run::Panic;
 use racefuzz::symbols::Statement;
 
-use super::pthread::run_destructors;
+use super::exceptions;
+use super::pthread::destroy_thread_locals;
 use crate::server;
 use crate::state::{Mode, with};
 use crate::step::{Place, abandon, crash};
@@ -17,11 +19,30 @@ use crate::sys::Original;
 pub type Main = unsafe extern "C" fn(c_int, *mut *mut c_char, *mut *mut c_char) -> c_int;
 
 static START_MAIN: Original = Original::named(c"__libc_start_main");
-static EXIT: Original = Original::named(c"exit");
-static ABORT: Original = Original::named(c"abort");
 static RAISE_EXCEPTION: Original = Original::named(c"_Unwind_RaiseException");
 
+static MAIN: OnceLock<Main> = OnceLock::new();
+
+/// The start of the loader's `link_map` for one object.
+#[repr(C)]
+struct LoadedObject {
+    base: usize,
+    _name: usize,
+    /// Tags with their values, up to a tag of 0.
+    dynamic: *const [usize; 2],
+}
+
+unsafe extern "C" {
+    static stdout: *mut libc::FILE;
+    /// The loader's `r_debug`: a version, and the executable.
+    static _r_debug: [*const LoadedObject; 2];
+    fn __cxa_finalize(library: usize);
+    fn fcloseall() -> c_int;
+}
+
 /// Lets libc run the executable's constructors, and then the server in place of `main`.
+///
+/// C's standard output gets no buffer, so that a report has all that was printed before a crash.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __libc_start_main(
     main: Main,
@@ -33,12 +54,62 @@ unsafe extern "C" fn __libc_start_main(
     stack_end: usize,
 ) -> c_int {
     type StartMain = unsafe extern "C" fn(Main, usize, usize, usize, usize, usize, usize) -> c_int;
-    let main = if Mode::now() == Mode::Passive { main } else { server::stand_in_for(main) };
+    let (main, loader_fini) = if Mode::now() == Mode::Passive {
+        (main, loader_fini)
+    } else {
+        MAIN.get_or_init(|| main);
+        // SAFETY: nothing has used the stream yet.
+        unsafe { libc::setvbuf(stdout, std::ptr::null_mut(), libc::_IONBF, 0) };
+        (server::stand_in_for(main_then_exit), finalise_executable as *const () as usize)
+    };
     // SAFETY: this is that function's signature, and these are its arguments.
     unsafe {
         let original = std::mem::transmute::<usize, StartMain>(START_MAIN.address());
         original(main, count, arguments, init, fini, loader_fini, stack_end)
     }
+}
+
+unsafe extern "C" fn main_then_exit(
+    count: c_int,
+    arguments: *mut *mut c_char,
+    environment: *mut *mut c_char,
+) -> c_int {
+    // SAFETY: these are the arguments that libc had for it.
+    let status = MAIN.get().map_or(0, |main| unsafe { main(count, arguments, environment) });
+    exit_normally(Statement::default(), status)
+}
+
+/// Runs the executable's `destructor` functions. The loader's own routine for that would mark its
+/// objects as finalised, in memory that no snapshot covers.
+unsafe extern "C" fn finalise_executable() {
+    const FINI_ARRAY: usize = 26;
+    const FINI_ARRAY_SIZE: usize = 28;
+    // SAFETY: the loader has read the same tables, which list functions that take no arguments.
+    unsafe {
+        let executable = &*_r_debug[1];
+        let entries = (0..).map(|index| *executable.dynamic.add(index));
+        let value = |wanted| {
+            let mut entries = entries.clone().take_while(|[tag, _]| *tag != 0);
+            entries.find(|[tag, _]| *tag == wanted).map_or(0, |[_, value]| value)
+        };
+        let functions = (executable.base + value(FINI_ARRAY)) as *const unsafe extern "C" fn();
+        for index in (0..value(FINI_ARRAY_SIZE) / size_of::<usize>()).rev() {
+            (*functions.add(index))();
+        }
+    }
+}
+
+/// Does what `exit` does: runs destructors and `atexit` handlers, flushes streams, and ends.
+pub fn exit_normally(statement: Statement, status: c_int) -> ! {
+    if Mode::now() == Mode::Program {
+        destroy_thread_locals();
+        // SAFETY: the program is exiting, and libc's lists are part of the snapshot.
+        unsafe {
+            __cxa_finalize(0);
+            fcloseall();
+        }
+    }
+    exit_program(statement, status)
 }
 
 /// Ends the program with `status`, once its other threads have had a moment.
@@ -52,32 +123,36 @@ pub fn exit_program(statement: Statement, status: c_int) -> ! {
 }
 
 extern "C" fn exit(frame: &Frame, status: c_int) -> usize {
-    if !Mode::in_fiber() {
-        // SAFETY: this function has no preconditions.
-        return unsafe { EXIT.call([status as usize]) };
-    }
-    if Mode::now() == Mode::Program {
-        run_destructors();
-    }
-    exit_program(Place::of(frame).statement, status)
+    exit_normally(Place::of(frame).statement, status)
 }
 
 extern "C" fn abort(frame: &Frame) -> usize {
-    if !Mode::in_fiber() {
-        // SAFETY: this function has no preconditions.
-        return unsafe { ABORT.call([]) };
-    }
-    crash(Place::of(frame).statement, "the program aborted".into())
+    let cause = with(|runtime| exceptions::termination(runtime.process.output.kept()));
+    crash(Place::of(frame).statement, cause.unwrap_or_else(|| "the program aborted".into()))
 }
 
-export! {
-    "exit" => exit;
-    "abort" => abort;
+unsafe extern "C" fn fail_assertion(frame: &Frame, condition: *const c_char) -> usize {
+    // SAFETY: `assert` passes its condition as a C string.
+    let condition = unsafe { CStr::from_ptr(condition) }.to_string_lossy();
+    crash(Place::of(frame).statement, format!("assertion `{condition}` failed"))
 }
 
-/// Notes a panic whose unwinding was asked for at `address`. Gives the function that unwinds.
-extern "C" fn note_panic(address: usize, frame_pointer: usize, stack_pointer: usize) -> usize {
-    if Mode::now() == Mode::Program {
+replace! {
+    harness:
+    exit => exit;
+    abort => abort;
+    __assert_fail => fail_assertion;
+}
+
+/// Notes the unwinding that was asked for at `address`, if it is a panic. Gives the function that
+/// unwinds.
+extern "C" fn note_panic(
+    class: &u64,
+    address: usize,
+    frame_pointer: usize,
+    stack_pointer: usize,
+) -> usize {
+    if Mode::now() == Mode::Program && !exceptions::is_cxx(*class) {
         with(|runtime| {
             let at = runtime.act(runtime.sites.walk(address, frame_pointer, stack_pointer));
             runtime.now.panics.push(Panic { at, output_end: runtime.process.output.position() });
@@ -92,9 +167,9 @@ extern "C" fn note_panic(address: usize, frame_pointer: usize, stack_pointer: us
 unsafe extern "C" fn _Unwind_RaiseException() {
     naked_asm!(
         "push rdi",
-        "mov rdi, [rsp + 8]",
-        "mov rsi, rbp",
-        "mov rdx, rsp",
+        "mov rsi, [rsp + 8]",
+        "mov rdx, rbp",
+        "lea rcx, [rsp + 16]",
         "call {note_panic}",
         "pop rdi",
         "jmp rax",

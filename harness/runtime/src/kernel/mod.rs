@@ -30,6 +30,7 @@ pub use self::call::Call;
 pub use self::isolation::{Isolated, fork_run, hand_back, is_isolated};
 pub use self::process::Process;
 pub use self::signals::{intercept, take_over, unintercepted};
+pub use self::time::at as deadline_at;
 pub use self::watchdog::ticks;
 use crate::hooks::exit_program;
 use crate::state::with;

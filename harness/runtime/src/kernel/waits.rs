@@ -65,15 +65,6 @@ pub fn catch_up() {
 
 /// The result of `attempt` once it succeeds. None if `deadline` comes first.
 pub fn until_done(attempt: Attempt, deadline: Option<Nanos>) -> Option<isize> {
-    /// A thread that is cancelled unwinds out of its wait.
-    struct Listed(ThreadId);
-
-    impl Drop for Listed {
-        fn drop(&mut self) {
-            with(|runtime| runtime.process.waits.0.retain(|waiter| waiter.thread != self.0));
-        }
-    }
-
     let (call, thread) = (attempt.call, with(|runtime| runtime.current));
     let mut result = Some(call.perform()).filter(|&got| got != attempt.not_yet);
     while result.is_none() && deadline.is_none_or(|deadline| deadline > time::after(0)) {
@@ -81,15 +72,11 @@ pub fn until_done(attempt: Attempt, deadline: Option<Nanos>) -> Option<isize> {
             runtime.process.waits.0.push(Waiter { thread, attempt, result: None });
             runtime.process.timers.next()
         });
-        let listed = Listed(thread);
         let alarm = deadline.into_iter().chain(timer).min();
         if !wait(call.place, call.op(OpKind::External), Reason::Io(thread), alarm) {
             catch_up();
         }
-        result = with(|runtime| {
-            runtime.process.waits.0.iter().find(|waiter| waiter.thread == thread)?.result
-        });
-        drop(listed);
+        result = with(|runtime| runtime.process.end_wait(thread));
         if handlers::deliver() && result.is_none() {
             result = Some(call.perform()).filter(|&got| got != attempt.not_yet);
         }
@@ -98,6 +85,12 @@ pub fn until_done(attempt: Attempt, deadline: Option<Nanos>) -> Option<isize> {
 }
 
 impl Process {
+    /// Makes no more attempts for `thread`, and gives the result of the one that has succeeded.
+    pub fn end_wait(&mut self, thread: ThreadId) -> Option<isize> {
+        let index = self.waits.0.iter().position(|waiter| waiter.thread == thread)?;
+        self.waits.0.remove(index).result
+    }
+
     /// Whether another process is known to be at work for this run.
     fn has_partner(&self) -> bool {
         let awaited = !self.waits.0.is_empty();

@@ -1,0 +1,68 @@
+//! C11's `<threads.h>`, which glibc implements without going through its POSIX names.
+
+use std::cell::Cell;
+use std::ffi::c_int;
+
+use libc::timespec;
+
+use super::condvar::{self, Condvar};
+use super::mutex::{self, Mutex};
+use super::thread::{self, Start};
+use super::{BUSY, TIMED_OUT, keys};
+use crate::stub::Frame;
+
+/// An error number as `thrd_success`, `thrd_busy`, `thrd_timedout` or `thrd_error`.
+fn status(error: usize) -> usize {
+    match error {
+        0 => 0,
+        BUSY => 1,
+        TIMED_OUT => 4,
+        _ => 2,
+    }
+}
+
+macro_rules! translate {
+    ($($symbol:ident($($argument:ident: $type:ty),*) => $function:path;)*) => {$(
+        const _: () = {
+            extern "C" fn translated(frame: &Frame, $($argument: $type),*) -> usize {
+                status($function(frame, $($argument),*))
+            }
+            replace!($symbol => translated;);
+        };
+    )*};
+}
+
+translate! {
+    mtx_lock(lock: &Mutex) => mutex::lock;
+    mtx_trylock(lock: &Mutex) => mutex::try_lock;
+    mtx_timedlock(lock: &Mutex, time: &timespec) => mutex::timed_lock;
+    mtx_unlock(lock: &Mutex) => mutex::unlock;
+    cnd_wait(signal: &Condvar, lock: &Mutex) => condvar::wait;
+    cnd_timedwait(signal: &Condvar, lock: &Mutex, time: &timespec) => condvar::timed_wait;
+    cnd_signal(signal: *const Condvar) => condvar::notify::<1>;
+    cnd_broadcast(signal: *const Condvar) => condvar::notify::<{ usize::MAX }>;
+    thrd_create(out: &Cell<usize>, start: Start, argument: usize) => create;
+    thrd_join(handle: usize, out: Option<&Cell<c_int>>) => join;
+    thrd_detach(handle: usize) => thread::detach;
+    tss_create(out: &mut u32, destroy: Option<unsafe extern "C" fn(usize)>) => keys::create;
+    tss_set(key: u32, value: usize) => keys::set;
+}
+
+replace! {
+    tss_get => keys::get;
+    tss_delete => keys::delete;
+}
+
+fn create(frame: &Frame, out: &Cell<usize>, start: Start, argument: usize) -> usize {
+    // SAFETY: there are no attributes, and the rest is the caller's own.
+    unsafe { thread::create(frame, out.as_ptr(), std::ptr::null(), start, argument) }
+}
+
+fn join(frame: &Frame, handle: usize, out: Option<&Cell<c_int>>) -> usize {
+    let result = Cell::new(0);
+    let error = thread::join(frame, handle, Some(&result));
+    if let (0, Some(out)) = (error, out) {
+        out.set(result.get() as c_int);
+    }
+    error
+}

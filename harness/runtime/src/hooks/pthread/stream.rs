@@ -1,0 +1,71 @@
+//! `flockfile`, with which a program may guard its own data too.
+//!
+//! The stream's real lock is taken as well, since libc's functions look at that.
+
+use racefuzz::engine::OpKind;
+use racefuzz::symbols::LockMode::Exclusive;
+
+use super::operation::Object;
+use crate::state::with;
+use crate::stub::Frame;
+use crate::sys::Original;
+
+static LOCK: Original = Original::named(c"flockfile");
+static TRY_LOCK: Original = Original::named(c"ftrylockfile");
+static UNLOCK: Original = Original::named(c"funlockfile");
+
+/// How often the running thread has locked the stream.
+fn depth(stream: Object) -> usize {
+    with(|runtime| runtime.fiber().posix.streams.iter().filter(|&&s| s == stream.address).count())
+}
+
+fn note_locked(stream: Object) {
+    if depth(stream) == 0 {
+        stream.acquired(Exclusive);
+    }
+    with(|runtime| runtime.fiber().posix.streams.push(stream.address));
+}
+
+unsafe extern "C" fn lock(frame: &Frame, file: *const libc::FILE) -> usize {
+    let stream = Object::new(frame, file);
+    if depth(stream) == 0 {
+        stream.pass_gate(with(|runtime| {
+            let mut threads = runtime.now.run.engine.threads().iter();
+            threads.any(|thread| thread.holds(file as u64).is_some())
+        }));
+    }
+    note_locked(stream);
+    // SAFETY: this is the caller's own argument.
+    unsafe { LOCK.call([stream.address]) }
+}
+
+unsafe extern "C" fn try_lock(frame: &Frame, file: *const libc::FILE) -> usize {
+    let stream = Object::new(frame, file);
+    stream.step(OpKind::TryLock(Exclusive));
+    // SAFETY: this is the caller's own argument.
+    let error = unsafe { TRY_LOCK.call([stream.address]) } as u32;
+    if error == 0 {
+        note_locked(stream);
+    }
+    error as usize
+}
+
+unsafe extern "C" fn unlock(frame: &Frame, file: *const libc::FILE) -> usize {
+    let stream = Object::new(frame, file);
+    if depth(stream) == 1 {
+        stream.minor_step(OpKind::Unlock);
+        stream.released();
+    }
+    with(|runtime| {
+        let streams = &mut runtime.fiber().posix.streams;
+        streams.iter().position(|&held| held == stream.address).map(|at| streams.swap_remove(at))
+    });
+    // SAFETY: this is the caller's own argument.
+    unsafe { UNLOCK.call([stream.address]) }
+}
+
+replace! {
+    flockfile => lock;
+    ftrylockfile => try_lock;
+    funlockfile => unlock;
+}

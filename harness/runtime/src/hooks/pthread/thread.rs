@@ -1,0 +1,244 @@
+//! The life of a thread: its start, its name, its end, and waiting for that.
+
+use std::cell::Cell;
+use std::ffi::{CStr, c_char, c_int};
+
+use libc::{clockid_t, timespec};
+use racefuzz::engine::{OpKind, Reason, ThreadId};
+use racefuzz::symbols::Statement;
+use racefuzz::trace::Event;
+
+use super::operation::Patience;
+use super::{DEADLOCK, INVALID, TIMED_OUT, cancel, keys, mutex};
+use crate::fiber::{Context, Fiber};
+use crate::hooks::process::exit_normally;
+use crate::server::reach_snapshot;
+use crate::slot::{MAX_SLOTS, PTHREAD_CREATE, Slots};
+use crate::state::{Mode, Runtime, ThreadRequest, with};
+use crate::step::{Place, refuse, step};
+use crate::stub::Frame;
+
+/// The stack of a thread that asks for no size, as with the usual `ulimit -s`.
+const DEFAULT_STACK: usize = 8 << 20;
+
+/// A thread's start routine.
+pub type Start = unsafe extern "C" fn(usize) -> usize;
+
+unsafe extern "C" {
+    fn pthread_attr_getdetachstate(
+        attributes: *const libc::pthread_attr_t,
+        out: *mut c_int,
+    ) -> c_int;
+}
+
+/// A fiber that will run `request`. None if there are too many.
+pub fn new_thread(slots: &mut Slots, request: ThreadRequest) -> Option<(Fiber, Context)> {
+    Some(Fiber::new(slots.lend(request.stack_size)?, move || {
+        // SAFETY: the program asked for this call.
+        finish(unsafe { (request.start)(request.argument) });
+    }))
+}
+
+/// Ends the running thread, whose frames are all gone.
+pub fn finish(result: usize) {
+    keys::run_destructors();
+    mutex::abandon_robust();
+    if with(Runtime::outlives_all) {
+        exit_normally(Statement::default(), 0);
+    }
+    with(|runtime| {
+        runtime.fiber().result = result;
+        runtime.fiber().state = runtime.fiber().lease.stack.0.end;
+        runtime.now.run.finish(runtime.current);
+        runtime.retire_if_done(runtime.current);
+    });
+}
+
+impl Runtime {
+    /// Whether the running thread is the last, as it can be once `main` has called `pthread_exit`.
+    /// If so, it is taken to have joined the others.
+    fn outlives_all(&mut self) -> bool {
+        let current = self.current;
+        let others = (0..self.now.fibers.len() as u32).map(ThreadId).filter(|&id| id != current);
+        let run = &mut self.now.run;
+        if !others.clone().all(|id| run.engine.thread(id).finished) {
+            return false;
+        }
+        others.for_each(|id| run.record_edge(current, OpKind::Join, id, Statement::default()));
+        true
+    }
+
+    pub(super) fn thread_of(&self, handle: usize) -> Option<ThreadId> {
+        self.now.tenants.get(Slots::index_of(handle)).copied()
+    }
+
+    /// Gives a thread's slot back once it has ended and nobody can ask about it any more.
+    fn retire_if_done(&mut self, thread: ThreadId) {
+        let fiber = &self.now.fibers[thread.index()];
+        if fiber.detached && self.now.run.engine.thread(thread).finished {
+            self.slots.give_back(&fiber.lease);
+        }
+    }
+
+    fn detach(&mut self, thread: ThreadId) {
+        if !std::mem::replace(&mut self.now.fibers[thread.index()].detached, true) {
+            self.retire_if_done(thread);
+        }
+    }
+
+    fn spawn(&mut self, place: Place, request: ThreadRequest) -> Option<(ThreadId, usize)> {
+        let (fiber, context) = new_thread(&mut self.slots, request)?;
+        let (handle, memory) = (fiber.lease.handle, fiber.lease.memory());
+        let child = self.now.run.spawn(Some(self.current), place.statement);
+        if fiber.lease.index < self.now.tenants.len() {
+            let reuse = place.op(OpKind::Reuse, memory.start, memory.len());
+            self.now.run.record(Event::quiet(child, reuse));
+        }
+        self.now.add((fiber, context));
+        Some((child, handle))
+    }
+}
+
+pub unsafe extern "C" fn create(
+    frame: &Frame,
+    out: *mut usize,
+    attributes: *const libc::pthread_attr_t,
+    start: Start,
+    argument: usize,
+) -> usize {
+    if !Mode::in_fiber() {
+        crate::server::refuse_early_thread();
+        // SAFETY: these are the caller's own arguments.
+        return unsafe {
+            PTHREAD_CREATE.call([out as usize, attributes as usize, start as usize, argument])
+        };
+    }
+    let mut request = ThreadRequest { start, argument, stack_size: DEFAULT_STACK };
+    let mut detach_state = libc::PTHREAD_CREATE_JOINABLE;
+    if !attributes.is_null() {
+        // SAFETY: the caller vouches for the attributes.
+        unsafe {
+            libc::pthread_attr_getstacksize(attributes, &mut request.stack_size);
+            pthread_attr_getdetachstate(attributes, &mut detach_state);
+        }
+    }
+    if with(|runtime| std::mem::take(&mut runtime.awaits_test)) {
+        // Each run comes back here once its test thread has ended.
+        reach_snapshot(Some(request));
+        let handle = with(|runtime| runtime.now.fibers[ThreadId::ROOT.index()].lease.handle);
+        // SAFETY: the caller gave this place for the handle.
+        unsafe { out.write(handle) };
+        return 0;
+    }
+    let place = Place::of(frame);
+    let Some((child, handle)) = with(|runtime| runtime.spawn(place, request)) else {
+        let what =
+            format!("starts more threads at once than {MAX_SLOTS}, or than the system allows");
+        refuse(place.statement, what);
+    };
+    // SAFETY: as above.
+    unsafe { out.write(handle) };
+    if detach_state == libc::PTHREAD_CREATE_DETACHED {
+        with(|runtime| runtime.detach(child));
+    }
+    // The step comes after the spawn, so that either thread may go first.
+    step(place, place.op(OpKind::Start, child.index(), 0));
+    0
+}
+
+fn join_within(
+    frame: &Frame,
+    handle: usize,
+    out: Option<&Cell<usize>>,
+    patience: Patience,
+) -> usize {
+    let (current, found) = with(|runtime| (runtime.current, runtime.thread_of(handle)));
+    let Some(thread) = found else { return libc::ESRCH as usize };
+    if thread == current {
+        return DEADLOCK;
+    }
+    if with(|runtime| runtime.now.fibers[thread.index()].detached) {
+        return INVALID;
+    }
+    let place = Place::of(frame);
+    if patience == Patience::None {
+        // A thread that polls must let the other one get on.
+        step(place, place.op(OpKind::Yield, thread.index(), 0));
+    }
+    if !with(|runtime| runtime.now.run.engine.thread(thread).finished) {
+        let op = place.op(OpKind::Join, thread.index(), 0);
+        let wait = |deadline| cancel::cancellable_wait(place, op, Reason::Thread(thread), deadline);
+        match patience.deadline().map(wait) {
+            Ok(true) => {}
+            Ok(false) => return TIMED_OUT,
+            Err(error) => return error,
+        }
+    }
+    let result = with(|runtime| {
+        runtime.now.run.record_edge(current, OpKind::Join, thread, place.statement);
+        runtime.detach(thread);
+        runtime.now.fibers[thread.index()].result
+    });
+    if let Some(out) = out {
+        out.set(result);
+    }
+    0
+}
+
+pub extern "C" fn join(frame: &Frame, handle: usize, out: Option<&Cell<usize>>) -> usize {
+    join_within(frame, handle, out, Patience::Endless)
+}
+
+extern "C" fn try_join(frame: &Frame, handle: usize, out: Option<&Cell<usize>>) -> usize {
+    join_within(frame, handle, out, Patience::None)
+}
+
+extern "C" fn timed_join(
+    frame: &Frame,
+    handle: usize,
+    out: Option<&Cell<usize>>,
+    time: Option<&timespec>,
+) -> usize {
+    clock_join(frame, handle, out, libc::CLOCK_REALTIME, time)
+}
+
+extern "C" fn clock_join(
+    frame: &Frame,
+    handle: usize,
+    out: Option<&Cell<usize>>,
+    clock: clockid_t,
+    time: Option<&timespec>,
+) -> usize {
+    join_within(
+        frame,
+        handle,
+        out,
+        time.map_or(Patience::Endless, |time| Patience::until(clock, time)),
+    )
+}
+
+pub extern "C" fn detach(_: &Frame, handle: usize) -> usize {
+    let found = with(|runtime| runtime.thread_of(handle).map(|thread| runtime.detach(thread)));
+    found.map_or(libc::ESRCH as usize, |()| 0)
+}
+
+unsafe extern "C" fn set_name(_: &Frame, handle: usize, name: *const c_char) -> usize {
+    // SAFETY: the caller passes a C string.
+    let name = unsafe { CStr::from_ptr(name) }.to_string_lossy().into_owned();
+    with(|runtime| runtime.thread_of(handle).map(|thread| runtime.now.run.name(thread, name)));
+    0
+}
+
+export! {
+    "pthread_create" => create;
+}
+
+replace! {
+    harness:
+    pthread_join => join;
+    pthread_tryjoin_np => try_join;
+    pthread_timedjoin_np => timed_join;
+    pthread_clockjoin_np => clock_join;
+    pthread_detach => detach;
+    pthread_setname_np => set_name;
+}
