@@ -135,7 +135,7 @@ pub struct Frame {
 }
 
 /// The debug info of one build.
-pub trait Symbols {
+pub trait Symbols: Sync {
     /// The origin and role of `site`. This is a table look-up.
     fn info(&self, site: Site) -> SiteInfo;
 

@@ -5,7 +5,7 @@
 //! whatever it took to get there is kept. Predicting from that run again extends a forced pair by a
 //! further one, which is how bugs that need several switches are reached.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
@@ -38,7 +38,7 @@ pub(super) struct Lead {
     pub candidate: Candidate,
     pub family: FamilyId,
     /// The plan of the run that it was predicted from, until it has been tried there.
-    context: Option<Rc<Plan>>,
+    context: Option<Arc<Plan>>,
     promise: f32,
     seen: bool,
     met: bool,
@@ -49,7 +49,7 @@ pub(super) struct Lead {
 
 impl Lead {
     fn promise_in_context(&self) -> f32 {
-        let in_context = |plan: &Rc<Plan>| PER_DEPTH.powi(plan.candidates.len() as i32);
+        let in_context = |plan: &Arc<Plan>| PER_DEPTH.powi(plan.candidates.len() as i32);
         self.promise * self.context.as_ref().map_or(IF_STALE, in_context)
     }
 }
@@ -69,6 +69,11 @@ impl Agenda {
         &self.leads[id.0]
     }
 
+    /// About how many bytes it holds. A lead's steps, context and index take as much again as itself.
+    pub fn footprint(&self) -> usize {
+        self.leads.capacity() * 2 * size_of::<Lead>()
+    }
+
     /// Takes in what was predicted from a run of `plan`. Says how much of it was news: families and
     /// points to hold at, rather than further orders of the same statements.
     pub fn absorb(
@@ -77,7 +82,7 @@ impl Agenda {
         plan: &Plan,
         fates: &mut Fates,
     ) -> usize {
-        let context = (plan.candidates.len() < MAX_DEPTH).then(|| Rc::new(plan.clone()));
+        let context = (plan.candidates.len() < MAX_DEPTH).then(|| Arc::new(plan.clone()));
         let known = self.holds.len() + fates.len() as usize;
         for prediction in predictions {
             let Prediction { shape, candidate, statements, identity, hold, promise, seen } =
@@ -135,7 +140,7 @@ impl Agenda {
     }
 
     /// Counts a try of a lead, and gives the context to try it in, if there is a new one.
-    pub fn attempt(&mut self, id: LeadId) -> Option<Rc<Plan>> {
+    pub fn attempt(&mut self, id: LeadId) -> Option<Arc<Plan>> {
         let lead = &mut self.leads[id.0];
         lead.tries = lead.tries.saturating_add(1).min(1 << 24);
         self.holds[lead.hold] = (self.holds[lead.hold] + 1).min(1 << 24);

@@ -30,7 +30,7 @@ enum Standing {
 pub(super) struct Findings<'a> {
     target: &'a Target<'a>,
     pub places: Places<'a>,
-    is_suppressed: &'a dyn Fn(&Finding) -> bool,
+    is_suppressed: &'a (dyn Fn(&Finding) -> bool + Sync),
     bugs: BTreeMap<Identity, Standing>,
     /// In the order in which they were confirmed, with the last run that showed each.
     confirmed: Vec<(Sighting, u64)>,
@@ -39,7 +39,10 @@ pub(super) struct Findings<'a> {
 }
 
 impl<'a> Findings<'a> {
-    pub fn new(target: &'a Target<'a>, is_suppressed: &'a dyn Fn(&Finding) -> bool) -> Self {
+    pub fn new(
+        target: &'a Target<'a>,
+        is_suppressed: &'a (dyn Fn(&Finding) -> bool + Sync),
+    ) -> Self {
         Self {
             target,
             places: Places::new(target.symbols),
@@ -242,9 +245,9 @@ impl<'a> Findings<'a> {
             let mut shorter = best.clone();
             shorter.plan.candidates.remove(index);
             let job = Job { plan: shorter.plan.clone(), observe: false };
-            let outcomes = executor.execute(&[job], None)?;
+            let outcome = executor.try_once(&job)?;
             let mut sightings =
-                outcomes.iter().flat_map(|outcome| self.sightings(&shorter, outcome));
+                outcome.iter().flat_map(|outcome| self.sightings(&shorter, outcome));
             if sightings.any(|sighting| sighting.identity == *identity) {
                 best = shorter;
             }

@@ -1,11 +1,13 @@
 //! The search of one test: which run comes next, and what the runs have shown.
 //!
-//! A campaign is written against an [`Executor`] that takes plans in batches. The batches follow
+//! A campaign is written against an [`Executor`] that takes plans in batches. The plans follow
 //! from the campaign's seed and from earlier outcomes alone, and outcomes are merged in order, so
-//! results never depend on how the executor goes about it.
+//! results never depend on how many executors there are, or on how they go about it.
 
 mod agenda;
+mod batch;
 mod conditions;
+mod coverage;
 mod describe;
 mod fates;
 mod findings;
@@ -14,11 +16,13 @@ mod parties;
 mod planner;
 mod search;
 mod settings;
+mod tally;
 
 use std::time::Instant;
 
+pub use self::batch::{Batch, Executed};
 pub use self::given::check_locations;
-pub use self::search::{Progress, fuzz, replay};
+pub use self::search::{Campaign, Progress, fuzz, replay};
 pub use self::settings::{Budget, Search, Settings, Target};
 use crate::run::Outcome;
 use crate::wire::Job;
@@ -29,6 +33,9 @@ pub enum ExecutorError {
     /// The user has asked to stop.
     #[error("interrupted")]
     Interrupted,
+    /// The first run that was asked for has no outcome, for this reason. Others can still be made.
+    #[error("{0}")]
+    Lost(String),
     /// Anything else, in words for the user.
     #[error("{0}")]
     Failed(String),
@@ -36,8 +43,8 @@ pub enum ExecutorError {
 
 /// Something that runs plans.
 pub trait Executor {
-    /// The outcomes of `jobs`, in order. There may be fewer, but at least one, if `deadline` has
-    /// passed or the last is [`crate::run::End::Uncontrolled`].
+    /// The outcomes of `jobs`, in order. There may be fewer, but at least one, and should be if
+    /// `deadline` has passed or the last is [`crate::run::End::Uncontrolled`].
     fn execute(
         &mut self,
         jobs: &[Job],
@@ -46,4 +53,12 @@ pub trait Executor {
 
     /// The outcome of `job` where no earlier run can have left a trace.
     fn execute_afresh(&mut self, job: &Job) -> Result<Outcome, ExecutorError>;
+
+    /// The outcome of a run that the campaign can do without, unless that run is lost.
+    fn try_once(&mut self, job: &Job) -> Result<Option<Outcome>, ExecutorError> {
+        match self.execute(std::slice::from_ref(job), None) {
+            Err(ExecutorError::Lost(_)) => Ok(None),
+            outcomes => Ok(outcomes?.pop()),
+        }
+    }
 }

@@ -6,7 +6,7 @@ use super::given::Given;
 use super::settings::{Search, Settings};
 use crate::engine::{Rng, Stream};
 use crate::plan::{Candidate, Plan, Policy, Resolution, World};
-use crate::predict::{self, Unordered};
+use crate::predict::{Analysis, Unordered};
 use crate::run::{End, Outcome, ThreadInfo};
 use crate::strategy::Progress;
 use crate::symbols::Symbols;
@@ -41,7 +41,6 @@ pub(super) struct Aim {
 pub(super) struct Planner<'a> {
     search: Search,
     world: World,
-    symbols: &'a dyn Symbols,
     rng: Rng,
     agenda: Agenda,
     given: Option<Given<'a>>,
@@ -61,7 +60,6 @@ impl<'a> Planner<'a> {
         Self {
             search: if settings.given.is_some() { Search::Directed } else { settings.search },
             world: settings.world,
-            symbols,
             rng: Rng::new(settings.seed, Stream::Campaign),
             agenda: Agenda::default(),
             given: settings.given.map(|given| Given::new(given, symbols, &mut fates)),
@@ -72,6 +70,16 @@ impl<'a> Planner<'a> {
             lengths: Vec::new(),
             work: 0,
         }
+    }
+
+    /// Whether it learns from what is predicted from traces.
+    pub fn predicts(&self) -> bool {
+        matches!(self.search, Search::Auto | Search::Directed)
+    }
+
+    /// About how many bytes it holds.
+    pub fn footprint(&self) -> usize {
+        self.agenda.footprint()
     }
 
     /// The next run of the search.
@@ -211,8 +219,14 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// Learns from a run. Gives the data races that its trace has.
-    pub fn learn(&mut self, plan: &Plan, aim: Option<Aim>, outcome: &Outcome) -> Vec<Unordered> {
+    /// Learns from a run, and from the analysis of its trace. Gives the data races that its trace has.
+    pub fn learn(
+        &mut self,
+        plan: &Plan,
+        aim: Option<Aim>,
+        outcome: &Outcome,
+        analysis: Option<Analysis>,
+    ) -> Vec<Unordered> {
         if let (Some(aim), Some(&progress)) = (aim, outcome.progress.last()) {
             let failed = !matches!(outcome.end, End::Passed | End::CutShort(_));
             self.fates.count(aim.family, progress, failed);
@@ -222,10 +236,7 @@ impl<'a> Planner<'a> {
         }
         let Some(trace) = &outcome.trace else { return Vec::new() };
         self.measure(plan, outcome);
-        if !matches!(self.search, Search::Auto | Search::Directed) {
-            return Vec::new();
-        }
-        let analysis = predict::analyse(trace, &outcome.threads, self.symbols);
+        let Some(analysis) = analysis else { return Vec::new() };
         let news = match &mut self.given {
             Some(given) => given.absorb(trace, &analysis.contended, &mut self.fates),
             None => self.agenda.absorb(analysis.predictions, plan, &mut self.fates),

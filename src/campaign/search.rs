@@ -1,27 +1,43 @@
-//! The campaign's loop, and its verdict.
+//! The campaign's loop.
+//!
+//! Runs are planned ahead, so that several executors have work, and are taken in strictly in order.
+//! The planner is called right after each run is taken in, until it is ahead by a number that
+//! follows from the runs so far. What it knows for each plan is thus fixed by the seed, however the
+//! runs are cut into batches, whoever executes them, and wherever the campaign is paused.
 
-use std::time::Instant;
+use std::collections::{BTreeMap, VecDeque};
+use std::time::{Duration, Instant};
 
+use super::batch::{Batch, Executed};
+use super::coverage::Coverage;
 use super::findings::Findings;
-use super::planner::Planner;
+use super::planner::{Aim, Planner};
 use super::settings::{Search, Settings, Target};
+use super::tally::Tally;
 use super::{Executor, ExecutorError};
 use crate::plan::Seed;
 use crate::report::{Kind, Status, TestReport};
-use crate::run::{End, Outcome};
+use crate::run::End;
 use crate::wire::Job;
 
-/// A batch has at most this many runs, about this much work, and this share of the runs so far.
-/// Early runs thus go one by one, each planned with all that the others have shown.
-const BATCH_RUNS: u64 = 256;
+/// A batch has at most this many runs, and about this much work.
+const BATCH_RUNS: usize = 256;
 const BATCH_WORK: u64 = 1 << 20;
-const BATCH_SHARE: u64 = 16;
 
-/// A test is given up once this many runs, and over half of all, have been cut short.
-const MAX_CUT_SHORT: u64 = 4;
+/// A planner that learns is ahead by one run, and by one more for each [`RUNS_PER_LEAD`] after the
+/// first [`CAREFUL_RUNS`]. Early runs are thus planned with all that the others have shown.
+const CAREFUL_RUNS: u64 = 24;
+const RUNS_PER_LEAD: u64 = 8;
 
-/// How many runs a test gets to spawn a thread, if what it does may depend on chance.
-const RUNS_TO_SPAWN: u64 = 64;
+/// No planner is ahead by more runs than this, nor, unless that leaves too few for the executors of
+/// a large machine, by more work. Traces that wait their turn take memory.
+const MAX_AHEAD: u64 = 2048;
+const MAX_WORK_AHEAD: u64 = 1 << 26;
+const ENOUGH_AHEAD: u64 = 64;
+
+/// Those who share a campaign take batches so small that each could have this many. They then go on
+/// while the oldest batch is still out.
+const BATCHES_PER_SHARER: usize = 4;
 
 /// How many further schedules a test that has never passed is given, and about how much work.
 const SECOND_CHANCES: u64 = 64;
@@ -46,19 +62,16 @@ pub fn fuzz(
     progress: &mut dyn FnMut(Progress),
 ) -> TestReport {
     let started = Instant::now();
-    let mut campaign = Campaign {
-        settings,
-        executor,
-        planner: Planner::new(settings, target.symbols),
-        findings: Findings::new(target, settings.is_suppressed),
-        tally: Tally::default(),
-    };
     let deadline = settings.budget.time.and_then(|time| started.checked_add(time));
-    let result = campaign.search(deadline, progress);
-    let seconds = started.elapsed().as_secs_f64();
-    let result = result.and_then(|()| campaign.check_whether_it_ever_passes());
-    let candidates = campaign.planner.fates.report(&campaign.findings.places);
-    TestReport { seconds, candidates, ..campaign.tally.report(target, campaign.findings, result) }
+    let mut campaign = Campaign::new(target, settings);
+    while let Some(batch) = campaign.hand_out(usize::MAX, 1) {
+        campaign.take_in(batch.execute(executor, deadline), executor);
+        progress(campaign.progress());
+        if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            break;
+        }
+    }
+    campaign.finish(executor, started.elapsed())
 }
 
 /// Repeats the run of `seed`, which must be for `target`.
@@ -86,71 +99,210 @@ pub fn replay(target: &Target<'_>, seed: &Seed, executor: &mut dyn Executor) -> 
     report
 }
 
-struct Campaign<'a> {
+/// A search that its caller advances batch by batch, and may pause or end at any point. Keeping to
+/// [`super::Budget::time`] is up to the caller.
+pub struct Campaign<'a> {
+    target: &'a Target<'a>,
     settings: &'a Settings<'a>,
-    executor: &'a mut dyn Executor,
     planner: Planner<'a>,
     findings: Findings<'a>,
     tally: Tally,
+    coverage: Coverage,
+    /// How many runs have been planned.
+    planned: u64,
+    /// The runs that are yet to be handed out, in order, each after the number of runs before it.
+    waiting: VecDeque<(u64, Job, Option<Aim>)>,
+    /// The batches that have come back before an earlier one, by their start.
+    early: BTreeMap<u64, Executed>,
+    ending: Option<Ending>,
 }
 
-impl Campaign<'_> {
-    fn search(
-        &mut self,
-        deadline: Option<Instant>,
-        progress: &mut dyn FnMut(Progress),
-    ) -> Result<(), ExecutorError> {
-        let max_runs = self.settings.budget.runs.unwrap_or(u64::MAX);
-        loop {
-            let Tally { runs, work, .. } = self.tally;
-            let affordable = BATCH_WORK / (work / runs.max(1)).max(1);
-            let size =
-                (runs / BATCH_SHARE).min(affordable).clamp(1, BATCH_RUNS).min(max_runs - runs);
-            let (jobs, aims): (Vec<_>, Vec<_>) = (0..size).map(|_| self.planner.next()).unzip();
-            let outcomes = self.executor.execute(&jobs, deadline)?;
-            for ((job, aim), outcome) in jobs.iter().zip(aims).zip(&outcomes) {
-                self.tally.count(outcome, &self.findings)?;
-                let unordered = self.planner.learn(&job.plan, aim, outcome);
-                let run = (self.tally.runs, &job.plan, outcome);
-                self.findings.examine(self.executor, run, &unordered)?;
-                if !self.settings.keep_going && self.findings.is_complete() {
-                    return Ok(());
-                }
-            }
-            let Tally { runs, cut_short, concurrent, read_random, .. } = self.tally;
-            progress(Progress {
-                runs,
-                predicted: self.planner.fates.len(),
-                findings: self.findings.errors(),
-            });
-            if !concurrent && (!read_random || runs >= RUNS_TO_SPAWN)
-                || runs >= max_runs
-                || cut_short >= MAX_CUT_SHORT && self.tally.is_inconclusive()
-                || deadline.is_some_and(|deadline| Instant::now() >= deadline)
-            {
-                if !self.tally.is_inconclusive() {
-                    self.findings.settle_conditions(self.executor, runs)?;
-                }
-                return self.findings.settle(self.executor, runs);
+/// Why a campaign wants no more runs.
+enum Ending {
+    /// It has what it came for.
+    Found,
+    /// Its runs are used up, or more would be of no use.
+    Spent,
+    Failed(ExecutorError),
+}
+
+impl<'a> Campaign<'a> {
+    /// A campaign that has made no run yet.
+    pub fn new(target: &'a Target<'a>, settings: &'a Settings<'a>) -> Self {
+        let mut campaign = Self {
+            target,
+            settings,
+            planner: Planner::new(settings, target.symbols),
+            findings: Findings::new(target, settings.is_suppressed),
+            tally: Tally::default(),
+            coverage: Coverage::default(),
+            planned: 0,
+            waiting: VecDeque::new(),
+            early: BTreeMap::new(),
+            ending: None,
+        };
+        campaign.plan_ahead();
+        campaign
+    }
+
+    /// At most `most` of the next runs, for one of `sharers` executors. There are none if the
+    /// campaign is over, or must first see those that are out.
+    pub fn hand_out(&mut self, most: usize, sharers: usize) -> Option<Batch<'a>> {
+        let &(start, ..) = self.waiting.front().filter(|_| !self.is_over())?;
+        let parts = if sharers > 1 { sharers * BATCHES_PER_SHARER } else { 1 };
+        let affordable = (BATCH_WORK / self.tally.work_per_run()) as usize;
+        let most = most.min(self.lead() as usize / parts).min(affordable).clamp(1, BATCH_RUNS);
+        let consecutive = self.waiting.iter().zip(start..).take_while(|(run, next)| run.0 == *next);
+        let size = consecutive.take(most).count();
+        let (jobs, aims) = self.waiting.drain(..size).map(|(_, job, aim)| (job, aim)).unzip();
+        let symbols = self.planner.predicts().then_some(self.target.symbols);
+        Some(Batch { start, jobs, aims, symbols })
+    }
+
+    /// Takes a batch back. The runs that it has not made are handed out again. `executor` confirms
+    /// findings.
+    pub fn take_in(&mut self, mut batch: Executed, executor: &mut dyn Executor) {
+        let made = batch.runs();
+        let next = batch.start + made as u64;
+        let place = self.waiting.partition_point(|&(number, ..)| number < next);
+        let left = batch.jobs.drain(made..).zip(batch.aims.drain(made..));
+        for (offset, (job, aim)) in left.enumerate() {
+            self.waiting.insert(place + offset, (next + offset as u64, job, aim));
+        }
+        self.early.insert(batch.start, batch);
+        while !self.is_over()
+            && let Some(batch) = self.early.remove(&self.tally.runs)
+        {
+            if let Err(error) = self.learn(batch, executor) {
+                self.ending = Some(Ending::Failed(error));
             }
         }
     }
 
+    fn learn(&mut self, batch: Executed, executor: &mut dyn Executor) -> Result<(), ExecutorError> {
+        let outcomes = match batch.outcomes {
+            Err(ExecutorError::Lost(cause)) => {
+                self.tally.count_lost(cause);
+                self.coverage.count(None);
+                self.go_on();
+                return Ok(());
+            }
+            outcomes => outcomes?,
+        };
+        let mut analyses = batch.analyses.into_iter();
+        for ((job, aim), outcome) in batch.jobs.iter().zip(batch.aims).zip(&outcomes) {
+            self.coverage.count(Some(outcome.schedule));
+            self.tally.count(outcome, &self.findings)?;
+            let analysis = outcome.trace.as_ref().and_then(|_| analyses.next());
+            let unordered = self.planner.learn(&job.plan, aim, outcome, analysis);
+            self.findings.examine(executor, (self.tally.runs, &job.plan, outcome), &unordered)?;
+            self.go_on();
+            if self.is_over() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Decides what follows the run that has just been counted.
+    fn go_on(&mut self) {
+        if !self.settings.keep_going && self.findings.is_complete() {
+            self.ending = Some(Ending::Found);
+        } else if self.tally.runs >= self.max_runs() || self.tally.is_pointless() {
+            self.ending = Some(Ending::Spent);
+        } else {
+            self.plan_ahead();
+        }
+    }
+
+    fn plan_ahead(&mut self) {
+        let goal = (self.tally.runs + self.lead()).min(self.max_runs());
+        while self.planned < goal {
+            let (job, aim) = self.planner.next();
+            self.waiting.push_back((self.planned, job, aim));
+            self.planned += 1;
+        }
+    }
+
+    /// How many runs may be planned beyond those that have been taken in.
+    fn lead(&self) -> u64 {
+        let runs = self.tally.runs;
+        let wanted = match self.planner.predicts() {
+            true => runs.saturating_sub(CAREFUL_RUNS) / RUNS_PER_LEAD,
+            false => runs,
+        };
+        (1 + wanted)
+            .min((MAX_WORK_AHEAD / self.tally.work_per_run()).clamp(ENOUGH_AHEAD, MAX_AHEAD))
+    }
+
+    fn max_runs(&self) -> u64 {
+        self.settings.budget.runs.unwrap_or(u64::MAX).max(1)
+    }
+
+    /// Whether it wants no more runs.
+    pub fn is_over(&self) -> bool {
+        self.ending.is_some()
+    }
+
+    /// How far it has got.
+    pub fn progress(&self) -> Progress {
+        let (predicted, findings) = (self.planner.fates.len(), self.findings.errors());
+        Progress { runs: self.tally.runs, predicted, findings }
+    }
+
+    /// The share of its latest runs that had an interleaving not seen before, from 0 to 1.
+    pub fn novelty(&self) -> f64 {
+        self.coverage.novelty()
+    }
+
+    /// About how many bytes it holds while it is paused.
+    pub fn footprint(&self) -> usize {
+        let waiting = self.waiting.capacity() * 2 * size_of::<Job>();
+        self.planner.footprint() + self.coverage.footprint() + waiting
+    }
+
+    /// Ends the search, which has taken `spent`, and gives the verdict. At least one batch must have
+    /// been taken in.
+    pub fn finish(mut self, executor: &mut dyn Executor, spent: Duration) -> TestReport {
+        let started = Instant::now();
+        let result = match self.ending.take() {
+            Some(Ending::Found) => Ok(()),
+            Some(Ending::Failed(error)) => Err(error),
+            Some(Ending::Spent) | None => self.settle(executor),
+        };
+        let seconds = (spent + started.elapsed()).as_secs_f64();
+        let result = result.and_then(|()| self.check_whether_it_ever_passes(executor));
+        let candidates = self.planner.fates.report(&self.findings.places);
+        let report = self.tally.report(self.target, self.findings, result);
+        TestReport { seconds, candidates, coverage: self.coverage.series(), ..report }
+    }
+
+    /// Confirms what was left open in the hope of further runs.
+    fn settle(&mut self, executor: &mut dyn Executor) -> Result<(), ExecutorError> {
+        if !self.tally.is_inconclusive() {
+            self.findings.settle_conditions(executor, self.tally.runs)?;
+        }
+        self.findings.settle(executor, self.tally.runs)
+    }
+
     /// A test that fails under every schedule is broken in the ordinary way, and no race is to blame.
-    fn check_whether_it_ever_passes(&mut self) -> Result<(), ExecutorError> {
-        let Tally { runs, work, passed, .. } = self.tally;
+    fn check_whether_it_ever_passes(
+        &mut self,
+        executor: &mut dyn Executor,
+    ) -> Result<(), ExecutorError> {
+        let Tally { runs, passed, .. } = self.tally;
         let concurrent = self.tally.concurrent || self.tally.read_random;
         let ends_a_run =
             |kind| !matches!(kind, Kind::DataRace | Kind::AtomicityViolation | Kind::Unreached);
         if passed > 0 || !self.findings.errors_mut().any(|finding| ends_a_run(finding.kind)) {
             return Ok(());
         }
-        let chances = (SECOND_CHANCE_WORK / (work / runs).max(1)).clamp(4, SECOND_CHANCES);
+        let chances = (SECOND_CHANCE_WORK / self.tally.work_per_run()).clamp(4, SECOND_CHANCES);
         let mut tried = runs;
         while concurrent && tried < runs + chances {
             // The first is observed, since some strategies need to know how long threads are.
             let job = Job { plan: self.planner.undirected(Search::Auto), observe: tried == runs };
-            for outcome in self.executor.execute(std::slice::from_ref(&job), None)? {
+            if let Some(outcome) = executor.try_once(&job)? {
                 if matches!(outcome.end, End::Passed | End::Uncontrolled { .. }) {
                     return Ok(());
                 }
@@ -169,73 +321,5 @@ impl Campaign<'_> {
             finding.likely_cause.clear();
         }
         Ok(())
-    }
-}
-
-/// Sums over the runs so far.
-#[derive(Clone, Copy, Default)]
-struct Tally {
-    runs: u64,
-    passed: u64,
-    cut_short: u64,
-    steps: u64,
-    work: u64,
-    concurrent: bool,
-    read_random: bool,
-}
-
-impl Tally {
-    /// Counts a run. One that could not be controlled ends the campaign.
-    fn count(&mut self, outcome: &Outcome, findings: &Findings<'_>) -> Result<(), ExecutorError> {
-        self.runs += 1;
-        self.passed += u64::from(outcome.end == End::Passed);
-        self.cut_short += u64::from(matches!(outcome.end, End::CutShort(_)));
-        self.steps += outcome.steps;
-        self.work += outcome.work;
-        self.read_random |= outcome.read_random;
-        self.concurrent |= outcome.concurrent || outcome.annotated.drew;
-        let End::Uncontrolled { what, at } = &outcome.end else { return Ok(()) };
-        let (location, caller) = findings.places.of(at.1.statement);
-        let place = caller.unwrap_or(location);
-        let thread = findings.cast(outcome).quoted(at.0);
-        Err(ExecutorError::Failed(format!("at {}:{}, {thread} {what}", place.file, place.line)))
-    }
-
-    fn is_inconclusive(&self) -> bool {
-        self.cut_short * 2 > self.runs
-    }
-
-    fn report(
-        &self,
-        target: &Target<'_>,
-        findings: Findings<'_>,
-        result: Result<(), ExecutorError>,
-    ) -> TestReport {
-        let (findings, warnings) = findings.into_lists();
-        let (status, reason) = match result {
-            Err(error) if !findings.is_empty() => (Status::Findings, Some(error.to_string())),
-            Ok(()) if !findings.is_empty() => (Status::Findings, None),
-            Err(error) => (Status::Error, Some(error.to_string())),
-            Ok(()) if self.is_inconclusive() => {
-                let (cut, runs) = (self.cut_short, self.runs);
-                let reason = format!(
-                    "{cut} of {runs} runs were cut short; `--max-steps` allows longer ones"
-                );
-                (Status::Inconclusive, Some(reason))
-            }
-            Ok(()) if !self.concurrent => (Status::Skipped, Some("it starts no thread".into())),
-            Ok(()) => (Status::Clean, None),
-        };
-        TestReport {
-            name: target.name.into(),
-            status,
-            reason,
-            runs: self.runs,
-            cut_short: self.cut_short,
-            steps: self.steps,
-            warnings,
-            findings,
-            ..TestReport::default()
-        }
     }
 }

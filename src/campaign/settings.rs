@@ -85,7 +85,7 @@ pub struct Settings<'a> {
     /// [`Symbols::lines`].
     pub given: Option<&'a [Written]>,
     /// Whether the user has asked not to hear of a finding.
-    pub is_suppressed: &'a dyn Fn(&Finding) -> bool,
+    pub is_suppressed: &'a (dyn Fn(&Finding) -> bool + Sync),
 }
 
 /// The test or program under a campaign.

@@ -8,4 +8,5 @@ pub mod settings;
 mod value;
 mod yaml;
 
+pub use encoding::decode;
 pub use error::{Error, Position};

@@ -1,5 +1,6 @@
 //! What a campaign found, as data. Serialised, these types are the JSON report.
 
+mod scope;
 mod story;
 pub mod text;
 pub mod timeline;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::scope::{Scope, Scoped, Shard};
 pub use self::story::{Beat, Chapter, Shortened, Story};
 use self::timeline::Timeline;
 
@@ -28,7 +30,7 @@ pub struct Report {
     pub interrupted: bool,
     /// What is worth a look and is about no one test, a sentence each.
     pub warnings: Vec<String>,
-    /// The tests, in the order in which they ran.
+    /// The tests, in the order in which cargo lists them.
     pub tests: Vec<TestReport>,
 }
 
@@ -51,12 +53,24 @@ pub struct TestReport {
     pub steps: u64,
     /// Wall time of the search, without building.
     pub seconds: f64,
+    /// How the number of distinct interleavings grew: at most 64 points, the last at the last run.
+    #[serde(default)]
+    pub coverage: Vec<CoveragePoint>,
     /// What was predicted, and what came of it.
     pub candidates: Candidates,
     /// Things worth a look that do not fail the command.
     pub warnings: Vec<Finding>,
     /// Bugs that happened and replayed.
     pub findings: Vec<Finding>,
+}
+
+/// How many interleavings a search had seen at one point.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CoveragePoint {
+    /// The runs so far.
+    pub runs: u64,
+    /// Their distinct schedules. Beyond 4,096 it is an estimate, good to a few percent.
+    pub interleavings: u64,
 }
 
 /// The verdict on one test.
@@ -71,7 +85,7 @@ pub enum Status {
     Findings,
     /// There is nothing concurrent in it.
     Skipped,
-    /// Over half of the runs were cut short.
+    /// Over half of the runs were cut short, or the suite's time ran out before the first.
     Inconclusive,
     /// It could not be fuzzed.
     Error,

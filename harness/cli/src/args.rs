@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::num::NonZero;
 use std::path::PathBuf;
+use std::thread::available_parallelism;
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -12,11 +13,16 @@ use racefuzz::files::settings::Overrides;
 
 use crate::build::Selection;
 use crate::commands::Command;
+use crate::suite::Means;
+use crate::worker::Limits;
+
+const MAX_JOBS: u32 = 1024;
 
 const EXAMPLES: &str = "\
 Examples:
   cargo racefuzz test                         Fuzz every test for a few seconds
   cargo racefuzz test pool --time 1m          Fuzz the tests with `pool` in their names for longer
+  cargo racefuzz test --total-time 10m        Share ten minutes out among all tests
   cargo racefuzz test --candidates tsan.log   Confirm what ThreadSanitizer reported
   cargo racefuzz run --bin server -- --once   Fuzz a program
   cargo racefuzz replay SEED                  Repeat the run of a finding
@@ -38,18 +44,30 @@ impl Cli {
         if arguments.get(1).is_some_and(|first| first == "racefuzz") {
             arguments.remove(1);
         }
+        // `cargo test` wants libtest's flags after a `--`. Here they may stand on either side.
+        if arguments.get(1).is_some_and(|command| command == "test") {
+            arguments.retain(|argument| argument != "--");
+        }
         Self::parse_from(arguments)
     }
 }
 
-/// The options of every command.
+/// The options of every command that builds and reports.
 #[derive(Args)]
 pub struct Common {
+    #[command(flatten)]
+    pub reports: Reports,
+    #[command(flatten)]
+    pub selection: Selection,
+}
+
+/// The files that a report is written to.
+#[derive(Args)]
+#[command(about = None, long_about = None)]
+pub struct Reports {
     /// Write a report as JSON
     #[arg(long, value_name = "FILE", help_heading = "Reports")]
     pub json: Option<PathBuf>,
-    #[command(flatten)]
-    pub selection: Selection,
 }
 
 /// The options of a search. They take precedence over `racefuzz.yaml`.
@@ -62,15 +80,18 @@ pub struct Fuzzing {
     /// Stop each test after this many runs
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
     runs: Option<u64>,
-    /// Stop each test after this long, such as 30s or 5m [default: 3s, unless --runs is given]
+    /// Stop each test after this long, such as 30s or 5m [default: 3s, unless another budget is given]
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     time: Option<Duration>,
+    /// Share this time out among all tests, favouring those that still show new interleavings
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    total_time: Option<Duration>,
     /// How runs are chosen [default: auto]
     #[arg(long, value_name = "S", ignore_case = true, value_parser = strategies())]
     strategy: Option<Search>,
-    /// Share each test's runs among this many processes; the findings do not depend on it
-    #[arg(long, short, value_name = "N", default_value = "1")]
-    pub jobs: NonZero<usize>,
+    /// Keep this many workers busy; with --runs, results do not depend on it [default: all cores]
+    #[arg(long, short, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(MAX_JOBS)))]
+    jobs: Option<u32>,
     /// Do not stop at a test's first finding
     #[arg(long)]
     keep_going: bool,
@@ -89,6 +110,8 @@ pub struct Fuzzing {
     /// Cut a run short after this many steps [default: 20000000]
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
     max_steps: Option<u64>,
+    #[command(flatten)]
+    pub limits: Limits,
     /// Treat locks as the atomics and futexes that they are made of
     #[arg(long)]
     pub no_lock_recognition: bool,
@@ -100,6 +123,13 @@ pub struct Fuzzing {
 }
 
 impl Fuzzing {
+    /// What the whole suite may use.
+    pub fn means(&self) -> Means {
+        let cores =
+            || available_parallelism().map_or(1, NonZero::get).min(MAX_JOBS as usize) as u32;
+        Means { jobs: self.jobs.unwrap_or_else(cores), total_time: self.total_time }
+    }
+
     /// The settings that are given here.
     pub fn overrides(&self) -> Overrides {
         Overrides {

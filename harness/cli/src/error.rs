@@ -37,6 +37,8 @@ pub enum Error {
     Write { path: PathBuf, cause: io::Error },
     #[error("`{}`: {cause}", path.display())]
     Invalid { path: PathBuf, cause: String },
+    #[error("cannot start a thread: {0}")]
+    Threads(io::Error),
     #[error("cannot catch Ctrl-C: {0}")]
     Signals(io::Error),
 }

@@ -1,96 +1,172 @@
 //! A search, from the build to the report.
 
-use std::hash::{BuildHasher, RandomState};
+use std::hash::{BuildHasher, Hash, Hasher, RandomState};
 
-use racefuzz::campaign::{self, Budget, Settings};
+use racefuzz::campaign::{Budget, Settings};
 use racefuzz::files::candidates::Written;
+use racefuzz::files::settings::Overrides;
 use racefuzz::plan::World;
-use racefuzz::report::{Report, Status, TestReport};
+use racefuzz::report::{Finding, Report, Shard, Status, TestReport};
+use twox_hash::XxHash3_64;
 
 use crate::args::{Common, Fuzzing};
-use crate::build::{self, Goal};
+use crate::build::{self, Build, Goal};
 use crate::error::Error;
 use crate::inputs::{Given, Project};
 use crate::interrupt;
 use crate::printer::Printer;
+use crate::progress::ProgressLine;
+use crate::results::Results;
 use crate::subjects::{Image, Subject};
+use crate::suite::{self, Entry};
 use crate::wanted::Wanted;
-use crate::worker::Native;
+use crate::worker::Pool;
 
 pub fn run(wanted: Wanted, fuzzing: &Fuzzing, common: &Common) -> Result<Report, Error> {
+    let goal = if matches!(wanted, Wanted::Tests(_)) { Goal::Tests } else { Goal::Program };
+    run_on(|| Ok(build::build(&common.selection, goal)?), wanted, fuzzing, common)
+}
+
+/// Fuzzes what `build` gives. That is called once all else is known to be in order.
+pub fn run_on(
+    build: impl FnOnce() -> Result<Build, Error>,
+    wanted: Wanted,
+    fuzzing: &Fuzzing,
+    common: &Common,
+) -> Result<Report, Error> {
     let given = fuzzing.candidates.as_deref().map(Given::read).transpose()?;
     // Small, so that it is easy to type and exact in any JSON reader.
     let seed = fuzzing.seed.unwrap_or_else(|| RandomState::new().hash_one(()) >> 32);
     let mut printer = Printer::new(common, Some(seed))?;
     printer.save_candidates(fuzzing.save_candidates.as_deref())?;
-    let goal = if matches!(wanted, Wanted::Tests { .. }) { Goal::Tests } else { Goal::Program };
-    let build = build::build(&common.selection, goal)?;
+    let build = build()?;
     let project = Project::read(&build.workspace_root)?;
     let groups = wanted.select(&build)?;
     let images = groups.iter().map(|subjects| Image::load(subjects[0].artifact, &build));
     let images = images.collect::<Result<Vec<_>, _>>()?;
     let names: Vec<_> = groups.iter().flatten().map(|subject| &subject.name[..]).collect();
-    let is_whole_suite = matches!(&wanted, Wanted::Tests { filters, .. } if filters.is_empty());
     let strays = given.as_ref().map(|given| given.strays(&names)).transpose()?;
-    strays.into_iter().flatten().filter(|_| is_whole_suite).for_each(|text| printer.warn(text));
+    let strays = strays.into_iter().flatten().filter(|_| wanted.is_unfiltered());
+    strays.for_each(|text| printer.warn(text));
     let given = given.map(|given| given.locate(&images)).transpose()?;
 
-    interrupt::catch()?;
-    let fuzzer = Fuzzer { fuzzing, project: &project, seed };
     printer.show_fates = given.is_some();
-    for (index, (subjects, image)) in groups.iter().zip(&images).enumerate() {
-        let given = given.as_ref().map(|given| &given[index][..]);
-        for (number, subject) in subjects.iter().enumerate().take_while(|_| !interrupt::requested())
-        {
-            if number == 0 {
-                printer.begin(&subject.artifact.target, subjects.len());
-            }
-            let report = fuzzer.fuzz(subject, image, given, &printer);
-            printer.test(TestReport { target: subject.artifact.target.clone(), ..report });
-        }
+    printer.scope.build = Some(identify(&groups, &images));
+    printer.scope.shard = wanted.shard();
+    printer.scope.doctests_not_fuzzed = build.doctests;
+    let shard = wanted.shard().unwrap_or(Shard::WHOLE);
+    let fuzzer = Fuzzer { wanted: &wanted, fuzzing, project: &project, seed };
+    let all = groups
+        .iter()
+        .enumerate()
+        .flat_map(|(group, tests)| tests.iter().map(move |test| (group, test)));
+    let cases: Vec<_> = all
+        .enumerate()
+        .filter(|&(place, _)| shard.has(place))
+        .map(|(_, (group, test))| {
+            fuzzer.case(test, &images[group], given.as_ref().map(|given| &given[group][..]))
+        })
+        .collect();
+
+    interrupt::catch()?;
+    fuzzer.fuzz(&cases, &mut printer)?;
+    // What is of no use here may be of use in another shard.
+    if shard == Shard::WHOLE {
+        project
+            .unused(&names, wanted.is_unfiltered())
+            .into_iter()
+            .for_each(|text| printer.warn(text));
     }
-    project.unused(&names, is_whole_suite).into_iter().for_each(|text| printer.warn(text));
     printer.finish()
 }
 
+/// A hash of the executables and of the tests that are selected from them.
+fn identify(groups: &[Vec<Subject<'_>>], images: &[Image]) -> String {
+    let mut hasher = XxHash3_64::new();
+    for (subjects, image) in groups.iter().zip(images) {
+        image.fingerprint.hash(&mut hasher);
+        subjects.iter().for_each(|subject| subject.name.hash(&mut hasher));
+    }
+    format!("{:016x}", hasher.finish())
+}
+
 struct Fuzzer<'a> {
+    wanted: &'a Wanted,
     fuzzing: &'a Fuzzing,
     project: &'a Project,
     seed: u64,
 }
 
-impl Fuzzer<'_> {
-    fn fuzz(
+/// A test, and what the user has said about it.
+struct Case<'a> {
+    subject: &'a Subject<'a>,
+    image: &'a Image,
+    chosen: Overrides,
+    given: Option<Vec<Written>>,
+    is_suppressed: Box<dyn Fn(&Finding) -> bool + Sync + 'a>,
+}
+
+impl<'a> Fuzzer<'a> {
+    fn case(
         &self,
-        subject: &Subject<'_>,
-        image: &Image,
+        subject: &'a Subject<'a>,
+        image: &'a Image,
         given: Option<&[Written]>,
-        printer: &Printer,
-    ) -> TestReport {
-        let name = &subject.name;
-        let chosen = self.fuzzing.overrides().over(self.project.overrides(name));
+    ) -> Case<'a> {
+        let (name, project) = (&subject.name, self.project);
         let is_for_it = |written: &&Written| written.test.as_ref().is_none_or(|test| test == name);
-        let given: Option<Vec<_>> =
-            given.map(|given| given.iter().filter(is_for_it).cloned().collect());
-        let reason = match &given {
-            _ if subject.ignored => Some("it is marked `#[ignore]`".into()),
-            Some(given) if given.is_empty() => {
-                Some("none of the given candidates is for it".into())
-            }
-            _ => chosen.skip,
-        };
-        if reason.is_some() {
-            return TestReport {
-                name: name.clone(),
-                status: Status::Skipped,
-                reason,
-                ..TestReport::default()
-            };
+        Case {
+            subject,
+            image,
+            chosen: self.fuzzing.overrides().over(project.overrides(name)),
+            given: given.map(|given| given.iter().filter(is_for_it).cloned().collect()),
+            is_suppressed: Box::new(move |finding| project.suppresses(name, finding)),
         }
+    }
+
+    fn fuzz(&self, cases: &[Case<'_>], printer: &mut Printer) -> Result<(), Error> {
+        let means = self.fuzzing.means();
+        let subjects = cases.iter().map(|case| case.subject).collect();
+        let mut results = Results::new(printer, subjects, means.total_time.is_none());
+        let (mut entries, mut places) = (Vec::new(), Vec::new());
+        for (place, case) in cases.iter().enumerate() {
+            if let reason @ Some(_) = self.reason_to_skip(case) {
+                let (name, status) = (case.subject.name.clone(), Status::Skipped);
+                results.add(place, TestReport { name, status, reason, ..TestReport::default() });
+            } else {
+                entries.push(self.entry(case));
+                places.push(place);
+            }
+        }
+        let line = ProgressLine::new(entries.len());
+        let done = |entry: usize, report| line.count(|| results.add(places[entry], report));
+        suite::fuzz(&entries, means, &|test, now| line.show(test, now), done)
+            .map_err(Error::Threads)?;
+        drop(line);
+        results.finish();
+        entries.iter().filter_map(|entry| entry.pool.deaths()).for_each(|text| printer.warn(text));
+        Ok(())
+    }
+
+    fn reason_to_skip(&self, case: &Case<'_>) -> Option<String> {
+        if case.subject.ignored && !self.wanted.runs_ignored() {
+            Some("it is marked `#[ignore]`".into())
+        } else if case.given.as_ref().is_some_and(Vec::is_empty) {
+            Some("none of the given candidates is for it".into())
+        } else {
+            case.chosen.skip.clone()
+        }
+    }
+
+    fn entry<'b>(&self, case: &'b Case<'b>) -> Entry<'b> {
+        let Case { subject, image, chosen, given, is_suppressed } = case;
         let usual = World::default();
         let settings = Settings {
             seed: self.seed,
-            budget: Budget::new(chosen.runs, chosen.time),
+            budget: match self.fuzzing.means().total_time {
+                Some(_) => Budget { runs: chosen.runs, time: chosen.time },
+                None => Budget::new(chosen.runs, chosen.time),
+            },
             search: chosen.strategy.unwrap_or_default(),
             world: World {
                 cpus: chosen.cpus.unwrap_or(usual.cpus),
@@ -100,14 +176,9 @@ impl Fuzzer<'_> {
             },
             keep_going: chosen.keep_going.unwrap_or(false),
             given: given.as_deref(),
-            is_suppressed: &|finding| self.project.suppresses(name, finding),
+            is_suppressed,
         };
-        let mut executor = Native::new(subject, image, self.fuzzing.jobs);
-        campaign::fuzz(
-            &subject.target(image),
-            &settings,
-            &mut executor,
-            &mut printer.progress(name),
-        )
+        let pool = Pool::new(subject, image, self.fuzzing.limits);
+        Entry { target: subject.target(image), settings, pool }
     }
 }

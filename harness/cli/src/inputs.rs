@@ -1,10 +1,10 @@
 //! The files that a search reads: `racefuzz.yaml` and the given candidates.
 
-use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use racefuzz::campaign::check_locations;
 use racefuzz::files::candidates::{self, Written};
@@ -24,7 +24,7 @@ fn invalid(path: &Path, cause: impl Display) -> Error {
 /// A workspace's settings, and which of its suppressions have been of use.
 pub struct Project {
     settings: Settings,
-    used: Vec<Cell<bool>>,
+    used: Vec<AtomicBool>,
 }
 
 impl Project {
@@ -35,7 +35,7 @@ impl Project {
             Err(cause) if cause.kind() == ErrorKind::NotFound => Settings::default(),
             Err(cause) => return Err(Error::Read { path, cause }),
         };
-        Ok(Self { used: vec![Cell::new(false); settings.suppressions.len()], settings })
+        Ok(Self { used: settings.suppressions.iter().map(|_| false.into()).collect(), settings })
     }
 
     pub fn overrides(&self, test: &str) -> Overrides {
@@ -44,7 +44,9 @@ impl Project {
 
     pub fn suppresses(&self, test: &str, finding: &Finding) -> bool {
         let all = self.settings.suppressions.iter().zip(&self.used);
-        all.filter(|(rule, _)| rule.matches(test, finding)).map(|(_, used)| used.set(true)).count()
+        all.filter(|(rule, _)| rule.matches(test, finding))
+            .map(|(_, used)| used.store(true, Relaxed))
+            .count()
             > 0
     }
 
@@ -53,8 +55,12 @@ impl Project {
     pub fn unused(&self, tests: &[&str], is_whole_suite: bool) -> Vec<String> {
         let patterns =
             self.settings.unmatched_patterns(tests).into_iter().filter(|_| is_whole_suite);
-        let unused =
-            self.settings.suppressions.iter().zip(&self.used).filter(|(_, used)| !used.get());
+        let unused = self
+            .settings
+            .suppressions
+            .iter()
+            .zip(&self.used)
+            .filter(|(_, used)| !used.load(Relaxed));
         unused
             .filter(|(rule, _)| is_whole_suite || tests.iter().any(|test| rule.applies_to(test)))
             .map(|(rule, _)| format!("a suppression in {SETTINGS_FILE} matched nothing: {rule}"))

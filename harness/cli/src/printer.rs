@@ -1,18 +1,15 @@
-//! Results on standard output and in files, and progress on standard error.
+//! Results on standard output and in files.
 
 use std::fmt::Display;
 use std::io::Write;
 use std::path::Path;
-use std::time::Duration;
 
 use clap::builder::styling::AnsiColor;
-use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
-use racefuzz::campaign::Progress;
 use racefuzz::files::candidates;
 use racefuzz::report::text::{self, Severity};
-use racefuzz::report::{self, Report, TestReport};
+use racefuzz::report::{self, Report, Scope, Scoped, TestReport};
 
-use crate::args::Common;
+use crate::args::{Common, Reports};
 use crate::error::Error;
 use crate::interrupt;
 use crate::whole_file::WholeFile;
@@ -30,9 +27,8 @@ pub fn say(text: impl Display) {
 
 /// Prints each test's results as they come, and the files at the end.
 pub struct Printer {
-    report: Report,
-    /// What follows the seed in a command that replays a finding.
-    selection: String,
+    pub report: Report,
+    pub scope: Scope,
     json: Option<WholeFile>,
     candidates: Option<WholeFile>,
     /// Whether to list what became of each candidate.
@@ -41,8 +37,11 @@ pub struct Printer {
 
 impl Printer {
     pub fn new(common: &Common, seed: Option<u64>) -> Result<Self, Error> {
-        let words = common.selection.to_args();
-        let quoted = words.iter().map(|word| shlex::try_quote(word).unwrap_or(word.into()));
+        let scope = Scope { selection: common.selection.to_args(), ..Scope::default() };
+        Self::with_scope(&common.reports, seed, scope)
+    }
+
+    pub fn with_scope(reports: &Reports, seed: Option<u64>, scope: Scope) -> Result<Self, Error> {
         Ok(Self {
             report: Report {
                 version: report::VERSION,
@@ -51,8 +50,8 @@ impl Printer {
                 warnings: Vec::new(),
                 tests: Vec::new(),
             },
-            selection: quoted.map(|word| format!(" {word}")).collect(),
-            json: common.json.as_deref().map(WholeFile::new).transpose()?,
+            scope,
+            json: reports.json.as_deref().map(WholeFile::new).transpose()?,
             candidates: None,
             show_fates: false,
         })
@@ -71,35 +70,33 @@ impl Printer {
         crate::build::status("Fuzzing", &format!("{tests} test{plural} in {target}{seed}"));
     }
 
-    /// A line that follows a campaign, if standard error is a terminal. It goes with the closure.
-    pub fn progress(&self, test: &str) -> impl FnMut(Progress) + use<> {
-        let style = ProgressStyle::with_template("{spinner} {elapsed:>3} {wide_msg}");
-        let line = ProgressBar::new_spinner()
-            .with_style(style.expect("the template is well formed"))
-            .with_finish(ProgressFinish::AndClear);
-        let test = text::printable(test);
-        if !line.is_hidden() {
-            line.set_message(test.clone());
-            line.enable_steady_tick(Duration::from_millis(100));
-        }
-        move |Progress { runs, predicted, findings }| {
-            let [runs, predicted] = [runs, predicted].map(HumanCount);
-            line.set_message(format!("{test}: {runs} runs, {predicted} leads, {findings} found"));
-        }
+    /// Prints a test's results, and keeps them for the summary and the files.
+    pub fn test(&mut self, test: TestReport) {
+        self.show(&test);
+        self.report.tests.push(test);
     }
 
-    pub fn test(&mut self, test: TestReport) {
-        say(text::test_line(&test));
+    /// Only prints them.
+    pub fn show(&self, test: &TestReport) {
+        say(text::test_line(test));
         if self.show_fates && !test.candidates.fates.is_empty() {
             say(text::fates(&test.candidates.fates));
         }
         let errors = test.findings.iter().map(|finding| (finding, Severity::Error));
         let warnings = test.warnings.iter().map(|finding| (finding, Severity::Warning));
         for (finding, severity) in errors.chain(warnings) {
-            let replay = format!("cargo racefuzz replay {}{}", finding.seed, self.selection);
-            say(format_args!("\n{}\n", text::finding(finding, severity, &test, &replay)));
+            say(format_args!(
+                "\n{}\n",
+                text::finding(finding, severity, test, &self.replay(&finding.seed))
+            ));
         }
-        self.report.tests.push(test);
+    }
+
+    /// The command that replays `seed`.
+    fn replay(&self, seed: &str) -> String {
+        let words = self.scope.selection.iter();
+        let quoted = words.map(|word| shlex::try_quote(word).unwrap_or(word.into()));
+        quoted.fold(format!("cargo racefuzz replay {seed}"), |line, word| line + " " + &word)
     }
 
     /// Says something that is about no one test.
@@ -110,17 +107,18 @@ impl Printer {
     }
 
     pub fn finish(mut self) -> Result<Report, Error> {
-        self.report.interrupted = interrupt::requested();
-        say(format_args!("\n{}", text::summary(&self.report)));
+        self.report.interrupted |= interrupt::requested();
+        let whole = Scoped { report: self.report, scope: self.scope };
+        say(format_args!("\n{}", text::summary(&whole)));
         if let Some(json) = &self.json {
             json.write(|file| {
-                serde_json::to_writer_pretty(&mut *file, &self.report)?;
+                serde_json::to_writer_pretty(&mut *file, &whole)?;
                 writeln!(file)
             })?;
         }
         if let Some(saved) = &self.candidates {
-            saved.write(|file| file.write_all(candidates::of_report(&self.report).as_bytes()))?;
+            saved.write(|file| file.write_all(candidates::of_report(&whole.report).as_bytes()))?;
         }
-        Ok(self.report)
+        Ok(whole.report)
     }
 }

@@ -1,5 +1,7 @@
 //! The tests and programs that a build holds.
 
+use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use racefuzz::campaign::Target;
@@ -45,9 +47,12 @@ impl<'a> Subject<'a> {
         self.artifact.kind == ArtifactKind::Tests
     }
 
-    /// The command that runs it, and nothing else.
-    pub fn command(&self) -> Command {
-        let mut command = command(self.artifact);
+    /// The command that runs it, and nothing else, given a path from its executable's pin.
+    pub fn command(&self, executable: &Path) -> Command {
+        let mut command = command(self.artifact, executable);
+        if self.ignored {
+            command.arg("--ignored");
+        }
         match &self.kind {
             SubjectKind::Bin(arguments) | SubjectKind::Example(arguments) => {
                 command.args(arguments)
@@ -85,7 +90,8 @@ impl<'a> Subject<'a> {
 /// What has been read from an executable.
 pub struct Image {
     pub debug_info: DebugInfo,
-    fingerprint: u64,
+    /// See [`fingerprint`].
+    pub fingerprint: u64,
 }
 
 impl Image {
@@ -96,7 +102,7 @@ impl Image {
             sysroot: build.sysroot.clone(),
             cache_dir: build.cache_dir.clone(),
         };
-        let debug_info = DebugInfo::load(&artifact.executable, &workspace)?;
+        let debug_info = artifact.pin.with_path(|path| DebugInfo::load(path, &workspace))?;
         Ok(Self { debug_info, fingerprint: fingerprint(artifact)? })
     }
 }
@@ -104,12 +110,13 @@ impl Image {
 /// A hash of all that decides how a plan runs: the program's code, and this version's scheduler.
 pub fn fingerprint(artifact: &Artifact) -> Result<u64, Error> {
     let version = twox_hash::XxHash3_64::oneshot(env!("CARGO_PKG_VERSION").as_bytes());
-    Ok(symbols::fingerprint(&artifact.executable)? ^ version)
+    Ok(artifact.pin.with_path(symbols::fingerprint)? ^ version)
 }
 
-fn command(artifact: &Artifact) -> Command {
-    let mut command = Command::new(&artifact.executable);
+fn command(artifact: &Artifact, executable: &Path) -> Command {
+    let mut command = Command::new(executable);
     command
+        .arg0(&artifact.executable)
         .current_dir(&artifact.working_dir)
         .envs(artifact.env.iter().cloned())
         .stdin(Stdio::null());
@@ -125,7 +132,9 @@ fn command(artifact: &Artifact) -> Command {
 
 fn list(artifact: &Artifact, flags: &[&str]) -> Result<Vec<String>, Error> {
     let failure = |cause| Error::List { target: artifact.target.clone(), cause };
-    let output = command(artifact).args(["--list", "--format=terse"]).args(flags).output();
+    let output = artifact.pin.with_path(|path| {
+        command(artifact, path).args(["--list", "--format=terse"]).args(flags).output()
+    });
     let output = output.map_err(|error| failure(error.to_string()))?;
     if !output.status.success() {
         let said = String::from_utf8_lossy(&output.stderr);

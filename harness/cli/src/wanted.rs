@@ -1,20 +1,66 @@
 //! Choosing among a build's tests and programs.
 
+use racefuzz::report::Shard;
+
 use crate::build::Build;
 use crate::error::Error;
 use crate::subjects::Subject;
 
 /// What to fuzz.
 pub enum Wanted {
-    Tests { filters: Vec<String>, exact: bool },
+    Tests(Filter),
     Program { arguments: Vec<String> },
 }
 
+/// Which tests, in libtest's words.
+#[derive(clap::Args, Default)]
+#[command(about = None, long_about = None)]
+pub struct Filter {
+    /// Take only the tests whose names contain one of these
+    #[arg(value_name = "FILTER")]
+    pub filters: Vec<String>,
+    /// Leave out the tests whose names contain this
+    #[arg(long, value_name = "FILTER")]
+    pub skip: Vec<String>,
+    /// Take filters as whole names
+    #[arg(long)]
+    pub exact: bool,
+    /// Take only the tests that are marked #[ignore]
+    #[arg(long)]
+    pub ignored: bool,
+    /// Take those too
+    #[arg(long, conflicts_with = "ignored")]
+    pub include_ignored: bool,
+    /// Take only part I of N, from 1. `merge` joins the parts' reports
+    #[arg(long, value_name = "I/N")]
+    pub shard: Option<Shard>,
+}
+
+impl Filter {
+    fn admits(&self, test: &Subject<'_>) -> bool {
+        let name = &test.name;
+        let matches =
+            |filter: &String| if self.exact { name == filter } else { name.contains(filter) };
+        (self.filters.is_empty() || self.filters.iter().any(matches))
+            && !self.skip.iter().any(matches)
+            && (test.ignored || !self.ignored)
+    }
+
+    /// What it asks for, or nothing if that is every test.
+    fn describe(&self) -> String {
+        let names =
+            (!self.filters.is_empty()).then(|| format!("`{}`", self.filters.join("` or `")));
+        let skips = self.skip.iter().map(|filter| format!("`--skip {filter}`"));
+        let ignored = self.ignored.then(|| "`--ignored`".into());
+        names.into_iter().chain(skips).chain(ignored).collect::<Vec<_>>().join(" with ")
+    }
+}
+
 impl Wanted {
-    /// The subjects of each executable that has any.
+    /// The subjects of each executable that has any, in all shards.
     pub fn select<'a>(&self, build: &'a Build) -> Result<Vec<Vec<Subject<'a>>>, Error> {
-        let (filters, exact) = match self {
-            Self::Tests { filters, exact } => (filters, *exact),
+        let filter = match self {
+            Self::Tests(filter) => filter,
             Self::Program { arguments } => {
                 let program = |artifact| vec![Subject::program(artifact, arguments.clone())];
                 return Ok(build.artifacts.iter().map(program).collect());
@@ -24,22 +70,30 @@ impl Wanted {
             build.artifacts.iter().map(Subject::tests).collect::<Result<Vec<_>, _>>()?;
         let count = groups.iter().map(Vec::len).sum();
         let example = groups.iter().flatten().next().ok_or(Error::NoTests)?.name.clone();
-        let matches = |name: &str, filter: &String| {
-            if exact { name == filter } else { name.contains(filter) }
-        };
-        for tests in &mut groups {
-            tests.retain(|test| {
-                filters.is_empty() || filters.iter().any(|f| matches(&test.name, f))
-            });
-        }
+        groups.iter_mut().for_each(|tests| tests.retain(|test| filter.admits(test)));
         groups.retain(|tests| !tests.is_empty());
         if groups.is_empty() {
-            return Err(Error::NoMatch {
-                filters: format!("`{}`", filters.join("` or `")),
-                count,
-                example,
-            });
+            return Err(Error::NoMatch { filters: filter.describe(), count, example });
         }
         Ok(groups)
+    }
+
+    /// The part of the selected subjects that is wanted, if not all.
+    pub fn shard(&self) -> Option<Shard> {
+        self.filter()?.shard
+    }
+
+    /// Whether tests are wanted in spite of `#[ignore]`.
+    pub fn runs_ignored(&self) -> bool {
+        self.filter().is_some_and(|filter| filter.ignored || filter.include_ignored)
+    }
+
+    /// Whether every test is selected, though perhaps not in this shard.
+    pub fn is_unfiltered(&self) -> bool {
+        self.filter().is_some_and(|filter| filter.describe().is_empty())
+    }
+
+    fn filter(&self) -> Option<&Filter> {
+        if let Self::Tests(filter) = self { Some(filter) } else { None }
     }
 }

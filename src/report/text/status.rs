@@ -4,7 +4,7 @@ use annotate_snippets::renderer::{AnsiColor, Style};
 
 use super::numbers::{counted, duration, grouped};
 use super::printable;
-use crate::report::{Report, Status, TestReport};
+use crate::report::{Report, Scope, Scoped, Status, TestReport};
 
 const GOOD: Style = AnsiColor::Green.on_default();
 const DOUBTFUL: Style = AnsiColor::Yellow.on_default();
@@ -43,10 +43,10 @@ fn figures(test: &TestReport) -> String {
 }
 
 /// The closing summary of a command.
-pub fn summary(report: &Report) -> String {
+pub fn summary(Scoped { report, scope }: &Scoped) -> String {
     let total = |of: fn(&TestReport) -> u64| report.tests.iter().map(of).sum::<u64>();
     let seconds = report.tests.iter().fold(0.0, |sum, test| sum + test.seconds);
-    let (style, verdict) = verdict(report);
+    let (style, verdict) = verdict(report, scope);
     let interrupted = if report.interrupted { " (interrupted)" } else { "" };
     let mut rows = vec![
         ("result", format!("{style}{verdict}{style:#}{interrupted}")),
@@ -79,6 +79,9 @@ pub fn summary(report: &Report) -> String {
             ),
         ),
     ];
+    let doctests = Some(scope.doctests_not_fuzzed).filter(|&count| count > 0);
+    rows.extend(doctests.map(|count| ("not fuzzed", counted(count, "doctest"))));
+    rows.extend(scope.shard.map(|shard| ("shard", shard.to_string())));
     // Not grouped, so that it can be pasted after `--seed`.
     rows.extend(report.seed.map(|seed| ("seed", seed.to_string())));
 
@@ -88,12 +91,14 @@ pub fn summary(report: &Report) -> String {
 }
 
 /// Only a job that was done in full is "ok".
-fn verdict(report: &Report) -> (Style, &'static str) {
+fn verdict(report: &Report, scope: &Scope) -> (Style, &'static str) {
     let any = |status| report.tests.iter().any(|test| test.status == status);
     if any(Status::Findings) {
         (BAD, "FAILED")
     } else if report.interrupted
-        || report.tests.is_empty()
+        // A small suite leaves some shards empty.
+        || report.tests.is_empty() && scope.shard.is_none()
+        || !scope.missing_shards.is_empty()
         || any(Status::Inconclusive)
         || any(Status::Error)
     {

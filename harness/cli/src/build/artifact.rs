@@ -5,11 +5,15 @@ use std::path::PathBuf;
 
 use cargo_metadata::Target;
 
+use super::Pin;
+
 /// An instrumented executable, and how to start it.
 #[derive(Clone, Debug)]
 pub struct Artifact {
     /// Its absolute path.
     pub executable: PathBuf,
+    /// The file as it was built, whatever another command puts at that path.
+    pub pin: Pin,
     /// How to name it to the user: `mycrate (lib)`, `pool (test)`, `server (bin)`.
     pub target: String,
     /// The name of its cargo target.

@@ -14,7 +14,7 @@ use super::flags::{self, Folders, Pipeline};
 use super::project::{Project, folder_of};
 use super::runtime::Runtime;
 use super::toolchain::Toolchain;
-use super::{Artifact, ArtifactKind, Error, Goal, Selection, TRIPLE, harness};
+use super::{Artifact, ArtifactKind, Error, Goal, Pin, Selection, TRIPLE, harness};
 
 /// Everything that an instrumented build needs, but for the choice of passes.
 pub struct Builder<'a> {
@@ -96,6 +96,7 @@ impl Builder<'_> {
         };
         Ok(Artifact {
             executable: executable.to_owned(),
+            pin: Pin::new(executable).map_err(Error::file("read", executable))?,
             target: format!("{name} ({})", section.name()),
             name: name.clone(),
             kind,

@@ -7,10 +7,12 @@
 
 mod artifact;
 mod cargo;
+mod doctests;
 mod environment;
 mod error;
 mod flags;
 mod harness;
+mod pin;
 mod project;
 mod rlib;
 mod runtime;
@@ -18,10 +20,12 @@ mod selection;
 mod sysroot;
 mod toolchain;
 
-use std::path::PathBuf;
+use std::fs::{File, TryLockError};
+use std::path::{Path, PathBuf};
 
 pub use artifact::{Artifact, ArtifactKind};
 pub use error::Error;
+pub use pin::Pin;
 pub use selection::Selection;
 
 use cargo::Builder;
@@ -59,6 +63,8 @@ pub struct Build {
     pub sysroot: PathBuf,
     /// Our folder below the project's target folder. It exists.
     pub cache_dir: PathBuf,
+    /// About how many doctests `cargo test` would run beside the executables.
+    pub doctests: u64,
 }
 
 /// Builds `goal` with instrumentation. Cargo's progress and diagnostics go to standard error.
@@ -79,6 +85,7 @@ pub fn build(selection: &Selection, goal: Goal) -> Result<Build, Error> {
         user_flags,
     };
 
+    let _turn = take_turn(&cache_dir);
     let mut artifacts = builder.build(Pipeline::Ordinary)?;
     if goal == Goal::Program && artifacts.len() != 1 {
         return Err(Error::choosing_among(artifacts.iter().map(Artifact::selector).collect()));
@@ -91,7 +98,19 @@ pub fn build(selection: &Selection, goal: Goal) -> Result<Build, Error> {
         members: project.member_folders(),
         sysroot: toolchain.sysroot.clone(),
         cache_dir,
+        doctests: if goal == Goal::Tests { project.doctests() } else { 0 },
     })
+}
+
+/// Keeps other commands from building until the result is dropped. Cargo's own lock ends with cargo,
+/// before the executables are pinned. Like cargo, this does without where there are no locks.
+fn take_turn(cache_dir: &Path) -> Option<File> {
+    let file = File::create(cache_dir.join("build.lock")).ok()?;
+    if let Err(TryLockError::WouldBlock) = file.try_lock() {
+        status("Blocking", "waiting for another `cargo racefuzz` to finish its build");
+        file.lock().ok()?;
+    }
+    Some(file)
 }
 
 /// Replaces the executables that use `fetch_min` or `fetch_max` with ones that hook them.

@@ -7,7 +7,7 @@ use std::{env, fs};
 use cargo_metadata::{Metadata, MetadataCommand, Package, PackageId};
 
 use super::toolchain::{Toolchain, output_of};
-use super::{Error, Goal, Selection, TRIPLE};
+use super::{Error, Goal, Selection, TRIPLE, doctests};
 
 /// Marks a folder for backup tools to skip; see <https://bford.info/cachedir/>.
 const CACHE_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n";
@@ -87,6 +87,13 @@ impl<'a> Project<'a> {
             }
         }
         Ok(narrowed)
+    }
+
+    /// About how many doctests `cargo test` would run.
+    pub fn doctests(&self) -> u64 {
+        // Flags that name targets leave doctests out.
+        let members = self.selected_members().ok().filter(|_| !self.selection.names_targets());
+        members.into_iter().flatten().map(doctests::count).sum()
     }
 
     fn selected_members(&self) -> Result<Vec<&Package>, Error> {

@@ -1,5 +1,6 @@
 //! The commands. Each is a file with an `Args` and a `run`.
 
+mod merge;
 mod replay;
 mod run;
 mod test;
@@ -14,6 +15,7 @@ pub enum Command {
     Test(test::Args),
     Run(run::Args),
     Replay(replay::Args),
+    Merge(merge::Args),
 }
 
 impl Command {
@@ -22,6 +24,7 @@ impl Command {
             Self::Test(args) => test::run(args),
             Self::Run(args) => run::run(args),
             Self::Replay(args) => replay::run(args),
+            Self::Merge(args) => merge::run(args),
         }
     }
 }

@@ -1,7 +1,5 @@
 //! `replay`.
 
-use std::num::NonZero;
-
 use racefuzz::campaign;
 use racefuzz::plan::{Seed, SubjectKind};
 use racefuzz::report::TestReport;
@@ -13,7 +11,7 @@ use crate::exit::Exit;
 use crate::interrupt;
 use crate::printer::Printer;
 use crate::subjects::{Image, Subject, fingerprint};
-use crate::worker::Native;
+use crate::worker::{Limits, Pool};
 
 /// Repeat the run of a finding
 #[derive(clap::Args)]
@@ -22,10 +20,12 @@ pub struct Args {
     #[arg(value_name = "SEED")]
     word: String,
     #[command(flatten)]
+    limits: Limits,
+    #[command(flatten)]
     common: Common,
 }
 
-pub fn run(Args { word, common }: Args) -> Result<Exit, Error> {
+pub fn run(Args { word, limits, common }: Args) -> Result<Exit, Error> {
     let seed: Seed = word.parse().map_err(|cause| Error::Seed { word, cause })?;
     let mut printer = Printer::new(&common, None)?;
     let goal = match seed.subject.kind {
@@ -40,7 +40,7 @@ pub fn run(Args { word, common }: Args) -> Result<Exit, Error> {
     let report = campaign::replay(
         &subject.target(&image),
         &seed,
-        &mut Native::new(&subject, &image, NonZero::<usize>::MIN),
+        &mut Pool::new(&subject, &image, limits).executor(None),
     );
     printer.test(TestReport { target: subject.artifact.target.clone(), ..report });
     Ok(Exit::of(&printer.finish()?))

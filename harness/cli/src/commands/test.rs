@@ -1,26 +1,46 @@
 //! `test`.
 
+use racefuzz::report::{Shard, text};
+
 use crate::args::{Common, Fuzzing};
+use crate::build::{self, Goal};
 use crate::error::Error;
 use crate::exit::Exit;
-use crate::fuzz;
-use crate::wanted::Wanted;
+use crate::wanted::{Filter, Wanted};
+use crate::{fuzz, printer};
 
 /// Fuzz a crate's tests
 #[derive(clap::Args)]
 pub struct Args {
-    /// Fuzz only the tests whose names contain one of these
-    #[arg(value_name = "FILTER")]
-    filters: Vec<String>,
-    /// Take filters as whole names
+    #[command(flatten)]
+    filter: Filter,
+    /// List the tests, and fuzz none
     #[arg(long)]
-    exact: bool,
+    list: bool,
     #[command(flatten)]
     fuzzing: Fuzzing,
     #[command(flatten)]
     common: Common,
 }
 
-pub fn run(Args { filters, exact, fuzzing, common }: Args) -> Result<Exit, Error> {
-    Ok(Exit::of(&fuzz::run(Wanted::Tests { filters, exact }, &fuzzing, &common)?))
+pub fn run(Args { filter, list, fuzzing, common }: Args) -> Result<Exit, Error> {
+    let wanted = Wanted::Tests(filter);
+    if list {
+        return print_list(&wanted, &common);
+    }
+    Ok(Exit::of(&fuzz::run(wanted, &fuzzing, &common)?))
+}
+
+/// Prints names as libtest does, and their targets as cargo does.
+fn print_list(wanted: &Wanted, common: &Common) -> Result<Exit, Error> {
+    let build = build::build(&common.selection, Goal::Tests)?;
+    let (groups, shard) = (wanted.select(&build)?, wanted.shard().unwrap_or(Shard::WHOLE));
+    let mut announced = None;
+    for (_, test) in groups.iter().flatten().enumerate().filter(|&(place, _)| shard.has(place)) {
+        if announced.replace(&test.artifact.executable) != Some(&test.artifact.executable) {
+            build::status("Listing", &test.artifact.target);
+        }
+        printer::say(format_args!("{}: test", text::printable(&test.name)));
+    }
+    Ok(Exit::Done)
 }

@@ -10,9 +10,9 @@ mod roles;
 mod rules;
 mod survey;
 
-use std::cell::OnceCell;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use racefuzz::symbols::{Frame, Site, SiteInfo, Symbols};
 use rustc_hash::FxHashMap;
@@ -80,12 +80,13 @@ self_cell::self_cell!(
 
 /// The debug info of one executable.
 pub struct DebugInfo {
-    parsed: Parsed,
+    /// It parses lazily, and so is for one thread at a time.
+    parsed: Mutex<Parsed>,
     workspace: Workspace,
     survey: Survey,
     /// The survey's table again. Predictors look up every event of a trace.
-    index: OnceCell<FxHashMap<Site, SiteInfo>>,
-    lines: OnceCell<Vec<(String, Vec<u32>)>>,
+    index: OnceLock<FxHashMap<Site, SiteInfo>>,
+    lines: OnceLock<Vec<(String, Vec<u32>)>>,
 }
 
 impl DebugInfo {
@@ -106,13 +107,17 @@ impl DebugInfo {
                 }
             };
             Ok(DebugInfo {
-                parsed,
+                parsed: Mutex::new(parsed),
                 workspace: workspace.clone(),
                 survey,
-                index: OnceCell::new(),
-                lines: OnceCell::new(),
+                index: OnceLock::new(),
+                lines: OnceLock::new(),
             })
         })
+    }
+
+    fn parsed(&self) -> MutexGuard<'_, Parsed> {
+        self.parsed.lock().expect("no reader has panicked")
     }
 
     /// Every site whose [`SiteInfo`] is not the default, in ascending order.
@@ -135,7 +140,7 @@ impl Symbols for DebugInfo {
 
     fn frames(&self, site: Site) -> Vec<Frame> {
         let Some(call) = code::call_before(site) else { return Vec::new() };
-        self.parsed.with_dependent(|_, dwarf| {
+        self.parsed().with_dependent(|_, dwarf| {
             let frames = dwarf.frames(call).filter(|frame| !frame.file.is_empty());
             frames
                 .map(|frame| {
@@ -155,7 +160,7 @@ impl Symbols for DebugInfo {
 
     fn lines(&self) -> Vec<(String, Vec<u32>)> {
         let collect = || {
-            self.parsed.with_dependent(|image, dwarf| {
+            self.parsed().with_dependent(|image, dwarf| {
                 let code = Code::scan(image).unwrap_or_default();
                 survey::lines(&code, dwarf, &self.workspace)
             })

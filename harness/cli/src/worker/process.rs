@@ -1,68 +1,102 @@
 //! One worker process, and the socket to it.
 
 use std::ffi::OsStr;
-use std::fs::File;
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, PipeReader, Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use racefuzz::campaign::ExecutorError;
 use racefuzz::wire::{CONTROL_DESCRIPTOR, CONTROL_VARIABLE, Reply};
 
+use super::memory;
 use crate::interrupt;
 
-/// How often a wait looks up to see whether the user has asked to stop.
+/// How often a wait looks up, at the user, the clock and the worker's memory.
 const GLANCE: Duration = Duration::from_millis(50);
 
 /// The runtime cuts runs short and has a watchdog of its own. This is for when both have failed.
 const SILENCE: Duration = Duration::from_secs(600);
 
 /// How much of a dead worker's standard error is shown.
-const LAST_WORDS: u64 = 2048;
+const LAST_WORDS: usize = 2048;
+
+/// Why a worker is of no more use.
+pub enum Fault {
+    /// The user has asked to stop.
+    Interrupted,
+    /// Its process has ended, or had to be ended, for this reason. Another may fare better.
+    Died(String),
+    /// Its answer had not come by the time that was given.
+    Late,
+    /// Anything else, in words for the user.
+    Broken(String),
+}
 
 /// A running worker. Dropping it ends it, and whatever it has started.
 pub struct Worker {
     child: Child,
     socket: UnixStream,
-    stderr: File,
+    /// Its standard error, until that is closed. A pipe takes no room, however much is printed.
+    stderr: Option<PipeReader>,
+    last_words: Vec<u8>,
+    /// In MiB.
+    max_memory: u64,
+    last_glance: Instant,
     reaped: bool,
 }
 
 impl Worker {
-    pub fn spawn(mut command: Command) -> Result<Self, ExecutorError> {
+    /// Starts `command`, which may hold `max_memory` MiB. It ends when the calling thread does.
+    pub fn spawn(mut command: Command, max_memory: u64) -> Result<Self, Fault> {
         let mut start = || {
             let (socket, theirs) = UnixStream::pair()?;
-            socket.set_read_timeout(Some(GLANCE))?;
-            socket.set_write_timeout(Some(GLANCE))?;
-            let stderr = tempfile::tempfile()?;
+            socket.set_nonblocking(true)?;
+            let (stderr, their_stderr) = io::pipe()?;
             command.env(OsStr::from_bytes(CONTROL_VARIABLE.to_bytes()), "1");
-            command.stdout(Stdio::null()).stderr(stderr.try_clone()?).process_group(0);
+            command.stdout(Stdio::null()).stderr(their_stderr).process_group(0);
             let descriptor = theirs.as_raw_fd();
             // SAFETY: the closure makes only system calls, which is allowed between fork and exec.
             unsafe { command.pre_exec(move || prepare(descriptor)) };
-            io::Result::Ok(Self { child: command.spawn()?, socket, stderr, reaped: false })
+            let child = command.spawn()?;
+            memory::sacrifice_first(child.id());
+            io::Result::Ok(Self {
+                child,
+                socket,
+                stderr: Some(stderr),
+                last_words: Vec::new(),
+                max_memory,
+                last_glance: Instant::now(),
+                reaped: false,
+            })
         };
-        start().map_err(|error| ExecutorError::Failed(format!("cannot start it: {error}")))
+        start().map_err(|error| Fault::Broken(format!("cannot start it: {error}")))
     }
 
-    pub fn send(&mut self, frame: &[u8]) -> Result<(), ExecutorError> {
-        self.transfer(frame.len(), |mut socket, done| socket.write(&frame[done..]))
+    pub fn send(&mut self, frame: &[u8]) -> Result<(), Fault> {
+        self.transfer(frame.len(), libc::POLLOUT, None, |mut socket, done| {
+            socket.write(&frame[done..])
+        })
     }
 
-    pub fn receive(&mut self) -> Result<Reply, ExecutorError> {
+    /// Its next message, which must have begun by `cutoff`.
+    pub fn receive(&mut self, cutoff: Option<Instant>) -> Result<Reply, Fault> {
         let mut length = [0; 4];
-        self.transfer(length.len(), |mut socket, done| socket.read(&mut length[done..]))?;
+        self.read(&mut length, cutoff)?;
         let mut message = vec![0; u32::from_le_bytes(length) as usize];
-        self.transfer(message.len(), |mut socket, done| socket.read(&mut message[done..]))?;
+        self.read(&mut message, None)?;
         postcard::from_bytes(&message).map_err(|_| {
             let reason =
                 "its answer is garbled; has it written to a descriptor that it does not own?";
-            ExecutorError::Failed(reason.into())
+            Fault::Broken(reason.into())
+        })
+    }
+
+    fn read(&mut self, bytes: &mut [u8], cutoff: Option<Instant>) -> Result<(), Fault> {
+        self.transfer(bytes.len(), libc::POLLIN, cutoff, |mut socket, done| {
+            socket.read(&mut bytes[done..])
         })
     }
 
@@ -70,20 +104,20 @@ impl Worker {
     fn transfer(
         &mut self,
         total: usize,
+        event: i16,
+        cutoff: Option<Instant>,
         mut some: impl FnMut(&UnixStream, usize) -> io::Result<usize>,
-    ) -> Result<(), ExecutorError> {
+    ) -> Result<(), Fault> {
         let (mut done, started) = (0, Instant::now());
         while done < total {
             if interrupt::requested() {
-                return Err(ExecutorError::Interrupted);
+                return Err(Fault::Interrupted);
             }
             match some(&self.socket, done).map_err(|error| error.kind()) {
                 Ok(moved @ 1..) => done += moved,
-                Err(ErrorKind::WouldBlock | ErrorKind::Interrupted)
-                    if started.elapsed() < SILENCE => {}
-                Err(ErrorKind::WouldBlock) => {
-                    let reason = format!("one run has taken over {} s", SILENCE.as_secs());
-                    return Err(ExecutorError::Failed(reason));
+                Err(ErrorKind::WouldBlock | ErrorKind::Interrupted) => {
+                    self.glance(started, cutoff)?;
+                    self.wait(event, GLANCE);
                 }
                 _ => return Err(self.obituary()),
             }
@@ -91,16 +125,57 @@ impl Worker {
         Ok(())
     }
 
-    fn obituary(&mut self) -> ExecutorError {
+    /// Checks that a wait that began at `started` should go on.
+    fn glance(&mut self, started: Instant, cutoff: Option<Instant>) -> Result<(), Fault> {
+        let now = Instant::now();
+        if now - self.last_glance < GLANCE {
+            return Ok(());
+        }
+        self.last_glance = now;
+        match memory::resident(self.child.id()) {
+            // A child that it has forked may keep the socket open.
+            Some(0) if now - started >= GLANCE => Err(self.obituary()),
+            Some(bytes) if bytes >> 20 >= self.max_memory => Err(Fault::Died(format!(
+                "its process took over {} MiB of memory; `--max-memory` allows more",
+                self.max_memory
+            ))),
+            _ if cutoff.is_some_and(|cutoff| now >= cutoff) => Err(Fault::Late),
+            _ if now - started >= SILENCE => {
+                Err(Fault::Broken(format!("one run has taken over {} s", SILENCE.as_secs())))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Waits for `event` on the socket, or for output, of which it keeps the end.
+    fn wait(&mut self, event: i16, longest: Duration) {
+        let stderr = self.stderr.as_ref().map_or(-1, AsRawFd::as_raw_fd);
+        let mut watched = [(self.socket.as_raw_fd(), event), (stderr, libc::POLLIN)]
+            .map(|(fd, events)| libc::pollfd { fd, events, revents: 0 });
+        // SAFETY: the array has that many entries. After a failure, none has events.
+        unsafe { libc::poll(watched.as_mut_ptr(), 2, longest.as_millis() as i32) };
+        let Some(stderr) = self.stderr.as_mut().filter(|_| watched[1].revents != 0) else {
+            return;
+        };
+        let mut buffer = [0; 1 << 16];
+        let Ok(length @ 1..) = stderr.read(&mut buffer) else {
+            self.stderr = None;
+            return;
+        };
+        self.last_words.extend(&buffer[length.saturating_sub(LAST_WORDS)..length]);
+        self.last_words.drain(..self.last_words.len().saturating_sub(LAST_WORDS));
+    }
+
+    fn obituary(&mut self) -> Fault {
         self.kill();
         let status = self.child.wait().map_or_else(|error| error.to_string(), |s| s.to_string());
         self.reaped = true;
-        let size = self.stderr.metadata().map_or(0, |metadata| metadata.len());
-        let mut said = vec![0; size.min(LAST_WORDS) as usize];
-        // Without its last words, the status must do.
-        let _ = self.stderr.read_exact_at(&mut said, size.saturating_sub(LAST_WORDS));
-        let said = String::from_utf8_lossy(&said);
-        ExecutorError::Failed(format!("its process ended unexpectedly ({status}) {}", said.trim()))
+        // One read empties a pipe.
+        self.wait(0, Duration::ZERO);
+        let said = String::from_utf8_lossy(&self.last_words);
+        Fault::Died(
+            format!("its process ended unexpectedly ({status}) {}", said.trim()).trim_end().into(),
+        )
     }
 
     fn kill(&mut self) {

@@ -4,7 +4,7 @@ use insta::assert_snapshot;
 
 use super::*;
 use crate::report::text::{summary, test_line};
-use crate::report::{Candidates, Report, Status, VERSION};
+use crate::report::{Candidates, Report, Scope, Scoped, Status, VERSION};
 
 /// A test of each status, the clean ones first.
 fn tests() -> Vec<TestReport> {
@@ -45,13 +45,9 @@ fn tests() -> Vec<TestReport> {
 }
 
 fn summary_of(tests: &[TestReport], seed: Option<u64>, interrupted: bool) -> String {
-    plain(&summary(&Report {
-        version: VERSION,
-        seed,
-        interrupted,
-        warnings: Vec::new(),
-        tests: tests.to_vec(),
-    }))
+    let report =
+        Report { version: VERSION, seed, interrupted, warnings: Vec::new(), tests: tests.to_vec() };
+    plain(&summary(&Scoped { report, scope: Scope::default() }))
 }
 
 #[test]

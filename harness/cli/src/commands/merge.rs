@@ -1,0 +1,155 @@
+//! `merge`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use racefuzz::report::{self, Report, Scoped, Shard};
+use serde::Deserialize;
+
+use crate::args::Reports;
+use crate::error::Error;
+use crate::exit::Exit;
+use crate::printer::Printer;
+
+/// How many missing shards a message names.
+const MAX_NAMED: usize = 50;
+
+/// Join the JSON reports of shards
+#[derive(clap::Args)]
+pub struct Args {
+    /// What `test --shard I/N --json REPORT` wrote, one for each shard
+    #[arg(value_name = "REPORT", required = true)]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    reports: Reports,
+}
+
+pub fn run(Args { paths, reports }: Args) -> Result<Exit, Error> {
+    let parts = paths.into_iter().map(Part::read).collect::<Result<_, _>>()?;
+    let Scoped { report, scope } = join(parts)?;
+    let is_whole = scope.missing_shards.is_empty();
+    let mut printer = Printer::with_scope(&reports, report.seed, scope)?;
+    printer.report.interrupted = report.interrupted;
+    report.tests.into_iter().for_each(|test| printer.test(test));
+    report.warnings.into_iter().for_each(|warning| printer.warn(warning));
+    Ok(match Exit::of(&printer.finish()?) {
+        Exit::Done if !is_whole => Exit::NotDone,
+        exit => exit,
+    })
+}
+
+/// One report to be merged.
+struct Part {
+    path: PathBuf,
+    shard: Shard,
+    read: Scoped,
+}
+
+fn refuse(path: &Path, cause: String) -> Error {
+    Error::Invalid { path: path.into(), cause }
+}
+
+impl Part {
+    fn read(path: PathBuf) -> Result<Self, Error> {
+        let bytes = fs::read(&path).map_err(|cause| Error::Read { path: path.clone(), cause })?;
+        let read = parse(&bytes).map_err(|cause| refuse(&path, cause))?;
+        Ok(Self { path, shard: read.scope.shard.unwrap_or(Shard::WHOLE), read })
+    }
+
+    /// Fails unless it is from the same suite as `first`.
+    fn check_against(&self, first: &Self) -> Result<(), Error> {
+        let other = first.path.display();
+        let cause = if self.read.scope.build != first.read.scope.build {
+            format!(
+                "it is from another build than `{other}`; all shards need the same source, \
+                 dependencies, features, toolchain, racefuzz and choice of tests"
+            )
+        } else if self.shard.count != first.shard.count {
+            format!("it is shard {}, but `{other}` is shard {}", self.shard, first.shard)
+        } else {
+            return Ok(());
+        };
+        Err(refuse(&self.path, cause))
+    }
+}
+
+fn parse(bytes: &[u8]) -> Result<Scoped, String> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        version: u64,
+    }
+
+    let text = racefuzz::files::decode(bytes);
+    let explain = |error: serde_json::Error| match error.is_eof() {
+        true => "it is empty or cut off".into(),
+        false => format!("it is not a JSON report of racefuzz: {error}"),
+    };
+    let Versioned { version } = serde_json::from_str(&text).map_err(explain)?;
+    if version != u64::from(report::VERSION) {
+        return Err(format!(
+            "it has version {version}, and this racefuzz reads version {}; merge it with the \
+             racefuzz that wrote it",
+            report::VERSION
+        ));
+    }
+    let read: Scoped = serde_json::from_str(&text).map_err(explain)?;
+    if read.scope.build.is_none() {
+        Err("it names no build, so it is not from `cargo racefuzz test`, or from an old one".into())
+    } else if !read.scope.missing_shards.is_empty() {
+        Err("it is itself merged from too few shards; merge their own reports instead".into())
+    } else if let Some(shard) = read.scope.shard.filter(|shard| !shard.is_valid()) {
+        Err(format!("there is no shard {shard}"))
+    } else {
+        Ok(read)
+    }
+}
+
+/// The report that one command would have given. There must be at least one part.
+fn join(parts: Vec<Part>) -> Result<Scoped, Error> {
+    let mut paths = BTreeMap::new();
+    for part in &parts {
+        part.check_against(&parts[0])?;
+        if let Some(twin) = paths.insert(part.shard.index, &part.path) {
+            let cause = format!("it is shard {}, and so is `{}`", part.shard, twin.display());
+            return Err(refuse(&part.path, cause));
+        }
+    }
+    let count = parts[0].shard.count;
+    let mut scope = parts[0].read.scope.clone();
+    scope.shard = None;
+    scope.missing_shards = (1..=count).filter(|index| !paths.contains_key(index)).collect();
+
+    let reports = || parts.iter().map(|part| &part.read.report);
+    let seed = parts[0].read.report.seed.filter(|&seed| reports().all(|r| r.seed == Some(seed)));
+    let interrupted = reports().any(|report| report.interrupted);
+    let warnings: BTreeSet<_> = reports().flat_map(|report| report.warnings.clone()).collect();
+    let warnings = warnings.into_iter().chain(name_missing(&scope.missing_shards, count)).collect();
+    // Taking one from each shard in turn undoes the dealing.
+    let mut tests = BTreeMap::new();
+    for Part { shard, read, .. } in parts {
+        tests.extend(
+            read.report
+                .tests
+                .into_iter()
+                .enumerate()
+                .map(|(round, test)| ((round, shard.index), test)),
+        );
+    }
+    let tests = tests.into_values().collect();
+    Ok(Scoped {
+        report: Report { version: report::VERSION, seed, interrupted, warnings, tests },
+        scope,
+    })
+}
+
+fn name_missing(missing: &[u32], count: u32) -> Option<String> {
+    let mut names: Vec<_> =
+        missing.iter().take(MAX_NAMED).map(|&index| Shard { index, count }.to_string()).collect();
+    if missing.len() > MAX_NAMED {
+        names.push(format!("and {} more", missing.len() - MAX_NAMED));
+    }
+    let plural = if missing.len() == 1 { "" } else { "s" };
+    (!names.is_empty())
+        .then(|| format!("no report was given for shard{plural} {}", names.join(", ")))
+}

@@ -1,0 +1,52 @@
+//! Consecutive runs of a campaign, on their way through an executor.
+
+use std::time::Instant;
+
+use super::planner::Aim;
+use super::{Executor, ExecutorError};
+use crate::predict::{self, Analysis};
+use crate::run::Outcome;
+use crate::symbols::Symbols;
+use crate::wire::Job;
+
+/// Runs that a [`super::Campaign`] has handed out. They need nothing more of it, so several batches
+/// can be under way at once.
+pub struct Batch<'a> {
+    /// How many runs precede it.
+    pub(super) start: u64,
+    pub(super) jobs: Vec<Job>,
+    pub(super) aims: Vec<Option<Aim>>,
+    /// Present if traces are to be predicted from.
+    pub(super) symbols: Option<&'a dyn Symbols>,
+}
+
+/// A batch, and what came of its first runs.
+pub struct Executed {
+    pub(super) start: u64,
+    pub(super) jobs: Vec<Job>,
+    pub(super) aims: Vec<Option<Aim>>,
+    /// An error is about the first run.
+    pub(super) outcomes: Result<Vec<Outcome>, ExecutorError>,
+    /// One for each outcome with a trace, if traces are predicted from.
+    pub(super) analyses: Vec<Analysis>,
+}
+
+impl Batch<'_> {
+    /// Makes the runs, or as many as `deadline` allows, and predicts from their traces.
+    pub fn execute(self, executor: &mut dyn Executor, deadline: Option<Instant>) -> Executed {
+        let Self { start, jobs, aims, symbols } = self;
+        let outcomes = executor.execute(&jobs, deadline);
+        let analyse = |outcome: &Outcome| {
+            Some(predict::analyse(outcome.trace.as_ref()?, &outcome.threads, symbols?))
+        };
+        let analyses = outcomes.iter().flatten().filter_map(analyse).collect();
+        Executed { start, jobs, aims, outcomes, analyses }
+    }
+}
+
+impl Executed {
+    /// How many of the runs have been made, or lost.
+    pub fn runs(&self) -> usize {
+        self.outcomes.as_ref().map_or(1, Vec::len)
+    }
+}
