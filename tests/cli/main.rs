@@ -5,14 +5,18 @@
 #![cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
 
 mod candidates;
+mod cargo_users;
 mod errors;
 mod figures;
 mod interrupt;
+mod mishaps;
 mod options;
 mod real_bugs;
 mod replay;
 mod reports;
+mod scheduling;
 mod settings;
+mod shards;
 mod special;
 mod suites;
 mod support;

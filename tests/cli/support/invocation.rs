@@ -16,12 +16,16 @@ pub struct Invocation {
 }
 
 impl Invocation {
-    /// Adds `--locked` to `arguments`, and `--json` unless they have it.
+    /// Adds `--locked` to a command that builds, and `--json` unless they have it.
     pub(super) fn new(command: Command, arguments: &str) -> Self {
         let mut new = Self { command, reports: TempDir::new().unwrap() };
         let mut words = arguments.split_whitespace();
         // Cargo passes the subcommand's name on.
-        new.command.arg("racefuzz").args(words.next()).arg("--locked");
+        let subcommand = words.next();
+        new.command.arg("racefuzz").args(subcommand);
+        if subcommand != Some("merge") {
+            new.command.arg("--locked");
+        }
         if !arguments.contains("--json") {
             let report = new.report_path();
             new.command.arg("--json").arg(report);

@@ -2,8 +2,10 @@
 
 mod invocation;
 mod outcome;
+mod processes;
 mod project;
 
 pub use invocation::Invocation;
 pub use outcome::{Exit, Outcome, finding, kinds};
+pub use processes::{Endless, children_of, parent_if_running, wait_until};
 pub use project::Project;

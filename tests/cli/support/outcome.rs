@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::process::ExitStatus;
 
-use racefuzz::report::{Finding, Kind, Report, TestReport};
+use racefuzz::report::{Finding, Kind, Report, Scoped, TestReport};
 
 /// The command's exit statuses.
 #[derive(Clone, Copy, Debug)]
@@ -27,6 +27,12 @@ impl Outcome {
     /// The JSON report of a command that must have ended with `exit`.
     #[track_caller]
     pub fn report(&self, exit: Exit) -> Report {
+        self.scoped(exit).report
+    }
+
+    /// The same, with what it covers.
+    #[track_caller]
+    pub fn scoped(&self, exit: Exit) -> Scoped {
         assert_eq!(self.status.code(), Some(exit as i32), "expected {exit:?}\n{self}");
         let Some(json) = &self.json else { panic!("no report was written\n{self}") };
         serde_json::from_str(json).unwrap()

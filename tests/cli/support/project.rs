@@ -40,6 +40,11 @@ impl Project {
         Self::in_repository("tests/specimens", "specimens")
     }
 
+    /// The workspace in `tests/workspace`.
+    pub fn workspace() -> Self {
+        Self::in_repository("tests/workspace", "workspace")
+    }
+
     fn in_repository(path: &str, target_dir: &str) -> Self {
         Self {
             folder: Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path),

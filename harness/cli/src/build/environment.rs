@@ -1,6 +1,6 @@
 //! The environment variables that cargo gives a test or a program when it runs one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -34,6 +34,9 @@ impl<'a> Environment<'a> {
         let native = output.scripts.iter().flat_map(native_folders);
         folders.extend(native.filter(|folder| folder.starts_with(&output.target_dir)));
         folders.extend(output.dylib_folders());
+        // Cargo names the folders of tests and of binaries, where a build script may put a library.
+        let beside = output.executables().filter_map(|(_, path)| Some(path.parent()?.to_owned()));
+        folders.extend(beside.collect::<BTreeSet<_>>());
         folders.push(platform_folder(&toolchain.sysroot).join("lib"));
         let inherited = shared.remove("LD_LIBRARY_PATH").or_else(|| env::var_os("LD_LIBRARY_PATH"));
         folders.extend(inherited.iter().filter(|path| !path.is_empty()).flat_map(env::split_paths));

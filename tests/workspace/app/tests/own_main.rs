@@ -1,0 +1,3 @@
+fn main() {
+    app::lose_an_update();
+}
