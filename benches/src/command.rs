@@ -40,13 +40,23 @@ impl Racefuzz {
         Ok(Self(path::absolute(executable)?))
     }
 
-    /// Fuzzes exactly `tests`, or all if none is named.
+    /// Fuzzes exactly `tests`, or all if none is named, with one job.
     pub fn test(&self, fixture: &Fixture, tests: &[&str], campaign: Campaign) -> Invocation {
+        self.test_with_jobs(fixture, tests, campaign, 1)
+    }
+
+    pub fn test_with_jobs(
+        &self,
+        fixture: &Fixture,
+        tests: &[&str],
+        campaign: Campaign,
+        jobs: u32,
+    ) -> Invocation {
         let Campaign { strategy, seed, runs } = campaign;
         let mut command = self.command("test", fixture);
         command
             .args(["--no-save", "--no-regressions", "--exact"])
-            .args([format!("--seed={seed}"), format!("--runs={runs}")])
+            .args([format!("--seed={seed}"), format!("--runs={runs}"), format!("--jobs={jobs}")])
             .args(strategy.map(|strategy| format!("--strategy={strategy}")))
             .args(tests);
         Invocation(command)

@@ -16,7 +16,7 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use clap::{Parser, Subcommand};
 
-use benchmarks::{memory, replay, search, speed, twins};
+use benchmarks::{jobs, memory, replay, search, speed, twins};
 use command::Racefuzz;
 use goals::Goals;
 
@@ -40,6 +40,8 @@ enum Benchmark {
     Twins(twins::Options),
     /// Whether findings repeat from their seeds
     Replay(replay::Options),
+    /// Runs per second with one job and two, and a large suite under one budget
+    Jobs(jobs::Options),
     /// Resident memory during a long campaign
     Memory(memory::Options),
 }
@@ -65,6 +67,7 @@ fn measure(Arguments { benchmark, racefuzz }: Arguments) -> Result<Goals> {
         Benchmark::Search(options) => search::run(&racefuzz, &options),
         Benchmark::Twins(options) => twins::run(&racefuzz, &options),
         Benchmark::Replay(options) => replay::run(&racefuzz, &options),
+        Benchmark::Jobs(options) => jobs::run(&racefuzz, &options),
         Benchmark::Memory(options) => memory::run(&racefuzz, &options),
     }
 }

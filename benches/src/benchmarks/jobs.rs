@@ -1,0 +1,172 @@
+//! How runs per second grow with `--jobs`, and what a test costs before its first run.
+
+use std::fmt::Write;
+use std::fs;
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use clap::{Args, value_parser};
+
+use crate::affinity;
+use crate::command::{Campaign, Racefuzz};
+use crate::fixture::{Fixture, checkout};
+use crate::goals::Goals;
+use crate::markdown::{Table, grouped};
+use crate::statistics::median;
+
+#[derive(Args)]
+pub struct Options {
+    /// How often each row is timed
+    #[arg(long, default_value_t = 5, value_parser = value_parser!(u64).range(1..))]
+    rounds: u64,
+    /// Runs of each test in each round
+    #[arg(long, default_value_t = 50_000, value_parser = value_parser!(u64).range(1..))]
+    runs: u64,
+    /// Tests in the generated suite
+    #[arg(long, default_value_t = 2000, value_parser = value_parser!(u64).range(100..))]
+    tests: u64,
+}
+
+const ROWS: [&[&str]; 3] = [
+    &["counter::clean"],
+    &["queue::clean"],
+    &["counter::clean", "lost_update::clean", "queue::clean"],
+];
+
+const LEAST_GAIN: f64 = 1.7;
+
+/// In the generated suite, one test in this many has interleavings without end.
+const RICH_EVERY: u64 = 100;
+
+/// Its budget, for each test.
+const MILLISECONDS_EACH: u64 = 20;
+
+pub fn run(racefuzz: &Racefuzz, options: &Options) -> Result<Goals> {
+    ensure!(affinity::cores()?.len() >= 2, "two jobs need two cores");
+    let mut goals = Goals::default();
+    scaling(racefuzz, options, &mut goals)?;
+    large_suite(racefuzz, options.tests, &mut goals)?;
+    Ok(goals)
+}
+
+fn scaling(racefuzz: &Racefuzz, options: &Options, goals: &mut Goals) -> Result<()> {
+    let &Options { rounds, runs, .. } = options;
+    let workloads = Fixture::workloads();
+    racefuzz.prepare(&workloads)?;
+    // The wall time of the whole command, less that of one with next to no runs.
+    let seconds = |tests: &[&str], campaign: Campaign, jobs: u32| -> Result<f64> {
+        let time = |runs| {
+            let started = Instant::now();
+            let search =
+                racefuzz.test_with_jobs(&workloads, tests, Campaign { runs, ..campaign }, jobs);
+            let reports = search.run()?;
+            ensure!(
+                reports.iter().all(|test| test.is_clean_after(runs)),
+                "{tests:?} stopped early"
+            );
+            Ok((started.elapsed().as_secs_f64(), reports[0].seconds))
+        };
+        let (whole, searching) = time(campaign.runs)?;
+        // One test's report has the exact time.
+        Ok(if tests.len() == 1 { searching } else { whole - time(1)?.0 })
+    };
+
+    let mut table = Table::new("Tests", ["Strategy", "1 job", "2 jobs", "Gain"]);
+    for tests in ROWS {
+        for strategy in [None, Some("random")] {
+            let mut speeds = [Vec::new(), Vec::new()];
+            for seed in 1..=rounds {
+                for (jobs, speeds) in (1..).zip(&mut speeds) {
+                    let took = seconds(tests, Campaign { strategy, seed, runs }, jobs)?;
+                    speeds.push((runs * tests.len() as u64) as f64 / took);
+                }
+            }
+            let [one, two] = speeds.map(median);
+            let (name, strategy) =
+                (format!("`{}`", tests.join("`, `")), strategy.unwrap_or("default"));
+            let gain = format!("{:.2}×", two / one);
+            eprintln!("{name}, {strategy}: {gain}");
+            table.row(
+                &name,
+                [strategy.into(), grouped(one as u64), grouped(two as u64), gain.clone()],
+            );
+            let wanted = format!("{name}, {strategy}: two jobs are at least {LEAST_GAIN}× one");
+            goals.check(wanted, gain, two / one >= LEAST_GAIN);
+        }
+    }
+    println!(
+        "Runs per second, as medians of {rounds} rounds of {} runs:\n\n{table}",
+        grouped(runs)
+    );
+    Ok(())
+}
+
+fn large_suite(racefuzz: &Racefuzz, count: u64, goals: &mut Goals) -> Result<()> {
+    let suite = generate(count)?;
+    racefuzz.prepare(&suite)?;
+    let search = |runs, jobs| {
+        racefuzz.test_with_jobs(&suite, &[], Campaign { strategy: None, seed: 1, runs }, jobs)
+    };
+
+    let first_runs = search(1, 1).run()?;
+    let start_up = median(first_runs.iter().map(|test| test.seconds * 1000.0).collect());
+    println!(
+        "Starting one of {} tests and making its first run takes {start_up:.1} ms.\n",
+        grouped(count)
+    );
+
+    let budget = count * MILLISECONDS_EACH;
+    let started = Instant::now();
+    let tests = search(u64::MAX, 2).arg(&format!("--total-time={budget}ms")).run()?;
+    let took = started.elapsed().as_secs_f64() * 1000.0 / budget as f64;
+    goals.check(
+        "the command ends within 1.1× its `--total-time`",
+        format!("{took:.2}×"),
+        took <= 1.1,
+    );
+    let clean = tests.iter().filter(|test| test.status == "clean").count() as u64;
+    goals.check("every test gets a look", format!("{clean} of {count}"), clean == count);
+    let [rich, poor] = ["rich", "poor"].map(|kind| {
+        median(
+            tests
+                .iter()
+                .filter(|test| test.name.starts_with(kind))
+                .map(|test| test.seconds)
+                .collect(),
+        )
+    });
+    let wanted = "tests with new interleavings get at least 5× the time of the others";
+    goals.check(wanted, format!("{:.1}×", rich / poor), rich >= 5.0 * poor);
+    Ok(())
+}
+
+/// A crate with `count` clean tests, of which a few have many interleavings.
+fn generate(count: u64) -> Result<Fixture> {
+    let mut source = String::from(
+        "#![cfg(test)]
+        use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+        #[inline(never)]
+        fn count(times: u32) {
+            let counter = AtomicU32::new(0);
+            let add = || (0..times).for_each(|_| _ = counter.fetch_add(1, SeqCst));
+            std::thread::scope(|scope| _ = (scope.spawn(add), add()));
+        }\n",
+    );
+    for number in 0..count {
+        let (kind, times) = if number % RICH_EVERY == 0 { ("rich", 50) } else { ("poor", 1) };
+        writeln!(source, "#[test] fn {kind}_{number}() {{ count({times}) }}")?;
+    }
+    let target = checkout().join("benches/target");
+    let folder = target.join("generated-suite");
+    fs::create_dir_all(folder.join("src"))?;
+    fs::write(folder.join("src/lib.rs"), source)?;
+    fs::write(
+        folder.join("Cargo.toml"),
+        "package = { name = 'suite', edition = '2024' }\n[workspace]",
+    )?;
+    fs::write(
+        folder.join("Cargo.lock"),
+        "version = 4\n[[package]]\nname = 'suite'\nversion = '0.0.0'",
+    )?;
+    Ok(Fixture { name: "a generated suite".into(), folder, target_dir: target.join("fixtures") })
+}
