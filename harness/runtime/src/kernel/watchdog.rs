@@ -24,6 +24,7 @@ use crate::sys;
 pub const SIGNAL: c_int = 64;
 
 const TICKS_PER_SECOND: u32 = 50;
+const TICK: Nanos = 1_000_000_000 / TICKS_PER_SECOND as Nanos;
 
 /// How long a system call may block, and how long a thread may compute without a hook.
 pub const CALL_SECONDS: u32 = 5;
@@ -36,6 +37,9 @@ static CALL: AtomicPtr<Call> = AtomicPtr::new(std::ptr::null_mut());
 static PULSE: AtomicU64 = AtomicU64::new(0);
 static SILENT_TICKS: AtomicU32 = AtomicU32::new(0);
 
+/// The [`processor_time`] at the end of the last of those ticks.
+static EXAMINED_AT: AtomicU64 = AtomicU64::new(0);
+
 /// Hashes of the thread's state at the latest of those ticks.
 static STATES: [AtomicU64; 16] = [const { AtomicU64::new(0) }; 16];
 
@@ -46,16 +50,24 @@ pub fn ticks() -> u64 {
     TICKS.load(Relaxed)
 }
 
+fn read_real(clock: libc::clockid_t) -> Nanos {
+    let mut now = time::spec(0);
+    // SAFETY: `now` outlives the call.
+    unsafe { sys::syscall(libc::SYS_clock_gettime, [clock as usize, pointer(&mut now)]) };
+    time::nanos(&now)
+}
+
+/// For how long the fibers have really run.
+fn processor_time() -> Nanos {
+    read_real(libc::CLOCK_THREAD_CPUTIME_ID)
+}
+
 /// Measures real time.
 pub struct Stopwatch(Nanos);
 
 impl Stopwatch {
     pub fn start() -> Self {
-        let mut now = time::spec(0);
-        let clock = libc::CLOCK_MONOTONIC as usize;
-        // SAFETY: `now` outlives the call.
-        unsafe { sys::syscall(libc::SYS_clock_gettime, [clock, pointer(&mut now)]) };
-        Self(time::nanos(&now))
+        Self(read_real(libc::CLOCK_MONOTONIC))
     }
 
     pub fn elapsed(&self) -> Nanos {
@@ -84,9 +96,7 @@ pub fn start() {
             libc::SYS_timer_create,
             [clock, &raw mut event as usize, &raw mut timer as usize],
         );
-        let tick =
-            libc::timespec { tv_sec: 0, tv_nsec: 1_000_000_000 / i64::from(TICKS_PER_SECOND) };
-        let period = libc::itimerspec { it_interval: tick, it_value: tick };
+        let period = libc::itimerspec { it_interval: time::spec(TICK), it_value: time::spec(TICK) };
         sys::syscall(libc::SYS_timer_settime, [timer as usize, 0, &raw const period as usize]);
     }
 }
@@ -117,6 +127,11 @@ impl Runtime {
             SILENT_TICKS.store(0, Relaxed);
             STATES.iter().for_each(|state| state.store(0, Relaxed));
         }
+        // On a busy machine, two ticks can come with not one instruction between them.
+        let is_working = || processor_time().abs_diff(EXAMINED_AT.load(Relaxed)) >= TICK / 4;
+        if call.is_none() && SILENT_TICKS.load(Relaxed) > 0 && !is_working() {
+            return;
+        }
         let ticks = SILENT_TICKS.fetch_add(1, Relaxed);
         let seconds = ticks / TICKS_PER_SECOND;
         let statement =
@@ -140,7 +155,7 @@ impl Runtime {
             None if seconds >= LOOP_SECONDS => {
                 format!("has run for {seconds} s without touching memory that others could see")
             }
-            _ => return,
+            _ => return EXAMINED_AT.store(processor_time(), Relaxed),
         };
         let end = End::Uncontrolled { what, at: self.act(statement) };
         self.now.interrupt(Interruption::End(end));
