@@ -85,6 +85,6 @@ pub struct World {
 
 impl Default for World {
     fn default() -> Self {
-        Self { cpus: 4, early_timeouts: false, recognise_locks: true, max_steps: 20_000_000 }
+        Self { cpus: 4, early_timeouts: false, recognise_locks: true, max_steps: 100_000_000 }
     }
 }

@@ -418,7 +418,7 @@ impl Run {
 
     #[inline]
     fn longest_spin(&self) -> u64 {
-        (self.world.max_steps / 4).max(SHORTEST_SUSPECT_SPIN)
+        (self.world.max_steps / 20).max(SHORTEST_SUSPECT_SPIN)
     }
 
     #[cold]

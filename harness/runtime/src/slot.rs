@@ -8,7 +8,7 @@
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use corosensei::stack::{Stack, StackPointer};
 
@@ -160,12 +160,19 @@ pub static STARTING_DONOR: AtomicBool = AtomicBool::new(false);
 
 /// Starts a real thread on `stack` that only sleeps, and gives its handle.
 fn start_donor(stack: Range<usize>) -> Option<usize> {
+    static STARTED: AtomicU32 = AtomicU32::new(0);
+
     extern "C" fn sleep_for_ever(_: *mut c_void) -> ! {
-        // SAFETY: both calls only affect this thread, and the mask outlives the first.
+        // SAFETY: the mask outlives its call, and the word is static.
         unsafe {
             let all = &u64::MAX as *const u64 as usize;
             sys::syscall(libc::SYS_rt_sigprocmask, [libc::SIG_SETMASK as usize, all, 0, 8]);
             STARTING_DONOR.store(false, Ordering::Release);
+            STARTED.fetch_add(1, Ordering::Release);
+            sys::syscall(
+                libc::SYS_futex,
+                [STARTED.as_ptr() as usize, libc::FUTEX_WAKE as usize, 1],
+            );
             loop {
                 sys::syscall(libc::SYS_pause, []);
             }
@@ -173,7 +180,7 @@ fn start_donor(stack: Range<usize>) -> Option<usize> {
     }
 
     let mut attributes = MaybeUninit::uninit();
-    let mut handle = 0;
+    let (mut handle, before) = (0, STARTED.load(Ordering::Relaxed));
     crate::statics::unprotect_for_now();
     STARTING_DONOR.store(true, Ordering::Relaxed);
     // SAFETY: the attributes are initialised before use, and the stack is mapped for good.
@@ -187,9 +194,10 @@ fn start_donor(stack: Range<usize>) -> Option<usize> {
         STARTING_DONOR.store(false, Ordering::Relaxed);
         return None;
     }
-    while STARTING_DONOR.load(Ordering::Acquire) {
-        // SAFETY: this call has no preconditions.
-        unsafe { sys::syscall(libc::SYS_sched_yield, []) };
+    while STARTED.load(Ordering::Acquire) == before {
+        let args = [STARTED.as_ptr() as usize, libc::FUTEX_WAIT as usize, before as usize];
+        // SAFETY: the word is static.
+        unsafe { sys::syscall(libc::SYS_futex, args) };
     }
     Some(handle)
 }

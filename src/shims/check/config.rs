@@ -128,7 +128,7 @@ impl Config {
         self
     }
 
-    /// Cuts a run short after this many steps. The default is 20 million.
+    /// Cuts a run short after this many steps. The default is 100 million.
     pub fn max_steps(mut self, max_steps: u64) -> Self {
         self.world.max_steps = max_steps;
         self
