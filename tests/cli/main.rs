@@ -4,6 +4,7 @@
 
 #![cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
 
+mod c;
 mod candidates;
 mod cargo_users;
 mod errors;

@@ -31,6 +31,8 @@ pub enum Error {
          pass the same selection flags as to the command that found it"
     )]
     OtherTarget,
+    #[error("this seed is from a run with other arguments: {0:?}")]
+    OtherArguments(Vec<String>),
     #[error("cannot read `{}`: {cause}", path.display())]
     Read { path: PathBuf, cause: io::Error },
     #[error("cannot write `{}`: {cause}", path.display())]

@@ -10,6 +10,7 @@ use gimli::{BaseAddresses, CfaRule, EhFrame, EhFrameOffset, LittleEndian, Regist
 use gimli::{UnwindContext, UnwindContextStorage, UnwindSection, UnwindTableRow, X86_64};
 
 use crate::layout::same_slot;
+use crate::state::Mode;
 
 /// How many rules are remembered.
 const CACHED: usize = 512;
@@ -92,7 +93,11 @@ fn look_up(address: usize) -> Option<Rule> {
     // SAFETY: libgcc finds an entry in a mapped table, or none. An entry begins with its length and
     // the distance from there back to the part that it shares with others.
     let (bytes, offset) = unsafe {
+        // It may take a lock, which must be no step: the runtime is lent.
+        let mode = Mode::now();
+        Mode::Outside.enter();
         let entry = _Unwind_Find_FDE(address, &mut [std::ptr::null_mut(); 3]);
+        mode.enter();
         if entry.is_null() {
             return None;
         }

@@ -9,6 +9,15 @@ use super::toolchain::OLDEST_RUSTC;
 /// Why a build could not be done. Each message is complete: it includes its cause.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
+    #[error(transparent)]
+    Compiler(#[from] super::compiler::CompilerError),
+
+    #[error("cannot fuzz `{program}`: {cause}")]
+    Unfit { program: String, cause: super::prebuilt::Unfit },
+
+    #[error("there is no folder to keep the runtime in; set `RACEFUZZ_CACHE_DIR` or `HOME`")]
+    NoCache,
+
     /// Cargo failed, and has said why.
     #[error("the build failed; fix the errors above and try again")]
     BuildFailed,
@@ -131,7 +140,7 @@ pub enum Error {
 
 impl Error {
     /// For `map_err` on a file operation.
-    pub(super) fn file(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
+    pub fn file(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
         move |cause| Self::File { action, path: path.to_owned(), cause }
     }
 

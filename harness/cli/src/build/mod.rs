@@ -7,12 +7,14 @@
 
 mod artifact;
 mod cargo;
+mod compiler;
 mod doctests;
 mod environment;
 mod error;
 mod flags;
 mod harness;
 mod pin;
+mod prebuilt;
 mod project;
 mod rlib;
 mod runtime;
@@ -24,6 +26,7 @@ use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 
 pub use artifact::{Artifact, ArtifactKind};
+pub use compiler::{Language, instrumented};
 pub use error::Error;
 pub use pin::Pin;
 pub use selection::Selection;
@@ -69,6 +72,9 @@ pub struct Build {
 
 /// Builds `goal` with instrumentation. Cargo's progress and diagnostics go to standard error.
 pub fn build(selection: &Selection, goal: Goal) -> Result<Build, Error> {
+    if let Some(program) = selection.program.first() {
+        return prebuilt::adopt(program);
+    }
     let toolchain = Toolchain::detect()?;
     let user_flags = toolchain.user_rustflags(&selection.config)?;
     let project = Project::load(&toolchain, selection)?;

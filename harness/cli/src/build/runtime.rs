@@ -9,6 +9,8 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use object::read::elf::ElfFile64;
+use object::{LittleEndian, Object, ObjectSymbol};
 use tempfile::{Builder, NamedTempFile};
 use twox_hash::XxHash3_64;
 
@@ -24,6 +26,13 @@ static BYTES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/runtime.so"));
 fn runtime_fingerprint() -> u64 {
     static FINGERPRINT: LazyLock<u64> = LazyLock::new(|| XxHash3_64::oneshot(BYTES));
     *FINGERPRINT
+}
+
+/// The functions for which the runtime has a wrapper, as the linker's `--wrap` names it.
+pub fn wrapped_functions() -> Vec<&'static str> {
+    let Ok(library) = ElfFile64::<LittleEndian>::parse(BYTES) else { return Vec::new() };
+    let wrappers = library.dynamic_symbols().filter_map(|symbol| symbol.name().ok());
+    wrappers.filter_map(|name| name.strip_prefix("__wrap_")).collect()
 }
 
 /// The runtime on disk.

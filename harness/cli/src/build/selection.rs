@@ -79,11 +79,18 @@ pub struct Selection {
     /// Both --locked and --offline
     #[arg(long, help_heading = MANIFEST)]
     pub frozen: bool,
+
+    /// A program that is built already, with its arguments, in place of all the above.
+    #[arg(skip)]
+    pub program: Vec<String>,
 }
 
 impl Selection {
     /// The flags as command-line words, for cargo or for this command. They are not shell-quoted.
     pub fn to_args(&self) -> Vec<String> {
+        if !self.program.is_empty() {
+            return [&["--".into()], &self.program[..]].concat();
+        }
         let mut words = Words::default();
         words
             .values("--package", &self.package)

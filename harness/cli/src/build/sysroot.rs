@@ -42,7 +42,8 @@ fn cache_key(toolchain: &Toolchain) -> u64 {
     XxHash3_64::oneshot(key.as_bytes())
 }
 
-fn user_cache(variable: impl Fn(&str) -> Option<OsString>) -> Option<PathBuf> {
+/// The folder for what outlives any one project.
+pub(super) fn user_cache(variable: impl Fn(&str) -> Option<OsString>) -> Option<PathBuf> {
     let folder = |name| variable(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     folder("RACEFUZZ_CACHE_DIR").or_else(|| {
         let xdg = folder("XDG_CACHE_HOME").filter(|folder| folder.is_absolute());

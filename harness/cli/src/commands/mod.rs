@@ -1,5 +1,7 @@
 //! The commands. Each is a file with an `Args` and a `run`.
 
+mod compile;
+mod exec;
 mod merge;
 mod replay;
 mod run;
@@ -7,6 +9,7 @@ mod test;
 
 use clap::Subcommand;
 
+use crate::build::Language;
 use crate::error::Error;
 use crate::exit::Exit;
 
@@ -14,6 +17,13 @@ use crate::exit::Exit;
 pub enum Command {
     Test(test::Args),
     Run(run::Args),
+    /// Compile and link C as `cc` does, but instrumented
+    #[command(disable_help_flag = true)]
+    Cc(compile::Args),
+    /// Compile and link C++ as `c++` does, but instrumented
+    #[command(name = "c++", disable_help_flag = true)]
+    Cxx(compile::Args),
+    Exec(exec::Args),
     Replay(replay::Args),
     Merge(merge::Args),
 }
@@ -23,6 +33,9 @@ impl Command {
         match self {
             Self::Test(args) => test::run(args),
             Self::Run(args) => run::run(args),
+            Self::Cc(args) => compile::run(Language::C, args),
+            Self::Cxx(args) => compile::run(Language::Cxx, args),
+            Self::Exec(args) => exec::run(args),
             Self::Replay(args) => replay::run(args),
             Self::Merge(args) => merge::run(args),
         }

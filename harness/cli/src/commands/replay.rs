@@ -23,10 +23,22 @@ pub struct Args {
     limits: Limits,
     #[command(flatten)]
     common: Common,
+    /// The program that `exec` was given, and its arguments
+    #[arg(last = true, value_name = "PROGRAM")]
+    program: Vec<String>,
 }
 
-pub fn run(Args { word, limits, common }: Args) -> Result<Exit, Error> {
+pub fn run(Args { word, limits, mut common, program }: Args) -> Result<Exit, Error> {
     let seed: Seed = word.parse().map_err(|cause| Error::Seed { word, cause })?;
+    // The seed has the arguments, so they may be left out.
+    if let [_, given @ ..] = &program[..]
+        && let SubjectKind::Bin(arguments) = &seed.subject.kind
+        && !given.is_empty()
+        && given != arguments
+    {
+        return Err(Error::OtherArguments(arguments.clone()));
+    }
+    common.selection.program = program;
     let mut printer = Printer::new(&common, None)?;
     let goal = match seed.subject.kind {
         SubjectKind::Test => Goal::Tests,

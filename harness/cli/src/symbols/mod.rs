@@ -43,7 +43,7 @@ pub enum Cause {
     #[error("not a valid 64-bit ELF file ({0})")]
     Elf(#[from] object::Error),
     /// The file's addresses would not fit a [`Site`].
-    #[error("not a position-independent x86-64 executable with less than 4 GiB of code")]
+    #[error("not an x86-64 executable with less than 4 GiB of code")]
     Unsupported,
     /// The file has no symbol table.
     #[error("its symbols were stripped; build it with `strip = false`")]

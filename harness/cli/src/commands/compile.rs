@@ -1,0 +1,22 @@
+//! `cc` and `c++`.
+
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+
+use crate::build::{self, Language};
+use crate::error::Error;
+use crate::exit::Exit;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The compiler's arguments
+    #[arg(value_name = "ARGS", trailing_var_arg = true, allow_hyphen_values = true)]
+    arguments: Vec<OsString>,
+}
+
+/// Becomes the compiler, so that its output, exit status and signals are the command's.
+pub fn run(language: Language, Args { arguments }: Args) -> Result<Exit, Error> {
+    let mut compiler = build::instrumented(language, arguments)?;
+    let cause = compiler.exec();
+    Err(build::Error::file("run", compiler.get_program().as_ref())(cause).into())
+}

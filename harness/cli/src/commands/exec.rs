@@ -1,0 +1,26 @@
+//! `exec`.
+
+use crate::args::{Common, Fuzzing, Reports};
+use crate::build::Selection;
+use crate::error::Error;
+use crate::exit::Exit;
+use crate::fuzz;
+use crate::wanted::Wanted;
+
+/// Fuzz a program that was built with `cc` or `c++`
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    fuzzing: Fuzzing,
+    #[command(flatten)]
+    reports: Reports,
+    /// The program, and its arguments
+    #[arg(last = true, required = true, value_name = "PROGRAM")]
+    program: Vec<String>,
+}
+
+pub fn run(Args { fuzzing, reports, program }: Args) -> Result<Exit, Error> {
+    let wanted = Wanted::Program { arguments: program[1..].to_vec() };
+    let common = Common { reports, selection: Selection { program, ..Selection::default() } };
+    Ok(Exit::of(&fuzz::run(wanted, &fuzzing, &common)?))
+}
