@@ -52,14 +52,37 @@ impl Racefuzz {
         campaign: Campaign,
         jobs: u32,
     ) -> Invocation {
-        let Campaign { strategy, seed, runs } = campaign;
-        let mut command = self.command("test", fixture);
-        command
-            .args(["--no-save", "--no-regressions", "--exact"])
-            .args([format!("--seed={seed}"), format!("--runs={runs}"), format!("--jobs={jobs}")])
-            .args(strategy.map(|strategy| format!("--strategy={strategy}")))
-            .args(tests);
+        let mut command = self.search("test", fixture, campaign, jobs);
+        command.arg("--exact").args(tests);
         Invocation(command)
+    }
+
+    /// Fuzzes the program of `fixture`, with one job.
+    pub fn program(
+        &self,
+        fixture: &Fixture,
+        arguments: &[String],
+        campaign: Campaign,
+    ) -> Invocation {
+        let mut command = self.search("run", fixture, campaign, 1);
+        command.arg("--").args(arguments);
+        Invocation(command)
+    }
+
+    fn search(
+        &self,
+        subcommand: &str,
+        fixture: &Fixture,
+        campaign: Campaign,
+        jobs: u32,
+    ) -> Command {
+        let Campaign { strategy, seed, runs } = campaign;
+        let mut command = self.command(subcommand, fixture);
+        command
+            .args(["--no-save", "--no-regressions"])
+            .args([format!("--seed={seed}"), format!("--runs={runs}"), format!("--jobs={jobs}")])
+            .args(strategy.map(|strategy| format!("--strategy={strategy}")));
+        command
     }
 
     pub fn replay(&self, fixture: &Fixture, seed: &str) -> Invocation {

@@ -8,6 +8,7 @@ mod fixture;
 mod goals;
 mod markdown;
 mod report;
+mod resident;
 mod statistics;
 
 use std::path::PathBuf;
@@ -16,7 +17,7 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use clap::{Parser, Subcommand};
 
-use benchmarks::{jobs, memory, replay, search, speed, twins};
+use benchmarks::{crates, jobs, memory, replay, scale, search, speed, twins};
 use command::Racefuzz;
 use goals::Goals;
 
@@ -44,6 +45,10 @@ enum Benchmark {
     Jobs(jobs::Options),
     /// Resident memory during a long campaign
     Memory(memory::Options),
+    /// The cost of long runs, and of many threads
+    Scale,
+    /// Published crates' own tests, unmodified
+    Crates(crates::Options),
 }
 
 fn main() -> ExitCode {
@@ -68,6 +73,8 @@ fn measure(Arguments { benchmark, racefuzz }: Arguments) -> Result<Goals> {
         Benchmark::Twins(options) => twins::run(&racefuzz, &options),
         Benchmark::Replay(options) => replay::run(&racefuzz, &options),
         Benchmark::Jobs(options) => jobs::run(&racefuzz, &options),
+        Benchmark::Scale => scale::run(&racefuzz),
+        Benchmark::Crates(options) => crates::run(&racefuzz, &options),
         Benchmark::Memory(options) => memory::run(&racefuzz, &options),
     }
 }

@@ -11,10 +11,12 @@ pub struct Report {
 #[derive(Deserialize)]
 pub struct Test {
     pub name: String,
+    pub target: String,
     pub status: String,
     pub reason: Option<String>,
     pub runs: u64,
     pub cut_short: u64,
+    pub steps: u64,
     pub seconds: f64,
     pub warnings: Vec<Finding>,
     pub findings: Vec<Finding>,

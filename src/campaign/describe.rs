@@ -148,7 +148,7 @@ pub(super) fn unordered(found: &Unordered, outcome: &Outcome, cast: &Cast<'_>) -
 /// The way that a run ended, if that is a finding or a warning.
 fn ending(outcome: &Outcome, cast: &Cast<'_>) -> Option<Sighting> {
     Some(match &outcome.end {
-        End::Passed | End::Uncontrolled { .. } => return None,
+        End::Passed | End::Uncontrolled { .. } | End::Remote { .. } => return None,
         End::CutShort(spinners) if spinners.is_empty() => return None,
         End::CutShort(spinners) => waiting::suspected_livelock(spinners, cast),
         End::Livelock(waiters) => waiting::livelock(waiters, cast),

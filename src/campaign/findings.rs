@@ -7,11 +7,11 @@ use super::conditions::Conditions;
 use super::describe::{self, Identity, Sighting};
 use super::parties::{Cast, Places};
 use super::settings::Target;
-use super::{Executor, ExecutorError};
+use super::{Executor, ExecutorError, repetition};
 use crate::plan::{Plan, Seed};
 use crate::predict::{self, Unordered};
 use crate::report::{Finding, Kind};
-use crate::run::{Condition, Outcome};
+use crate::run::{Act, Condition, Outcome};
 use crate::wire::Job;
 
 /// How many runs a data race that was seen in a trace waits to be forced instead. Forcing shows
@@ -56,6 +56,13 @@ impl<'a> Findings<'a> {
 
     pub fn cast<'b>(&'b self, outcome: &'b Outcome) -> Cast<'b> {
         Cast { places: &self.places, threads: &outcome.threads, root_name: self.target.root_thread }
+    }
+
+    /// The quoted name of the thread of `act`, and the `file:line` that it is at.
+    pub fn whereabouts(&self, outcome: &Outcome, (thread, op): Act) -> (String, String) {
+        let (location, caller) = self.places.of(op.statement);
+        let place = caller.unwrap_or(location);
+        (self.cast(outcome).quoted(thread), format!("{}:{}", place.file, place.line))
     }
 
     /// How many findings there are that are no warnings.
@@ -294,11 +301,8 @@ impl<'a> Findings<'a> {
         let outcome = executor.execute_afresh(&job)?;
         let again = self.sightings(seed, &outcome).into_iter().find(|s| s.identity == *identity);
         again.ok_or_else(|| {
-            ExecutorError::Failed(format!(
-                "run {run} went wrong, but did not do so again when it was replayed in a new \
-                 process; the test depends on something that is not controlled or not reset, such \
-                 as files, child processes or the processor's time stamp"
-            ))
+            let symptom = format!("run {run} went wrong, but did not do so again");
+            repetition::failure(&symptom, &seed.plan, executor, self)
         })
     }
 

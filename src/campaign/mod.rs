@@ -14,6 +14,7 @@ mod findings;
 mod given;
 mod parties;
 mod planner;
+mod repetition;
 mod search;
 mod settings;
 mod tally;
@@ -36,6 +37,9 @@ pub enum ExecutorError {
     /// The first run that was asked for has no outcome, for this reason. Others can still be made.
     #[error("{0}")]
     Lost(String),
+    /// The test must not be run, for this reason.
+    #[error("{0}")]
+    Barred(String),
     /// Anything else, in words for the user.
     #[error("{0}")]
     Failed(String),
@@ -53,6 +57,12 @@ pub trait Executor {
 
     /// The outcome of `job` where no earlier run can have left a trace.
     fn execute_afresh(&mut self, job: &Job) -> Result<Outcome, ExecutorError>;
+
+    /// Whether runs can depend on things outside their process without the executor's noticing.
+    /// The campaign then checks that they repeat.
+    fn lets_the_world_in(&self) -> bool {
+        false
+    }
 
     /// The outcome of a run that the campaign can do without, unless that run is lost.
     fn try_once(&mut self, job: &Job) -> Result<Option<Outcome>, ExecutorError> {

@@ -12,6 +12,7 @@ use super::batch::{Batch, Executed};
 use super::coverage::Coverage;
 use super::findings::Findings;
 use super::planner::{Aim, Planner};
+use super::repetition::Sample;
 use super::settings::{Search, Settings, Target};
 use super::tally::Tally;
 use super::{Executor, ExecutorError};
@@ -85,6 +86,8 @@ pub fn replay(target: &Target<'_>, seed: &Seed, executor: &mut dyn Executor) -> 
         findings.accept(seed, &outcome);
         Ok(())
     });
+    // Whoever asks for one run must hear that it was not made.
+    let result = result.map_err(|error| ExecutorError::Failed(error.to_string()));
     let mut report = tally.report(target, findings, result);
     report.seconds = started.elapsed().as_secs_f64();
     // Only findings and warnings have seeds, so a replay that shows neither has failed.
@@ -108,6 +111,8 @@ pub struct Campaign<'a> {
     findings: Findings<'a>,
     tally: Tally,
     coverage: Coverage,
+    /// A late run, to be made again at the end. The first may have prepared files for the others.
+    sample: Option<Sample>,
     /// How many runs have been planned.
     planned: u64,
     /// The runs that are yet to be handed out, in order, each after the number of runs before it.
@@ -136,6 +141,7 @@ impl<'a> Campaign<'a> {
             findings: Findings::new(target, settings.is_suppressed),
             tally: Tally::default(),
             coverage: Coverage::default(),
+            sample: None,
             planned: 0,
             waiting: VecDeque::new(),
             early: BTreeMap::new(),
@@ -193,6 +199,9 @@ impl<'a> Campaign<'a> {
         for ((job, aim), outcome) in batch.jobs.iter().zip(batch.aims).zip(&outcomes) {
             self.coverage.count(Some(outcome.schedule));
             self.tally.count(outcome, &self.findings)?;
+            if self.sample.is_none() || self.tally.runs.is_power_of_two() {
+                self.sample = Sample::of(&job.plan, outcome).or(self.sample.take());
+            }
             let analysis = outcome.trace.as_ref().and_then(|_| analyses.next());
             let unordered = self.planner.learn(&job.plan, aim, outcome, analysis);
             self.findings.examine(executor, (self.tally.runs, &job.plan, outcome), &unordered)?;
@@ -272,6 +281,7 @@ impl<'a> Campaign<'a> {
         };
         let seconds = (spent + started.elapsed()).as_secs_f64();
         let result = result.and_then(|()| self.check_whether_it_ever_passes(executor));
+        let result = result.and_then(|()| self.check_whether_it_repeats(executor));
         let candidates = self.planner.fates.report(&self.findings.places);
         let report = self.tally.report(self.target, self.findings, result);
         TestReport { seconds, candidates, coverage: self.coverage.series(), ..report }
@@ -283,6 +293,16 @@ impl<'a> Campaign<'a> {
             self.findings.settle_conditions(executor, self.tally.runs)?;
         }
         self.findings.settle(executor, self.tally.runs)
+    }
+
+    /// A finding has been replayed, and so needs no such check.
+    fn check_whether_it_repeats(
+        &mut self,
+        executor: &mut dyn Executor,
+    ) -> Result<(), ExecutorError> {
+        let is_needed = executor.lets_the_world_in() && self.findings.errors() == 0;
+        let sample = self.sample.take().filter(|_| is_needed);
+        sample.map_or(Ok(()), |sample| sample.check(executor, &self.findings))
     }
 
     /// A test that fails under every schedule is broken in the ordinary way, and no race is to blame.

@@ -41,11 +41,20 @@ impl Tally {
         self.work += outcome.work;
         self.read_random |= outcome.read_random;
         self.concurrent |= outcome.concurrent || outcome.annotated.drew;
-        let End::Uncontrolled { what, at } = &outcome.end else { return Ok(()) };
-        let (location, caller) = findings.places.of(at.1.statement);
-        let place = caller.unwrap_or(location);
-        let thread = findings.cast(outcome).quoted(at.0);
-        Err(ExecutorError::Failed(format!("at {}:{}, {thread} {what}", place.file, place.line)))
+        let does = |at, what: &str| {
+            let (thread, place) = findings.whereabouts(outcome, at);
+            format!("at {place}, {thread} {what}")
+        };
+        match &outcome.end {
+            End::Uncontrolled { what, at } => Err(ExecutorError::Failed(does(*at, what))),
+            End::Remote { address, at } => {
+                let what = format!(
+                    "connects to {address}, beyond loopback; `--allow-network` lets it, in every run"
+                );
+                Err(ExecutorError::Barred(does(*at, &what)))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Counts a run that has no outcome.
@@ -81,6 +90,7 @@ impl Tally {
         let (status, reason) = match result {
             Err(error) if !findings.is_empty() => (Status::Findings, Some(error.to_string())),
             Ok(()) if !findings.is_empty() => (Status::Findings, None),
+            Err(ExecutorError::Barred(reason)) => (Status::Skipped, Some(reason)),
             Err(error) => (Status::Error, Some(error.to_string())),
             Ok(()) if self.is_inconclusive() => {
                 let (cut, runs) = (self.cut_short, self.runs);

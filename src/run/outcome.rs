@@ -97,6 +97,13 @@ pub enum End {
     },
     /// It hit the step budget. If its threads only spun by then, here they are.
     CutShort(Vec<Waiter>),
+    /// A thread was about to reach another machine, which the user has not allowed.
+    Remote {
+        /// Which.
+        address: String,
+        /// Where.
+        at: Act,
+    },
     /// A thread did something that cannot be controlled.
     Uncontrolled {
         /// What, as words that follow the thread's name.

@@ -124,6 +124,14 @@ fn a_call_that_blocks_in_the_kernel_is_an_error() {
 }
 
 #[test]
+fn a_test_that_does_not_repeat_is_an_error_that_says_where() {
+    let test = fuzz("follows_the_time_stamp").only_test(Exit::NotDone);
+    let place = |text| Project::target("special").locate("src/verdicts.rs", text);
+    let phrases = ["does not repeat", &place("&even).load"), &place("&odd).store")];
+    assert_verdict(&test, Status::Error, &phrases);
+}
+
+#[test]
 fn the_program_sees_the_cores_that_it_is_given() {
     assert_eq!(fuzz("needs_three_cpus --cpus 3").only_test(Exit::Clean).status, Status::Clean);
 

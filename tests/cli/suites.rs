@@ -82,6 +82,11 @@ fn shims() {
 }
 
 #[test]
+fn system() {
+    check("system", 30);
+}
+
+#[test]
 fn workloads() {
     check("workloads", 300);
 }

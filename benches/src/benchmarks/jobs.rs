@@ -109,7 +109,7 @@ fn large_suite(racefuzz: &Racefuzz, count: u64, goals: &mut Goals) -> Result<()>
     };
 
     let first_runs = search(1, 1).run()?;
-    let start_up = median(first_runs.iter().map(|test| test.seconds * 1000.0).collect());
+    let start_up = median(first_runs.iter().map(|test| test.seconds * 1000.0));
     println!(
         "Starting one of {} tests and making its first run takes {start_up:.1} ms.\n",
         grouped(count)
@@ -127,13 +127,7 @@ fn large_suite(racefuzz: &Racefuzz, count: u64, goals: &mut Goals) -> Result<()>
     let clean = tests.iter().filter(|test| test.status == "clean").count() as u64;
     goals.check("every test gets a look", format!("{clean} of {count}"), clean == count);
     let [rich, poor] = ["rich", "poor"].map(|kind| {
-        median(
-            tests
-                .iter()
-                .filter(|test| test.name.starts_with(kind))
-                .map(|test| test.seconds)
-                .collect(),
-        )
+        median(tests.iter().filter(|test| test.name.starts_with(kind)).map(|test| test.seconds))
     });
     let wanted = "tests with new interleavings get at least 5× the time of the others";
     goals.check(wanted, format!("{:.1}×", rich / poor), rich >= 5.0 * poor);

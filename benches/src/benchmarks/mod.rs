@@ -1,8 +1,10 @@
 //! One module for each benchmark, and the choice of what they measure.
 
+pub mod crates;
 pub mod jobs;
 pub mod memory;
 pub mod replay;
+pub mod scale;
 pub mod search;
 pub mod speed;
 pub mod twins;

@@ -107,7 +107,7 @@ pub struct Fuzzing {
     /// Let sleeps and timeouts end while other threads could still run
     #[arg(long)]
     early_timeouts: bool,
-    /// Cut a run short after this many steps [default: 20000000]
+    /// Cut a run short after this many steps [default: 100000000]
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
     max_steps: Option<u64>,
     #[command(flatten)]

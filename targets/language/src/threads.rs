@@ -91,3 +91,9 @@ mod two_hundred {
 
     twins!(run);
 }
+
+#[test]
+fn clean_stack_that_cannot_be_had() {
+    assert!(std::thread::Builder::new().stack_size(isize::MAX as usize).spawn(|| {}).is_err());
+    std::thread::spawn(|| {}).join().unwrap();
+}

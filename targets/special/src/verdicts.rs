@@ -3,6 +3,7 @@
 use std::hint::black_box;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener};
+use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::{process, thread};
 
 /// Reported as failing on every schedule.
@@ -54,4 +55,20 @@ fn blocks_in_the_kernel() {
         safe fn pause() -> i32;
     }
     thread::spawn(|| pause()).join().unwrap();
+}
+
+/// An error that says where two runs part: the processor's time stamp is not controlled.
+#[test]
+fn follows_the_time_stamp() {
+    let (even, odd) = (AtomicU32::new(0), AtomicU32::new(0));
+    thread::spawn(|| {}).join().unwrap();
+    for _ in 0..64 {
+        // SAFETY: every x86-64 processor has this instruction.
+        let stamp = unsafe { std::arch::x86_64::_rdtsc() };
+        if stamp.count_ones().is_multiple_of(2) {
+            black_box(&even).load(SeqCst);
+        } else {
+            black_box(&odd).store(1, SeqCst);
+        }
+    }
 }

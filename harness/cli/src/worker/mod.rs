@@ -22,6 +22,9 @@ pub struct Limits {
     /// Cut a run short when its process holds this much memory
     #[arg(long, value_name = "MIB", default_value_t = 4096, value_parser = value_parser!(u64).range(1..))]
     max_memory: u64,
+    /// Let tests connect to other machines, in every one of their runs
+    #[arg(long)]
+    allow_network: bool,
 }
 
 /// One thread's way to the workers of a [`Pool`]. It keeps at most one of them busy.
@@ -41,6 +44,10 @@ impl Executor for Native<'_> {
 
     fn execute_afresh(&mut self, job: &Job) -> Result<Outcome, ExecutorError> {
         self.pool.run_afresh(job)
+    }
+
+    fn lets_the_world_in(&self) -> bool {
+        true
     }
 }
 

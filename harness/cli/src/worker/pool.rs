@@ -85,16 +85,13 @@ impl<'a> Pool<'a> {
             }
         }
         let _alone = unpoisoned(self.floor.write());
-        // An idle worker still has the descriptors of its last run, and so its ports and locks.
+        // The others would only take memory.
         lock(&self.idle).truncate(1);
         self.run_some(jobs, times)
     }
 
     pub(super) fn run_afresh(&self, job: &Job) -> Result<Outcome, ExecutorError> {
         let _alone = unpoisoned(self.floor.write());
-        if self.has_side_effects() {
-            self.dismiss();
-        }
         let outcome = self.with_second_chance(|| {
             let mut outcomes = Vec::new();
             collect(
@@ -156,8 +153,11 @@ impl<'a> Pool<'a> {
         let spawn = |path: &_| Worker::spawn(self.subject.command(path), self.limits.max_memory);
         let mut worker = self.subject.artifact.pin.with_path(spawn)?;
         // The worker loads meanwhile.
-        let sites = self.image.debug_info.table().to_vec();
-        worker.send(&wire::frame(&Setup { libtest: self.subject.is_libtest(), sites }))?;
+        let setup = Setup {
+            libtest: self.subject.is_libtest(),
+            sites: self.image.debug_info.table().to_vec(),
+        };
+        worker.send(&wire::frame(&setup))?;
         match worker.receive(None)? {
             Reply::Ready => Ok(worker),
             Reply::Refused(reason) => Err(Fault::Broken(reason)),

@@ -1,15 +1,18 @@
 //! One worker process, and the socket to it.
 
+use std::env;
 use std::ffi::OsStr;
 use std::io::{self, ErrorKind, PipeReader, Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use racefuzz::wire::{CONTROL_DESCRIPTOR, CONTROL_VARIABLE, Reply};
+use tempfile::TempDir;
 
 use super::memory;
 use crate::interrupt;
@@ -46,6 +49,8 @@ pub struct Worker {
     max_memory: u64,
     last_glance: Instant,
     reaped: bool,
+    /// Its `TMPDIR`. Runs draw the same "random" names, so workers must not share one.
+    temporary_dir: TempDir,
 }
 
 impl Worker {
@@ -55,6 +60,10 @@ impl Worker {
             let (socket, theirs) = UnixStream::pair()?;
             socket.set_nonblocking(true)?;
             let (stderr, their_stderr) = io::pipe()?;
+            // The runtime compares paths with those that the kernel reports.
+            let temporary_dir = TempDir::with_prefix_in("rf", env::temp_dir().canonicalize()?)?;
+            command.env("TMPDIR", temporary_dir.path());
+            command.env("RACEFUZZ_TEMPORARY", temporary_dir.path());
             command.env(OsStr::from_bytes(CONTROL_VARIABLE.to_bytes()), "1");
             command.stdout(Stdio::null()).stderr(their_stderr).process_group(0);
             let descriptor = theirs.as_raw_fd();
@@ -70,9 +79,14 @@ impl Worker {
                 max_memory,
                 last_glance: Instant::now(),
                 reaped: false,
+                temporary_dir,
             })
         };
         start().map_err(|error| Fault::Broken(format!("cannot start it: {error}")))
+    }
+
+    pub fn temporary_dir(&self) -> &Path {
+        self.temporary_dir.path()
     }
 
     pub fn send(&mut self, frame: &[u8]) -> Result<(), Fault> {

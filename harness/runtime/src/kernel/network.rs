@@ -3,13 +3,14 @@
 use std::ffi::c_int;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 
+use racefuzz::run::End;
 use racefuzz::wire::stays_on_this_machine;
 
 use super::Call;
 use super::call::pointer;
 use super::watchdog::{CALL_SECONDS, Stopwatch, pause};
 use crate::state::with;
-use crate::step::refuse;
+use crate::step::end_run;
 use crate::sys::{self, error};
 
 /// Asks how many bytes a TCP socket has yet to send.
@@ -205,7 +206,7 @@ fn permitted(call: &Call, address: Address) -> Address {
         Address::Other(family) => format!("an address of family {family}"),
         _ => return address,
     };
-    refuse(call.place.statement, format!("connects to {remote}, which is not on this machine"))
+    end_run(End::Remote { address: remote, at: with(|runtime| runtime.act(call.place.statement)) })
 }
 
 fn note_peer(address: Address) {

@@ -12,6 +12,7 @@ use super::operation::Patience;
 use super::{DEADLOCK, INVALID, TIMED_OUT, cancel, keys, mutex};
 use crate::fiber::{Context, Fiber};
 use crate::hooks::process::exit_normally;
+use crate::layout::RUN_HEAP;
 use crate::server::reach_snapshot;
 use crate::slot::{MAX_SLOTS, PTHREAD_CREATE, Slots};
 use crate::state::{Mode, Runtime, ThreadRequest, with};
@@ -121,6 +122,10 @@ pub unsafe extern "C" fn create(
             libc::pthread_attr_getstacksize(attributes, &mut request.stack_size);
             pthread_attr_getdetachstate(attributes, &mut detach_state);
         }
+    }
+    // Tests of a failure to spawn ask for absurd stacks.
+    if request.stack_size >= RUN_HEAP.len() {
+        return libc::EAGAIN as usize;
     }
     if with(|runtime| std::mem::take(&mut runtime.awaits_test)) {
         // Each run comes back here once its test thread has ended.

@@ -1,0 +1,87 @@
+//! Whether a test repeats under one plan, and where it first does not.
+//!
+//! Seeds, predictions and the word "clean" all rest on that, so it is checked and not assumed.
+
+use super::findings::Findings;
+use super::{Executor, ExecutorError};
+use crate::plan::Plan;
+use crate::run::{End, Outcome};
+use crate::trace::Event;
+use crate::wire::Job;
+
+/// How many pairs of traced runs are compared. What differs by chance may not do so each time.
+const PAIRS: usize = 8;
+
+/// A run of the search that passed.
+pub(super) struct Sample {
+    plan: Plan,
+    schedule: u64,
+}
+
+impl Sample {
+    pub fn of(plan: &Plan, outcome: &Outcome) -> Option<Self> {
+        let counts = outcome.end == End::Passed && outcome.concurrent;
+        counts.then(|| Self { plan: plan.clone(), schedule: outcome.schedule })
+    }
+
+    /// Fails unless the run comes out the same where no earlier one has been.
+    pub fn check(
+        self,
+        executor: &mut dyn Executor,
+        findings: &Findings<'_>,
+    ) -> Result<(), ExecutorError> {
+        let job = Job { plan: self.plan, observe: false };
+        let again = executor.execute_afresh(&job)?;
+        if again.end == End::Passed && again.schedule == self.schedule {
+            return Ok(());
+        }
+        Err(failure("a run went otherwise", &job.plan, executor, findings))
+    }
+}
+
+/// The error for a test of which `symptom` was seen under `plan`.
+pub(super) fn failure(
+    symptom: &str,
+    plan: &Plan,
+    executor: &mut dyn Executor,
+    findings: &Findings<'_>,
+) -> ExecutorError {
+    let job = Job { plan: plan.clone(), observe: true };
+    let mut compare = || {
+        let Some(first) = executor.try_once(&job)? else { return Ok(None) };
+        Ok(difference(&first, &executor.execute_afresh(&job)?, findings))
+    };
+    match (0..PAIRS).find_map(|_| compare().transpose()).transpose() {
+        Ok(place) => ExecutorError::Failed(format!(
+            "it does not repeat under one seed: {symptom} when it was replayed in a new process. {}. \
+             It depends on something that is not controlled, such as files, other processes or the \
+             processor's time stamp",
+            place.unwrap_or_else(|| format!(
+                "{PAIRS} further pairs of runs were alike, as far as they were traced"
+            ))
+        )),
+        Err(error) => error,
+    }
+}
+
+/// The first point at which two traced runs differ, as a sentence.
+fn difference(first: &Outcome, second: &Outcome, findings: &Findings<'_>) -> Option<String> {
+    let events =
+        |run: &Outcome| run.trace.as_ref().map(|trace| trace.events.clone()).unwrap_or_default();
+    let (a, b) = (events(first), events(second));
+    // Addresses are left out: they shift with the environment, and mean nothing to the schedule.
+    let gist = |event: &Event| (event.thread, event.op.kind, event.op.statement);
+    let common = a.iter().zip(&b).take_while(|(a, b)| gist(a) == gist(b)).count();
+    let next = |run: &Outcome, events: &[Event]| {
+        events.get(common).map_or("the test ends".into(), |event| {
+            let (thread, place) = findings.whereabouts(run, (event.thread, event.op));
+            format!("{thread} is at {place}")
+        })
+    };
+    (common < a.len().max(b.len())).then(|| {
+        let (one, other) = (next(first, &a), next(second, &b));
+        format!(
+            "Two runs first differ after {common} events: in one {one}, and in the other {other}"
+        )
+    })
+}
