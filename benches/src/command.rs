@@ -1,7 +1,7 @@
 //! Drives `cargo racefuzz` as a user would.
 
 use std::io::{Read, Seek};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::{fs, path};
 
@@ -89,6 +89,23 @@ impl Racefuzz {
         Invocation(self.command("replay", fixture)).arg(seed)
     }
 
+    /// Builds a C or C++ `source` as `program`.
+    pub fn compile(&self, source: &Path, flags: &[&str], program: &Path) -> Result<()> {
+        let is_c = source.extension().is_some_and(|extension| extension == "c");
+        let mut command = Command::new(&self.0);
+        command.arg(if is_c { "cc" } else { "c++" }).args(flags).arg(source).arg("-o").arg(program);
+        ensure!(command.status()?.success(), "could not build {}", source.display());
+        Ok(())
+    }
+
+    /// Fuzzes such a program, on one core.
+    pub fn exec(&self, program: &Path, seed: u64, runs: u64) -> Invocation {
+        let mut command = Command::new(&self.0);
+        command.args(["exec", "--no-save", "--no-regressions", "--jobs=1"]);
+        command.args([format!("--seed={seed}"), format!("--runs={runs}")]).arg("--").arg(program);
+        Invocation(command)
+    }
+
     /// Builds `fixture`, and returns the names of its tests.
     pub fn prepare(&self, fixture: &Fixture) -> Result<Vec<String>> {
         eprintln!("building {}", fixture.name);
@@ -126,11 +143,11 @@ impl Invocation {
 
     /// Runs it while `watch` looks on.
     pub fn supervise(self, watch: impl FnOnce(&mut Child) -> Result<()>) -> Result<Vec<Test>> {
-        let Self(mut command) = self;
+        let Self(given) = self;
         let json = NamedTempFile::new()?;
         // A file, since a pipe could fill while `watch` is busy.
         let mut stderr = tempfile::tempfile()?;
-        command.arg("--json").arg(json.path());
+        let mut command = with_report(&given, json.path());
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(stderr.try_clone()?);
 
         let mut child = command.spawn().context("could not start the command")?;
@@ -147,4 +164,14 @@ impl Invocation {
         ensure!(!report.tests.is_empty(), "the command ran no test ({status})\n{said}");
         Ok(report.tests)
     }
+}
+
+/// `given`, with a report asked for before any `--`.
+fn with_report(given: &Command, report: &Path) -> Command {
+    let own = || given.get_args().take_while(|&word| word != "--");
+    let mut command = Command::new(given.get_program());
+    command.args(own()).arg("--json").arg(report).args(given.get_args().skip(own().count()));
+    command.envs(given.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    command.current_dir(given.get_current_dir().unwrap_or(Path::new(".")));
+    command
 }

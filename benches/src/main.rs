@@ -17,7 +17,7 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use clap::{Parser, Subcommand};
 
-use benchmarks::{crates, jobs, memory, replay, scale, search, speed, twins};
+use benchmarks::{c, crates, jobs, memory, replay, scale, search, speed, twins};
 use command::Racefuzz;
 use goals::Goals;
 
@@ -39,6 +39,8 @@ enum Benchmark {
     Search(search::Options),
     /// Whether the fixed twins of the real bugs stay clean
     Twins(twins::Options),
+    /// Runs to the first failure of the bugs in C and C++, and whether their twins stay clean
+    C(c::Options),
     /// Whether findings repeat from their seeds
     Replay(replay::Options),
     /// Runs per second with one job and two, and a large suite under one budget
@@ -71,6 +73,7 @@ fn measure(Arguments { benchmark, racefuzz }: Arguments) -> Result<Goals> {
         Benchmark::Speed(options) => speed::run(&racefuzz, &options),
         Benchmark::Search(options) => search::run(&racefuzz, &options),
         Benchmark::Twins(options) => twins::run(&racefuzz, &options),
+        Benchmark::C(options) => c::run(&racefuzz, &options),
         Benchmark::Replay(options) => replay::run(&racefuzz, &options),
         Benchmark::Jobs(options) => jobs::run(&racefuzz, &options),
         Benchmark::Scale => scale::run(&racefuzz),
