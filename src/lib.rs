@@ -37,6 +37,9 @@
 
 #[cfg(feature = "campaign")]
 #[doc(hidden)]
+pub mod analyses;
+#[cfg(feature = "campaign")]
+#[doc(hidden)]
 pub mod campaign;
 #[doc(hidden)]
 pub mod engine;
@@ -48,6 +51,8 @@ pub mod plan;
 #[cfg(feature = "campaign")]
 #[doc(hidden)]
 pub mod predict;
+#[cfg(feature = "campaign")]
+pub mod recording;
 #[cfg(feature = "campaign")]
 #[doc(hidden)]
 pub mod report;

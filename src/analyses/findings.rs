@@ -1,0 +1,74 @@
+//! What an analysis has found, and what that is worth.
+
+use super::stream::{Races, Side};
+use super::witness::Witness;
+use crate::recording::{Event, EventId, Op};
+
+/// How far a result can be trusted, from most to least.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Worth {
+    /// A schedule that shows it has been found and checked.
+    Witnessed,
+    /// The trace has a predictable race or deadlock, though perhaps not this one.
+    Sound,
+    /// It may be false.
+    Candidate,
+    /// No predictable trace has it.
+    Refuted,
+}
+
+/// One race, deadlock or atomicity violation.
+#[derive(Clone, Debug)]
+pub struct Finding {
+    /// A race's accesses in the recorded order; the acquisitions at which a deadlock's threads
+    /// wait, each for the next; or a violation's accesses in the violating order.
+    pub events: Vec<(EventId, Event)>,
+    pub worth: Worth,
+    /// A witnessed finding has none if the earlier ones have used up the room for them.
+    pub witness: Option<Witness>,
+}
+
+impl Finding {
+    pub(super) fn race(variable: u32, pair: [Side; 2], worth: Worth) -> Self {
+        let event = |Side { event, thread, writes, location }| {
+            let op = if writes { Op::Write } else { Op::Read };
+            (EventId(event), Event { thread, op, object: variable, location })
+        };
+        Self { events: pair.map(event).into(), worth, witness: None }
+    }
+}
+
+/// The results of one analysis.
+#[derive(Clone, Debug, Default)]
+pub struct Findings {
+    /// How many accesses race with an earlier one.
+    pub racy_events: u64,
+    /// One for each variable and pair of locations.
+    pub races: Vec<Finding>,
+    pub deadlocks: Vec<Finding>,
+    pub atomicity_violations: Vec<Finding>,
+    /// The limits that it ran into, in words.
+    pub limits: Vec<String>,
+    /// Whether it gave up on a race or deadlock, and does not list it.
+    pub is_inconclusive: bool,
+}
+
+impl Findings {
+    pub(super) fn of(races: &Races, worth: Worth) -> Self {
+        let mut findings = Self { racy_events: races.racy_events, ..Self::default() };
+        let first = races.distinct.iter().map(|r| Finding::race(r.variable, r.pairs[0], worth));
+        findings.races.extend(first);
+        if !races.has_every_pair && races.racy_events > 0 {
+            let limit =
+                "the trace is too long or too racy for every pair of locations to be listed";
+            findings.limits.push(limit.to_owned());
+        }
+        findings
+    }
+
+    /// Whether anything is or may be a bug. An interleaving that breaks atomicity is one only if
+    /// atomicity was meant, which a trace does not tell.
+    pub fn has_bugs(&self) -> bool {
+        self.races.iter().chain(&self.deadlocks).any(|finding| finding.worth != Worth::Refuted)
+    }
+}

@@ -1,0 +1,144 @@
+//! Atomicity violations: another thread's accesses between two that a thread makes close together.
+//!
+//! The paper checks one pattern. These are the seven of Table I in Li, Yi and Huang, "VeriFix:
+//! Verifying Your Fix Towards An Atomicity Violation", with the other thread's accesses in brackets.
+
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
+
+use super::index::Index;
+use super::search::Reach;
+use super::{Feasibility, SeqCheck};
+use crate::analyses::stream::Dense;
+use crate::analyses::witness::Claim;
+use crate::analyses::{Finding, Findings};
+use crate::recording::Event;
+
+/// On one variable, and then on two. Each with whether its accesses write.
+const PATTERNS: [(&str, &[bool]); 7] = [
+    ("R[W]R", &[false, true, false]),
+    ("W[R]W", &[true, false, true]),
+    ("W[W]R", &[true, true, false]),
+    ("R[W]W", &[false, true, true]),
+    ("W[WW]W", &[true, true, true, true]),
+    ("W[RR]W", &[true, false, false, true]),
+    ("R[WW]R", &[false, true, true, false]),
+];
+
+/// How many of a thread's events may separate its two accesses, as in the paper's experiments.
+const DISTANCE: u32 = 100;
+
+/// How many accesses to a variable, on each side, are looked at for one that could intrude.
+const NEIGHBOURS: usize = 32;
+
+/// How often the same variables and locations are tried.
+const TRIES: u8 = 4;
+
+const MAX_VIOLATIONS: usize = 1000;
+
+type Sequence = SmallVec<[u32; 4]>;
+
+/// The name of the pattern of an atomicity violation.
+pub fn pattern(violation: &Finding) -> Option<&'static str> {
+    matching(violation.events.iter().map(|(_, event)| event))
+}
+
+fn matching<'a>(events: impl Iterator<Item = &'a Event> + Clone) -> Option<&'static str> {
+    let writes = events.map(|event| event.op.writes());
+    PATTERNS.iter().find(|(_, kinds)| writes.clone().eq(kinds.iter().copied())).map(|known| known.0)
+}
+
+pub(super) fn find(seqcheck: &mut SeqCheck<'_>, findings: &mut Findings) {
+    let mut accesses = Accesses::default();
+    let count = seqcheck.index.events.len() as u32;
+    for id in (0..count).filter(|&id| seqcheck.index.is_contended(id)) {
+        accesses.0.at(seqcheck.index.event(id).object).push(id);
+    }
+    let found = &mut findings.atomicity_violations;
+    let mut tries: FxHashMap<SmallVec<[_; 4]>, u8> = FxHashMap::default();
+    for last in 0..count {
+        if !seqcheck.index.is_contended(last) {
+            continue;
+        }
+        seqcheck.budget.spend(NEIGHBOURS * DISTANCE as usize / 4);
+        for sequence in accesses.ending_at(&seqcheck.index, last) {
+            if seqcheck.is_spent() || found.len() == MAX_VIOLATIONS {
+                break;
+            }
+            let events = sequence.iter().map(|&id| seqcheck.index.event(id));
+            let key = events.map(|event| (event.op.writes(), event.object, event.location));
+            let tries = tries.entry(key.collect()).or_default();
+            if *tries < TRIES {
+                *tries += 1;
+                let claim = Claim { sequence: sequence.to_vec(), ..Claim::default() };
+                if let Feasibility::Feasible(witness) = seqcheck.decide(&claim, Reach::Near) {
+                    *tries = TRIES;
+                    found.push(seqcheck.witnessed(&sequence, witness));
+                }
+            }
+        }
+        if seqcheck.is_spent() || found.len() == MAX_VIOLATIONS {
+            let limit = format!("atomicity was checked only up to event {} of {count}", last + 1);
+            return findings.limits.push(limit);
+        }
+    }
+}
+
+/// For each variable on which threads conflict, its accesses.
+#[derive(Default)]
+struct Accesses(Dense<Vec<u32>>);
+
+impl Accesses {
+    /// The sequences that fit a pattern, end with `last`, and are not plainly kept out by a lock.
+    fn ending_at(&self, index: &Index<'_>, last: u32) -> Vec<Sequence> {
+        let variable = |id| index.event(id).object;
+        let mut sequences: Vec<Sequence> = Vec::new();
+        let mut earlier = nearby(index, last, false);
+        if let Some(first) = earlier.clone().find(|&id| variable(id) == variable(last)) {
+            sequences.extend(self.intruders(index, first).map(|id| smallvec![first, id, last]));
+        }
+        if let Some(first) = earlier.next().filter(|&id| variable(id) != variable(last)) {
+            for one in self.intruders(index, first) {
+                for is_later in [true, false] {
+                    let other =
+                        nearby(index, one, is_later).find(|&id| variable(id) == variable(last));
+                    let both = other.map(|id| smallvec![first, id.min(one), id.max(one), last]);
+                    sequences.extend(both);
+                }
+            }
+        }
+        sequences.retain(|sequence| {
+            let guards = index.held_at(last).filter(|&acquire| acquire < sequence[0]);
+            let is_kept_out =
+                |acquire| guards.clone().any(|g| index.event(g).excludes(index.event(acquire)));
+            matching(sequence.iter().map(|&id| index.event(id))).is_some()
+                && !sequence[1..sequence.len() - 1]
+                    .iter()
+                    .flat_map(|&id| index.held_at(id))
+                    .any(is_kept_out)
+        });
+        sequences
+    }
+
+    /// Each other thread's nearest read and write of the variable of `access`, on each side of it.
+    fn intruders(&self, index: &Index<'_>, access: u32) -> impl Iterator<Item = u32> {
+        let all = self.0.get(index.event(access).object).map_or(&[][..], |all| all);
+        let (before, after) = all.split_at(all.partition_point(|&id| id < access));
+        let sides = after.iter().take(NEIGHBOURS).chain(before.iter().rev().take(NEIGHBOURS));
+        let mut seen = SmallVec::<[_; 16]>::new();
+        sides.copied().filter(move |&id| {
+            let kind = (index.event(id).thread, index.event(id).op.writes(), id < access);
+            let is_new = index.thread(id) != index.thread(access) && !seen.contains(&kind);
+            seen.extend(is_new.then_some(kind));
+            is_new
+        })
+    }
+}
+
+/// The contended accesses of the thread of `id` that are close after or before it, nearest first.
+fn nearby(index: &Index<'_>, id: u32, is_later: bool) -> impl Iterator<Item = u32> + Clone {
+    let (events, position) = (&index.threads[index.thread(id)], index.position(id));
+    let at = move |step| if is_later { Some(position + step) } else { position.checked_sub(step) };
+    let near = (1..=DISTANCE).map_while(move |step| events.get(at(step)? as usize).copied());
+    near.filter(|&id| index.is_contended(id))
+}

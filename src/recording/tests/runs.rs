@@ -1,0 +1,105 @@
+//! From a run's events to a recording, and from a witness back.
+
+use super::describe;
+use crate::analyses::{Analyser, Analysis};
+use crate::engine::OpKind::{self, *};
+use crate::engine::Ordering::{Acquire, Release};
+use crate::engine::{Lineage, Op, ThreadId};
+use crate::recording::{RecordedRun, Source};
+use crate::run::ThreadInfo;
+use crate::symbols::LockMode::{Exclusive, Shared};
+use crate::symbols::{Frame, Origin, Site, SiteInfo, Statement, Symbols};
+use crate::trace::{Event, Trace};
+
+/// Each site is the line of that number.
+struct Lines;
+
+impl Symbols for Lines {
+    fn info(&self, _: Site) -> SiteInfo {
+        SiteInfo::default()
+    }
+
+    fn frames(&self, Site(line): Site) -> Vec<Frame> {
+        let frame = |file: &str, origin| Frame {
+            function: String::new(),
+            file: file.into(),
+            path: None,
+            line,
+            column: 0,
+            origin,
+        };
+        vec![frame("std/src/ptr.rs", Origin::Std), frame("a.rs", Origin::User)]
+    }
+
+    fn lines(&self) -> Vec<(String, Vec<u32>)> {
+        Vec::new()
+    }
+}
+
+/// The recording of events by thread, kind, address and size. Their lines count from 1.
+fn record(events: &[(u32, OpKind, u64, u32)]) -> RecordedRun {
+    let event = |(line, &(thread, kind, address, size))| {
+        let statement = Statement { site: Site(line), ..Statement::default() };
+        Event::new(ThreadId(thread), Op { kind, statement, address, size })
+    };
+    let child = Lineage { parent: Some(ThreadId(0)), ordinal: 1, ..Lineage::default() };
+    let threads = [(Lineage::default(), None), (child, Some("io".to_owned()))]
+        .map(|(lineage, name)| ThreadInfo { lineage, name, steps: 0 });
+    let trace = Trace { events: (1..).zip(events).map(event).collect() };
+    RecordedRun::new(&trace, &threads, &Lines).unwrap()
+}
+
+#[test]
+fn only_the_bytes_in_conflict_become_variables() {
+    let run = record(&[
+        (0, Spawn, 1, 0),
+        (0, Write, 0x10, 8),
+        (1, Read, 0x14, 8),
+        (1, Store(Release), 0x20, 1),
+        (0, Free, 0x18, 16),
+        (0, Reuse, 0x10, 32),
+        (0, Write, 0x20, 1),
+        (0, Load(Acquire), 0x40, 1),
+        (1, Load(Acquire), 0x40, 1),
+    ]);
+    let expected = [
+        "main Fork io (thread 1) a.rs:1",
+        "main Write 0x14 a.rs:2",
+        "io (thread 1) Read 0x14 a.rs:3",
+        "io (thread 1) Read 0x18 a.rs:3",
+        "io (thread 1) Store 0x20 a.rs:4",
+        "main Write 0x18 a.rs:5",
+        "main Write 0x20 a.rs:5",
+    ];
+    assert_eq!(describe(&run.recording), expected);
+}
+
+#[test]
+fn locks_keep_their_modes_and_a_request_that_hangs_is_kept() {
+    let run = record(&[
+        (0, Unlock, 0x50, 4),
+        (0, TryLock(Shared), 0x50, 4),
+        (0, Acquired(Shared), 0x50, 4),
+        (1, Lock(Exclusive), 0x50, 4),
+        (0, Notify, 1, 0),
+    ]);
+    let expected = [
+        "main TryAcquireShared 0x50 a.rs:2",
+        "main Notify io (thread 1) a.rs:5",
+        "io (thread 1) Request 0x50 a.rs:4",
+    ];
+    assert_eq!(describe(&run.recording), expected);
+    assert_eq!(run.recording.events().map(|id| run.origin(id)).collect::<Vec<_>>(), [1, 4, 3]);
+}
+
+#[test]
+fn a_witness_is_a_schedule_of_the_run() {
+    let section =
+        |thread| [Lock(Exclusive), Acquired(Exclusive), Unlock].map(|k| (thread, k, 0x50, 4));
+    let start = [(0, Spawn, 1, 0), (0, Write, 0x10, 8)];
+    let run = record(&[&start[..], &section(0), &section(1), &[(1, Free, 0, 64)]].concat());
+    let mut analyser = Analyser::new(Source::Memory(&run.recording));
+    assert!(analyser.run(Analysis::Hb).unwrap().races.is_empty());
+    let races = analyser.run(Analysis::SeqCheck).unwrap().races;
+    assert_eq!(run.schedule(races[0].witness.as_ref().unwrap()), [0, 5, 7, 8, 1]);
+}
