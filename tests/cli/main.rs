@@ -22,3 +22,4 @@ mod special;
 mod suites;
 mod support;
 mod surroundings;
+mod traces;

@@ -18,6 +18,7 @@ mod results;
 mod subjects;
 mod suite;
 mod symbols;
+mod trace_file;
 mod wanted;
 mod whole_file;
 mod worker;

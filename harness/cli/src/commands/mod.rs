@@ -1,8 +1,10 @@
 //! The commands. Each is a file with an `Args` and a `run`.
 
 mod compile;
+mod convert;
 mod exec;
 mod merge;
+mod predict;
 mod replay;
 mod run;
 mod test;
@@ -25,6 +27,8 @@ pub enum Command {
     Cxx(compile::Args),
     Exec(exec::Args),
     Replay(replay::Args),
+    Predict(predict::Args),
+    Convert(convert::Args),
     Merge(merge::Args),
 }
 
@@ -37,6 +41,8 @@ impl Command {
             Self::Cxx(args) => compile::run(Language::Cxx, args),
             Self::Exec(args) => exec::run(args),
             Self::Replay(args) => replay::run(args),
+            Self::Predict(args) => predict::run(args),
+            Self::Convert(args) => convert::run(args),
             Self::Merge(args) => merge::run(args),
         }
     }

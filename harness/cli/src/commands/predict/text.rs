@@ -1,0 +1,130 @@
+//! The results as text.
+
+use std::fmt::Write;
+
+use clap::builder::styling::AnsiColor;
+use racefuzz::analyses::{self, Analysis, Finding, Findings, Worth};
+use racefuzz::recording::Space;
+use racefuzz::report::Shape;
+use racefuzz::report::text::printable;
+
+use super::results::{Merged, Results};
+use crate::printer::say;
+
+/// How much of a witness's end is shown.
+const TURNS: usize = 8;
+
+/// Goes to standard error, since a converted trace may be going to standard output.
+pub fn warn(warning: &str) {
+    let style = AnsiColor::Yellow.on_default().bold();
+    anstream::eprintln!("{style}warning{style:#}: {}", printable(warning));
+}
+
+fn counted(count: impl TryInto<u64>, noun: &str) -> String {
+    match count.try_into().unwrap_or(u64::MAX) {
+        1 => format!("1 {noun}"),
+        count => format!("{count} {noun}s"),
+    }
+}
+
+/// Prints up to `show` results of each kind, and then a line for each analysis.
+pub fn print(results: &Results<'_>, show: usize) {
+    results.summary.warnings.iter().for_each(|warning| warn(warning));
+    let merged = results.merged();
+    for (shape, noun) in [
+        (Shape::Race, "race"),
+        (Shape::Deadlock, "deadlock"),
+        (Shape::Atomicity, "atomicity violation"),
+    ] {
+        let mut alike = merged.iter().filter(|result| result.shape == shape);
+        alike.by_ref().take(show).for_each(|result| say(describe(results, result)));
+        if let left @ 1.. = alike.count() {
+            say(format_args!("{} not shown; see `--show` and `--json`\n", counted(left, noun)));
+        }
+    }
+    let threads = counted(results.summary.names.count(Space::Thread), "thread");
+    say(format_args!("{} of {threads}", counted(results.summary.records, "event")));
+    for (analysis, findings) in results.findings {
+        say(format_args!("  {:<9}{}", analysis.name(), tally(*analysis, findings)));
+        findings.limits.iter().for_each(|limit| say(format_args!("{:11}limit: {limit}", "")));
+    }
+}
+
+fn tally(analysis: Analysis, findings: &Findings) -> String {
+    let worths = [
+        (Worth::Witnessed, "witnessed"),
+        (Worth::Sound, "sound for the trace"),
+        (Worth::Candidate, "unproved"),
+        (Worth::Refuted, "refuted"),
+    ];
+    let parts = worths.into_iter().filter_map(|(worth, word)| {
+        let count = findings.races.iter().filter(|race| race.worth == worth).count();
+        (count > 0).then(|| format!("{count} {word}"))
+    });
+    let mut line = counted(findings.races.len(), "race");
+    if !findings.races.is_empty() {
+        let events = counted(findings.racy_events, "racy event");
+        line += &format!(" ({}), {events}", parts.collect::<Vec<_>>().join(", "));
+    }
+    if analysis == Analysis::SeqCheck {
+        let violations = counted(findings.atomicity_violations.len(), "atomicity violation");
+        line += &format!(", {}, {violations}", counted(findings.deadlocks.len(), "deadlock"));
+    }
+    line
+}
+
+fn describe(results: &Results<'_>, result: &Merged<'_>) -> String {
+    let Finding { events, worth, .. } = result.finding;
+    let (kind, title) = match result.shape {
+        Shape::Race => {
+            let verb = if *worth == Worth::Witnessed { "can" } else { "may" };
+            ("data-race", format!("two accesses to `{}` {verb} meet", results.object(&events[0].1)))
+        }
+        Shape::Deadlock => {
+            ("deadlock", format!("{} threads can wait for each other's locks", events.len()))
+        }
+        Shape::Atomicity => {
+            let pattern = analyses::pattern(result.finding).unwrap_or_default();
+            (
+                "atomicity-violation",
+                format!("another thread can come between two accesses: {pattern}"),
+            )
+        }
+    };
+    let (level, colour) = match (result.shape, worth) {
+        (Shape::Atomicity, _) => ("note", AnsiColor::BrightGreen),
+        (_, Worth::Witnessed | Worth::Sound) => ("error", AnsiColor::BrightRed),
+        _ => ("warning", AnsiColor::Yellow),
+    };
+    let mut lines = Vec::new();
+    for (index, (_, event)) in events.iter().enumerate() {
+        let (thread, object) = (results.thread(event), results.object(event));
+        let deed = if result.shape == Shape::Deadlock {
+            let holder = results.thread(&events[(index + 1) % events.len()].1);
+            format!("waits for `{object}`, which \"{holder}\" holds")
+        } else {
+            format!("{} `{object}`", if event.op.writes() { "writes" } else { "reads" })
+        };
+        lines.push(format!("--> {}: \"{thread}\" {deed}", results.location(event)));
+    }
+    lines.push(format!("  = {}", result.verdict()));
+    if result.shape == Shape::Atomicity {
+        lines.push("  = it is a bug only if the two were meant to be atomic".to_owned());
+    }
+    if let Some((prefix, turns)) = results.turns(result.finding) {
+        let hidden = turns.len().saturating_sub(TURNS);
+        lines.push(match prefix {
+            0 => "  = witness:".to_owned(),
+            _ => format!("  = witness: {} as recorded, and then", counted(prefix, "event")),
+        });
+        lines.extend((hidden > 0).then(|| format!("      … {}", counted(hidden, "turn"))));
+        lines.extend(turns[hidden..].iter().map(|turn| {
+            let events = counted(turn.events, "event");
+            format!("      \"{}\" runs {events}, to {}", turn.thread, turn.until)
+        }));
+    }
+    let style = colour.on_default().bold();
+    let mut text = format!("{style}{level}[{kind}]{style:#}: {}\n", printable(&title));
+    lines.iter().for_each(|line| _ = writeln!(text, "  {}", printable(line)));
+    text
+}
