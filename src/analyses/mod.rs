@@ -10,7 +10,7 @@ mod findings;
 mod hb;
 mod hybrid;
 mod sdp;
-pub mod seqcheck;
+pub(crate) mod seqcheck;
 mod shb;
 mod stream;
 #[cfg(test)]
@@ -18,7 +18,7 @@ mod tests;
 mod vindicate;
 mod wcp;
 mod wdp;
-pub mod witness;
+pub(crate) mod witness;
 
 use std::borrow::Cow;
 

@@ -110,9 +110,8 @@ impl Scheduler<'_> {
     /// Whether `node` can run, and its running can get in no other thread's way.
     fn is_harmless(&self, node: Node) -> bool {
         let facts = self.graph.at(node);
-        !(facts.is_write || facts.is_glued)
-            && !self.graph.window.index.event(facts.event).op.acquires()
-            && self.obstacle(node).is_none()
+        let acquires = self.graph.window.index.event(facts.event).op.acquires();
+        !(facts.is_write || facts.is_glued || acquires) && self.obstacle(node).is_none()
     }
 
     fn obstacle(&self, node: Node) -> Option<Obstacle> {

@@ -12,10 +12,13 @@ pub struct Section {
     pub release: u32,
 }
 
+/// The sections of one thread under one hold, in order, each with its acquisition.
+type Log = Vec<(u32, Section)>;
+
 #[derive(Default)]
 pub struct Sections {
-    /// By hold and then by thread, in order, each after its acquisition.
-    logs: Dense<Vec<(Thread, Vec<(u32, Section)>)>>,
+    /// By hold and then by thread.
+    logs: Dense<Vec<(Thread, Log)>>,
     times: Vec<u32>,
     /// How many times have been dropped from the front.
     dropped: usize,
@@ -82,7 +85,7 @@ impl Sections {
         });
     }
 
-    fn rivals(&self, hold: Hold) -> impl Iterator<Item = &(Thread, Vec<(u32, Section)>)> {
+    fn rivals(&self, hold: Hold) -> impl Iterator<Item = &(Thread, Log)> {
         hold.excluded().filter_map(|other| self.logs.get(other)).flatten()
     }
 }
