@@ -85,6 +85,13 @@ impl Racefuzz {
         command
     }
 
+    /// A subcommand that needs no crate.
+    pub fn offline(&self, subcommand: &str) -> Command {
+        let mut command = Command::new(&self.0);
+        command.args(["racefuzz", subcommand]);
+        command
+    }
+
     pub fn replay(&self, fixture: &Fixture, seed: &str) -> Invocation {
         Invocation(self.command("replay", fixture)).arg(seed)
     }

@@ -17,7 +17,7 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use clap::{Parser, Subcommand};
 
-use benchmarks::{c, crates, jobs, memory, replay, scale, search, speed, twins};
+use benchmarks::{c, crates, jobs, memory, predict, replay, scale, search, speed, twins};
 use command::Racefuzz;
 use goals::Goals;
 
@@ -47,6 +47,8 @@ enum Benchmark {
     Jobs(jobs::Options),
     /// Resident memory during a long campaign
     Memory(memory::Options),
+    /// Events per second of the analyses of traces, on one core
+    Predict(predict::Options),
     /// The cost of long runs, and of many threads
     Scale,
     /// Published crates' own tests, unmodified
@@ -79,5 +81,6 @@ fn measure(Arguments { benchmark, racefuzz }: Arguments) -> Result<Goals> {
         Benchmark::Scale => scale::run(&racefuzz),
         Benchmark::Crates(options) => crates::run(&racefuzz, &options),
         Benchmark::Memory(options) => memory::run(&racefuzz, &options),
+        Benchmark::Predict(options) => predict::run(&racefuzz, &options),
     }
 }

@@ -4,6 +4,7 @@ pub mod c;
 pub mod crates;
 pub mod jobs;
 pub mod memory;
+pub mod predict;
 pub mod replay;
 pub mod scale;
 pub mod search;
