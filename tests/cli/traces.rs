@@ -77,7 +77,69 @@ impl Folder {
 
 #[test]
 fn the_text_explains_each_result() {
-    insta::assert_snapshot!(Folder::with(BUGS).expect("predict trace", Exit::Found).stdout);
+    let outcome = Folder::with(BUGS).expect("predict trace", Exit::Found);
+    insta::assert_snapshot!(outcome.stdout, @r#"
+    error[data-race]: two accesses to `flag` can meet
+      --> a.rs:2: "main" writes `flag`
+      --> b.rs:6: "worker" writes `flag`
+        = has a checked witness; found by wdp, seqcheck
+        = witness: 1 event as recorded, and then
+            "worker" runs 6 events, to b.rs:6
+            "main" runs 1 event, to a.rs:2
+
+    error[deadlock]: 2 threads can wait for each other's locks
+      --> a.rs:4: "main" waits for `B`, which "worker" holds
+      --> b.rs:2: "worker" waits for `A`, which "main" holds
+        = has a checked witness; found by seqcheck
+        = witness: 2 events as recorded, and then
+            "main" runs 1 event, to a.rs:3
+            "worker" runs 1 event, to b.rs:1
+
+    note[atomicity-violation]: another thread can come between two accesses: W[WW]W
+      --> a.rs:2: "main" writes `flag`
+      --> b.rs:3: "worker" writes `count`
+      --> b.rs:6: "worker" writes `flag`
+      --> a.rs:5: "main" writes `count`
+        = has a checked witness; found by seqcheck
+        = it is a bug only if the two were meant to be atomic
+        = witness: 1 event as recorded, and then
+            "main" runs 1 event, to a.rs:2
+            "worker" runs 5 events, to b.rs:5
+            "main" runs 2 events, to a.rs:4
+            "worker" runs 1 event, to b.rs:6
+            "main" runs 1 event, to a.rs:5
+
+    note[atomicity-violation]: another thread can come between two accesses: W[WW]W
+      --> b.rs:3: "worker" writes `count`
+      --> a.rs:2: "main" writes `flag`
+      --> a.rs:5: "main" writes `count`
+      --> b.rs:6: "worker" writes `flag`
+        = has a checked witness; found by seqcheck
+        = it is a bug only if the two were meant to be atomic
+        = witness: 1 event as recorded, and then
+            "worker" runs 5 events, to b.rs:5
+            "main" runs 6 events, to a.rs:7
+            "worker" runs 1 event, to b.rs:6
+
+    note[atomicity-violation]: another thread can come between two accesses: W[W]R
+      --> b.rs:3: "worker" writes `count`
+      --> a.rs:5: "main" writes `count`
+      --> b.rs:8: "worker" reads `count`
+        = has a checked witness; found by seqcheck
+        = it is a bug only if the two were meant to be atomic
+        = witness: 2 events as recorded, and then
+            "worker" runs 5 events, to b.rs:5
+            "main" runs 5 events, to a.rs:7
+            "worker" runs 3 events, to b.rs:8
+
+    16 events of 2 threads
+      hb       0 races
+      shb      0 races
+      wcp      0 races
+      sdp      0 races
+      wdp      1 race (1 witnessed), 1 racy event
+      seqcheck 1 race (1 witnessed), 1 racy event, 1 deadlock, 3 atomicity violations
+    "#);
 }
 
 #[test]
