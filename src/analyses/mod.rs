@@ -61,6 +61,12 @@ impl Analysis {
     }
 }
 
+/// WCP and SDP can report a false race where one lock is handed over for another.
+fn sound_if_nested(races: Races) -> (Races, Worth) {
+    let worth = if races.is_nested { Worth::Sound } else { Worth::Candidate };
+    (races, worth)
+}
+
 /// Runs analyses on one trace, and keeps what they can share.
 pub struct Analyser<'a> {
     source: Source<'a>,
@@ -88,8 +94,8 @@ impl<'a> Analyser<'a> {
             Analysis::Hb => (self.detect(hb::Hb::default(), 1)?, Worth::Sound),
             Analysis::Shb => (self.detect(shb::Shb::default(), 1)?, Worth::Sound),
             Analysis::Hybrid => (self.survey(|_| hybrid::Hybrid::default(), 1)?, Worth::Candidate),
-            Analysis::Wcp => (self.survey(|_| wcp::Wcp::default(), 1)?, Worth::Sound),
-            Analysis::Sdp => (self.survey(|_| sdp::Sdp::default(), 1)?, Worth::Sound),
+            Analysis::Wcp => sound_if_nested(self.survey(|_| wcp::Wcp::default(), 1)?),
+            Analysis::Sdp => sound_if_nested(self.survey(|_| sdp::Sdp::default(), 1)?),
             Analysis::Dc => return self.vindicated(|_| dc::Dc::default()),
             Analysis::Wdp => return self.vindicated(|census| wdp::Wdp::new(census.has_branches)),
             Analysis::SeqCheck => {

@@ -272,6 +272,7 @@ impl<'a, O: Order> Detector<'a, O> {
     fn release(&mut self, id: u32, thread: Thread, lock: u32) {
         let own = self.threads.at(thread);
         let index = own.held.iter().rposition(|open| open.hold.lock() == lock);
+        self.races.is_nested &= index == Some(own.held.len() - 1);
         let section = own.held.remove(index.expect("the trace is well formed"));
         if O::COMMON_LOCK != CommonLock::Impossible {
             own.lockset = self.locksets.without(own.lockset, section.hold);

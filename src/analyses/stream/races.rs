@@ -33,6 +33,8 @@ pub struct Races {
     pub racy_events: u64,
     /// Whether `distinct` has every distinct race.
     pub has_every_pair: bool,
+    /// Whether each release was of the lock that its thread took last.
+    pub is_nested: bool,
     places: FxHashMap<(u32, Location, Location), u32>,
     per_race: usize,
     spare: usize,
@@ -46,6 +48,7 @@ impl Races {
             distinct: Vec::new(),
             racy_events: 0,
             has_every_pair: true,
+            is_nested: true,
             places: FxHashMap::default(),
             per_race,
             spare: 0,

@@ -71,7 +71,8 @@ fn each_result_is_worth_what_it_says() {
         assert!(races(&recording, Wdp).is_superset(&bugs.races), "WDP misses one in {text}");
         assert!(races(&recording, Shb).is_subset(&bugs.races), "SHB invents one in {text}");
         let has_bug = !bugs.races.is_empty() || bugs.can_get_stuck;
-        assert!(has_bug || races(&recording, Sdp).is_empty(), "SDP is unsound for {text}");
+        let is_claimed = run(&recording, Sdp).races.iter().any(|race| race.worth == Worth::Sound);
+        assert!(has_bug || !is_claimed, "SDP is unsound for {text}");
         for race in [Dc, Wdp].into_iter().flat_map(|analysis| run(&recording, analysis).races) {
             let is_real = pairs([&race]).is_subset(&bugs.races);
             match race.worth {

@@ -123,3 +123,13 @@ fn a_meaningless_query_is_an_error() {
     assert_eq!(seqcheck.check(&[a, a], &[]), Err(QueryError::Repeated(a)));
     assert_eq!(seqcheck.check(&[a, b, c], &[(a, c)]), Err(QueryError::NotNeighbours(a, c)));
 }
+
+#[test]
+fn wcp_and_sdp_promise_nothing_where_sections_do_not_nest() {
+    let text = "a: acq(m) acq(n) rel(m) w(x) rel(n); b: acq(m) acq(n) rel(n) w(x) rel(m)";
+    for (analysis, worth) in
+        [(Wcp, Worth::Candidate), (Sdp, Worth::Candidate), (Wdp, Worth::Refuted)]
+    {
+        assert_eq!(run(&script(text), analysis).races[0].worth, worth, "{analysis:?}");
+    }
+}
