@@ -148,3 +148,9 @@ pub(super) fn words(kind: OpKind) -> (&'static str, &'static str) {
         _ => ("call", "calls"),
     }
 }
+
+/// The name of the lock or memory that is mentioned after `index` others: `A` to `Z`, then `A2`.
+pub(super) fn letter(index: usize) -> String {
+    let letter = char::from(b'A' + (index % 26) as u8);
+    if index < 26 { letter.into() } else { format!("{letter}{}", index / 26 + 1) }
+}

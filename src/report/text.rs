@@ -3,6 +3,7 @@
 //! The strings always carry ANSI styles, for the printer to strip, and end without a newline.
 //! Nothing that came from the program under test can add an escape sequence of its own.
 
+mod excerpts;
 mod fates;
 mod labels;
 mod numbers;
@@ -10,8 +11,10 @@ mod printable;
 mod snippets;
 mod source;
 mod status;
+mod story;
 #[cfg(test)]
 mod tests;
+mod timeline;
 
 use annotate_snippets::{Group, Level, Message, Padding, Renderer};
 
@@ -19,6 +22,8 @@ pub use self::fates::{fates, verdict};
 pub use self::labels::thread_name;
 use self::numbers::{counted, grouped};
 pub use self::status::{summary, test_line};
+pub use self::story::story_height;
+pub use self::timeline::{View, timeline};
 use super::{Finding, Kind, TestReport};
 
 /// Whether a finding fails the command.
@@ -46,6 +51,7 @@ pub fn finding(
 ) -> String {
     let mut sections = vec![what_happened(finding, severity)];
     sections.extend(likely_cause(finding));
+    sections.extend(how_it_happens(finding));
     sections.push(how_to_repeat(finding, test, replay_command));
     let text = Renderer::styled().render(&sections);
     // The renderer indents even the empty lines of a message.
@@ -78,6 +84,17 @@ fn likely_cause(finding: &Finding) -> Option<Group<'static>> {
             .elements(snippets::show(&labels::of_steps(&finding.likely_cause)))
             .element(Padding)
     })
+}
+
+fn how_it_happens(finding: &Finding) -> Option<Group<'static>> {
+    let story = finding.story.as_ref().filter(|story| !story.turns.is_empty())?;
+    let (title, table) = story::show(story, finding.preemptions?);
+    Some(
+        Level::NOTE
+            .secondary_title(title)
+            .element(Level::NOTE.no_name().message(table))
+            .element(Padding),
+    )
 }
 
 fn how_to_repeat(finding: &Finding, test: &TestReport, replay_command: &str) -> Group<'static> {

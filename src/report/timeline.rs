@@ -295,6 +295,14 @@ impl Timeline {
         }
     }
 
+    /// A [pre-emption](TurnEnd::Preempted), in words that follow its thread's name.
+    pub fn preemption(&self, before: Option<Action>, object: Option<Object>) -> String {
+        match before {
+            Some(action) => format!("is pre-empted before it {}", self.phrase(action, object)),
+            None => "is pre-empted".into(),
+        }
+    }
+
     /// `value` as text. Large numbers are more often bits than counts.
     pub fn value(&self, value: Value) -> String {
         match value {

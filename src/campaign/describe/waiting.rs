@@ -1,7 +1,7 @@
 //! Deadlocks and livelocks: who waits for what, and who holds it.
 
 use super::Sighting;
-use crate::campaign::parties::Cast;
+use crate::campaign::parties::{Cast, letter};
 use crate::engine::OpKind;
 use crate::report::{Kind, Party};
 use crate::run::{Act, Waiter, WaitsFor, lock_cycle};
@@ -126,10 +126,8 @@ impl LockNames {
             self.0.push(op.address);
             self.0.len() - 1
         });
-        let letter = char::from(b'A' + (index % 26) as u8);
-        let round = if index < 26 { String::new() } else { (index / 26 + 1).to_string() };
         let is_shared =
             matches!(op.kind, OpKind::Lock(LockMode::Shared) | OpKind::Acquired(LockMode::Shared));
-        format!("lock {letter}{round}{}", if is_shared { " for reading" } else { "" })
+        format!("lock {}{}", letter(index), if is_shared { " for reading" } else { "" })
     }
 }
