@@ -114,6 +114,9 @@ impl RunState {
 
     /// Has the scheduler return once the running fiber stops.
     pub fn interrupt(&mut self, interruption: Interruption) {
+        if let Interruption::End(End::Freed { access, .. }) = interruption {
+            self.run.note_mishap(access);
+        }
         self.interruption = Some(Box::new(interruption));
     }
 
@@ -152,8 +155,11 @@ impl Runtime {
     }
 
     /// The running thread at `statement`, where what it does there has no operation of its own.
-    pub fn act(&self, statement: Statement) -> Act {
-        (self.current, Op::bare(OpKind::External, statement))
+    /// A logged run notes the moment.
+    pub fn act(&mut self, statement: Statement) -> Act {
+        let act = (self.current, Op::bare(OpKind::External, statement));
+        self.now.run.note_mishap(act);
+        act
     }
 }
 

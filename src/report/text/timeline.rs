@@ -14,8 +14,10 @@ use super::labels::thread_name;
 use super::numbers::{counted, grouped};
 use super::printable;
 use super::story::{BOLD, DECISIVE, GUTTER, PREEMPTION};
-use crate::report::Location;
+use crate::report::{Finding, Location};
 use crate::report::timeline::{PlaceIndex, ThreadIndex, Timeline, Turn, TurnEnd};
+
+const DEFAULT_WIDTH: usize = 120;
 
 /// The widest column, and the room for text that the last one keeps.
 const MAX_PITCH: usize = 32;
@@ -39,12 +41,19 @@ pub struct View {
 }
 
 impl View {
-    /// The width where there is no terminal.
-    pub const DEFAULT_WIDTH: usize = 120;
+    /// The width that `COLUMNS` asks for, or else that of the `terminal`, or else a usual one.
+    pub fn width_or(terminal: Option<usize>) -> usize {
+        let asked = std::env::var("COLUMNS").ok().and_then(|text| text.trim().parse().ok());
+        asked.filter(|&width| width > 0).or(terminal).unwrap_or(DEFAULT_WIDTH)
+    }
 }
 
-/// `timeline` as `view` has it.
-pub fn timeline(timeline: &Timeline, view: &View) -> String {
+/// The timeline of `finding`, as `view` has it.
+pub fn timeline(finding: &Finding, view: &View) -> String {
+    let kind = super::code(finding.kind);
+    let Some(timeline) = finding.timeline.as_deref() else {
+        return format!("the {kind} finding has no timeline: no short run shows it");
+    };
     let windows = windows(timeline, view);
     let turns_in = |window: &Range<u32>| {
         let first = timeline
@@ -83,8 +92,7 @@ pub fn timeline(timeline: &Timeline, view: &View) -> String {
 
     let (steps, turns) =
         (counted(count.into(), "step"), counted(timeline.turns.len() as u64, "turn"));
-    sheet
-        .remark(&format!("timeline: {steps} in {turns}; `>` marks a pre-emption, `!` the finding"));
+    sheet.remark(&format!("timeline[{kind}]: {steps} in {turns}"));
     if timeline.omitted > 0 {
         sheet.remark(&format!("({} early operations were not kept)", grouped(timeline.omitted)));
     }

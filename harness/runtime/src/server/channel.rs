@@ -30,6 +30,9 @@ pub fn receive<T: DeserializeOwned>() -> T {
 }
 
 pub fn send(message: &impl Serialize) {
+    if super::debugger::is_present() {
+        return;
+    }
     let mut frame = racefuzz::wire::frame(message);
     transfer(libc::SYS_write, &mut frame);
 }

@@ -6,6 +6,8 @@
 
 mod channel;
 mod checkpoint;
+pub mod debugger;
+mod inspector;
 mod scheduler;
 
 use std::ffi::{c_char, c_int};
@@ -71,6 +73,7 @@ fn start_up() {
     std::panic::set_hook(Box::new(|panic| sys::die(&panic.to_string())));
     let setup: Setup = channel::receive();
     let loaded = Loaded::find();
+    debugger::start(loaded.own_code.clone());
     let process = Process::new(
         std::ffi::CString::new(
             std::env::var("RACEFUZZ_TEMPORARY").unwrap_or("/nonexistent".into()),
@@ -216,6 +219,9 @@ fn run(
     }
     with(|runtime| {
         checkpoint.restore(runtime, Run::new(&job.plan, job.observe));
+        if job.plan.logged {
+            runtime.now.run.inspect_with(inspector::new());
+        }
         runtime.sites.set_watched(&job.plan, true);
         runtime.sites.needs_context = with_context;
     });
