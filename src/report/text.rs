@@ -87,7 +87,9 @@ fn likely_cause(finding: &Finding) -> Option<Group<'static>> {
 }
 
 fn how_it_happens(finding: &Finding) -> Option<Group<'static>> {
-    let story = finding.story.as_ref().filter(|story| !story.turns.is_empty())?;
+    // A story of one step says no more than the finding.
+    let story = finding.story.as_ref();
+    let story = story.filter(|it| it.turns.iter().flat_map(|turn| &turn.steps).count() > 1)?;
     let (title, table) = story::show(story, finding.preemptions?);
     Some(
         Level::NOTE

@@ -130,6 +130,8 @@ pub enum Action {
     Sleep,
     /// It offers to let others run.
     Yield,
+    /// It goes round a loop without synchronising.
+    Spin,
     /// It calls the operating system.
     Call,
     /// It panics.
@@ -288,6 +290,7 @@ impl Timeline {
             Action::Wake => format!("wakes {it}"),
             Action::Sleep => "sleeps".into(),
             Action::Yield => "yields".into(),
+            Action::Spin => "spins".into(),
             Action::Call => "calls the system".into(),
             Action::Panic => "panics".into(),
             Action::Crash => "crashes".into(),

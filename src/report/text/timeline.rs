@@ -14,8 +14,8 @@ use super::labels::thread_name;
 use super::numbers::{counted, grouped};
 use super::printable;
 use super::story::{BOLD, DECISIVE, GUTTER, PREEMPTION};
-use crate::report::{Finding, Location};
 use crate::report::timeline::{PlaceIndex, ThreadIndex, Timeline, Turn, TurnEnd};
+use crate::report::{Finding, Location};
 
 const DEFAULT_WIDTH: usize = 120;
 

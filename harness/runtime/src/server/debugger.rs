@@ -109,8 +109,8 @@ impl Session {
                     && (address as *const [u8; 7]).read() == SIGNAL_RETURN;
                 if is_handler {
                     let registers = &(*((frame + 16) as *const libc::ucontext_t)).uc_mcontext.gregs;
-                    let [at, stack, frame] =
-                        [libc::REG_RIP, libc::REG_RSP, libc::REG_RBP].map(|name| registers[name as usize] as usize);
+                    let [at, stack, frame] = [libc::REG_RIP, libc::REG_RSP, libc::REG_RBP]
+                        .map(|name| registers[name as usize] as usize);
                     // Like a return address, it must lie just past the start of its instruction.
                     [at + 1, stack, frame]
                 } else {
