@@ -95,7 +95,7 @@ impl<'a> Findings<'a> {
     }
 
     /// All that a run of `seed` shows, given its outcome.
-    fn sightings(&self, seed: &Seed, outcome: &Outcome) -> Vec<Sighting> {
+    pub fn sightings(&self, seed: &Seed, outcome: &Outcome) -> Vec<Sighting> {
         let mut sightings = describe::sightings(outcome, &self.cast(outcome));
         if let Some(trace) = outcome.trace.as_ref().filter(|_| seed.check_ordering) {
             let analysis = predict::analyse(trace, &outcome.threads, self.target.symbols);

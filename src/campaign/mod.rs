@@ -9,6 +9,7 @@ mod batch;
 mod conditions;
 mod coverage;
 mod describe;
+mod explain;
 mod fates;
 mod findings;
 mod given;

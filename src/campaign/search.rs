@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 
 use super::batch::{Batch, Executed};
 use super::coverage::Coverage;
+use super::explain::explain;
 use super::findings::Findings;
 use super::planner::{Aim, Planner};
 use super::repetition::Sample;
@@ -90,6 +91,7 @@ pub fn replay(target: &Target<'_>, seed: &Seed, executor: &mut dyn Executor) -> 
     let result = result.map_err(|error| ExecutorError::Failed(error.to_string()));
     let mut report = tally.report(target, findings, result);
     report.seconds = started.elapsed().as_secs_f64();
+    explain(target, &mut report, executor);
     // Only findings and warnings have seeds, so a replay that shows neither has failed.
     if report.findings.is_empty() && report.warnings.is_empty() && report.status != Status::Error {
         report.status = Status::Error;
@@ -283,7 +285,8 @@ impl<'a> Campaign<'a> {
         let result = result.and_then(|()| self.check_whether_it_ever_passes(executor));
         let result = result.and_then(|()| self.check_whether_it_repeats(executor));
         let candidates = self.planner.fates.report(&self.findings.places);
-        let report = self.tally.report(self.target, self.findings, result);
+        let mut report = self.tally.report(self.target, self.findings, result);
+        explain(self.target, &mut report, executor);
         TestReport { seconds, candidates, coverage: self.coverage.series(), ..report }
     }
 

@@ -153,7 +153,7 @@ pub enum Object {
 }
 
 /// The contents of at most eight bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Value {
     /// A number. Its type is not known, so eight bytes count as signed and fewer as unsigned.

@@ -1,5 +1,7 @@
 //! Bugs from published crates are found, and the releases that fixed them are clean.
 
+mod stories;
+
 use racefuzz::report::Kind::{self, DataRace, Deadlock, DoubleFree, Livelock, Panic, UseAfterFree};
 use racefuzz::report::{Finding, Status};
 

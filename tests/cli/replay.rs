@@ -1,5 +1,7 @@
 //! A seed repeats its run, wherever it is replayed, or says why it cannot.
 
+mod views;
+
 use std::os::unix::process::CommandExt;
 use std::{io, mem};
 

@@ -10,6 +10,7 @@ mod primitives;
 mod process;
 mod runs;
 mod scenarios;
+mod stories;
 mod tasks;
 mod threads;
 mod unwinding;

@@ -147,6 +147,7 @@ fn a_bad_variable_is_named() {
         ("RACEFUZZ_RUNS", "0"),
         ("RACEFUZZ_STRATEGY", "fastest"),
         ("RACEFUZZ_REPLAY", "12"),
+        ("RACEFUZZ_TIMELINE", "maybe"),
     ] {
         let (passed, output) = run(&["clean"], &[(name, value)]);
         assert!(!passed && output.contains(&format!("{name}={value:?} is not")), "{output}");
@@ -221,4 +222,13 @@ fn other_aborts_still_end_the_process() {
     shell.args(["-c", r#"ulimit -c 0; exec "$0" "$@""#]).arg(std::env::current_exe().unwrap());
     let (status, output) = launch(shell, &["aborts_after_surviving"], &[]);
     assert!(status.signal() == Some(6) && output.contains("survived"), "{status}: {output}");
+}
+
+#[test]
+fn a_variable_adds_the_timeline_to_the_story() {
+    for (value, is_shown) in [("1", true), ("0", false)] {
+        let (_, output) = run(&["racy"], &[("RACEFUZZ_TIMELINE", value)]);
+        assert!(output.contains("how it happens, with 1 pre-emption"), "{output}");
+        assert_eq!(output.contains("timeline[panic]"), is_shown, "{output}");
+    }
 }

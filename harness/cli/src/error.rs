@@ -10,6 +10,8 @@ use crate::{build, symbols};
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
+    Debugger(#[from] crate::worker::debugger::Error),
+    #[error(transparent)]
     Build(#[from] build::Error),
     #[error(transparent)]
     Symbols(#[from] symbols::Error),

@@ -22,6 +22,7 @@ pub struct Environment {
     search: Option<Search>,
     replay: Option<Seed>,
     json_folder: Option<PathBuf>,
+    timeline: Option<Switch>,
 }
 
 impl Environment {
@@ -31,6 +32,7 @@ impl Environment {
             runs: variable("RACEFUZZ_RUNS", "a positive number")?,
             search: variable("RACEFUZZ_STRATEGY", "a strategy")?,
             replay: variable("RACEFUZZ_REPLAY", "a finding's seed")?,
+            timeline: variable("RACEFUZZ_TIMELINE", "1 or 0")?,
             json_folder: env::var_os("RACEFUZZ_JSON_DIR").filter(|v| !v.is_empty()).map(Into::into),
         })
     }
@@ -44,16 +46,32 @@ impl Environment {
             search: self.search.unwrap_or(config.search),
             ..config.clone()
         };
-        let report = match self.replay.filter(|seed| config.is_named_by(seed)) {
+        let mut report = match self.replay.filter(|seed| config.is_named_by(seed)) {
             Some(seed) => config.repeat(seed, Hint::variables(), body),
             None => config.search(Hint::variables(), body),
         };
+        report.shows_timelines = self.timeline.is_some_and(|switch| switch.0);
         if let Some(folder) = self.json_folder {
             save(&report, &folder).map_err(|error| {
                 format!("{report}\n\nRACEFUZZ_JSON_DIR: cannot write to {folder:?}: {error}")
             })?;
         }
         Ok(report)
+    }
+}
+
+/// On or off.
+struct Switch(bool);
+
+impl FromStr for Switch {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.to_ascii_lowercase().as_str() {
+            "1" | "true" | "yes" | "on" => Ok(Self(true)),
+            "0" | "false" | "no" | "off" => Ok(Self(false)),
+            _ => Err("it can only be on or off"),
+        }
     }
 }
 

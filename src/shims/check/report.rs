@@ -6,7 +6,7 @@ use std::io::Write;
 use anstream::adapter::strip_str;
 
 use super::hint::{self, Hint};
-use crate::report::text::{self, Severity};
+use crate::report::text::{self, Severity, View};
 use crate::report::{self, TestReport};
 pub use crate::report::{Kind, Status};
 
@@ -19,6 +19,8 @@ const WAKERS_OUTSIDE: &str = "a wake-up from a thread that `std` started, or fro
 pub struct Report {
     seed: Option<u64>,
     hint: Hint,
+    /// Whether each diagnostic is followed by its timeline.
+    pub(super) shows_timelines: bool,
     test: TestReport,
     findings: Vec<Finding>,
     warnings: Vec<Finding>,
@@ -40,6 +42,8 @@ pub struct Finding {
     pub first_run: u64,
     /// Every party to it, the decisive one first.
     pub sites: Vec<Site>,
+    /// How often its story takes the turn from a thread that could go on. None if it has no story.
+    pub preemptions: Option<u64>,
 }
 
 /// One thread's part in a [`Finding`].
@@ -58,8 +62,9 @@ pub struct Site {
 
 impl Finding {
     fn new(finding: &report::Finding) -> Self {
-        let report::Finding { kind, message, seed, schedule, first_run, sites, .. } =
-            finding.clone();
+        let report::Finding {
+            kind, message, seed, schedule, first_run, sites, preemptions, ..
+        } = finding.clone();
         let site = |report::Party { thread, access, location, .. }| Site {
             thread,
             access,
@@ -67,7 +72,7 @@ impl Finding {
             line: location.line,
         };
         let sites = sites.into_iter().map(site).collect();
-        Self { kind, message, seed, schedule, first_run, sites }
+        Self { kind, message, seed, schedule, first_run, sites, preemptions }
     }
 }
 
@@ -86,7 +91,7 @@ impl Report {
         }
         let findings = test.findings.iter().map(Finding::new).collect();
         let warnings = test.warnings.iter().map(Finding::new).collect();
-        Self { seed, hint, test, findings, warnings }
+        Self { seed, hint, shows_timelines: false, test, findings, warnings }
     }
 
     pub(super) fn error(name: String, reason: String) -> Self {
@@ -151,6 +156,15 @@ impl Report {
         &self.warnings
     }
 
+    /// For each finding and then each warning, every step of its story's run, as text of at most
+    /// `width` columns with one for each thread. Of a long run it has the steps around the decisive
+    /// ones.
+    pub fn timelines(&self, width: usize) -> Vec<String> {
+        let view = View { width, unfold: true, steps: None };
+        let all = self.test.findings.iter().chain(&self.test.warnings);
+        all.map(|finding| strip_str(&text::timeline(finding, &view)).to_string()).collect()
+    }
+
     /// The report in the format of `cargo racefuzz test --json`.
     pub fn to_json(&self) -> String {
         let report = report::Report {
@@ -182,7 +196,9 @@ impl Report {
             let replay = self.hint.replay(&finding.seed);
             format!("{}\n\n", strip_str(&text::finding(finding, severity, test, &replay)))
         };
-        errors.chain(warnings).map(show).collect()
+        let timelines = self.shows_timelines.then(|| self.timelines(View::width_or(None)));
+        let mut timelines = timelines.into_iter().flatten().map(|timeline| timeline + "\n\n");
+        errors.chain(warnings).map(|it| show(it) + &timelines.next().unwrap_or_default()).collect()
     }
 }
 

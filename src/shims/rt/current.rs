@@ -158,6 +158,15 @@ impl Current {
         });
     }
 
+    /// Notes an atomic access, with the values that it found and left.
+    #[inline(always)]
+    pub fn record_access(self, op: Op, effect: Effect, read: u64, written: Option<u64>) {
+        with(|execution| {
+            execution.run.record(Event { thread: execution.running, op, effect, quiet: false });
+            execution.run.note_values(read, written);
+        });
+    }
+
     /// Notes that `op` added `delta` to its object, which tells work from spinning.
     #[inline(always)]
     pub fn changed(self, op: Op, delta: u64) {

@@ -145,6 +145,7 @@ impl Execution {
             let name = self.threads[thread.index()].name.as_deref().unwrap_or("<unnamed>");
             let _ = writeln!(output, "thread '{name}' panicked at {location}:\n{}", text(info));
             all.push(Panic { at, output_end: output.len() });
+            self.run.note_mishap(at);
         }
         at
     }

@@ -57,16 +57,16 @@ impl Turn {
     }
 
     #[inline]
-    fn only_read(self, kind: OpKind) {
-        self.run.record(Op { kind, ..self.op }, Effect::None, false);
+    fn only_read(self, kind: OpKind, value: u64) {
+        self.run.record_access(Op { kind, ..self.op }, Effect::None, value, None);
     }
 
     #[inline]
     fn wrote(self, old: u64, new: u64) {
         if old == new {
-            return self.run.record(self.op, Effect::Same, false);
+            return self.run.record_access(self.op, Effect::Same, old, Some(new));
         }
-        self.run.record(self.op, Effect::Changed, false);
+        self.run.record_access(self.op, Effect::Changed, old, Some(new));
         self.run.changed(self.op, new.wrapping_sub(old));
     }
 }
@@ -116,10 +116,12 @@ macro_rules! atomic {
             #[track_caller]
             pub fn load(&self, order: Ordering) -> $value {
                 let kind = OpKind::Load(translate(order));
-                if let Some(turn) = Turn::take(kind, &self.object) {
-                    turn.only_read(kind);
+                let turn = Turn::take(kind, &self.object);
+                let value = self.real.load(order);
+                if let Some(turn) = turn {
+                    turn.only_read(kind, $bits(value));
                 }
-                self.real.load(order)
+                value
             }
 
             /// Reads the value as plain memory, as in loom.
@@ -163,7 +165,9 @@ macro_rules! atomic {
                 let result = self.real.compare_exchange(current, new, success, failure);
                 match (turn, result) {
                     (Some(turn), Ok(old)) => turn.wrote($bits(old), $bits(new)),
-                    (Some(turn), Err(_)) => turn.only_read(OpKind::Update(translate(failure))),
+                    (Some(turn), Err(old)) => {
+                        turn.only_read(OpKind::Update(translate(failure)), $bits(old));
+                    }
                     (None, _) => {}
                 }
                 result

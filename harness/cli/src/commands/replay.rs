@@ -1,9 +1,12 @@
 //! `replay`.
 
+mod views;
+
 use racefuzz::campaign;
 use racefuzz::plan::{Seed, SubjectKind};
 use racefuzz::report::TestReport;
 
+use self::views::Views;
 use crate::args::Common;
 use crate::build::{self, Build, Goal};
 use crate::error::Error;
@@ -23,12 +26,14 @@ pub struct Args {
     limits: Limits,
     #[command(flatten)]
     common: Common,
+    #[command(flatten)]
+    views: Views,
     /// The program that `exec` was given, and its arguments
     #[arg(last = true, value_name = "PROGRAM")]
     program: Vec<String>,
 }
 
-pub fn run(Args { word, limits, mut common, program }: Args) -> Result<Exit, Error> {
+pub fn run(Args { word, limits, mut common, views, program }: Args) -> Result<Exit, Error> {
     let seed: Seed = word.parse().map_err(|cause| Error::Seed { word, cause })?;
     // The seed has the arguments, so they may be left out.
     if let [_, given @ ..] = &program[..]
@@ -39,6 +44,7 @@ pub fn run(Args { word, limits, mut common, program }: Args) -> Result<Exit, Err
         return Err(Error::OtherArguments(arguments.clone()));
     }
     common.selection.program = program;
+    let gdb = views.debugger()?;
     let mut printer = Printer::new(&common, None)?;
     let goal = match seed.subject.kind {
         SubjectKind::Test => Goal::Tests,
@@ -49,13 +55,15 @@ pub fn run(Args { word, limits, mut common, program }: Args) -> Result<Exit, Err
     let subject = find(&seed, &build)?;
     let image = Image::load(subject.artifact, &build)?;
     interrupt::catch()?;
-    let report = campaign::replay(
-        &subject.target(&image),
-        &seed,
-        &mut Pool::new(&subject, &image, limits).executor(None),
-    );
-    printer.test(TestReport { target: subject.artifact.target.clone(), ..report });
-    Ok(Exit::of(&printer.finish()?))
+    let pool = Pool::new(&subject, &image, limits);
+    let test = campaign::replay(&subject.target(&image), &seed, &mut pool.executor(None));
+    printer.test(TestReport { target: subject.artifact.target.clone(), ..test.clone() });
+    views.print_timelines(&test);
+    let exit = Exit::of(&printer.finish()?);
+    if let Some(gdb) = gdb {
+        views.debug(&gdb, &test, &pool)?;
+    }
+    Ok(exit)
 }
 
 /// The test or program that `seed` is for.

@@ -1,5 +1,6 @@
 //! Running plans in the instrumented program.
 
+pub mod debugger;
 mod memory;
 mod pool;
 mod process;

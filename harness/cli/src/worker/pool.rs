@@ -149,15 +149,21 @@ impl<'a> Pool<'a> {
         *deaths = (deaths.0 + 1, cause.into());
     }
 
+    /// How to start a worker, and its first message, for a debugger that takes this pool's place.
+    pub fn recipe(&self) -> (std::process::Command, Vec<u8>) {
+        (self.subject.artifact.pin.with_path(|path| self.subject.command(path)), self.setup())
+    }
+
+    fn setup(&self) -> Vec<u8> {
+        let sites = self.image.debug_info.table().to_vec();
+        wire::frame(&Setup { libtest: self.subject.is_libtest(), sites })
+    }
+
     fn start(&self) -> Result<Worker, Fault> {
         let spawn = |path: &_| Worker::spawn(self.subject.command(path), self.limits.max_memory);
         let mut worker = self.subject.artifact.pin.with_path(spawn)?;
         // The worker loads meanwhile.
-        let setup = Setup {
-            libtest: self.subject.is_libtest(),
-            sites: self.image.debug_info.table().to_vec(),
-        };
-        worker.send(&wire::frame(&setup))?;
+        worker.send(&self.setup())?;
         match worker.receive(None)? {
             Reply::Ready => Ok(worker),
             Reply::Refused(reason) => Err(Fault::Broken(reason)),

@@ -60,10 +60,7 @@ impl Worker {
             let (socket, theirs) = UnixStream::pair()?;
             socket.set_nonblocking(true)?;
             let (stderr, their_stderr) = io::pipe()?;
-            // The runtime compares paths with those that the kernel reports.
-            let temporary_dir = TempDir::with_prefix_in("rf", env::temp_dir().canonicalize()?)?;
-            command.env("TMPDIR", temporary_dir.path());
-            command.env("RACEFUZZ_TEMPORARY", temporary_dir.path());
+            let temporary_dir = give_temporary_dir(&mut command)?;
             command.env(OsStr::from_bytes(CONTROL_VARIABLE.to_bytes()), "1");
             command.stdout(Stdio::null()).stderr(their_stderr).process_group(0);
             let descriptor = theirs.as_raw_fd();
@@ -208,6 +205,15 @@ impl Drop for Worker {
             let _ = self.child.wait();
         }
     }
+}
+
+/// Makes a folder for the temporary files of `command` alone.
+pub(super) fn give_temporary_dir(command: &mut Command) -> io::Result<TempDir> {
+    // The runtime compares paths with those that the kernel reports.
+    let temporary_dir = TempDir::with_prefix_in("rf", env::temp_dir().canonicalize()?)?;
+    command.env("TMPDIR", temporary_dir.path());
+    command.env("RACEFUZZ_TEMPORARY", temporary_dir.path());
+    Ok(temporary_dir)
 }
 
 /// Runs in the child, just before it becomes the worker.

@@ -33,6 +33,10 @@ pub fn is_isolated() -> bool {
 
 /// Forks. Gives the child to the parent, and nothing to the child.
 pub fn fork_run() -> Option<Isolated> {
+    // Under a debugger there is only one run, and it must stay where the debugger is.
+    if crate::server::debugger::is_present() {
+        return None;
+    }
     let access = (libc::PROT_READ | libc::PROT_WRITE) as usize;
     let flags = (libc::MAP_SHARED | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE) as usize;
     // SAFETY: the mapping replaces nothing. The child lacks only the donors, which never run, and
