@@ -1,5 +1,7 @@
 //! Deadlocks and livelocks: who waits for what, and who holds it.
 
+use rustc_hash::FxHashSet;
+
 use super::Sighting;
 use crate::campaign::parties::{Cast, letter};
 use crate::engine::OpKind;
@@ -9,6 +11,8 @@ use crate::symbols::LockMode;
 
 pub(super) fn deadlock(waiters: &[Waiter], cast: &Cast<'_>) -> Sighting {
     let cycle = lock_cycle(waiters);
+    let parent = |waiter: &Waiter| cast.threads.get(waiter.at.0.index())?.lineage.parent;
+    let parents: FxHashSet<_> = waiters.iter().map(parent).collect();
     // The waiters with the most blame define the bug. The others only pile up behind them.
     let blame = |waiter: &Waiter| {
         let statement = waiter.at.1.statement;
@@ -22,6 +26,8 @@ pub(super) fn deadlock(waiters: &[Waiter], cast: &Cast<'_>) -> Sighting {
             cycle.contains(&waiter.at.0),
             wait,
             cast.places.involves_user(statement) || !cycle.is_empty(),
+            // A scope that is not inlined cannot be told from any other wait for a child.
+            waiter.waits_for != WaitsFor::WakeUp || !parents.contains(&Some(waiter.at.0)),
         )
     };
     let most = waiters.iter().map(blame).max();
