@@ -43,6 +43,10 @@ pub struct Setup {
     pub libtest: bool,
     /// Every site of which more is known than the default.
     pub sites: Vec<(Site, SiteInfo)>,
+    /// The path of a folder that is this worker's alone, and is emptied between runs.
+    pub temporary_dir: Vec<u8>,
+    /// Whether runs may connect to hosts that do not [stay on this machine](stays_on_this_machine).
+    pub allow_network: bool,
 }
 
 /// One run that is asked for. After [`Setup`], the command sends lists of these.

@@ -15,6 +15,9 @@ use racefuzz::report::timeline::{Rerun, Timeline};
 use racefuzz::wire::{self, CONTROL_DESCRIPTOR, CONTROL_VARIABLE, DEBUG_VARIABLE, Job};
 use serde_json::{Value, json};
 
+use super::Pool;
+use super::process::give_temporary_dir;
+
 const SCRIPT: &str = include_str!("debugger/session.py");
 
 /// The variable that names another gdb.
@@ -57,11 +60,11 @@ impl Gdb {
         }
     }
 
-    /// Debugs the run of `timeline`, until the user quits. `worker` starts the program, and `setup`
-    /// is its first message. It stops at each of `breaks`, and at the decisive step.
+    /// Debugs the run of `timeline`, until the user quits. The program starts as a worker of
+    /// `pool` would. It stops at each of `breaks`, and at the decisive step.
     pub fn debug(
         &self,
-        (mut worker, setup): (Command, Vec<u8>),
+        pool: &Pool<'_>,
         timeline: &Timeline,
         breaks: &[u64],
         arguments: &[OsString],
@@ -71,7 +74,9 @@ impl Gdb {
         let folder = tempfile::tempdir()?;
         let [messages, wrapper, script] =
             ["messages", "start.sh", "racefuzz.py"].map(|name| folder.path().join(name));
-        let _temporary_dir = super::process::give_temporary_dir(&mut worker)?;
+        let mut worker = pool.command();
+        let temporary_dir = give_temporary_dir(&mut worker)?;
+        let setup = pool.setup(temporary_dir.path());
         let jobs = [Job { plan: rerun.plan.clone(), observe: true }];
         fs::write(&messages, [setup, wire::frame(&&jobs[..])].concat())?;
         let serials: Vec<_> = stops.iter().map(|stop| stop["serial"].to_string()).collect();

@@ -3,6 +3,9 @@
 //! Runs that act outside their process could collide there, over a file or a port, and fail for
 //! that alone. So once a run has had side effects, its test has one worker at a time.
 
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::process::Command;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Mutex, RwLock};
 use std::time::Instant;
@@ -149,21 +152,26 @@ impl<'a> Pool<'a> {
         *deaths = (deaths.0 + 1, cause.into());
     }
 
-    /// How to start a worker, and its first message, for a debugger that takes this pool's place.
-    pub fn recipe(&self) -> (std::process::Command, Vec<u8>) {
-        (self.subject.artifact.pin.with_path(|path| self.subject.command(path)), self.setup())
+    /// The command that starts a worker, for a debugger that takes this pool's place.
+    pub(super) fn command(&self) -> Command {
+        self.subject.artifact.pin.with_path(|path| self.subject.command(path))
     }
 
-    fn setup(&self) -> Vec<u8> {
-        let sites = self.image.debug_info.table().to_vec();
-        wire::frame(&Setup { libtest: self.subject.is_libtest(), sites })
+    /// The first message to a worker.
+    pub(super) fn setup(&self, temporary_dir: &Path) -> Vec<u8> {
+        wire::frame(&Setup {
+            libtest: self.subject.is_libtest(),
+            sites: self.image.debug_info.table().to_vec(),
+            temporary_dir: temporary_dir.as_os_str().as_bytes().to_vec(),
+            allow_network: self.limits.allow_network,
+        })
     }
 
     fn start(&self) -> Result<Worker, Fault> {
         let spawn = |path: &_| Worker::spawn(self.subject.command(path), self.limits.max_memory);
         let mut worker = self.subject.artifact.pin.with_path(spawn)?;
         // The worker loads meanwhile.
-        worker.send(&self.setup())?;
+        worker.send(&self.setup(worker.temporary_dir()))?;
         match worker.receive(None)? {
             Reply::Ready => Ok(worker),
             Reply::Refused(reason) => Err(Fault::Broken(reason)),

@@ -212,7 +212,6 @@ pub(super) fn give_temporary_dir(command: &mut Command) -> io::Result<TempDir> {
     // The runtime compares paths with those that the kernel reports.
     let temporary_dir = TempDir::with_prefix_in("rf", env::temp_dir().canonicalize()?)?;
     command.env("TMPDIR", temporary_dir.path());
-    command.env("RACEFUZZ_TEMPORARY", temporary_dir.path());
     Ok(temporary_dir)
 }
 

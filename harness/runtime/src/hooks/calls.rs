@@ -63,10 +63,7 @@ extern "C" fn sched_getcpu(_: &Frame) -> usize {
 
 export! {
     "syscall" => syscall;
-    "write" => wrapper::<{ libc::SYS_write }>;
     "sched_yield" => wrapper::<{ libc::SYS_sched_yield }>;
-    "nanosleep" => wrapper::<{ libc::SYS_nanosleep }>;
-    "clock_nanosleep" => clock_nanosleep;
     "clock_gettime" => wrapper::<{ libc::SYS_clock_gettime }>;
     "gettimeofday" => wrapper::<{ libc::SYS_gettimeofday }>;
     "time" => wrapper::<{ libc::SYS_time }>;
@@ -74,4 +71,12 @@ export! {
     "gettid" => wrapper::<{ libc::SYS_gettid }>;
     "sysconf" => sysconf;
     "sched_getcpu" => sched_getcpu;
+}
+
+// On real threads these are points of cancellation, which only libc's own can be.
+replace! {
+    harness:
+    write => wrapper::<{ libc::SYS_write }>;
+    nanosleep => wrapper::<{ libc::SYS_nanosleep }>;
+    clock_nanosleep => clock_nanosleep;
 }

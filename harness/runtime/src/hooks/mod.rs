@@ -14,5 +14,5 @@ mod pthread;
 mod strings;
 mod wide;
 
-pub use self::process::{Main, exit_program};
+pub use self::process::{exit_program, has_reached_main};
 pub use self::pthread::{PosixState, cancel_if_asynchronous, cancellable_wait, new_thread};

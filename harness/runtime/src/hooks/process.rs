@@ -3,6 +3,7 @@
 use std::arch::naked_asm;
 use std::ffi::{CStr, c_char, c_int};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use racefuzz::run::Panic;
 use racefuzz::symbols::Statement;
@@ -16,12 +17,13 @@ use crate::stub::Frame;
 use crate::sys::Original;
 
 /// A C program's `main`.
-pub type Main = unsafe extern "C" fn(c_int, *mut *mut c_char, *mut *mut c_char) -> c_int;
+type Main = unsafe extern "C" fn(c_int, *mut *mut c_char, *mut *mut c_char) -> c_int;
 
 static START_MAIN: Original = Original::named(c"__libc_start_main");
 static RAISE_EXCEPTION: Original = Original::named(c"_Unwind_RaiseException");
 
 static MAIN: OnceLock<Main> = OnceLock::new();
+static HAS_REACHED_MAIN: AtomicBool = AtomicBool::new(false);
 
 /// The start of the loader's `link_map` for one object.
 #[repr(C)]
@@ -40,7 +42,7 @@ unsafe extern "C" {
     fn fcloseall() -> c_int;
 }
 
-/// Lets libc run the executable's constructors, and then the server in place of `main`.
+/// Has the server start the program in a fiber, so that its constructors are under control too.
 ///
 /// C's standard output gets no buffer, so that a report has all that was printed before a crash.
 #[unsafe(no_mangle)]
@@ -54,19 +56,23 @@ unsafe extern "C" fn __libc_start_main(
     stack_end: usize,
 ) -> c_int {
     type StartMain = unsafe extern "C" fn(Main, usize, usize, usize, usize, usize, usize) -> c_int;
-    let (main, loader_fini) = if Mode::now() == Mode::Passive {
-        (main, loader_fini)
-    } else {
-        MAIN.get_or_init(|| main);
-        // SAFETY: nothing has used the stream yet.
-        unsafe { libc::setvbuf(stdout, std::ptr::null_mut(), libc::_IONBF, 0) };
-        (server::stand_in_for(main_then_exit), finalise_executable as *const () as usize)
-    };
     // SAFETY: this is that function's signature, and these are its arguments.
-    unsafe {
+    let start = move |main, loader_fini| unsafe {
         let original = std::mem::transmute::<usize, StartMain>(START_MAIN.address());
         original(main, count, arguments, init, fini, loader_fini, stack_end)
+    };
+    if Mode::now() == Mode::Passive {
+        return start(main, loader_fini);
     }
+    MAIN.get_or_init(|| main);
+    // SAFETY: nothing has used the stream yet.
+    unsafe { libc::setvbuf(stdout, std::ptr::null_mut(), libc::_IONBF, 0) };
+    server::serve(move || start(main_then_exit, finalise_executable as *const () as usize))
+}
+
+/// Whether the executable's constructors have run, in this run or an earlier one.
+pub fn has_reached_main() -> bool {
+    HAS_REACHED_MAIN.load(Relaxed)
 }
 
 unsafe extern "C" fn main_then_exit(
@@ -74,6 +80,7 @@ unsafe extern "C" fn main_then_exit(
     arguments: *mut *mut c_char,
     environment: *mut *mut c_char,
 ) -> c_int {
+    HAS_REACHED_MAIN.store(true, Relaxed);
     // SAFETY: these are the arguments that libc had for it.
     let status = MAIN.get().map_or(0, |main| unsafe { main(count, arguments, environment) });
     exit_normally(Statement::default(), status)

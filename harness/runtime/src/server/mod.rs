@@ -1,8 +1,8 @@
 //! Taking plans from the command, and answering with outcomes.
 //!
-//! The server runs on the real main thread's stack, in place of `main`. It first runs the program
-//! up to the point from which every run starts, and takes a snapshot there: at `main` for a
-//! program, and for a test when libtest asks for the test's thread.
+//! The server runs on the real main thread's stack, before libc starts the program. It runs the
+//! program up to the point from which every run starts, and takes a snapshot there: before its
+//! constructors, or for a test when libtest asks for the test's thread.
 
 mod channel;
 mod checkpoint;
@@ -10,22 +10,20 @@ pub mod debugger;
 mod inspector;
 mod scheduler;
 
-use std::ffi::{c_char, c_int};
+use std::ffi::{CString, c_char, c_int};
 use std::mem::discriminant;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use racefuzz::engine::ThreadId;
 use racefuzz::plan::{Plan, Policy, World};
 use racefuzz::run::{End, Outcome, Run};
-use racefuzz::symbols::Statement;
 use racefuzz::wire::{CONTROL_DESCRIPTOR, CONTROL_VARIABLE, Job, Reply, Setup};
 
 use self::checkpoint::Checkpoint;
 use self::scheduler::Scheduler;
 use crate::fiber::{Fiber, suspend};
 use crate::heap::Heap;
-use crate::hooks::{Main, exit_program};
+use crate::hooks::has_reached_main;
 use crate::kernel::{self, Process};
 use crate::sites::Sites;
 use crate::slot::Slots;
@@ -42,8 +40,6 @@ const MAIN_STACK: usize = 8 << 20;
 /// Outcomes are sent at least this often, so that the command can stop in time. That decides only
 /// how they are grouped, never what they are.
 const TICKS_PER_REPLY: u64 = 3;
-
-static MAIN: OnceLock<Main> = OnceLock::new();
 
 /// Whether this is a child that the program has forked, and so none of the server's business.
 static FORKED: AtomicBool = AtomicBool::new(false);
@@ -74,13 +70,8 @@ fn start_up() {
     let setup: Setup = channel::receive();
     let loaded = Loaded::find();
     debugger::start(loaded.own_code.clone());
-    let process = Process::new(
-        std::ffi::CString::new(
-            std::env::var("RACEFUZZ_TEMPORARY").unwrap_or("/nonexistent".into()),
-        )
-        .unwrap(),
-        false,
-    );
+    let temporary_dir = CString::new(setup.temporary_dir).unwrap_or_default();
+    let process = Process::new(temporary_dir, setup.allow_network);
     state::install(Runtime {
         current: ThreadId::ROOT,
         steps_taken: 0,
@@ -105,17 +96,16 @@ pub fn is_forked() -> bool {
     FORKED.load(Relaxed)
 }
 
-/// Called when a thread is asked for while no fiber runs. A real thread would be out of control.
+/// Called when a thread is asked for. Before libtest has begun, it would outlive the snapshot.
 pub fn refuse_early_thread() {
-    if Mode::now() == Mode::Outside && !is_forked() {
+    let is_early = match Mode::now() {
+        Mode::Outside => !is_forked(),
+        Mode::Harness => !has_reached_main(),
+        Mode::Passive | Mode::Program => false,
+    };
+    if is_early {
         refuse("it starts a thread before `main`, from a constructor".into());
     }
-}
-
-/// The function that libc should call in place of the program's `main`.
-pub fn stand_in_for(main: Main) -> Main {
-    MAIN.get_or_init(|| main);
-    serve
 }
 
 /// Stops the main fiber for the snapshot. It returns once in each run.
@@ -126,11 +116,12 @@ pub fn reach_snapshot(test: Option<ThreadRequest>) {
     suspend();
 }
 
-extern "C" fn serve(count: c_int, arguments: *mut *mut c_char, _: *mut *mut c_char) -> c_int {
+/// Serves the command. `start` runs the executable's constructors and its `main`, and then exits.
+pub fn serve(start: impl FnOnce() -> c_int + 'static) -> ! {
     let loaded = Loaded::find();
     let mut scheduler = Scheduler::new();
     with(|runtime| runtime.statics.clone_from(&loaded.statics));
-    boot(&loaded, count, arguments).unwrap_or_else(|reason| refuse(reason));
+    boot(&loaded, start).unwrap_or_else(|reason| refuse(reason));
     let checkpoint = match scheduler.drive() {
         Interruption::Snapshot(in_use, test) => {
             with(|runtime| Checkpoint::take(runtime, in_use, test))
@@ -156,22 +147,20 @@ extern "C" fn serve(count: c_int, arguments: *mut *mut c_char, _: *mut *mut c_ch
     }
 }
 
-/// Makes the fiber that runs the program's `main`.
-fn boot(loaded: &Loaded, count: c_int, arguments: *mut *mut c_char) -> Result<(), String> {
+/// Makes the fiber that runs the program.
+fn boot(loaded: &Loaded, start: impl FnOnce() -> c_int + 'static) -> Result<(), String> {
     unsafe extern "C" {
         static mut environ: *mut *mut c_char;
     }
     // SAFETY: `environ` is a null-terminated array, and no other thread exists.
-    let environment = unsafe {
+    unsafe {
         // `setenv` changes this array in place, so it must be where the snapshot covers it.
         let length = (0..).take_while(|&index| !(*environ.add(index)).is_null()).count();
         let copy = libc::calloc(length + 1, size_of::<usize>()).cast::<*mut c_char>();
         copy.copy_from(environ, length);
         environ = copy;
-        copy
-    };
+    }
     kernel::take_over(loaded.own_code.clone())?;
-    let main = *MAIN.get().ok_or("libc did not start the program")?;
     with(|runtime| {
         let is_harness = runtime.awaits_test;
         let lease = runtime.slots.lend(MAIN_STACK).ok_or("cannot start a thread")?;
@@ -179,9 +168,7 @@ fn boot(loaded: &Loaded, count: c_int, arguments: *mut *mut c_char) -> Result<()
             if !is_harness {
                 reach_snapshot(None);
             }
-            // SAFETY: these are the arguments that libc had for it.
-            let status = unsafe { main(count, arguments, environment) };
-            exit_program(Statement::default(), status);
+            start();
         });
         fiber.is_harness = is_harness;
         runtime.now.add((fiber, context));
@@ -192,7 +179,7 @@ fn boot(loaded: &Loaded, count: c_int, arguments: *mut *mut c_char) -> Result<()
 fn execute(checkpoint: &Checkpoint, scheduler: &mut Scheduler, job: &Job) -> Outcome {
     let outcome = run(checkpoint, scheduler, job, job.observe);
     let is_reported = match &outcome.end {
-        End::Passed | End::Uncontrolled { .. } => false,
+        End::Passed | End::Uncontrolled { .. } | End::Remote { .. } => false,
         End::CutShort(spinners) => !spinners.is_empty(),
         _ => true,
     };

@@ -62,7 +62,7 @@ impl Views {
         // An idle worker may hold what the run needs.
         pool.dismiss();
         let timeline = timeline.ok_or(debugger::Error::NoRun)?;
-        gdb.debug(pool.recipe(), timeline, &self.breaks, &self.gdb_arguments)
+        gdb.debug(pool, timeline, &self.breaks, &self.gdb_arguments)
     }
 }
 

@@ -107,8 +107,8 @@ pub unsafe extern "C" fn create(
     start: Start,
     argument: usize,
 ) -> usize {
+    crate::server::refuse_early_thread();
     if !Mode::in_fiber() {
-        crate::server::refuse_early_thread();
         // SAFETY: these are the caller's own arguments.
         return unsafe {
             PTHREAD_CREATE.call([out as usize, attributes as usize, start as usize, argument])
