@@ -12,14 +12,18 @@ use std::{env, fs, io};
 /// The one platform that the runtime supports.
 const TRIPLE: &str = "x86_64-unknown-linux-gnu";
 
+/// The variable that leaves the runtime out, for a build that is only checked and never run.
+const FOR_LINTS: &str = "RACEFUZZ_WITHOUT_RUNTIME";
+
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
     let out_dir = path_from_env("OUT_DIR")?;
     let embedded = out_dir.join("runtime.so");
-    if env::var("TARGET")? != TRIPLE {
-        // The command then says that the platform is unsupported, and never reads this.
+    println!("cargo::rerun-if-env-changed={FOR_LINTS}");
+    if env::var("TARGET")? != TRIPLE || env::var_os(FOR_LINTS).is_some() {
+        // On another platform the command says that it is unsupported, and never reads this.
         return Ok(fs::write(embedded, [])?);
     }
 
