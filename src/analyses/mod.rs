@@ -71,6 +71,7 @@ fn sound_if_nested(races: Races) -> (Races, Worth) {
 pub struct Analyser<'a> {
     source: Source<'a>,
     effort: f64,
+    seeks_atomicity: bool,
     summary: Option<Cow<'a, Summary>>,
     census: Option<Census>,
     /// The start of the trace, and how many events were asked for.
@@ -79,13 +80,25 @@ pub struct Analyser<'a> {
 
 impl<'a> Analyser<'a> {
     pub fn new(source: Source<'a>) -> Self {
-        Self { source, effort: 1.0, summary: None, census: None, loaded: None }
+        Self {
+            source,
+            effort: 1.0,
+            seeks_atomicity: true,
+            summary: None,
+            census: None,
+            loaded: None,
+        }
     }
 
     /// Multiplies the work that searches for witnesses may do. It is counted in steps, never in
     /// time, so results repeat.
     pub fn with_effort(self, effort: f64) -> Self {
         Self { effort, ..self }
+    }
+
+    /// Leaves out the search for atomicity violations.
+    pub fn without_atomicity(self) -> Self {
+        Self { seeks_atomicity: false, ..self }
     }
 
     pub fn run(&mut self, analysis: Analysis) -> Result<Findings, Error> {
@@ -99,8 +112,8 @@ impl<'a> Analyser<'a> {
             Analysis::Dc => return self.vindicated(|_| dc::Dc::default()),
             Analysis::Wdp => return self.vindicated(|census| wdp::Wdp::new(census.has_branches)),
             Analysis::SeqCheck => {
-                let effort = self.effort;
-                return Ok(seqcheck::find_bugs(self.load(usize::MAX)?, effort));
+                let Self { effort, seeks_atomicity, .. } = *self;
+                return Ok(seqcheck::find_bugs(self.load(usize::MAX)?, effort, seeks_atomicity));
             }
         };
         Ok(Findings::of(&races, worth))

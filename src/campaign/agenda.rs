@@ -14,8 +14,8 @@ use crate::engine::Rng;
 use crate::plan::{Candidate, Plan};
 use crate::predict::{Point, Prediction};
 
-/// The most candidates that one plan holds.
-const MAX_DEPTH: usize = 4;
+/// A plan that holds this many candidates is not extended.
+pub(super) const MAX_DEPTH: usize = 4;
 
 /// What is left of a lead's promise for each candidate in its context, if some run has shown its
 /// order already, and if it has been tried in its context already.

@@ -4,10 +4,13 @@ use std::time::Instant;
 
 use super::planner::Aim;
 use super::{Executor, ExecutorError};
-use crate::predict::{self, Analysis};
+use crate::predict::{self, Analysis, Predictor};
 use crate::run::Outcome;
 use crate::symbols::Symbols;
 use crate::wire::Job;
+
+/// For how many of a campaign's first runs [`Predictor::Auto`] seeks witnesses.
+const AUTO_WITNESS_RUNS: u64 = 8;
 
 /// Runs that a [`super::Campaign`] has handed out. They need nothing more of it, so several batches
 /// can be under way at once.
@@ -18,6 +21,7 @@ pub struct Batch<'a> {
     pub(super) aims: Vec<Option<Aim>>,
     /// Present if traces are to be predicted from.
     pub(super) symbols: Option<&'a dyn Symbols>,
+    pub(super) predictor: Predictor,
 }
 
 /// A batch, and what came of its first runs.
@@ -34,12 +38,15 @@ pub struct Executed {
 impl Batch<'_> {
     /// Makes the runs, or as many as `deadline` allows, and predicts from their traces.
     pub fn execute(self, executor: &mut dyn Executor, deadline: Option<Instant>) -> Executed {
-        let Self { start, jobs, aims, symbols } = self;
+        let Self { start, jobs, aims, symbols, predictor } = self;
         let outcomes = executor.execute(&jobs, deadline);
-        let analyse = |outcome: &Outcome| {
-            Some(predict::analyse(outcome.trace.as_ref()?, &outcome.threads, symbols?))
+        let analyse = |(outcome, run): (&Outcome, u64)| {
+            let is_late = predictor == Predictor::Auto && run >= AUTO_WITNESS_RUNS;
+            let predictor = if is_late { Predictor::Hybrid } else { predictor };
+            let trace = outcome.trace.as_ref()?;
+            Some(predict::analyse_with(predictor, trace, &outcome.threads, symbols?))
         };
-        let analyses = outcomes.iter().flatten().filter_map(analyse).collect();
+        let analyses = outcomes.iter().flatten().zip(start..).filter_map(analyse).collect();
         Executed { start, jobs, aims, outcomes, analyses }
     }
 }

@@ -15,17 +15,21 @@ mod findings;
 mod given;
 mod parties;
 mod planner;
+mod record;
 mod repetition;
 mod search;
 mod settings;
 mod tally;
+mod witnesses;
 
 use std::time::Instant;
 
 pub use self::batch::{Batch, Executed};
 pub use self::given::check_locations;
+pub use self::record::record;
 pub use self::search::{Campaign, Progress, fuzz, replay};
 pub use self::settings::{Budget, Search, Settings, Target};
+pub use crate::predict::Predictor;
 use crate::run::Outcome;
 use crate::wire::Job;
 

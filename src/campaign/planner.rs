@@ -4,9 +4,10 @@ use super::agenda::{Agenda, LeadId};
 use super::fates::{FamilyId, Fates};
 use super::given::Given;
 use super::settings::{Search, Settings};
+use super::witnesses::{Route, Witnesses};
 use crate::engine::{Rng, Stream};
 use crate::plan::{Candidate, Plan, Policy, Resolution, World};
-use crate::predict::{Analysis, Unordered};
+use crate::predict::{Analysis, Predictor, Unordered};
 use crate::run::{End, Outcome, ThreadInfo};
 use crate::strategy::Progress;
 use crate::symbols::Symbols;
@@ -40,9 +41,11 @@ pub(super) struct Aim {
 
 pub(super) struct Planner<'a> {
     search: Search,
+    pub predictor: Predictor,
     world: World,
     rng: Rng,
     agenda: Agenda,
+    witnesses: Witnesses,
     given: Option<Given<'a>>,
     pub fates: Fates,
     planned: u64,
@@ -59,9 +62,15 @@ impl<'a> Planner<'a> {
         let mut fates = Fates::default();
         Self {
             search: if settings.given.is_some() { Search::Directed } else { settings.search },
+            predictor: match (settings.given, settings.search, settings.predictor) {
+                // Given candidates need no others, and `directed` keeps to its paper unless asked.
+                (Some(_), ..) | (_, Search::Directed, Predictor::Auto) => Predictor::Hybrid,
+                (.., chosen) => chosen,
+            },
             world: settings.world,
             rng: Rng::new(settings.seed, Stream::Campaign),
             agenda: Agenda::default(),
+            witnesses: Witnesses::default(),
             given: settings.given.map(|given| Given::new(given, symbols, &mut fates)),
             fates,
             planned: 0,
@@ -87,8 +96,8 @@ impl<'a> Planner<'a> {
         self.planned += 1;
         let mut observe = self.planned - self.last_observed >= self.gap();
         let directed = match self.search {
-            Search::Auto => self.follow_lead(),
-            Search::Directed => self.race_fuzzer(),
+            Search::Auto => self.follow_witness().or_else(|| self.follow_lead()),
+            Search::Directed => self.follow_witness().or_else(|| self.race_fuzzer()),
             Search::Random | Search::Pos => {
                 observe = false;
                 None
@@ -125,6 +134,13 @@ impl<'a> Planner<'a> {
             _ => Policy::Pos,
         };
         Plan::undirected(self.rng.bits(), policy, self.world)
+    }
+
+    /// The run that a witness was found in, with the holds that make it follow the witness.
+    fn follow_witness(&mut self) -> Option<(Plan, Aim)> {
+        let Route { context, candidates, family } = self.witnesses.next()?;
+        let plan = candidates.into_iter().fold(context, |plan, next| self.add(plan, next));
+        Some((plan, Aim { family, lead: None }))
     }
 
     /// `auto`: the best lead, in its context if it has a new one.
@@ -241,6 +257,7 @@ impl<'a> Planner<'a> {
             Some(given) => given.absorb(trace, &analysis.contended, &mut self.fates),
             None => self.agenda.absorb(analysis.predictions, plan, &mut self.fates),
         };
+        self.witnesses.absorb(analysis.witnessed, plan, &mut self.fates);
         let cost = 1 + (trace.events.len() / EVENTS_PER_DRY_RUN) as u32;
         self.dry = if news > 0 { self.dry / 2 } else { self.dry.saturating_add(cost) };
         // The user has asked about the given candidates, and about no others.

@@ -164,7 +164,7 @@ impl<'a> Campaign<'a> {
         let size = consecutive.take(most).count();
         let (jobs, aims) = self.waiting.drain(..size).map(|(_, job, aim)| (job, aim)).unzip();
         let symbols = self.planner.predicts().then_some(self.target.symbols);
-        Some(Batch { start, jobs, aims, symbols })
+        Some(Batch { start, jobs, aims, symbols, predictor: self.planner.predictor })
     }
 
     /// Takes a batch back. The runs that it has not made are handed out again. `executor` confirms

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use crate::files::candidates::Written;
 use crate::plan::{Subject, World};
+use crate::predict::Predictor;
 use crate::report::Finding;
 use crate::symbols::Symbols;
 
@@ -77,6 +78,8 @@ pub struct Settings<'a> {
     pub budget: Budget,
     /// How to choose runs.
     pub search: Search,
+    /// What predicts data races, if the search predicts.
+    pub predictor: Predictor,
     /// The machine that the program sees.
     pub world: World,
     /// Whether to go on after a finding.

@@ -80,6 +80,8 @@ pub enum OpKind {
     External,
     /// The object at the address is dropped, so its thread is known to be its only user.
     Dispose,
+    /// A decision that may depend on what the thread has read. Only some builds record these.
+    Branch,
 }
 
 impl OpKind {
@@ -133,6 +135,7 @@ impl OpKind {
             Self::Wake | Self::Notify => 11,
             Self::Yield | Self::Preempt => 12,
             Self::External => 13,
+            Self::Branch => 14,
         }
     }
 }

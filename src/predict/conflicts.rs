@@ -78,7 +78,7 @@ pub(super) fn point(event: &Event, occurrence: u32) -> Point {
 }
 
 /// Whether a thread can be held at the event, and it has an object.
-fn is_access(event: &Event) -> bool {
+pub(super) fn is_access(event: &Event) -> bool {
     !event.quiet && event.op.size > 0
 }
 

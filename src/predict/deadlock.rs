@@ -112,38 +112,43 @@ impl<'a> Search<'a> {
         let observed = self.observed;
         let openings: Vec<EventId> = self.path.iter().map(|(_, held)| held.request).collect();
         let closings: Vec<EventId> = self.path.iter().map(|(nesting, _)| nesting.request).collect();
-        let mut statements: SmallVec<_> =
-            closings.iter().map(|&id| observed.statement(id)).collect();
-        statements.sort_unstable();
-        let meeting = |events: &[EventId]| -> Vec<Step> {
-            let step = |(party, &id): (u8, &EventId)| Step {
-                adjacent: party > 0,
-                ..observed.step(id, party)
-            };
-            (0..).zip(events).map(step).collect()
+        let direct = ring(observed, &closings);
+        let steps = [meeting(observed, &openings), meeting(observed, &closings)].concat();
+        let gathered = Prediction {
+            candidate: ending_in_ring(steps, closings.len()),
+            identity: observed.identity(Shape::Deadlock, &[openings, closings].concat()),
+            promise: CYCLE * 0.9,
+            ..direct.clone()
         };
-        let ending_in_ring = |mut steps: Vec<Step>| {
-            let last = steps.len() - 1;
-            steps[last].link = Link::ClosesRing((steps.len() - closings.len()) as u8);
-            steps
-        };
-        let direct = ending_in_ring(meeting(&closings));
-        let gathered = ending_in_ring([meeting(&openings), meeting(&closings)].concat());
-        let all = [&openings[..], &closings[..]].concat();
-        for (steps, events, promise) in [(direct, &closings, CYCLE), (gathered, &all, CYCLE * 0.9)]
-        {
-            let identity = observed.identity(Shape::Deadlock, events);
-            if self.reported.insert(identity) {
-                self.predictions.push(Prediction {
-                    shape: Shape::Deadlock,
-                    candidate: Candidate::new(steps),
-                    statements: statements.clone(),
-                    identity,
-                    hold: observed.point(closings[0]),
-                    promise,
-                    seen: false,
-                });
-            }
-        }
+        let is_new = |prediction: &Prediction| self.reported.insert(prediction.identity);
+        self.predictions.extend([direct, gathered].into_iter().filter(is_new));
     }
+}
+
+/// The cycle in which each thread waits at one of the requests `closings`.
+pub(super) fn ring(observed: &Observed<'_>, closings: &[EventId]) -> Prediction {
+    let mut statements: SmallVec<_> = closings.iter().map(|&id| observed.statement(id)).collect();
+    statements.sort_unstable();
+    Prediction {
+        shape: Shape::Deadlock,
+        candidate: ending_in_ring(meeting(observed, closings), closings.len()),
+        statements,
+        identity: observed.identity(Shape::Deadlock, closings),
+        hold: observed.point(closings[0]),
+        promise: CYCLE,
+        seen: false,
+    }
+}
+
+fn meeting(observed: &Observed<'_>, events: &[EventId]) -> Vec<Step> {
+    let step =
+        |(party, &id): (u8, &EventId)| Step { adjacent: party > 0, ..observed.step(id, party) };
+    (0..).zip(events).map(step).collect()
+}
+
+/// `steps`, of which the last `threads` must be a ring.
+fn ending_in_ring(mut steps: Vec<Step>, threads: usize) -> Candidate {
+    let count = steps.len();
+    steps[count - 1].link = Link::ClosesRing((count - threads) as u8);
+    Candidate::new(steps)
 }

@@ -73,12 +73,35 @@ pub(super) fn promise(observed: &Observed<'_>, pair: &Pair) -> f32 {
     discounts.iter().filter(|(applies, _)| *applies).fold(code, |promise, (_, by)| promise * by)
 }
 
-pub(super) fn predict(observed: &Observed<'_>, windows: &Windows) -> Vec<Prediction> {
+/// A data race that another analysis has proposed, with its winner first.
+pub(super) fn data_race(observed: &Observed<'_>, order: [EventId; 2]) -> Prediction {
+    let [winner, loser] = order;
+    let mut statements = order.map(|id| observed.statement(id));
+    statements.sort_unstable();
+    let is_volatile = order.iter().any(|&id| observed.event(id).op.kind.is_volatile());
+    Prediction {
+        shape: Shape::Race,
+        candidate: Candidate::pair(observed.step(winner, 0), observed.step(loser, 1)),
+        statements: smallvec![statements[0], statements[1]],
+        identity: observed.identity(Shape::Race, &order),
+        hold: observed.point(loser),
+        promise: if is_volatile { observed.suspicion(loser) } else { DATA_RACE },
+        seen: false,
+    }
+}
+
+/// The pairs, with or without those that would be data races.
+pub(super) fn predict(
+    observed: &Observed<'_>,
+    windows: &Windows,
+    with_data_races: bool,
+) -> Vec<Prediction> {
     // The most promising instance of each order of each pair of points.
     let mut best: Vec<(u64, [EventId; 2], f32, bool)> = Vec::new();
     let mut places = FxHashMap::default();
     let mut peers: FxHashMap<(Statement, u64), FxHashSet<ThreadId>> = FxHashMap::default();
-    for pair in &observed.conflicts.pairs {
+    let is_wanted = |pair: &&Pair| with_data_races || !observed.is_data_race(pair);
+    for pair in observed.conflicts.pairs.iter().filter(is_wanted) {
         let promise = promise(observed, pair);
         // The trace has the pair if the earlier event fell in the window that the later one closes.
         let seen = promise < DATA_RACE

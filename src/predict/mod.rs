@@ -3,11 +3,14 @@
 //! They are pure functions, and they may be generous. A wrong candidate costs a run; only what
 //! then really happens becomes a finding.
 
+mod analysed;
 mod atomicity;
 mod conflicts;
 mod deadlock;
 mod hybrid;
 mod order;
+mod predictor;
+mod scene;
 #[cfg(test)]
 mod tests;
 mod unordered;
@@ -17,7 +20,9 @@ use std::hash::BuildHasher;
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
+pub use self::analysed::Witnessed;
 use self::conflicts::{Conflicts, EventId};
+pub use self::predictor::Predictor;
 pub use self::unordered::{Unordered, Weakness};
 use crate::plan::{Candidate, Step};
 use crate::report::Shape;
@@ -53,18 +58,34 @@ pub struct Prediction {
 pub struct Analysis {
     /// The candidates. Several may have one identity.
     pub predictions: Vec<Prediction>,
+    /// The races and deadlocks to which a schedule is known.
+    pub witnessed: Vec<Witnessed>,
     /// Data races that the trace itself has.
     pub unordered: Vec<Unordered>,
     /// The statements that conflict with another thread's.
     pub contended: Vec<Statement>,
 }
 
-/// Runs every predictor.
+/// Predicts by hybrid detection alone.
 pub fn analyse(trace: &Trace, threads: &[ThreadInfo], symbols: &dyn Symbols) -> Analysis {
+    analyse_with(Predictor::Hybrid, trace, threads, symbols)
+}
+
+/// Predicts data races with `predictor`, and all else by hybrid detection. That also stands in for
+/// a predictor that cannot read the trace.
+pub fn analyse_with(
+    predictor: Predictor,
+    trace: &Trace,
+    threads: &[ThreadInfo],
+    symbols: &dyn Symbols,
+) -> Analysis {
     let conflicts = Conflicts::find(&trace.events, threads.len());
     let observed = Observed { events: &trace.events, threads, conflicts: &conflicts, symbols };
     let windows = hybrid::Windows::new(&observed);
-    let mut predictions = hybrid::predict(&observed, &windows);
+    let analysed = analysed::predict(&observed, predictor);
+    let with_data_races = analysed.is_none() || predictor.replacement().is_none();
+    let (mut predictions, witnessed) = analysed.unwrap_or_default();
+    predictions.extend(hybrid::predict(&observed, &windows, with_data_races));
     predictions.extend(atomicity::predict(&observed, &windows));
     predictions.extend(deadlock::predict(&observed));
     // With no code but `std`'s on the stack, it is a thread's start or end.
@@ -76,7 +97,7 @@ pub fn analyse(trace: &Trace, threads: &[ThreadInfo], symbols: &dyn Symbols) -> 
         conflicts.pairs.iter().flat_map(both).map(|id| observed.statement(id)).collect();
     contended.sort_unstable();
     contended.dedup();
-    Analysis { predictions, unordered: unordered::find(&observed), contended }
+    Analysis { predictions, witnessed, unordered: unordered::find(&observed), contended }
 }
 
 /// A trace, with what all predictors need to know of it.
@@ -98,6 +119,15 @@ impl Observed<'_> {
 
     fn point(&self, id: EventId) -> Point {
         conflicts::point(self.event(id), self.conflicts.occurrences[id as usize])
+    }
+
+    fn can_hold(&self, id: EventId) -> bool {
+        conflicts::is_access(self.event(id))
+    }
+
+    /// Whether the pair is a data race if it can be made to meet.
+    fn is_data_race(&self, pair: &conflicts::Pair) -> bool {
+        self.event(pair.earlier).op.races_with(&self.event(pair.later).op)
     }
 
     fn role(&self, id: EventId) -> Role {

@@ -17,12 +17,12 @@ impl VectorClock {
         self.0.get(thread.index()).is_some_and(|&known| known > id)
     }
 
-    fn set(&mut self, thread: ThreadId, id: EventId) {
+    pub fn set(&mut self, thread: ThreadId, id: EventId) {
         self.grow(thread.index() + 1);
         self.0[thread.index()] = id + 1;
     }
 
-    fn join(&mut self, other: &Self) {
+    pub fn join(&mut self, other: &Self) {
         self.grow(other.0.len());
         self.0.iter_mut().zip(&other.0).for_each(|(own, &other)| *own = other.max(*own));
     }

@@ -3,6 +3,9 @@
 //! A run accesses ranges of bytes, and a recording has variables. So memory is cut wherever an
 //! access begins or ends, each piece is a variable until the memory is reused, and an access
 //! becomes an event for each piece. Pieces that no two threads conflict on are left out.
+//!
+//! If the run has branches, the precompiled `std` and the kernel still have none. They may decide by
+//! what they read or are given, so a branch is assumed before and after whatever they do.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -36,18 +39,51 @@ impl RecordedRun {
         threads: &[ThreadInfo],
         symbols: &dyn Symbols,
     ) -> Result<Self, Error> {
+        let has_branches = trace.events.iter().any(|event| event.op.kind == OpKind::Branch);
+        let is_opaque = |op: &engine::Op| {
+            has_branches
+                && (op.kind == OpKind::External
+                    || symbols.info(op.statement.site).origin == Origin::Std)
+        };
+        let mut locate = |names: &mut Names, statement| locate(names, statement, symbols);
+        Self::convert(&trace.events, threads, &is_opaque, &mut locate)
+    }
+
+    /// Converts the `events` of a run without branches, and needs no debug info: each statement's
+    /// location is a number.
+    pub fn by_statement(events: &[trace::Event], threads: &[ThreadInfo]) -> Result<Self, Error> {
+        let mut count = 0;
+        Self::convert(events, threads, &|_| false, &mut |_, _| {
+            count += 1;
+            Location::numbered(count)
+        })
+    }
+
+    /// `is_opaque` tells the operations around which branches are assumed. `locate` is asked once
+    /// for each statement.
+    fn convert(
+        run: &[trace::Event],
+        threads: &[ThreadInfo],
+        is_opaque: &dyn Fn(&engine::Op) -> bool,
+        locate: &mut dyn FnMut(&mut Names, Statement) -> Location,
+    ) -> Result<Self, Error> {
         let mut names = Names::default();
         for thread in 0..threads.len().min(MAX_THREADS) {
             names.intern(Space::Thread, thread_name(threads, thread));
         }
-        let mut walk = Walk::new(&trace.events, names.count(Space::Thread));
-        let covered = (0..).zip(&trace.events).take_while(|(id, e)| walk.visit(*id, e)).count();
+        let mut walk = Walk::new(run, names.count(Space::Thread));
+        let is_covered = |&(id, e): &(u32, &trace::Event)| walk.visit(id, e, is_opaque(&e.op));
+        let covered = (0..).zip(run).take_while(is_covered).count();
 
         let mut locations = FxHashMap::default();
         let mut numbers = vec![None; walk.objects.len()];
         let (mut repair, mut events, mut origins) = (Repair::default(), Vec::new(), Vec::new());
         let mut requests = FxHashMap::default();
+        // A branch matters only after a read. Each thread's first stays, to tell that there are any.
+        let mut has_read = vec![true; walk.threads.len()];
         for (origin, op, object) in walk.drafts {
+            let trace::Event { thread, op: engine::Op { statement, .. }, .. } =
+                run[origin as usize];
             let object = match op.space() {
                 Some(Space::Variable) if !walk.objects[object as usize].is_contended() => continue,
                 Some(space @ (Space::Variable | Space::Lock)) => *numbers[object as usize]
@@ -56,11 +92,13 @@ impl RecordedRun {
                     }),
                 _ => object,
             };
-            let trace::Event { thread, op: engine::Op { statement, .. }, .. } =
-                trace.events[origin as usize];
-            let location = *locations
-                .entry(statement)
-                .or_insert_with(|| locate(&mut names, statement, symbols));
+            match op {
+                Op::Branch if !std::mem::take(&mut has_read[thread.index()]) => continue,
+                Op::Read | Op::Load | Op::Update => has_read[thread.index()] = true,
+                _ => {}
+            }
+            let location =
+                *locations.entry(statement).or_insert_with(|| locate(&mut names, statement));
             let event = Event { thread: thread.0 as Thread, op, object, location };
             repair.feed(&[event], &names, &|_| Place::Event(u64::from(origin) + 1), &mut events)?;
             origins.resize(events.len(), origin);
@@ -70,8 +108,10 @@ impl RecordedRun {
         }
         let mut summary = repair.finish(names, &mut events);
         origins.extend(events[origins.len()..].iter().map(|request| requests[&request.thread]));
-        if covered < trace.events.len() || trace.is_full() {
-            summary.warnings.push(format!("only the run's first {covered} events are recorded"));
+        if covered < run.len() || run.len() >= Trace::MAX_EVENTS {
+            summary.warnings.push(format!(
+                "the trace reached its limit, and covers only the run's first {covered} operations"
+            ));
         }
         Ok(Self { recording: Recording { events, summary }, origins })
     }
@@ -192,11 +232,29 @@ impl Walk {
     }
 
     /// Returns whether the event is within the limits.
-    fn visit(&mut self, id: u32, event: &trace::Event) -> bool {
-        let (thread, address) = (event.thread.index(), event.op.address);
-        if thread >= self.threads.len() || self.visits > MAX_VISITS {
+    fn visit(&mut self, id: u32, event: &trace::Event, is_opaque: bool) -> bool {
+        if event.thread.index() >= self.threads.len() || self.visits > MAX_VISITS {
             return false;
         }
+        if is_opaque || event.op.kind == OpKind::Branch {
+            self.branch(id, event);
+        }
+        self.translate(id, event);
+        if is_opaque {
+            self.branch(id, event);
+        }
+        true
+    }
+
+    fn branch(&mut self, id: u32, event: &trace::Event) {
+        // Inside a lock's own code, it would make the thread seem to have got past its request.
+        if !matches!(self.threads[event.thread.index()].request, Some((_, false))) {
+            self.drafts.push((id, Op::Branch, 0));
+        }
+    }
+
+    fn translate(&mut self, id: u32, event: &trace::Event) {
+        let (thread, address) = (event.thread.index(), event.op.address);
         let other = self.threads.get(address as usize).filter(|_| address != thread as u64);
         let other = other.map(|other| (other.has_acted, other.last_event < id));
         let own = &mut self.threads[thread];
@@ -247,7 +305,7 @@ impl Walk {
                 let op = match (event.op.kind, other) {
                     (OpKind::Spawn, Some((false, _))) => Op::Fork,
                     (OpKind::Join, Some((_, true))) => Op::Join,
-                    (OpKind::Join, _) | (_, None) => return true,
+                    (OpKind::Join, _) | (_, None) => return,
                     _ => Op::Notify,
                 };
                 self.drafts.push((id, op, address as u32));
@@ -256,7 +314,6 @@ impl Walk {
             // comes with the notification.
             _ => {}
         }
-        true
     }
 
     fn pieces_of(&mut self, op: &engine::Op) -> Range<usize> {

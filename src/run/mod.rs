@@ -320,6 +320,17 @@ impl Run {
         }
     }
 
+    /// Notes in the trace that `thread` has taken a branch, unless it has done nothing since its last.
+    pub fn record_branch(&mut self, thread: ThreadId, at: impl FnOnce() -> Statement) {
+        let is_repeat = |last: &Event| last.thread == thread && last.op.kind == OpKind::Branch;
+        if self.is_tracing()
+            && let Some(trace) = &mut self.trace
+            && !trace.events.last().is_some_and(is_repeat)
+        {
+            trace.events.push(Event::quiet(thread, Op::bare(OpKind::Branch, at())));
+        }
+    }
+
     /// Notes a spawn, join or notification by `thread` that orders it with `other`.
     pub fn record_edge(&mut self, thread: ThreadId, kind: OpKind, other: ThreadId, at: Statement) {
         self.record(Event::quiet(thread, Op { address: other.0.into(), ..Op::bare(kind, at) }));

@@ -17,5 +17,5 @@ pub mod time;
 pub use racefuzz_macros::test;
 
 pub use self::annotations::{__sometimes, Random, atomic_region, random};
-pub use self::check::{Config, Finding, Kind, Report, Site, Status, Strategy, check};
+pub use self::check::{Config, Finding, Kind, Predictor, Report, Site, Status, Strategy, check};
 pub use self::model::model;

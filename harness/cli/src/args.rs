@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, value_parser};
-use racefuzz::campaign::Search;
+use racefuzz::campaign::{Predictor, Search};
 use racefuzz::files::settings::Overrides;
 
 use crate::build::Selection;
@@ -89,6 +89,9 @@ pub struct Fuzzing {
     /// How runs are chosen [default: auto]
     #[arg(long, value_name = "S", ignore_case = true, value_parser = strategies())]
     strategy: Option<Search>,
+    /// What predicts data races for `auto` and `directed` [default: auto]
+    #[arg(long, value_name = "P", ignore_case = true, value_parser = predictors(), conflicts_with = "candidates")]
+    predictor: Option<Predictor>,
     /// Keep this many workers busy; with --runs, results do not depend on it [default: all cores]
     #[arg(long, short, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(MAX_JOBS)))]
     jobs: Option<u32>,
@@ -136,6 +139,7 @@ impl Fuzzing {
             runs: self.runs,
             time: self.time,
             strategy: self.strategy,
+            predictor: self.predictor,
             cpus: self.cpus,
             early_timeouts: self.early_timeouts.then_some(true),
             max_steps: self.max_steps,
@@ -148,6 +152,11 @@ impl Fuzzing {
 fn strategies() -> impl TypedValueParser<Value = Search> {
     PossibleValuesParser::new(Search::NAMES.map(|(name, _)| name))
         .try_map(|name| name.parse::<Search>())
+}
+
+fn predictors() -> impl TypedValueParser<Value = Predictor> {
+    PossibleValuesParser::new(Predictor::NAMES.map(|(name, _)| name))
+        .try_map(|name| name.parse::<Predictor>())
 }
 
 fn parse_time(text: &str) -> Result<Duration, String> {

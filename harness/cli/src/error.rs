@@ -21,6 +21,15 @@ pub enum Error {
     NoTests,
     #[error("no test matches {filters}; there are {count}, such as `{example}`")]
     NoMatch { filters: String, count: usize, example: String },
+    #[error(
+        "{count} tests match, and a trace is of one; choose it by a longer filter, with `--exact` \
+         or by its target:{names}"
+    )]
+    SeveralTests { count: usize, names: String },
+    #[error("cannot record `{name}`: {cause}")]
+    Record { name: String, cause: String },
+    #[error("`--branches` needs a build of its own, so it works only for what cargo builds")]
+    BranchesOfPrebuilt,
     #[error("`{word}` is not a seed: {cause}")]
     Seed { word: String, cause: SeedError },
     #[error(

@@ -80,6 +80,17 @@ pub fn run_on(
     printer.finish()
 }
 
+/// The machine and the limits that `chosen` asks for.
+pub fn world(chosen: &Overrides) -> World {
+    let usual = World::default();
+    World {
+        cpus: chosen.cpus.unwrap_or(usual.cpus),
+        early_timeouts: chosen.early_timeouts.unwrap_or(usual.early_timeouts),
+        max_steps: chosen.max_steps.unwrap_or(usual.max_steps),
+        ..usual
+    }
+}
+
 /// A hash of the executables and of the tests that are selected from them.
 fn identify(groups: &[Vec<Subject<'_>>], images: &[Image]) -> String {
     let mut hasher = XxHash3_64::new();
@@ -160,7 +171,6 @@ impl<'a> Fuzzer<'a> {
 
     fn entry<'b>(&self, case: &'b Case<'b>) -> Entry<'b> {
         let Case { subject, image, chosen, given, is_suppressed } = case;
-        let usual = World::default();
         let settings = Settings {
             seed: self.seed,
             budget: match self.fuzzing.means().total_time {
@@ -168,12 +178,8 @@ impl<'a> Fuzzer<'a> {
                 None => Budget::new(chosen.runs, chosen.time),
             },
             search: chosen.strategy.unwrap_or_default(),
-            world: World {
-                cpus: chosen.cpus.unwrap_or(usual.cpus),
-                early_timeouts: chosen.early_timeouts.unwrap_or(usual.early_timeouts),
-                recognise_locks: !self.fuzzing.no_lock_recognition,
-                max_steps: chosen.max_steps.unwrap_or(usual.max_steps),
-            },
+            predictor: chosen.predictor.unwrap_or_default(),
+            world: World { recognise_locks: !self.fuzzing.no_lock_recognition, ..world(chosen) },
             keep_going: chosen.keep_going.unwrap_or(false),
             given: given.as_deref(),
             is_suppressed,

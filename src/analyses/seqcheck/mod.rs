@@ -161,7 +161,7 @@ impl<'a> SeqCheck<'a> {
 }
 
 /// Algorithm 5. Each kind of bug has a budget of its own, so that none starves another.
-pub(super) fn find_bugs(recording: &Recording, effort: f64) -> Findings {
+pub(super) fn find_bugs(recording: &Recording, effort: f64, seeks_atomicity: bool) -> Findings {
     let mut seqcheck = SeqCheck::new(recording);
     let mut findings = Findings::default();
     let steps = |least, per_event| (least + per_event * recording.events.len() as f64) * effort;
@@ -170,7 +170,9 @@ pub(super) fn find_bugs(recording: &Recording, effort: f64) -> Findings {
     seqcheck.allow(steps(3e7, 10.0));
     deadlocks::find(&mut seqcheck, &mut findings);
     findings.is_inconclusive = !findings.limits.is_empty();
-    seqcheck.allow(steps(6e7, 2.0));
-    atomicity::find(&mut seqcheck, &mut findings);
+    if seeks_atomicity {
+        seqcheck.allow(steps(6e7, 2.0));
+        atomicity::find(&mut seqcheck, &mut findings);
+    }
     findings
 }

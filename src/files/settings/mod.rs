@@ -11,7 +11,7 @@ use wildmatch::WildMatch;
 
 pub use super::Error;
 use super::{encoding, yaml};
-use crate::campaign::Search;
+use crate::campaign::{Predictor, Search};
 pub use suppression::Suppression;
 
 /// The contents of `racefuzz.yaml`.
@@ -61,6 +61,8 @@ pub struct Overrides {
     pub time: Option<Duration>,
     /// How to search.
     pub strategy: Option<Search>,
+    /// What predicts data races.
+    pub predictor: Option<Predictor>,
     /// How many processors the program is told that it has.
     pub cpus: Option<u16>,
     /// Whether a timeout may fire while other threads could still run.
@@ -85,6 +87,7 @@ impl Overrides {
             runs,
             time,
             strategy: self.strategy.or(base.strategy),
+            predictor: self.predictor.or(base.predictor),
             cpus: self.cpus.or(base.cpus),
             early_timeouts: self.early_timeouts.or(base.early_timeouts),
             max_steps: self.max_steps.or(base.max_steps),

@@ -10,7 +10,7 @@ use wildmatch::WildMatch;
 
 use super::suppression::Place;
 use super::{Overrides, Settings, Suppression, TestEntry};
-use crate::campaign::Search;
+use crate::campaign::{Predictor, Search};
 use crate::files::value::{Count, Switch, expected};
 use crate::files::yaml::{self, FromKeys, Mapping, Scalar, given};
 use crate::report::Kind;
@@ -26,6 +26,7 @@ macro_rules! with_overrides {
             runs: Option<Scalar<Count>>,
             time: Option<Scalar<Time>>,
             strategy: Option<Scalar<Search>>,
+            predictor: Option<Scalar<Predictor>>,
             cpus: Option<Scalar<Count<1024>>>,
             early_timeouts: Option<Scalar<Switch>>,
             max_steps: Option<Scalar<Count>>,
@@ -38,6 +39,7 @@ macro_rules! with_overrides {
                     runs: self.runs.map(|Scalar(Count(runs))| runs),
                     time: self.time.map(|Scalar(Time(time))| time),
                     strategy: self.strategy.map(|Scalar(strategy)| strategy),
+                    predictor: self.predictor.map(|Scalar(predictor)| predictor),
                     cpus: self.cpus.map(|Scalar(Count(cpus))| cpus as u16),
                     early_timeouts: self.early_timeouts.map(|Scalar(Switch(on))| on),
                     max_steps: self.max_steps.map(|Scalar(Count(steps))| steps),

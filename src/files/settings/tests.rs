@@ -5,6 +5,7 @@ const SAMPLE: &str = r#"version: 1
 runs: 2000
 time: 10s
 strategy: PCT
+predictor: SeqCheck
 cpus: 4
 early-timeouts: yes
 max-steps: 1_000_000
@@ -64,6 +65,7 @@ fn entries_lie_over_the_defaults_in_order() {
         runs: Some(2000),
         time: Some(Duration::from_secs(10)),
         strategy: Some(Search::Pct),
+        predictor: Some(Predictor::SeqCheck),
         cpus: Some(4),
         early_timeouts: Some(true),
         max_steps: Some(1_000_000),

@@ -103,3 +103,26 @@ fn a_witness_is_a_schedule_of_the_run() {
     let races = analyser.run(Analysis::SeqCheck).unwrap().races;
     assert_eq!(run.schedule(races[0].witness.as_ref().unwrap()), [0, 5, 7, 8, 1]);
 }
+
+#[test]
+fn branches_are_assumed_around_what_std_does_and_kept_only_after_reads() {
+    // To `Lines`, every site is in `std`.
+    let run = record(&[
+        (0, Spawn, 1, 0),
+        (0, Branch, 0, 0),
+        (0, Write, 0x10, 8),
+        (1, Read, 0x10, 8),
+        (1, Write, 0x10, 8),
+    ]);
+    let events =
+        run.recording.events.iter().map(|event| format!("{} {:?}", event.thread, event.op));
+    let expected = ["0 Branch", "0 Fork", "0 Write", "1 Branch", "1 Read", "1 Branch", "1 Write"];
+    assert_eq!(events.collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn a_trace_that_is_full_says_so() {
+    let warnings = |length| record(&vec![(0, Yield, 0, 0); length]).recording.warnings().join("");
+    assert_eq!(warnings(Trace::MAX_EVENTS - 1), "");
+    assert!(warnings(Trace::MAX_EVENTS).contains("only the run's first 1048576 operations"));
+}

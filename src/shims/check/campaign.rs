@@ -64,12 +64,20 @@ impl Config {
 
     pub(super) fn search(&self, hint: Hint, body: Body) -> Report {
         let seed = self.seed.unwrap_or_else(|| RandomState::new().hash_one(()) >> 32);
-        let Config { search, world, keep_going, .. } = *self;
+        let Config { search, predictor, world, keep_going, .. } = *self;
         let budget = self.budget();
         let test = self.conduct(&hint, body, move |target, executor| {
             let is_suppressed = &|_: &_| false;
-            let settings =
-                Settings { seed, budget, search, world, keep_going, given: None, is_suppressed };
+            let settings = Settings {
+                seed,
+                budget,
+                search,
+                predictor,
+                world,
+                keep_going,
+                given: None,
+                is_suppressed,
+            };
             let mut test = campaign::fuzz(target, &settings, executor, &mut |_| {});
             if matches!(test.status, Status::Clean | Status::Skipped)
                 && let Err(error) = executor.check_for_leaks()

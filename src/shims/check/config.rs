@@ -8,7 +8,7 @@ use super::body::{self, ExpectedPanic};
 use super::environment::Environment;
 use super::hint::Hint;
 use super::report::Report;
-use crate::campaign::{Budget, Search};
+use crate::campaign::{Budget, Predictor, Search};
 use crate::plan::World;
 use crate::shims::rt::Body;
 
@@ -54,6 +54,7 @@ pub struct Config {
     pub(super) time: Option<Duration>,
     pub(super) seed: Option<u64>,
     pub(super) search: Search,
+    pub(super) predictor: Predictor,
     pub(super) keep_going: bool,
     pub(super) world: World,
     pub(super) stack_size: usize,
@@ -75,6 +76,7 @@ impl Config {
             time: None,
             seed: None,
             search: Search::Auto,
+            predictor: Predictor::Auto,
             keep_going: false,
             world: World::default(),
             stack_size: 2 << 20,
@@ -108,6 +110,11 @@ impl Config {
             Strategy::Urw => Search::Urw,
         };
         Self { search, ..self }
+    }
+
+    /// Sets what predicts data races.
+    pub fn predictor(self, predictor: Predictor) -> Self {
+        Self { predictor, ..self }
     }
 
     /// Whether to search on after the first finding. Off by default.

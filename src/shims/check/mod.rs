@@ -11,6 +11,7 @@ mod watchdog;
 
 pub use self::config::{Config, Strategy};
 pub use self::report::{Finding, Kind, Report, Site, Status};
+pub use crate::predict::Predictor;
 
 /// Runs `f` under many schedules, and panics with a report if one goes wrong.
 ///

@@ -28,6 +28,13 @@ const OPTIMISER_OPTIONS: &[&str] = &[
     "-opt-disable=mergefunc",
 ];
 
+/// The options with which the coverage pass calls a hook at the start of every basic block.
+const BRANCH_OPTIONS: &[&str] = &[
+    "-sanitizer-coverage-level=3",
+    "-sanitizer-coverage-trace-pc",
+    "-sanitizer-coverage-prune-blocks=0",
+];
+
 const CODEGEN_FLAGS: &[&str] = &[
     // The runtime reads calling context from frame pointers. Function entry and exit hooks stay on
     // only because they prevent tail calls, which would drop frames.
@@ -64,6 +71,10 @@ pub enum Pipeline {
     /// Then turns those two into compare-exchange loops and hooks again, which doubles the hooks of
     /// plain accesses. Expanding first would instead cost `Arc`'s drop its hook.
     ExpandedAtomics,
+    /// The ordinary ones, and then a hook for every branch.
+    Branches,
+    /// Both of those.
+    ExpandedBranches,
 }
 
 impl Pipeline {
@@ -71,6 +82,24 @@ impl Pipeline {
         match self {
             Self::Ordinary => "forceattrs tsan",
             Self::ExpandedAtomics => "forceattrs tsan atomic-expand tsan",
+            Self::Branches => "forceattrs tsan sancov-module",
+            Self::ExpandedBranches => "forceattrs tsan atomic-expand tsan sancov-module",
+        }
+    }
+
+    /// The LLVM options that only its passes need.
+    fn options(self) -> &'static [&'static str] {
+        match self {
+            Self::Ordinary | Self::ExpandedAtomics => &[],
+            Self::Branches | Self::ExpandedBranches => BRANCH_OPTIONS,
+        }
+    }
+
+    /// The one that also hooks `fetch_min` and `fetch_max`.
+    pub fn expanded(self) -> Self {
+        match self {
+            Self::Ordinary | Self::ExpandedAtomics => Self::ExpandedAtomics,
+            Self::Branches | Self::ExpandedBranches => Self::ExpandedBranches,
         }
     }
 
@@ -79,6 +108,8 @@ impl Pipeline {
         match self {
             Self::Ordinary => "build",
             Self::ExpandedAtomics => "build-min-max",
+            Self::Branches => "build-branches",
+            Self::ExpandedBranches => "build-branches-min-max",
         }
     }
 }
@@ -117,7 +148,7 @@ pub fn rustflags(
     // The `racefuzz` library then leaves scheduling to the runtime, and passes annotations on to it.
     flags.push("--cfg=racefuzz".to_owned());
     flags.push(format!("-Cpasses={}", pipeline.passes()));
-    let llvm_options = LLVM_OPTIONS.iter().chain(OPTIMISER_OPTIONS);
+    let llvm_options = LLVM_OPTIONS.iter().chain(OPTIMISER_OPTIONS).chain(pipeline.options());
     flags.extend(llvm_options.map(|option| format!("-Cllvm-args={option}")));
     flags.extend(CODEGEN_FLAGS.iter().map(ToString::to_string));
     flags.push(format!("--sysroot={}", folders.sysroot.display()));

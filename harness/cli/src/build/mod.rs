@@ -28,11 +28,11 @@ use std::path::{Path, PathBuf};
 pub use artifact::{Artifact, ArtifactKind};
 pub use compiler::{Language, instrumented};
 pub use error::Error;
+pub use flags::Pipeline;
 pub use pin::Pin;
 pub use selection::Selection;
 
 use cargo::Builder;
-use flags::Pipeline;
 use project::Project;
 use runtime::Runtime;
 use toolchain::Toolchain;
@@ -72,6 +72,11 @@ pub struct Build {
 
 /// Builds `goal` with instrumentation. Cargo's progress and diagnostics go to standard error.
 pub fn build(selection: &Selection, goal: Goal) -> Result<Build, Error> {
+    build_with(Pipeline::Ordinary, selection, goal)
+}
+
+/// The same with the passes of `pipeline`.
+pub fn build_with(pipeline: Pipeline, selection: &Selection, goal: Goal) -> Result<Build, Error> {
     if let Some(program) = selection.program.first() {
         return prebuilt::adopt(program);
     }
@@ -92,11 +97,11 @@ pub fn build(selection: &Selection, goal: Goal) -> Result<Build, Error> {
     };
 
     let _turn = take_turn(&cache_dir);
-    let mut artifacts = builder.build(Pipeline::Ordinary)?;
+    let mut artifacts = builder.build(pipeline)?;
     if goal == Goal::Program && artifacts.len() != 1 {
         return Err(Error::choosing_among(artifacts.iter().map(Artifact::selector).collect()));
     }
-    hook_min_max(&builder, &mut artifacts)?;
+    hook_min_max(&builder, pipeline, &mut artifacts)?;
 
     Ok(Build {
         artifacts,
@@ -122,7 +127,11 @@ fn take_turn(cache_dir: &Path) -> Option<File> {
 /// Replaces the executables that use `fetch_min` or `fetch_max` with ones that hook them.
 /// The others stay as they are: they run faster so, and their seeds do not come to depend on what
 /// else was selected.
-fn hook_min_max(builder: &Builder<'_>, artifacts: &mut [Artifact]) -> Result<(), Error> {
+fn hook_min_max(
+    builder: &Builder<'_>,
+    pipeline: Pipeline,
+    artifacts: &mut [Artifact],
+) -> Result<(), Error> {
     let mut unhooked = Vec::new();
     for (index, artifact) in artifacts.iter().enumerate() {
         if crate::symbols::has_unhooked_min_max(&artifact.executable)? {
@@ -134,7 +143,7 @@ fn hook_min_max(builder: &Builder<'_>, artifacts: &mut [Artifact]) -> Result<(),
     }
 
     status("Expanding", "`fetch_min` and `fetch_max`, which takes a second build");
-    let expanded = builder.build(Pipeline::ExpandedAtomics)?;
+    let expanded = builder.build(pipeline.expanded())?;
     if !expanded.iter().map(|new| &new.target).eq(artifacts.iter().map(|old| &old.target)) {
         return Err(Error::ProjectChanged);
     }

@@ -4,8 +4,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
-use racefuzz::recording::Source;
 use racefuzz::recording::formats::{self, Format};
+use racefuzz::recording::{Source, Summary};
 
 use super::predict::text::warn;
 use crate::error::Error;
@@ -18,9 +18,17 @@ use crate::whole_file::WholeFile;
 pub struct Args {
     /// A trace in any format, perhaps under gzip or zstd; `-` for standard input
     trace: PathBuf,
+    #[command(flatten)]
+    destination: Destination,
+}
+
+/// The file that a trace is written to.
+#[derive(clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct Destination {
     /// Where to write it. A name that ends with .gz or .zst compresses it
     #[arg(long, short, value_name = "FILE")]
-    output: PathBuf,
+    pub output: PathBuf,
     /// The format [default: std for .std and .txt, rapidbin for .data and .rbin, else racefuzz]
     #[arg(long, value_name = "FORMAT", ignore_case = true)]
     to: Option<Target>,
@@ -41,18 +49,36 @@ fn format(target: Option<Target>, path: &Path) -> Format {
     }
 }
 
-pub fn run(Args { trace, output, to }: Args) -> Result<Exit, Error> {
-    let (input, file) = (TraceFile::open(&trace)?, WholeFile::new(&output)?);
+impl Destination {
+    /// Fails now if the file cannot be written.
+    pub fn open(&self) -> Result<WholeFile, Error> {
+        WholeFile::new(&self.output)
+    }
+
+    /// Writes the trace to the `file` that [`Self::open`] gave, and prints its warnings.
+    pub fn write(
+        &self,
+        file: &WholeFile,
+        source: Source<'_>,
+        mut summary: Summary,
+    ) -> Result<(), Error> {
+        let (compression, name) = trace_file::compression_of(&self.output);
+        file.write(|file| {
+            trace_file::compress(compression, file, |file| {
+                formats::convert(source, &mut summary, format(self.to, &name), file)
+                    .map_err(io::Error::other)
+            })
+        })?;
+        summary.warnings.iter().for_each(|warning| warn(warning));
+        Ok(())
+    }
+}
+
+pub fn run(Args { trace, destination }: Args) -> Result<Exit, Error> {
+    let (input, file) = (TraceFile::open(&trace)?, destination.open()?);
     let open = || input.rewound();
     let source = Source::Stream(&open);
-    let mut summary = source.scan(&mut |_| {}).map_err(|cause| input.invalid(cause))?.into_owned();
-    let (compression, name) = trace_file::compression_of(&output);
-    file.write(|file| {
-        trace_file::compress(compression, file, |file| {
-            formats::convert(source, &mut summary, format(to, &name), file)
-                .map_err(io::Error::other)
-        })
-    })?;
-    summary.warnings.iter().for_each(|warning| warn(warning));
+    let summary = source.scan(&mut |_| {}).map_err(|cause| input.invalid(cause))?.into_owned();
+    destination.write(&file, source, summary)?;
     Ok(Exit::Done)
 }

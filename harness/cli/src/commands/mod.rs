@@ -5,6 +5,7 @@ mod convert;
 mod exec;
 mod merge;
 mod predict;
+mod record;
 mod replay;
 mod run;
 mod test;
@@ -27,6 +28,7 @@ pub enum Command {
     Cxx(compile::Args),
     Exec(exec::Args),
     Replay(replay::Args),
+    Record(record::Args),
     Predict(predict::Args),
     Convert(convert::Args),
     Merge(merge::Args),
@@ -41,6 +43,7 @@ impl Command {
             Self::Cxx(args) => compile::run(Language::Cxx, args),
             Self::Exec(args) => exec::run(args),
             Self::Replay(args) => replay::run(args),
+            Self::Record(args) => record::run(args),
             Self::Predict(args) => predict::run(args),
             Self::Convert(args) => convert::run(args),
             Self::Merge(args) => merge::run(args),

@@ -5,6 +5,7 @@ mod route;
 
 mod annotations;
 mod atomic;
+mod branches;
 mod calls;
 mod exceptions;
 mod malloc;

@@ -1,0 +1,37 @@
+//! One observed run, for its trace.
+
+use super::findings::Findings;
+use super::planner::Planner;
+use super::settings::{Settings, Target};
+use super::tally::Tally;
+use super::{Executor, ExecutorError, describe};
+use crate::recording::{RecordedRun, Recording};
+use crate::run::End;
+
+/// Records the run with which a campaign of these `settings` begins. The recording's warnings also
+/// say if the run went wrong.
+pub fn record(
+    target: &Target<'_>,
+    settings: &Settings<'_>,
+    executor: &mut dyn Executor,
+) -> Result<Recording, ExecutorError> {
+    let (mut job, _) = Planner::new(settings, target.symbols).next();
+    job.observe = true;
+    let outcome = executor.execute_afresh(&job)?;
+    let findings = Findings::new(target, settings.is_suppressed);
+    Tally::default().count(&outcome, &findings)?;
+    let Some(trace) = outcome.trace.as_ref().filter(|_| outcome.concurrent) else {
+        return Err(ExecutorError::Failed("it starts no thread, so it has no trace".into()));
+    };
+    let run = RecordedRun::new(trace, &outcome.threads, target.symbols);
+    let mut recording = run.map_err(|cause| ExecutorError::Failed(cause.to_string()))?.recording;
+
+    let warnings = &mut recording.summary.warnings;
+    if matches!(outcome.end, End::CutShort(_)) {
+        warnings.push("the run was cut short; `--max-steps` allows a longer one".into());
+    }
+    let sightings = describe::sightings(&outcome, &findings.cast(&outcome));
+    let failures = sightings.iter().filter(|sighting| !sighting.is_warning);
+    warnings.extend(failures.map(|it| format!("the run went wrong: {}", it.finding.message)));
+    Ok(recording)
+}
