@@ -50,6 +50,7 @@ impl Sighting {
             output: String::new(),
             preemptions: None,
             story: None,
+            file: None,
             timeline: None,
         };
         Self { identity: (kind, lines), finding, is_warning: false, remedy: Vec::new() }

@@ -131,6 +131,22 @@ impl<'a> Findings<'a> {
         }
     }
 
+    /// Takes in a run of `seed` that was made before the search, and gives all that it shows.
+    pub fn adopt(
+        &mut self,
+        executor: &mut dyn Executor,
+        seed: &Seed,
+        outcome: &Outcome,
+    ) -> Result<Vec<Sighting>, ExecutorError> {
+        let sightings = self.sightings(seed, outcome);
+        for sighting in &sightings {
+            if !self.bugs.contains_key(&sighting.identity) && !self.suppress(sighting) {
+                self.confirm(executor, seed, &sighting.identity, 1)?;
+            }
+        }
+        Ok(sightings)
+    }
+
     /// Takes in run number `run`, with the data races that its trace has.
     pub fn examine(
         &mut self,

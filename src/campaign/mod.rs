@@ -16,6 +16,7 @@ mod given;
 mod parties;
 mod planner;
 mod record;
+pub mod regressions;
 mod repetition;
 mod search;
 mod settings;

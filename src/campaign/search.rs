@@ -13,6 +13,7 @@ use super::coverage::Coverage;
 use super::explain::explain;
 use super::findings::Findings;
 use super::planner::{Aim, Planner};
+use super::regressions::Trial;
 use super::repetition::Sample;
 use super::settings::{Search, Settings, Target};
 use super::tally::Tally;
@@ -113,6 +114,8 @@ pub struct Campaign<'a> {
     findings: Findings<'a>,
     tally: Tally,
     coverage: Coverage,
+    /// What has come of the saved failures so far.
+    trials: Vec<Trial>,
     /// A late run, to be made again at the end. The first may have prepared files for the others.
     sample: Option<Sample>,
     /// How many runs have been planned.
@@ -143,6 +146,7 @@ impl<'a> Campaign<'a> {
             findings: Findings::new(target, settings.is_suppressed),
             tally: Tally::default(),
             coverage: Coverage::default(),
+            trials: Vec::new(),
             sample: None,
             planned: 0,
             waiting: VecDeque::new(),
@@ -188,6 +192,10 @@ impl<'a> Campaign<'a> {
     }
 
     fn learn(&mut self, batch: Executed, executor: &mut dyn Executor) -> Result<(), ExecutorError> {
+        // Before the first run counts. They draw no random number of the search, and leave it as it is.
+        for saved in &self.settings.saved[self.trials.len()..] {
+            self.trials.push(Trial::hold(self.target, saved, &mut self.findings, executor)?);
+        }
         let outcomes = match batch.outcomes {
             Err(ExecutorError::Lost(cause)) => {
                 self.tally.count_lost(cause);
@@ -287,6 +295,7 @@ impl<'a> Campaign<'a> {
         let candidates = self.planner.fates.report(&self.findings.places);
         let mut report = self.tally.report(self.target, self.findings, result);
         explain(self.target, &mut report, executor);
+        self.trials.into_iter().for_each(|trial| trial.enter(&mut report));
         TestReport { seconds, candidates, coverage: self.coverage.series(), ..report }
     }
 

@@ -3,6 +3,7 @@
 use std::str::FromStr;
 use std::time::Duration;
 
+use super::regressions::Saved;
 use crate::files::candidates::Written;
 use crate::plan::{Subject, World};
 use crate::predict::Predictor;
@@ -87,6 +88,8 @@ pub struct Settings<'a> {
     /// The candidates to force in place of predicted ones, with their files spelled as in
     /// [`Symbols::lines`].
     pub given: Option<&'a [Written]>,
+    /// The failures to try first.
+    pub saved: &'a [Saved],
     /// Whether the user has asked not to hear of a finding.
     pub is_suppressed: &'a (dyn Fn(&Finding) -> bool + Sync),
 }

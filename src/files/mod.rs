@@ -4,9 +4,12 @@
 pub mod candidates;
 mod encoding;
 mod error;
+pub mod failure;
+mod name;
 pub mod settings;
 mod value;
 mod yaml;
 
 pub use encoding::decode;
 pub use error::{Error, Position};
+pub use name::safe_name;

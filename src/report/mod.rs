@@ -1,5 +1,7 @@
 //! What a campaign found, as data. Serialised, these types are the JSON report.
 
+pub mod html;
+mod regression;
 mod scope;
 mod story;
 pub mod text;
@@ -12,6 +14,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::regression::{Recurrence, Regression};
 pub use self::scope::{Scope, Scoped, Shard};
 pub use self::story::{Beat, Chapter, Shortened, Story};
 use self::timeline::Timeline;
@@ -58,6 +61,9 @@ pub struct TestReport {
     pub coverage: Vec<CoveragePoint>,
     /// What was predicted, and what came of it.
     pub candidates: Candidates,
+    /// The saved failures that were tried first.
+    #[serde(default)]
+    pub regressions: Vec<Regression>,
     /// Things worth a look that do not fail the command.
     pub warnings: Vec<Finding>,
     /// Bugs that happened and replayed.
@@ -195,6 +201,9 @@ pub struct Finding {
     /// How it comes about, in the shortest schedule that was found. None if no one run shows it.
     #[serde(default)]
     pub story: Option<Story>,
+    /// The failure file that has it, if any does.
+    #[serde(default)]
+    pub file: Option<String>,
     /// Every step of the story's run.
     #[serde(skip)]
     pub timeline: Option<Arc<Timeline>>,
@@ -223,6 +232,12 @@ pub enum Kind {
     AtomicityViolation,
     /// A `sometimes!` was true in no run.
     Unreached,
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
 }
 
 /// One thread's part in a finding.

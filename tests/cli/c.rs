@@ -23,7 +23,11 @@ impl Bench {
 
     fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_cargo-racefuzz"));
-        command.arg("racefuzz").args(arguments).current_dir(sources());
+        command.arg("racefuzz").args(arguments.first());
+        if arguments.first() == Some(&"exec") {
+            command.args(["--no-save", "--no-regressions"]);
+        }
+        command.args(arguments.iter().skip(1)).current_dir(sources());
         command.env("RACEFUZZ_CACHE_DIR", self.path("cache")).env_remove("CLICOLOR_FORCE");
         command
     }

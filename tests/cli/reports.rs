@@ -1,5 +1,9 @@
 //! The text of every kind of report, as the command prints it.
 
+mod failure_files;
+mod formats;
+mod page;
+
 use racefuzz::report::Finding;
 
 use crate::support::{Exit, Project};

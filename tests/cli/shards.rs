@@ -27,7 +27,7 @@ fn shards_under_gnu_parallel_merge_into_the_whole() {
     let shards = project
         .command("parallel")
         .args(["--quote", env!("CARGO_BIN_EXE_cargo-racefuzz"), "test", "--seed=1", "--jobs=1"])
-        .args(SEARCH.split(' ').chain(["--locked"]))
+        .args(SEARCH.split(' ').chain(["--locked", "--no-save", "--no-regressions"]))
         .args(["--shard", "{}/3", "--json", reports.to_str().unwrap(), ":::", "1", "2", "3"])
         .output()
         .unwrap();

@@ -4,6 +4,7 @@ mod annotations;
 mod attribute;
 mod campaigns;
 mod conformance;
+mod failure_files;
 mod loom;
 mod memory;
 mod primitives;

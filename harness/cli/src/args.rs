@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::num::NonZero;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::thread::available_parallelism;
 use std::time::Duration;
 
@@ -13,6 +13,7 @@ use racefuzz::files::settings::Overrides;
 
 use crate::build::Selection;
 use crate::commands::Command;
+use crate::formats::Format;
 use crate::suite::Means;
 use crate::worker::Limits;
 
@@ -67,7 +68,26 @@ pub struct Common {
 pub struct Reports {
     /// Write a report as JSON
     #[arg(long, value_name = "FILE", help_heading = "Reports")]
-    pub json: Option<PathBuf>,
+    json: Option<PathBuf>,
+    /// Write it as one web page, with a timeline of each finding
+    #[arg(long, value_name = "FILE", help_heading = "Reports")]
+    html: Option<PathBuf>,
+    /// Write it as JUnit XML
+    #[arg(long, value_name = "FILE", help_heading = "Reports")]
+    junit: Option<PathBuf>,
+    /// Write it as SARIF 2.1.0
+    #[arg(long, value_name = "FILE", help_heading = "Reports")]
+    sarif: Option<PathBuf>,
+}
+
+impl Reports {
+    /// Those that are asked for.
+    pub fn wanted(&self) -> impl Iterator<Item = (Format, &Path)> {
+        let Self { json, html, junit, sarif } = self;
+        [(Format::Json, json), (Format::Html, html), (Format::Junit, junit), (Format::Sarif, sarif)]
+            .into_iter()
+            .filter_map(|(format, path)| Some((format, path.as_deref()?)))
+    }
 }
 
 /// The options of a search. They take precedence over `racefuzz.yaml`.
@@ -118,11 +138,12 @@ pub struct Fuzzing {
     /// Treat locks as the atomics and futexes that they are made of
     #[arg(long)]
     pub no_lock_recognition: bool,
-    // Scripts pass these to keep failure files out of a measurement. No search uses such files.
-    #[arg(long, hide = true)]
-    no_save: bool,
-    #[arg(long, hide = true)]
-    no_regressions: bool,
+    /// Do not save findings as failure files in racefuzz-regressions/
+    #[arg(long)]
+    pub no_save: bool,
+    /// Do not try those files first
+    #[arg(long)]
+    pub no_regressions: bool,
 }
 
 impl Fuzzing {

@@ -3,6 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
+use racefuzz::campaign::regressions::StoreError;
 use racefuzz::plan::SeedError;
 
 use crate::{build, symbols};
@@ -44,6 +45,15 @@ pub enum Error {
     OtherTarget,
     #[error("this seed is from a run with other arguments: {0:?}")]
     OtherArguments(Vec<String>),
+    #[error(transparent)]
+    FailureFile(#[from] StoreError),
+    #[error("{0}\nmend or delete that file, or search with `--no-regressions`")]
+    Regressions(StoreError),
+    #[error(
+        "`{file}` is for `{test}` in {target}, which is not among the selected targets; if it is \
+         still there, pass the flags that select it"
+    )]
+    OtherSubject { file: String, test: String, target: String },
     #[error("cannot read `{}`: {cause}", path.display())]
     Read { path: PathBuf, cause: io::Error },
     #[error("cannot write `{}`: {cause}", path.display())]

@@ -2,6 +2,7 @@
 
 use std::hash::{BuildHasher, Hash, Hasher, RandomState};
 
+use racefuzz::campaign::regressions::Saved;
 use racefuzz::campaign::{Budget, Settings};
 use racefuzz::files::candidates::Written;
 use racefuzz::files::settings::Overrides;
@@ -12,7 +13,7 @@ use twox_hash::XxHash3_64;
 use crate::args::{Common, Fuzzing};
 use crate::build::{self, Build, Goal};
 use crate::error::Error;
-use crate::inputs::{Given, Project};
+use crate::inputs::{Failures, Given, Project};
 use crate::interrupt;
 use crate::printer::Printer;
 use crate::progress::ProgressLine;
@@ -41,6 +42,7 @@ pub fn run_on(
     printer.save_candidates(fuzzing.save_candidates.as_deref())?;
     let build = build()?;
     let project = Project::read(&build.workspace_root)?;
+    let failures = Failures::read(&build.workspace_root, fuzzing)?;
     let groups = wanted.select(&build)?;
     let images = groups.iter().map(|subjects| Image::load(subjects[0].artifact, &build));
     let images = images.collect::<Result<Vec<_>, _>>()?;
@@ -55,7 +57,7 @@ pub fn run_on(
     printer.scope.shard = wanted.shard();
     printer.scope.doctests_not_fuzzed = build.doctests;
     let shard = wanted.shard().unwrap_or(Shard::WHOLE);
-    let fuzzer = Fuzzer { wanted: &wanted, fuzzing, project: &project, seed };
+    let fuzzer = Fuzzer { wanted: &wanted, fuzzing, project: &project, failures: &failures, seed };
     let all = groups
         .iter()
         .enumerate()
@@ -76,6 +78,9 @@ pub fn run_on(
             .unused(&names, wanted.is_unfiltered())
             .into_iter()
             .for_each(|text| printer.warn(text));
+    }
+    if wanted.is_unfiltered() {
+        failures.strays(&groups).into_iter().for_each(|text| printer.warn(text));
     }
     printer.finish()
 }
@@ -105,6 +110,7 @@ struct Fuzzer<'a> {
     wanted: &'a Wanted,
     fuzzing: &'a Fuzzing,
     project: &'a Project,
+    failures: &'a Failures,
     seed: u64,
 }
 
@@ -114,6 +120,7 @@ struct Case<'a> {
     image: &'a Image,
     chosen: Overrides,
     given: Option<Vec<Written>>,
+    saved: Vec<Saved>,
     is_suppressed: Box<dyn Fn(&Finding) -> bool + Sync + 'a>,
 }
 
@@ -131,6 +138,7 @@ impl<'a> Fuzzer<'a> {
             image,
             chosen: self.fuzzing.overrides().over(project.overrides(name)),
             given: given.map(|given| given.iter().filter(is_for_it).cloned().collect()),
+            saved: self.failures.of(subject),
             is_suppressed: Box::new(move |finding| project.suppresses(name, finding)),
         }
     }
@@ -169,8 +177,8 @@ impl<'a> Fuzzer<'a> {
         }
     }
 
-    fn entry<'b>(&self, case: &'b Case<'b>) -> Entry<'b> {
-        let Case { subject, image, chosen, given, is_suppressed } = case;
+    fn entry<'b>(&'b self, case: &'b Case<'b>) -> Entry<'b> {
+        let Case { subject, image, chosen, given, saved, is_suppressed } = case;
         let settings = Settings {
             seed: self.seed,
             budget: match self.fuzzing.means().total_time {
@@ -182,9 +190,11 @@ impl<'a> Fuzzer<'a> {
             world: World { recognise_locks: !self.fuzzing.no_lock_recognition, ..world(chosen) },
             keep_going: chosen.keep_going.unwrap_or(false),
             given: given.as_deref(),
+            saved,
             is_suppressed,
         };
         let pool = Pool::new(subject, image, self.fuzzing.limits);
-        Entry { target: subject.target(image), settings, pool }
+        let (cargo_target, store) = (&subject.artifact.target, self.failures.store.as_ref());
+        Entry { target: subject.target(image), settings, pool, cargo_target, store }
     }
 }

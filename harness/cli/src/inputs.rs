@@ -1,4 +1,4 @@
-//! The files that a search reads: `racefuzz.yaml` and the given candidates.
+//! The files that a search reads: `racefuzz.yaml`, the given candidates and the saved failures.
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
@@ -7,13 +7,16 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use racefuzz::campaign::check_locations;
+use racefuzz::campaign::regressions::{FOLDER, Saved, Store};
 use racefuzz::files::candidates::{self, Written};
 use racefuzz::files::settings::{Overrides, Settings};
+use racefuzz::plan::SubjectKind;
 use racefuzz::report::Finding;
 use racefuzz::symbols::Symbols;
 
+use crate::args::Fuzzing;
 use crate::error::Error;
-use crate::subjects::Image;
+use crate::subjects::{Image, Subject};
 
 const SETTINGS_FILE: &str = "racefuzz.yaml";
 
@@ -68,6 +71,42 @@ impl Project {
                 patterns.map(|pattern| format!("`{pattern}` in {SETTINGS_FILE} matches no test")),
             )
             .collect()
+    }
+}
+
+/// A workspace's failure files, as far as the user wants them.
+pub struct Failures {
+    /// Where findings are saved, if they are.
+    pub store: Option<Store>,
+    saved: Vec<Saved>,
+}
+
+impl Failures {
+    pub fn read(workspace_root: &Path, fuzzing: &Fuzzing) -> Result<Self, Error> {
+        let store = Store::new(workspace_root.join(FOLDER));
+        let saved = if fuzzing.no_regressions { Ok(Vec::new()) } else { store.read() };
+        Ok(Self {
+            saved: saved.map_err(Error::Regressions)?,
+            store: (!fuzzing.no_save).then_some(store),
+        })
+    }
+
+    pub fn of(&self, subject: &Subject<'_>) -> Vec<Saved> {
+        self.saved.iter().filter(|saved| subject.has(saved)).cloned().collect()
+    }
+
+    /// A warning for each file whose target is there without its test. `groups` must have all the
+    /// tests of their targets.
+    pub fn strays(&self, groups: &[Vec<Subject<'_>>]) -> Vec<String> {
+        let is_stray = |saved: &&Saved| {
+            saved.failure.seed.subject.kind == SubjectKind::Test
+                && groups.iter().any(|tests| saved.failure.is_in(&tests[0].artifact.target))
+                && !groups.iter().flatten().any(|test| test.has(saved))
+        };
+        let describe = |Saved { file, failure }: &Saved| {
+            format!("{file} was not tried, since there is no test `{}` in this build", failure.test)
+        };
+        self.saved.iter().filter(is_stray).map(describe).collect()
     }
 }
 

@@ -8,6 +8,7 @@ mod build;
 mod commands;
 mod error;
 mod exit;
+mod formats;
 mod fuzz;
 mod inputs;
 mod interrupt;

@@ -6,11 +6,12 @@ use std::path::Path;
 
 use clap::builder::styling::AnsiColor;
 use racefuzz::files::candidates;
-use racefuzz::report::text::{self, Severity};
+use racefuzz::report::text;
 use racefuzz::report::{self, Report, Scope, Scoped, TestReport};
 
 use crate::args::{Common, Reports};
 use crate::error::Error;
+use crate::formats::{Format, all_findings};
 use crate::interrupt;
 use crate::whole_file::WholeFile;
 
@@ -29,7 +30,7 @@ pub fn say(text: impl Display) {
 pub struct Printer {
     pub report: Report,
     pub scope: Scope,
-    json: Option<WholeFile>,
+    files: Vec<(Format, WholeFile)>,
     candidates: Option<WholeFile>,
     /// Whether to list what became of each candidate.
     pub show_fates: bool,
@@ -42,6 +43,7 @@ impl Printer {
     }
 
     pub fn with_scope(reports: &Reports, seed: Option<u64>, scope: Scope) -> Result<Self, Error> {
+        let files = reports.wanted().map(|(format, path)| Ok((format, WholeFile::new(path)?)));
         Ok(Self {
             report: Report {
                 version: report::VERSION,
@@ -51,7 +53,7 @@ impl Printer {
                 tests: Vec::new(),
             },
             scope,
-            json: reports.json.as_deref().map(WholeFile::new).transpose()?,
+            files: files.collect::<Result<_, Error>>()?,
             candidates: None,
             show_fates: false,
         })
@@ -82,21 +84,12 @@ impl Printer {
         if self.show_fates && !test.candidates.fates.is_empty() {
             say(text::fates(&test.candidates.fates));
         }
-        let errors = test.findings.iter().map(|finding| (finding, Severity::Error));
-        let warnings = test.warnings.iter().map(|finding| (finding, Severity::Warning));
-        for (finding, severity) in errors.chain(warnings) {
+        for (finding, severity) in all_findings(test) {
             say(format_args!(
                 "\n{}\n",
-                text::finding(finding, severity, test, &self.replay(&finding.seed))
+                text::finding(finding, severity, test, &replay(&self.scope, &finding.seed))
             ));
         }
-    }
-
-    /// The command that replays `seed`.
-    fn replay(&self, seed: &str) -> String {
-        let words = self.scope.selection.iter();
-        let quoted = words.map(|word| shlex::try_quote(word).unwrap_or(word.into()));
-        quoted.fold(format!("cargo racefuzz replay {seed}"), |line, word| line + " " + &word)
     }
 
     /// Says something that is about no one test.
@@ -110,15 +103,22 @@ impl Printer {
         self.report.interrupted |= interrupt::requested();
         let whole = Scoped { report: self.report, scope: self.scope };
         say(format_args!("\n{}", text::summary(&whole)));
-        if let Some(json) = &self.json {
-            json.write(|file| {
-                serde_json::to_writer_pretty(&mut *file, &whole)?;
-                writeln!(file)
-            })?;
-        }
+        // One file that cannot be written must not cost the others.
+        let replay = |seed: &str| replay(&whole.scope, seed);
+        let written: Vec<_> = (self.files.iter())
+            .map(|(format, file)| file.write(|out| format.write(out, &whole, &replay)))
+            .collect();
         if let Some(saved) = &self.candidates {
             saved.write(|file| file.write_all(candidates::of_report(&whole.report).as_bytes()))?;
         }
+        written.into_iter().collect::<Result<(), _>>()?;
         Ok(whole.report)
     }
+}
+
+/// The command that replays `seed`.
+fn replay(scope: &Scope, seed: &str) -> String {
+    let words = scope.selection.iter();
+    let quoted = words.map(|word| shlex::try_quote(word).unwrap_or(word.into()));
+    quoted.fold(format!("cargo racefuzz replay {seed}"), |line, word| line + " " + &word)
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use racefuzz::campaign::Target;
+use racefuzz::campaign::regressions::Saved;
 use racefuzz::plan::{self, SubjectKind};
 
 use crate::build::{Artifact, ArtifactKind, Build};
@@ -73,6 +74,11 @@ impl<'a> Subject<'a> {
     /// How seeds refer to it, given the [`fingerprint`] of its executable.
     pub fn in_seeds(&self, fingerprint: u64) -> plan::Subject {
         plan::Subject::new(fingerprint, &self.name, self.kind.clone())
+    }
+
+    /// Whether `saved` is a failure of it.
+    pub fn has(&self, saved: &Saved) -> bool {
+        saved.failure.is_for(&self.name, &self.artifact.target, &self.kind)
     }
 
     /// It as a campaign sees it.

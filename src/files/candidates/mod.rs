@@ -6,7 +6,7 @@ mod schema;
 #[cfg(test)]
 mod tests;
 mod tsan;
-mod write;
+pub(super) mod write;
 
 pub use super::Error;
 use super::encoding;
@@ -14,6 +14,7 @@ use crate::report::{Fate, Location, Report, Shape, TestReport, text};
 pub use line::Line;
 pub(super) use line::{normalise, split_location};
 pub use locate::{Unknown, locate};
+pub(super) use schema::SpawnPath;
 pub use write::write;
 
 /// A candidate by source lines, as a user would write it.

@@ -123,7 +123,7 @@ impl FromKeys for WrittenStep {
 }
 
 /// A thread as reports name it: `thread 2.1` is the first child of the main thread's second.
-struct SpawnPath(Vec<u32>);
+pub struct SpawnPath(pub Vec<u32>);
 
 impl FromStr for SpawnPath {
     type Err = String;

@@ -43,20 +43,22 @@ fn step(step: &WrittenStep) -> String {
     format!("{{ {} }}", keys.join(", "))
 }
 
-fn location(at: &Line) -> String {
+/// `at` as a scalar.
+pub fn location(at: &Line) -> String {
     // Without a column, the file `a:1` at line 2 would read as the file `a` at line 1.
     let ambiguous = super::split_location(&at.file).1.is_some();
     scalar(&if ambiguous { format!("{at}:1") } else { at.to_string() })
 }
 
-fn thread(path: &[u32]) -> String {
+/// A spawn path as a scalar.
+pub fn thread(path: &[u32]) -> String {
     let path: Vec<_> = path.iter().map(u32::to_string).collect();
     // Quoted, because other tools would read a float.
     if path.is_empty() { "main".to_owned() } else { format!("\"{}\"", path.join(".")) }
 }
 
 /// `text` as it is if every YAML reader takes that for a string, and otherwise in quotes.
-fn scalar(text: &str) -> String {
+pub fn scalar(text: &str) -> String {
     const KEYWORDS: [&str; 7] = ["null", "true", "false", "yes", "no", "on", "off"];
     let plain = text.starts_with(|first: char| first.is_alphabetic() || first == '/')
         && text.chars().all(|character| character.is_alphanumeric() || "/._-:".contains(character))

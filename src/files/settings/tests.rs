@@ -54,6 +54,7 @@ fn race() -> Finding {
         output: String::new(),
         preemptions: None,
         story: None,
+        file: None,
         timeline: None,
     }
 }

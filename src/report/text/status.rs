@@ -10,7 +10,7 @@ const GOOD: Style = AnsiColor::Green.on_default();
 const DOUBTFUL: Style = AnsiColor::Yellow.on_default();
 const BAD: Style = AnsiColor::Red.on_default();
 
-/// One line with a test's verdict and what it rests on.
+/// One line with a test's verdict and what it rests on. Below it is what came of saved failures.
 pub fn test_line(test: &TestReport) -> String {
     let (style, verdict) = match test.status {
         Status::Clean => (GOOD, "ok"),
@@ -26,6 +26,12 @@ pub fn test_line(test: &TestReport) -> String {
     }
     if !matches!(test.status, Status::Skipped | Status::Error) {
         line += &format!(" ({})", figures(test));
+    }
+    for regression in &test.regressions {
+        line += &format!("\n    {}:", printable::line(&regression.file));
+        for part in regression.to_string().lines() {
+            line += &format!("\n      {}", printable::line(part));
+        }
     }
     line
 }

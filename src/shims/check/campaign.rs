@@ -8,10 +8,12 @@ use rustc_hash::FxHasher;
 
 use super::config::Config;
 use super::executor::{InProcess, Recorded};
-use super::hint::Hint;
+use super::hint::{self, Hint};
 use super::report::Report;
 use super::watchdog;
+use crate::campaign::regressions::{self, FOLDER, Replayed, Saved, Store, StoreError};
 use crate::campaign::{self, Settings, Target};
+use crate::files::failure::Failure;
 use crate::plan::{Plan, Seed, Subject, SubjectKind};
 use crate::report::{Status, TestReport};
 use crate::run::Outcome;
@@ -56,16 +58,52 @@ fn unconfirmed(name: &str, plan: &Plan, outcome: &Outcome) -> TestReport {
     sign(test)
 }
 
+/// `saved` with its seed as the campaign knows it, if that is from this executable.
+fn unsigned(mut saved: Saved) -> Saved {
+    let Failure { seed, test, .. } = &mut saved.failure;
+    if seed.subject == subject(*BUILD, test) {
+        seed.subject = subject(0, test);
+    }
+    saved
+}
+
 impl Config {
-    /// Whether `seed` is from a test of this name, in whatever build.
-    pub(super) fn is_named_by(&self, seed: &Seed) -> bool {
-        seed.subject.name == subject(0, &self.test_name()).name
+    /// Whether `replayed` is from a test of this name, in whatever build.
+    pub(super) fn is_named_by(&self, replayed: &Replayed) -> bool {
+        match replayed {
+            Replayed::Seed(seed) => seed.subject.name == subject(0, &self.test_name()).name,
+            Replayed::File(saved) => self.is_test_of(saved),
+        }
+    }
+
+    fn is_test_of(&self, saved: &Saved) -> bool {
+        saved.failure.is_for(&self.test_name(), &hint::target(), &SubjectKind::Test)
+    }
+
+    /// Cargo runs a test in its package's folder, and keeps the lock file in the workspace's.
+    fn store(&self) -> Store {
+        Store::new(self.regressions_dir.clone().unwrap_or_else(|| {
+            let here = std::env::current_dir().unwrap_or_default();
+            let root = here.ancestors().find(|folder| folder.join("Cargo.lock").is_file());
+            root.unwrap_or(&here).join(FOLDER)
+        }))
+    }
+
+    /// The failures to try first.
+    fn saved(&self) -> Result<Vec<Saved>, StoreError> {
+        let all = if self.regressions == Some(true) { self.store().read()? } else { Vec::new() };
+        Ok(all.into_iter().filter(|saved| self.is_test_of(saved)).map(unsigned).collect())
     }
 
     pub(super) fn search(&self, hint: Hint, body: Body) -> Report {
         let seed = self.seed.unwrap_or_else(|| RandomState::new().hash_one(()) >> 32);
         let Config { search, predictor, world, keep_going, .. } = *self;
         let budget = self.budget();
+        let store = (self.save == Some(true)).then(|| self.store());
+        let saved = match self.saved() {
+            Ok(saved) => saved,
+            Err(error) => return Report::error(self.test_name(), error.to_string()),
+        };
         let test = self.conduct(&hint, body, move |target, executor| {
             let is_suppressed = &|_: &_| false;
             let settings = Settings {
@@ -76,6 +114,7 @@ impl Config {
                 world,
                 keep_going,
                 given: None,
+                saved: &saved,
                 is_suppressed,
             };
             let mut test = campaign::fuzz(target, &settings, executor, &mut |_| {});
@@ -84,16 +123,30 @@ impl Config {
             {
                 (test.status, test.reason) = (Status::Error, Some(error.to_string()));
             }
+            let mut test = sign(test);
+            if let Some(store) = &store {
+                regressions::save(store, target, &hint::target(), &mut test, executor);
+            }
             test
         });
-        Report::new(Some(seed), hint, sign(test))
+        Report::new(Some(seed), hint, test)
     }
 
-    pub(super) fn repeat(&self, seed: Seed, hint: Hint, body: Body) -> Report {
+    pub(super) fn repeat(&self, replayed: Replayed, hint: Hint, body: Body) -> Report {
         let name = self.test_name();
-        if !self.is_named_by(&seed) {
-            return Report::error(name, "the seed is from another test".into());
+        if !self.is_named_by(&replayed) {
+            let what = if matches!(replayed, Replayed::Seed(_)) { "seed" } else { "failure file" };
+            return Report::error(name, format!("the {what} is from another test"));
         }
+        let seed = match replayed {
+            Replayed::Seed(seed) => seed,
+            Replayed::File(saved) => {
+                let test = self.conduct(&hint, body, move |target, executor| {
+                    regressions::replay(target, &unsigned(*saved), executor)
+                });
+                return Report::new(None, hint, sign(test));
+            }
+        };
         if seed.subject != subject(*BUILD, &name) {
             let why = "the seed is from another build; it replays only with the same code, \
                        compiler and profile";

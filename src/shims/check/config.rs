@@ -1,5 +1,6 @@
 //! What a test asks of its campaign.
 
+use std::path::PathBuf;
 use std::process::Termination;
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,6 +9,7 @@ use super::body::{self, ExpectedPanic};
 use super::environment::Environment;
 use super::hint::Hint;
 use super::report::Report;
+use crate::campaign::regressions::ReplayedError;
 use crate::campaign::{Budget, Predictor, Search};
 use crate::plan::World;
 use crate::shims::rt::Body;
@@ -59,6 +61,10 @@ pub struct Config {
     pub(super) world: World,
     pub(super) stack_size: usize,
     pub(super) stall_timeout: Duration,
+    /// These two are none where the way in which the search is started decides.
+    pub(super) save: Option<bool>,
+    pub(super) regressions: Option<bool>,
+    pub(super) regressions_dir: Option<PathBuf>,
 }
 
 impl Default for Config {
@@ -81,6 +87,9 @@ impl Config {
             world: World::default(),
             stack_size: 2 << 20,
             stall_timeout: Duration::from_secs(5),
+            save: None,
+            regressions: None,
+            regressions_dir: None,
         }
     }
 
@@ -152,6 +161,24 @@ impl Config {
         Self { stall_timeout, ..self }
     }
 
+    /// Whether to save each finding as a failure file. By default only `#[racefuzz::test]` does,
+    /// since any other caller may expect the failure.
+    pub fn save(self, save: bool) -> Self {
+        Self { save: Some(save), ..self }
+    }
+
+    /// Whether to try the test's failure files first. By default [`check`](Self::check) and
+    /// `#[racefuzz::test]` do, and [`run`](Self::run) does not.
+    pub fn regressions(self, regressions: bool) -> Self {
+        Self { regressions: Some(regressions), ..self }
+    }
+
+    /// Sets where failure files are kept. The default is `racefuzz-regressions` beside the nearest
+    /// `Cargo.lock` in or above the current folder.
+    pub fn regressions_dir(self, folder: impl Into<PathBuf>) -> Self {
+        Self { regressions_dir: Some(folder.into()), ..self }
+    }
+
     /// Names the test in reports and seeds. The default is the calling thread's name, which under
     /// `cargo test` is the test's.
     pub fn name(self, name: &str) -> Self {
@@ -170,14 +197,18 @@ impl Config {
     }
 
     /// Repeats the one run that a finding's `seed` stands for. The seed must come from this build,
-    /// and from a test of the same [name](Self::name).
+    /// and from a test of the same [name](Self::name). The path of a failure file works in its
+    /// place, and in any build.
     pub fn replay(&self, seed: &str, f: impl Fn() + Send + Sync + 'static) -> Report {
         if cfg!(racefuzz) {
             return self.run(f);
         }
         match seed.trim().parse() {
-            Ok(seed) => self.repeat(seed, Hint::Methods, judged(None, f)),
-            Err(error) => Report::error(self.test_name(), format!("not a seed: {error}")),
+            Ok(replayed) => self.repeat(replayed, Hint::Methods, judged(None, f)),
+            Err(error @ ReplayedError::Seed(_)) => {
+                Report::error(self.test_name(), format!("not a seed: {error}"))
+            }
+            Err(error) => Report::error(self.test_name(), error.to_string()),
         }
     }
 
@@ -186,15 +217,16 @@ impl Config {
     /// | Variable | Effect |
     /// |---|---|
     /// | `RACEFUZZ_SEED`, `RACEFUZZ_RUNS`, `RACEFUZZ_STRATEGY` | Override these settings |
-    /// | `RACEFUZZ_REPLAY` | Repeats one run, in the test that the seed is from |
-    /// | `RACEFUZZ_JSON_DIR` | Writes the report into that folder |
+    /// | `RACEFUZZ_REPLAY` | Repeats a seed or a failure file, in the test that it is from |
+    /// | `RACEFUZZ_SAVE`, `RACEFUZZ_REGRESSIONS` | `0` or `1`: override these settings |
+    /// | `RACEFUZZ_JSON_DIR`, `RACEFUZZ_HTML_DIR` | Write the report into that folder |
     ///
     /// # Panics
     ///
     /// With the report, if there is a finding or the search could not be done.
     #[track_caller]
     pub fn check(&self, f: impl Fn() + Send + Sync + 'static) {
-        self.check_test(None, f);
+        self.clone().save(self.save.unwrap_or(false)).check_test(None, f);
     }
 
     /// What `#[racefuzz::test]` expands to.

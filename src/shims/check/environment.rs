@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::num::NonZeroU64;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::str::FromStr;
 use std::{env, fs};
 
@@ -10,18 +10,28 @@ use super::config::Config;
 use super::hint::Hint;
 use super::report::Report;
 use crate::campaign::Search;
-use crate::plan::{Seed, Subject, SubjectKind};
+use crate::campaign::regressions::Replayed;
+use crate::files::safe_name;
 use crate::shims::rt::Body;
 
 /// The most characters of a test's name that go into a file's.
 const LONGEST_STEM: usize = 200;
 
+/// The variables that name a folder for reports, each with the files' extension and contents.
+const REPORTS: [(&str, &str, Render); 2] = [
+    ("RACEFUZZ_JSON_DIR", "json", Report::to_json),
+    ("RACEFUZZ_HTML_DIR", "html", Report::to_html),
+];
+
+type Render = fn(&Report) -> String;
+
 pub struct Environment {
     seed: Option<u64>,
     runs: Option<NonZeroU64>,
     search: Option<Search>,
-    replay: Option<Seed>,
-    json_folder: Option<PathBuf>,
+    replay: Option<Replayed>,
+    save: Option<Switch>,
+    regressions: Option<Switch>,
     timeline: Option<Switch>,
 }
 
@@ -31,30 +41,38 @@ impl Environment {
             seed: variable("RACEFUZZ_SEED", "a whole number")?,
             runs: variable("RACEFUZZ_RUNS", "a positive number")?,
             search: variable("RACEFUZZ_STRATEGY", "a strategy")?,
-            replay: variable("RACEFUZZ_REPLAY", "a finding's seed")?,
+            replay: variable("RACEFUZZ_REPLAY", "a finding's seed or file")?,
+            save: variable("RACEFUZZ_SAVE", "1 or 0")?,
+            regressions: variable("RACEFUZZ_REGRESSIONS", "1 or 0")?,
             timeline: variable("RACEFUZZ_TIMELINE", "1 or 0")?,
-            json_folder: env::var_os("RACEFUZZ_JSON_DIR").filter(|v| !v.is_empty()).map(Into::into),
         })
     }
 
     /// Does what `config` asks, except where the environment asks otherwise.
     pub fn check(self, config: &Config, body: Body) -> Result<Report, String> {
+        let on_unless_told = |variable: Option<Switch>, setting: Option<bool>| {
+            variable.map(|Switch(is_on)| is_on).or(setting).or(Some(true))
+        };
         let config = Config {
+            save: on_unless_told(self.save, config.save),
+            regressions: on_unless_told(self.regressions, config.regressions),
             seed: self.seed.or(config.seed),
             runs: self.runs.map(u64::from).or(config.runs),
             time: config.time.filter(|_| self.runs.is_none()),
             search: self.search.unwrap_or(config.search),
             ..config.clone()
         };
-        let mut report = match self.replay.filter(|seed| config.is_named_by(seed)) {
-            Some(seed) => config.repeat(seed, Hint::variables(), body),
+        let mut report = match self.replay.filter(|replayed| config.is_named_by(replayed)) {
+            Some(replayed) => config.repeat(replayed, Hint::variables(), body),
             None => config.search(Hint::variables(), body),
         };
         report.shows_timelines = self.timeline.is_some_and(|switch| switch.0);
-        if let Some(folder) = self.json_folder {
-            save(&report, &folder).map_err(|error| {
-                format!("{report}\n\nRACEFUZZ_JSON_DIR: cannot write to {folder:?}: {error}")
-            })?;
+        for (name, extension, render) in REPORTS {
+            if let Some(folder) = env::var_os(name).filter(|folder| !folder.is_empty()) {
+                write(&report, folder.as_ref(), extension, render).map_err(|error| {
+                    format!("{report}\n\n{name}: cannot write to {folder:?}: {error}")
+                })?;
+            }
         }
         Ok(report)
     }
@@ -84,14 +102,8 @@ fn variable<T: FromStr<Err: Display>>(name: &str, what: &str) -> Result<Option<T
 }
 
 /// Tests in two targets may have one name, so the file is named after both.
-fn save(report: &Report, folder: &Path) -> std::io::Result<()> {
-    let name = format!("{}.{}", report.target(), report.name().replace("::", "."));
-    let is_portable = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
-    let mut stem: String = name.chars().filter(|&c| is_portable(c)).take(LONGEST_STEM).collect();
-    if stem != name {
-        let [a, b, c] = Subject::new(0, &name, SubjectKind::Test).name;
-        stem += &format!("-{a:02x}{b:02x}{c:02x}");
-    }
+fn write(report: &Report, folder: &Path, extension: &str, render: Render) -> std::io::Result<()> {
+    let stem = safe_name(&format!("{}.{}", report.target(), report.name()), LONGEST_STEM);
     fs::create_dir_all(folder)?;
-    fs::write(folder.join(stem + ".json"), report.to_json())
+    fs::write(folder.join(format!("{stem}.{extension}")), render(report))
 }

@@ -42,6 +42,8 @@ pub struct Finding {
     pub first_run: u64,
     /// Every party to it, the decisive one first.
     pub sites: Vec<Site>,
+    /// The failure file that has it, if any does.
+    pub file: Option<std::path::PathBuf>,
     /// How often its story takes the turn from a thread that could go on. None if it has no story.
     pub preemptions: Option<u64>,
 }
@@ -72,7 +74,16 @@ impl Finding {
             line: location.line,
         };
         let sites = sites.into_iter().map(site).collect();
-        Self { kind, message, seed, schedule, first_run, sites, preemptions }
+        Self {
+            file: finding.file.as_ref().map(Into::into),
+            kind,
+            message,
+            seed,
+            schedule,
+            first_run,
+            sites,
+            preemptions,
+        }
     }
 }
 
@@ -167,21 +178,33 @@ impl Report {
 
     /// The report in the format of `cargo racefuzz test --json`.
     pub fn to_json(&self) -> String {
-        let report = report::Report {
+        let json = serde_json::to_string_pretty(&self.whole());
+        json.expect("a report has only strings as keys") + "\n"
+    }
+
+    /// The report as the web page of `cargo racefuzz test --html`.
+    pub fn to_html(&self) -> String {
+        let mut page = Vec::new();
+        report::html::write(&mut page, &self.whole(), &|seed| self.hint.replay(seed))
+            .expect("a vector takes any page");
+        String::from_utf8_lossy(&page).into_owned()
+    }
+
+    fn whole(&self) -> report::Report {
+        report::Report {
             version: report::VERSION,
             seed: self.seed,
             interrupted: false,
             warnings: Vec::new(),
             tests: vec![self.test.clone()],
-        };
-        serde_json::to_string_pretty(&report).expect("a report has only strings as keys") + "\n"
+        }
     }
 
     /// Fails the calling test unless it has passed.
     #[track_caller]
     pub(super) fn enforce(&self) {
         assert!(self.passed(), "{self}");
-        if !self.warnings.is_empty() {
+        if !self.warnings.is_empty() || !self.test.regressions.is_empty() {
             // Unlike `eprintln!`, this is not captured, and so is seen although the test passes.
             let _ = writeln!(std::io::stderr(), "{self}");
         }

@@ -16,8 +16,9 @@ pub struct Invocation {
 }
 
 impl Invocation {
-    /// Adds `--locked` to a command that builds, and `--json` unless they have it.
-    pub(super) fn new(command: Command, arguments: &str) -> Self {
+    /// Adds `--locked` to a command that builds, and `--json` unless they have it. A search
+    /// uses failure files only if it `keeps_failures`.
+    pub(super) fn new(command: Command, arguments: &str, keeps_failures: bool) -> Self {
         let mut new = Self { command, reports: TempDir::new().unwrap() };
         let mut words = arguments.split_whitespace();
         // Cargo passes the subcommand's name on.
@@ -25,6 +26,10 @@ impl Invocation {
         new.command.arg("racefuzz").args(subcommand);
         if subcommand != Some("merge") {
             new.command.arg("--locked");
+        }
+        if !keeps_failures && matches!(subcommand, Some("test" | "run" | "exec")) {
+            let flags = ["--no-save", "--no-regressions"].into_iter();
+            new.command.args(flags.filter(|flag| !arguments.contains(flag)));
         }
         if !arguments.contains("--json") {
             let report = new.report_path();

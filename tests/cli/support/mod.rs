@@ -1,10 +1,12 @@
 //! What the tests share: crates to fuzz, the command, and what came of it.
 
+mod browser;
 mod invocation;
 mod outcome;
 mod processes;
 mod project;
 
+pub use browser::Browser;
 pub use invocation::Invocation;
 pub use outcome::{Exit, Outcome, finding, kinds};
 pub use processes::{Endless, children_of, parent_if_running, wait_until};

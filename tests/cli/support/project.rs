@@ -106,7 +106,13 @@ impl Project {
 
     /// `cargo racefuzz`, with `arguments` split at spaces.
     pub fn racefuzz(&self, arguments: &str) -> Invocation {
-        Invocation::new(self.command(env!("CARGO_BIN_EXE_cargo-racefuzz")), arguments)
+        Invocation::new(self.command(env!("CARGO_BIN_EXE_cargo-racefuzz")), arguments, false)
+    }
+
+    /// The same in a temporary project, with failure files saved and tried as they are for users.
+    pub fn racefuzz_with_failure_files(&self, arguments: &str) -> Invocation {
+        assert!(self.scratch.is_some(), "tests must not write to the repository");
+        Invocation::new(self.command(env!("CARGO_BIN_EXE_cargo-racefuzz")), arguments, true)
     }
 
     /// Runs `cargo racefuzz test --seed 1` with `arguments`.

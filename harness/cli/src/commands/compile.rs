@@ -7,6 +7,12 @@ use crate::build::{self, Language};
 use crate::error::Error;
 use crate::exit::Exit;
 
+pub const EXAMPLES: &str = "\
+Examples:
+  cargo racefuzz cc queue.c -o queue      Build a C program, for `exec`
+  cargo racefuzz c++ pool.cpp -o pool     The same for C++
+  make CC='cargo racefuzz cc'             Build a whole project";
+
 #[derive(clap::Args)]
 pub struct Args {
     /// The compiler's arguments

@@ -13,8 +13,14 @@ use crate::exit::Exit;
 use crate::trace_file::{self, TraceFile};
 use crate::whole_file::WholeFile;
 
+const EXAMPLES: &str = "\
+Examples:
+  cargo racefuzz convert run.std -o run.rft      Into racefuzz's own format
+  cargo racefuzz convert run.rft -o run.std.gz   Into STD, compressed";
+
 /// Write a trace in another format
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     /// A trace in any format, perhaps under gzip or zstd; `-` for standard input
     trace: PathBuf,

@@ -7,8 +7,15 @@ use crate::exit::Exit;
 use crate::fuzz;
 use crate::wanted::Wanted;
 
+const EXAMPLES: &str = "\
+Examples:
+  cargo racefuzz cc -g queue.c -o queue                    Build the program
+  cargo racefuzz exec -- ./queue 4                         Fuzz it, with an argument
+  cargo racefuzz exec --time 1m --html r.html -- ./queue   Take longer, and get a page";
+
 /// Fuzz a program that was built with `cc` or `c++`
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
     fuzzing: Fuzzing,

@@ -15,8 +15,15 @@ use crate::printer::Printer;
 /// How many missing shards a message names.
 const MAX_NAMED: usize = 50;
 
+const EXAMPLES: &str = "\
+Examples:
+  cargo racefuzz test --shard 1/2 --json 1.json        On one machine
+  cargo racefuzz test --shard 2/2 --json 2.json        On another
+  cargo racefuzz merge 1.json 2.json --html all.html   Join them";
+
 /// Join the JSON reports of shards
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     /// What `test --shard I/N --json REPORT` wrote, one for each shard
     #[arg(value_name = "REPORT", required = true)]

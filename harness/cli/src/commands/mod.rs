@@ -1,6 +1,7 @@
 //! The commands. Each is a file with an `Args` and a `run`.
 
 mod compile;
+mod completions;
 mod convert;
 mod exec;
 mod merge;
@@ -21,10 +22,10 @@ pub enum Command {
     Test(test::Args),
     Run(run::Args),
     /// Compile and link C as `cc` does, but instrumented
-    #[command(disable_help_flag = true)]
+    #[command(disable_help_flag = true, after_help = compile::EXAMPLES)]
     Cc(compile::Args),
     /// Compile and link C++ as `c++` does, but instrumented
-    #[command(name = "c++", disable_help_flag = true)]
+    #[command(name = "c++", disable_help_flag = true, after_help = compile::EXAMPLES)]
     Cxx(compile::Args),
     Exec(exec::Args),
     Replay(replay::Args),
@@ -32,6 +33,7 @@ pub enum Command {
     Predict(predict::Args),
     Convert(convert::Args),
     Merge(merge::Args),
+    Completions(completions::Args),
 }
 
 impl Command {
@@ -47,6 +49,7 @@ impl Command {
             Self::Predict(args) => predict::run(args),
             Self::Convert(args) => convert::run(args),
             Self::Merge(args) => merge::run(args),
+            Self::Completions(args) => Ok(completions::run(args)),
         }
     }
 }

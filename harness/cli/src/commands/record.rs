@@ -19,8 +19,14 @@ use crate::{fuzz, interrupt, printer};
 /// How many names an error lists when several tests match.
 const NAMES_LISTED: usize = 10;
 
+const EXAMPLES: &str = "\
+Examples:
+  cargo racefuzz record pool::returns -o run.rft   Record one run of a test
+  cargo racefuzz record -o run.rft -- ./queue 4    Or of a program built with `cc`";
+
 /// Save the trace of one run, for `predict`
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     /// Record the one test whose name contains this
     #[arg(value_name = "FILTER", conflicts_with = "program")]
@@ -68,6 +74,7 @@ pub fn run(mut args: Args) -> Result<Exit, Error> {
         world: fuzz::world(&chosen),
         keep_going: false,
         given: None,
+        saved: &[],
         is_suppressed: &|_| false,
     };
     interrupt::catch()?;

@@ -2,8 +2,8 @@
 
 mod views;
 
-use racefuzz::campaign;
-use racefuzz::plan::{Seed, SubjectKind};
+use racefuzz::campaign::regressions::{Replayed, ReplayedError};
+use racefuzz::plan::SubjectKind;
 use racefuzz::report::TestReport;
 
 use self::views::Views;
@@ -16,11 +16,19 @@ use crate::printer::Printer;
 use crate::subjects::{Image, Subject, fingerprint};
 use crate::worker::{Limits, Pool};
 
+const EXAMPLES: &str = "\
+Examples:
+  cargo racefuzz replay SEED                             Repeat a run, in the build that found it
+  cargo racefuzz replay racefuzz-regressions/NAME.yaml   Try a saved failure, in any build
+  cargo racefuzz replay SEED --html run.html             Look through the run in a browser
+  cargo racefuzz replay SEED -- ./queue                  Repeat a run that `exec` found";
+
 /// Repeat the run of a finding
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The word that the finding's report gave
-    #[arg(value_name = "SEED")]
+    /// The word that the finding's report gave, or its failure file
+    #[arg(value_name = "SEED|FILE")]
     word: String,
     #[command(flatten)]
     limits: Limits,
@@ -34,7 +42,11 @@ pub struct Args {
 }
 
 pub fn run(Args { word, limits, mut common, views, program }: Args) -> Result<Exit, Error> {
-    let seed: Seed = word.parse().map_err(|cause| Error::Seed { word, cause })?;
+    let replayed: Replayed = word.parse().map_err(|error| match error {
+        ReplayedError::Seed(cause) => Error::Seed { word, cause },
+        ReplayedError::File(cause) => cause.into(),
+    })?;
+    let seed = replayed.seed();
     // The seed has the arguments, so they may be left out.
     if let [_, given @ ..] = &program[..]
         && let SubjectKind::Bin(arguments) = &seed.subject.kind
@@ -52,11 +64,11 @@ pub fn run(Args { word, limits, mut common, views, program }: Args) -> Result<Ex
         SubjectKind::Example(_) => Goal::Examples,
     };
     let build = build::build(&common.selection, goal)?;
-    let subject = find(&seed, &build)?;
+    let subject = find(&replayed, &build)?;
     let image = Image::load(subject.artifact, &build)?;
     interrupt::catch()?;
     let pool = Pool::new(&subject, &image, limits);
-    let test = campaign::replay(&subject.target(&image), &seed, &mut pool.executor(None));
+    let test = replayed.run(&subject.target(&image), &mut pool.executor(None));
     printer.test(TestReport { target: subject.artifact.target.clone(), ..test.clone() });
     views.print_timelines(&test);
     let exit = Exit::of(&printer.finish()?);
@@ -66,9 +78,17 @@ pub fn run(Args { word, limits, mut common, views, program }: Args) -> Result<Ex
     Ok(exit)
 }
 
-/// The test or program that `seed` is for.
-fn find<'a>(seed: &Seed, build: &'a Build) -> Result<Subject<'a>, Error> {
-    let mut failure = Error::OtherTarget;
+/// The test or program that `replayed` is for.
+fn find<'a>(replayed: &Replayed, build: &'a Build) -> Result<Subject<'a>, Error> {
+    let seed = replayed.seed();
+    let mut failure = match replayed {
+        Replayed::Seed(_) => Error::OtherTarget,
+        Replayed::File(saved) => Error::OtherSubject {
+            file: saved.file.clone(),
+            test: saved.failure.test.clone(),
+            target: saved.failure.target.clone(),
+        },
+    };
     for artifact in &build.artifacts {
         let subjects = match &seed.subject.kind {
             SubjectKind::Test => Subject::tests(artifact)?,
@@ -78,9 +98,10 @@ fn find<'a>(seed: &Seed, build: &'a Build) -> Result<Subject<'a>, Error> {
         };
         let fingerprint = fingerprint(artifact)?;
         for subject in subjects {
-            match subject.in_seeds(fingerprint) {
-                named if named == seed.subject => return Ok(subject),
-                named if named.name == seed.subject.name => {
+            match (replayed, subject.in_seeds(fingerprint)) {
+                (Replayed::File(saved), _) if subject.has(saved) => return Ok(subject),
+                (Replayed::Seed(_), named) if named == seed.subject => return Ok(subject),
+                (Replayed::Seed(_), named) if named.name == seed.subject.name => {
                     failure = Error::OtherBuild(subject.name)
                 }
                 _ => {}

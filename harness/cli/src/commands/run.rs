@@ -6,8 +6,15 @@ use crate::exit::Exit;
 use crate::fuzz;
 use crate::wanted::Wanted;
 
+const EXAMPLES: &str = "\
+Examples:
+  cargo racefuzz run                               Fuzz the package's only binary
+  cargo racefuzz run --bin server -- --once        Choose one, and give it arguments
+  cargo racefuzz run --example demo --runs 10000   Fuzz an example for so many runs";
+
 /// Fuzz a program
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
     fuzzing: Fuzzing,

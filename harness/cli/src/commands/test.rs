@@ -9,8 +9,16 @@ use crate::exit::Exit;
 use crate::wanted::{Filter, Wanted};
 use crate::{fuzz, printer};
 
+const EXAMPLES: &str = "\
+Examples:
+  cargo racefuzz test                                  Fuzz every test for a few seconds
+  cargo racefuzz test pool --time 1m                   Fuzz those with `pool` in their names for longer
+  cargo racefuzz test --html report.html               Get a page with a timeline of each finding
+  cargo racefuzz test --total-time 10m --junit j.xml   Share ten minutes out among all, as in CI";
+
 /// Fuzz a crate's tests
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
     filter: Filter,

@@ -14,6 +14,7 @@ use std::sync::{Arc, Condvar, Mutex};
 use std::time::{Duration, Instant};
 use std::{io, process, thread};
 
+use racefuzz::campaign::regressions::{self, Store};
 use racefuzz::campaign::{Campaign, Progress, Settings, Target};
 use racefuzz::report::{Status, TestReport};
 
@@ -38,6 +39,10 @@ pub struct Entry<'a> {
     pub target: Target<'a>,
     pub settings: Settings<'a>,
     pub pool: Pool<'a>,
+    /// The cargo target that holds it.
+    pub cargo_target: &'a str,
+    /// Where its findings are saved, if they are.
+    pub store: Option<&'a Store>,
 }
 
 /// What a suite may use.
@@ -204,8 +209,11 @@ impl<'a> Suite<'a> {
     }
 
     fn finish(&self, test: usize, Timed { campaign, spent }: Timed<'a>) -> TestReport {
-        let pool = &self.entries[test].pool;
-        let report = campaign.finish(&mut pool.executor(None), spent);
+        let Entry { target, pool, cargo_target, store, .. } = &self.entries[test];
+        let mut report = campaign.finish(&mut pool.executor(None), spent);
+        if let Some(store) = store {
+            regressions::save(store, target, cargo_target, &mut report, &mut pool.executor(None));
+        }
         pool.dismiss();
         report
     }

@@ -65,6 +65,7 @@ fn finding(kind: Kind, message: &str, sites: impl IntoIterator<Item = Party>) ->
         output: String::new(),
         preemptions: None,
         story: None,
+        file: None,
         timeline: None,
     }
 }

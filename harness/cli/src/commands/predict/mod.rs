@@ -17,8 +17,15 @@ use crate::exit::Exit;
 use crate::trace_file::TraceFile;
 use crate::whole_file::WholeFile;
 
+const EXAMPLES: &str = "\
+Examples:
+  cargo racefuzz predict run.std                      List what the trace predicts
+  cargo racefuzz predict run.std --analysis shb,wcp   Compare two analyses
+  cargo racefuzz predict run.std -o candidates.yaml   Write candidates, for `--candidates`";
+
 /// Find in a trace the bugs that other schedules would show
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     /// In racefuzz's format, STD or RapidBin, perhaps under gzip or zstd; `-` for standard input
     trace: PathBuf,

@@ -1,0 +1,154 @@
+//! From a finding to its failure file: the turns of its shortest run, by source line.
+
+use super::sources::Sources;
+use super::trial::{is, places};
+use crate::campaign::describe::Identity;
+use crate::campaign::findings::Findings;
+use crate::campaign::{Executor, Target};
+use crate::engine::{OpKind, ThreadId};
+use crate::files::failure::{Access, Failure, Hold, Turn, Until};
+use crate::plan::{self, Plan, Policy, Seed};
+use crate::report::{Finding, Kind, Location};
+use crate::run::{Cause, End, Outcome, Taken, ThreadInfo};
+use crate::trace::Event;
+use crate::wire::Job;
+
+/// A schedule with more holds or turns than these keeps only its last holds.
+const MAX_HOLDS: usize = 16;
+const MAX_TURNS: usize = 512;
+
+/// The characters of a headline that are kept.
+const LONGEST_MESSAGE: usize = 200;
+
+/// The failure file for `finding`. None if no one run shows it.
+///
+/// If its run cannot be made now, as after Ctrl-C, the file has the seed and no schedule.
+pub fn failure(
+    target: &Target<'_>,
+    cargo_target: &str,
+    finding: &Finding,
+    executor: &mut dyn Executor,
+) -> Option<Failure> {
+    let seed: Seed = finding.seed.parse().ok().filter(|_| finding.kind != Kind::Unreached)?;
+    let rerun = finding.timeline.as_ref().and_then(|timeline| timeline.rerun.as_ref());
+    let plan = Plan { logged: true, ..rerun.map_or(&seed.plan, |rerun| &rerun.plan).clone() };
+    let timeless = match &plan.policy {
+        Policy::Script(script) => script.timeless,
+        _ => !plan.candidates.is_empty(),
+    };
+    let outcome = executor.try_once(&Job { plan, observe: true }).ok().flatten();
+
+    let mut sources = Sources::new(target.symbols);
+    let judge = Findings::new(target, &|_| false);
+    let sightings = outcome.iter().flat_map(|outcome| judge.sightings(&seed, outcome));
+    let identity = sightings.map(|it| it.identity).find(|it| is(it, finding));
+    let defining = defining(finding, identity.as_ref());
+    let mut lines: Vec<_> = defining.into_iter().filter_map(|at| sources.line(at)).collect();
+    lines.sort();
+    lines.dedup();
+
+    let headline = finding.message.lines().next().unwrap_or_default();
+    let mut failure = Failure {
+        test: target.name.into(),
+        target: cargo_target.into(),
+        kind: finding.kind,
+        message: headline.chars().take(LONGEST_MESSAGE).collect(),
+        world: seed.plan.world,
+        seed,
+        timeless,
+        sites: lines.into_iter().map(|line| sources.anchor(line)).collect(),
+        meeting: Vec::new(),
+        schedule: Vec::new(),
+    };
+    if let Some(outcome) = &outcome {
+        outcome.trace.iter().for_each(|trace| sources.absorb(trace));
+        failure.meeting = meeting(&failure, outcome, &mut sources).unwrap_or_default();
+        failure.schedule = schedule(outcome, &mut sources).unwrap_or_default();
+    }
+    Some(failure)
+}
+
+/// The places that make `finding` the bug that it is. Bystanders differ from run to run, and must not
+/// make one bug look like two.
+fn defining<'a>(finding: &'a Finding, identity: Option<&Identity>) -> Vec<&'a Location> {
+    let lines = identity.map_or(&[][..], |(_, lines)| lines);
+    let is_named =
+        |at: &&Location| lines.iter().any(|(file, line)| (file, *line) == (&at.file, at.line));
+    let named: Vec<_> = places(finding).filter(is_named).collect();
+    // Some bugs are known by a function or a region, and not by lines.
+    match finding.sites.first() {
+        Some(first) if named.is_empty() => vec![first.caller.as_ref().unwrap_or(&first.location)],
+        _ => named,
+    }
+}
+
+/// The accesses whose meeting is the failure.
+fn meeting(failure: &Failure, run: &Outcome, sources: &mut Sources<'_>) -> Option<Vec<Access>> {
+    let is_site = |access: &Access| failure.sites.contains(&access.at);
+    let of_its_kind = run.meetings.iter().filter(|meeting| match meeting.data_race() {
+        Some(_) => failure.kind == Kind::DataRace,
+        None => failure.kind == Kind::AtomicityViolation && meeting.forbidden,
+    });
+    let mut described = of_its_kind.filter_map(|meeting| {
+        let accesses = meeting.steps.iter().map(|(_, op)| Some(sources.access(op)?.0));
+        accesses.collect::<Option<Vec<_>>>()
+    });
+    described.find(|accesses| accesses.iter().all(is_site))
+}
+
+fn schedule(run: &Outcome, sources: &mut Sources<'_>) -> Option<Vec<Turn>> {
+    let (log, events) = (run.log.as_ref()?, &run.trace.as_ref()?.events);
+    let turns = match (&run.end, log.last_probe) {
+        // The others only prove the livelock.
+        (End::Livelock(_), Some((leading, _))) => &log.turns[..leading],
+        _ => &log.turns[..],
+    };
+    let is_held = |taken: &&Taken| taken.cause == Cause::Preempted;
+    let mut kept: Vec<_> = turns.iter().collect();
+    if kept.len() > MAX_TURNS || turns.iter().filter(is_held).count() > MAX_HOLDS {
+        kept.retain(is_held);
+        kept.drain(..kept.len().saturating_sub(MAX_HOLDS));
+    }
+    let turn = |taken: &Taken| {
+        let until = match taken.turn.until {
+            plan::Until::Stuck => Until::Waits,
+            plan::Until::GivesWay => Until::Yields,
+            plan::Until::Steps(steps) => Until::Steps(steps.max(1)),
+            plan::Until::Reaches { occurrence, .. } => hold(taken, occurrence, events, sources)
+                .map_or(Until::Yields, |hold| Until::Held(Box::new(hold))),
+        };
+        Turn { thread: spawn_path(&run.threads, taken.thread), until }
+    };
+    Some(kept.into_iter().map(turn).collect())
+}
+
+/// The hold that ends `taken`, at a statement that its thread has passed `earlier` times.
+///
+/// One line may be compiled to several statements, and to others in the next build. So visits are
+/// counted for the line, and not for the statement.
+fn hold(taken: &Taken, earlier: u32, events: &[Event], sources: &mut Sources<'_>) -> Option<Hold> {
+    let (before, spot) = sources.access(&taken.pending)?;
+    let is_own = |event: &Event| event.thread == taken.thread && !event.quiet;
+    let key = taken.pending.statement.key();
+    let visits =
+        events.iter().enumerate().filter(|(_, it)| is_own(it) && it.op.statement.key() == key);
+    let resumes = visits.map(|(index, _)| index).nth(earlier as usize).unwrap_or(events.len());
+    let past = &events[..resumes];
+
+    let alike = sources.statements(&spot, &before);
+    let passes = past.iter().filter(|it| is_own(it) && alike.contains(&it.op.statement)).count();
+    let meanwhile = past.rsplit(is_own).next().unwrap_or_default();
+    let mut rivals = meanwhile.iter().filter(|other| {
+        !other.quiet && other.op.kind != OpKind::Unlock && other.op.conflicts_with(&taken.pending)
+    });
+    let overtaken_by = rivals.find_map(|other| Some(sources.access(&other.op)?.0));
+    Some(Hold { before, occurrence: (passes as u32).max(earlier) + 1, overtaken_by })
+}
+
+fn spawn_path(threads: &[ThreadInfo], thread: ThreadId) -> Vec<u32> {
+    let lineage = |id: ThreadId| Some(threads.get(id.index())?.lineage);
+    let ancestry = std::iter::successors(lineage(thread), |child| lineage(child.parent?));
+    let mut path: Vec<_> = ancestry.filter_map(|it| it.parent.map(|_| it.ordinal)).collect();
+    path.reverse();
+    path
+}
