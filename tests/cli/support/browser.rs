@@ -39,7 +39,7 @@ impl Browser {
         let Some(program) = find() else {
             assert!(std::env::var_os("RACEFUZZ_TEST_NEEDS_BROWSER").is_none(), "no Chromium");
             // Unlike `eprintln!`, this is not captured.
-            writeln!(std::io::stderr(), "SKIPPED: none of {NAMES:?} is on the PATH").unwrap();
+            let _ = writeln!(std::io::stderr(), "SKIPPED: none of {NAMES:?} is on the PATH");
             return None;
         };
         let profile = TempDir::new().unwrap();
