@@ -49,7 +49,8 @@ unsafe impl Stack for FiberStack {
 struct Slot {
     /// The donor's `pthread_t`, which is also its thread pointer.
     handle: usize,
-    /// The thread-locals as a new thread has them.
+    /// The thread-locals as a new thread has them. That includes libc's descriptor of the thread,
+    /// above the pointer, which holds the resolver's state among others.
     pristine: Saved,
     /// The mapped memory below the donor's stack.
     stack: Range<usize>,
@@ -139,8 +140,8 @@ impl Slot {
             unsafe { sys::unmap(donor) };
             return None;
         };
-        // SAFETY: the block lies just below the thread pointer, within the donor's stack.
-        let pristine = unsafe { Saved::new(handle - thread_local_size..handle) };
+        // SAFETY: the block lies around the thread pointer, within the donor's stack.
+        let pristine = unsafe { Saved::new(handle - thread_local_size..donor.end) };
         Some(Self { handle, pristine, stack: donor.start..donor.start })
     }
 
