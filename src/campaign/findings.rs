@@ -8,6 +8,7 @@ use super::describe::{self, Identity, Sighting};
 use super::parties::{Cast, Places};
 use super::settings::Target;
 use super::{Executor, ExecutorError, repetition};
+use crate::engine::OpKind;
 use crate::plan::{Plan, Seed};
 use crate::predict::{self, Unordered};
 use crate::report::{Finding, Kind};
@@ -99,21 +100,27 @@ impl<'a> Findings<'a> {
         let mut sightings = describe::sightings(outcome, &self.cast(outcome));
         if let Some(trace) = outcome.trace.as_ref().filter(|_| seed.check_ordering) {
             let analysis = predict::analyse(trace, &outcome.threads, self.target.symbols);
-            sightings.extend(analysis.unordered.iter().map(|race| self.unordered(race, outcome)));
+            sightings
+                .extend(analysis.unordered.iter().filter_map(|race| self.unordered(race, outcome)));
         }
         let word = seed.to_string();
         sightings.iter_mut().for_each(|sighting| sighting.finding.seed.clone_from(&word));
         sightings
     }
 
-    fn unordered(&self, race: &Unordered, outcome: &Outcome) -> Sighting {
+    fn unordered(&self, race: &Unordered, outcome: &Outcome) -> Option<Sighting> {
         let mut sighting = describe::unordered(race, outcome, &self.cast(outcome));
         if self.target.has_unseen_atomics {
+            // The pthread locks of such code are seen, and the atomics that hand them over are not.
+            let is_lock = |(_, op): Act| op.kind.is_request() || op.kind == OpKind::Unlock;
+            if is_lock(race.earlier) || is_lock(race.later) {
+                return None;
+            }
             sighting.is_warning = true;
             let why = "the program has atomics in assembly or C, which may order them unseen";
             sighting.finding.notes.push(why.into());
         }
-        sighting
+        Some(sighting)
     }
 
     /// Takes in everything that a run of `seed` shows, without running it again.
@@ -174,7 +181,7 @@ impl<'a> Findings<'a> {
             }
         }
         for race in unordered {
-            let sighting = self.unordered(race, outcome);
+            let Some(sighting) = self.unordered(race, outcome) else { continue };
             if !self.bugs.contains_key(&sighting.identity) && !self.suppress(&sighting) {
                 self.bugs.insert(sighting.identity, Standing::Suspected(plan.clone(), run));
                 self.suspects += 1;
