@@ -1,11 +1,9 @@
 //! `--shard` and `merge`.
 
-use std::process::Command;
-
 use racefuzz::report::TestReport;
 use serde_json::{Value, json};
 
-use crate::support::{Exit, Outcome, Project};
+use crate::support::{Exit, Outcome, Project, installed};
 
 const SEARCH: &str = "interleavings update own_main --runs 50";
 
@@ -20,12 +18,11 @@ fn timeless(outcome: &Outcome) -> Vec<TestReport> {
 
 #[test]
 fn shards_under_gnu_parallel_merge_into_the_whole() {
-    let version = Command::new("parallel").arg("--version").output();
-    assert!(version.is_ok_and(|said| said.stdout.starts_with(b"GNU")), "install GNU parallel");
+    let Some(parallel) = installed(&["parallel"], "GNU") else { return };
     let (project, folder) = (Project::workspace(), Project::empty());
     let reports = folder.write("1.json", "").with_file_name("{}.json");
     let shards = project
-        .command("parallel")
+        .command(parallel)
         .args(["--quote", env!("CARGO_BIN_EXE_cargo-racefuzz"), "test", "--seed=1", "--jobs=1"])
         .args(SEARCH.split(' ').chain(["--locked", "--no-save", "--no-regressions"]))
         .args(["--shard", "{}/3", "--json", reports.to_str().unwrap(), ":::", "1", "2", "3"])

@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use racefuzz::report::Finding;
 
-use crate::support::{Exit, Invocation, Project};
+use crate::support::{Exit, Invocation, Project, installed};
 
 fn found(specimen: &str) -> Finding {
     Project::specimens()
@@ -69,6 +69,7 @@ fn a_long_timeline_shows_what_matters_or_what_is_asked_for() {
 
 #[test]
 fn gdb_stops_on_the_racing_line_and_lists_the_threads() {
+    let Some(_) = installed(&["gdb"], "GNU") else { return };
     let race = found("races::unguarded");
     let commands =
         ["frame", "racefuzz threads", &format!("racefuzz thread {}", race.sites[1].thread)];
@@ -88,6 +89,7 @@ fn gdb_stops_on_the_racing_line_and_lists_the_threads() {
 
 #[test]
 fn gdb_breaks_earlier_and_takes_commands_from_standard_input() {
+    let Some(_) = installed(&["gdb"], "GNU") else { return };
     let deadlock = found("stuck::lock_cycle");
     let story = deadlock.story.as_ref().unwrap();
     let early =

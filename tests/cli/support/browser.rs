@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use serde_json::{Value, json};
@@ -34,14 +34,9 @@ pub struct Browser {
 }
 
 impl Browser {
-    /// None if there is no browser, unless `RACEFUZZ_TEST_NEEDS_BROWSER` makes that a failure.
+    /// None if there is no browser.
     pub fn start() -> Option<Self> {
-        let Some(program) = find() else {
-            assert!(std::env::var_os("RACEFUZZ_TEST_NEEDS_BROWSER").is_none(), "no Chromium");
-            // Unlike `eprintln!`, this is not captured.
-            let _ = writeln!(std::io::stderr(), "SKIPPED: none of {NAMES:?} is on the PATH");
-            return None;
-        };
+        let program = super::installed(&NAMES, "Chrom")?;
         let profile = TempDir::new().unwrap();
         let is_root = profile.path().metadata().unwrap().uid() == 0;
         // The browser reads from descriptor 3 and writes to 4. A page that hangs ends with it.
@@ -186,10 +181,4 @@ impl Drop for Browser {
         let _ = std::io::copy(&mut self.replies, &mut std::io::sink());
         let _ = self.process.wait();
     }
-}
-
-fn find() -> Option<PathBuf> {
-    let path = std::env::var_os("PATH")?;
-    let in_folder = |folder: PathBuf| NAMES.map(|name| folder.join(name));
-    std::env::split_paths(&path).flat_map(in_folder).find(|program| program.is_file())
 }

@@ -4,10 +4,12 @@ mod browser;
 mod invocation;
 mod outcome;
 mod processes;
+mod programs;
 mod project;
 
 pub use browser::Browser;
 pub use invocation::Invocation;
 pub use outcome::{Exit, Outcome, finding, kinds};
 pub use processes::{Endless, children_of, parent_if_running, wait_until};
+pub use programs::installed;
 pub use project::Project;
