@@ -25,7 +25,7 @@ pub struct Filter {
     /// Take filters as whole names
     #[arg(long)]
     pub exact: bool,
-    /// Take only the tests that are marked #[ignore]
+    /// Take only the tests that are marked `#[ignore]`
     #[arg(long)]
     pub ignored: bool,
     /// Take those too
