@@ -87,6 +87,12 @@ impl<'a> Findings<'a> {
         self.confirmed.iter_mut().filter(|(s, _)| !s.is_warning).map(|(s, _)| &mut s.finding)
     }
 
+    /// Drops all findings, at the end of a search whose runs have turned out not to be trusted.
+    pub fn disown(&mut self) {
+        self.bugs.clear();
+        self.confirmed.clear();
+    }
+
     /// The findings, and the warnings.
     pub fn into_lists(self) -> (Vec<Finding>, Vec<Finding>) {
         let (warnings, errors): (Vec<_>, _) =
@@ -324,7 +330,9 @@ impl<'a> Findings<'a> {
         let outcome = executor.execute_afresh(&job)?;
         let again = self.sightings(seed, &outcome).into_iter().find(|s| s.identity == *identity);
         again.ok_or_else(|| {
-            let symptom = format!("run {run} went wrong, but did not do so again");
+            let place = identity.1.first().map(|(file, line)| format!(" at {file}:{line}"));
+            let place = place.unwrap_or_default();
+            let symptom = format!("run {run} went wrong{place}, but did not do so again");
             repetition::failure(&symptom, &seed.plan, executor, self)
         })
     }

@@ -16,12 +16,17 @@ const PAIRS: usize = 8;
 pub(super) struct Sample {
     plan: Plan,
     schedule: u64,
+    pub side_effects: bool,
 }
 
 impl Sample {
     pub fn of(plan: &Plan, outcome: &Outcome) -> Option<Self> {
         let counts = outcome.end == End::Passed && outcome.concurrent;
-        counts.then(|| Self { plan: plan.clone(), schedule: outcome.schedule })
+        counts.then(|| Self {
+            plan: plan.clone(),
+            schedule: outcome.schedule,
+            side_effects: outcome.side_effects,
+        })
     }
 
     /// Fails unless the run comes out the same where no earlier one has been.
@@ -54,8 +59,8 @@ pub(super) fn failure(
     match (0..PAIRS).find_map(|_| compare().transpose()).transpose() {
         Ok(place) => ExecutorError::Failed(format!(
             "it does not repeat under one seed: {symptom} when it was replayed in a new process. {}. \
-             It depends on something that is not controlled, such as files, other processes or the \
-             processor's time stamp",
+             It depends on something that is not controlled, such as files outside `TMPDIR`, \
+             other processes or the processor's time stamp",
             place.unwrap_or_else(|| format!(
                 "{PAIRS} further pairs of runs were alike, as far as they were traced"
             ))

@@ -307,14 +307,19 @@ impl<'a> Campaign<'a> {
         self.findings.settle(executor, self.tally.runs)
     }
 
-    /// A finding has been replayed, and so needs no such check.
+    /// A finding has been replayed, and so needs no such check, unless it may come of what earlier
+    /// runs have left behind.
     fn check_whether_it_repeats(
         &mut self,
         executor: &mut dyn Executor,
     ) -> Result<(), ExecutorError> {
-        let is_needed = executor.lets_the_world_in() && self.findings.errors() == 0;
-        let sample = self.sample.take().filter(|_| is_needed);
-        sample.map_or(Ok(()), |sample| sample.check(executor, &self.findings))
+        let is_needed = |sample: &Sample| self.findings.errors() == 0 || sample.side_effects;
+        let sample = self.sample.take().filter(|it| executor.lets_the_world_in() && is_needed(it));
+        let result = sample.map_or(Ok(()), |sample| sample.check(executor, &self.findings));
+        if let Err(ExecutorError::Failed(_)) = result {
+            self.findings.disown();
+        }
+        result
     }
 
     /// A test that fails under every schedule is broken in the ordinary way, and no race is to blame.

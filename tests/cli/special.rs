@@ -132,6 +132,14 @@ fn a_test_that_does_not_repeat_is_an_error_that_says_where() {
 }
 
 #[test]
+fn what_an_earlier_run_left_behind_is_no_finding() {
+    let folder = tempfile::tempdir().unwrap();
+    let command = Project::target("special").racefuzz("test --seed 1 --runs 9 leaves_a_folder");
+    let test = command.env("LITTER", folder.path().join("litter")).run().only_test(Exit::NotDone);
+    assert_verdict(&test, Status::Error, &["does not repeat"]);
+}
+
+#[test]
 fn the_program_sees_the_cores_that_it_is_given() {
     assert_eq!(fuzz("needs_three_cpus --cpus 3").only_test(Exit::Clean).status, Status::Clean);
 

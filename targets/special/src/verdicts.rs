@@ -72,3 +72,10 @@ fn follows_the_time_stamp() {
         }
     }
 }
+
+/// An error, and no finding: each run but the first fails over the folder that `LITTER` names.
+#[test]
+fn leaves_a_folder_behind() {
+    thread::spawn(|| {}).join().unwrap();
+    std::env::var_os("LITTER").into_iter().for_each(|path| std::fs::create_dir(path).unwrap());
+}

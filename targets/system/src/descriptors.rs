@@ -1,6 +1,6 @@
 //! Pipes, `eventfd`, and the calls that wait for them.
 
-use std::io::{Read, Write, pipe};
+use std::io::{IoSlice, Read, Write, pipe};
 use std::os::fd::AsRawFd;
 use std::thread;
 
@@ -14,6 +14,15 @@ fn clean_full_pipe() {
     let mut all = Vec::new();
     reader.read_to_end(&mut all).unwrap();
     assert_eq!((sender.join().unwrap(), all.len()), (200_000, 200_000));
+}
+
+#[test]
+fn clean_full_pipe_in_parts() {
+    let (mut reader, mut writer) = pipe().unwrap();
+    let part = vec![7; 100_000];
+    let sender = thread::spawn(move || writer.write_vectored(&[IoSlice::new(&part); 2]).unwrap());
+    assert_eq!(reader.read_to_end(&mut Vec::new()).unwrap(), 200_000);
+    assert_eq!(sender.join().unwrap(), 200_000);
 }
 
 /// Whichever thread writes first is taken to be the first.

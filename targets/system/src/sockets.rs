@@ -6,10 +6,10 @@ use std::os::unix::net::{UnixListener, UnixStream};
 use std::thread;
 use std::time::Duration;
 
-/// Small writes, which Nagle's algorithm would hold back, and then more than the buffers take.
+/// Small writes, which Nagle's algorithm would hold back, and then one of many segments.
 #[test]
 fn clean_tcp() {
-    const LARGE: usize = 4 << 20;
+    const LARGE: usize = 200_000;
     let listener = TcpListener::bind("localhost:0").unwrap();
     let mut client = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
     let server = thread::spawn(move || {

@@ -13,6 +13,9 @@ pub fn prepare_for(call: &Call) {
     if outlasts_a_reset(call) {
         isolation::isolate();
     }
+    if [SYS_alarm, SYS_setitimer, SYS_timer_settime].contains(&call.number) {
+        with(|runtime| runtime.process.has_alarm = true);
+    }
     if changed_paths(call).iter().any(|&(folder, path)| is_shared(call, folder, path)) {
         with(|runtime| runtime.process.side_effects = true);
     }

@@ -7,13 +7,14 @@ use std::ffi::c_int;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use libc::{siginfo_t, ucontext_t};
+use racefuzz::symbols::Statement;
 
 use super::call::pointer;
 use super::waits::{Attempt, until_done};
 use super::{Call, FIRST_THREAD_ID, isolation, signals, time};
 use crate::state::with;
 use crate::step::crash;
-use crate::sys::error;
+use crate::sys::{self, error};
 
 const SIGNALS: usize = 64;
 
@@ -34,6 +35,18 @@ extern "C" fn on_signal(signal: c_int, _: &siginfo_t, _: &mut ucontext_t) {
     }
 }
 
+/// Catches `SIGPIPE` while the program leaves it its default, which would end the worker.
+pub fn catch_broken_pipes() {
+    signals::handle(libc::SIGPIPE, on_signal, libc::SA_ONSTACK | libc::SA_RESTART);
+}
+
+fn break_pipe() -> ! {
+    if crate::server::is_forked() {
+        sys::exit(128 + libc::SIGPIPE);
+    }
+    crash(Statement::default(), "SIGPIPE: a write to a pipe or socket that nobody reads".into())
+}
+
 pub fn is_pending() -> bool {
     PENDING.load(Relaxed) != 0
 }
@@ -47,6 +60,9 @@ pub fn deliver() -> bool {
     let pending = PENDING.swap(0, Relaxed);
     for index in (0..SIGNALS).filter(|index| pending >> index & 1 != 0) {
         let handler = HANDLERS[index].load(Relaxed);
+        if handler == libc::SIG_DFL {
+            break_pipe();
+        }
         // SAFETY: both are plain data, and the program gave this function for this signal.
         unsafe {
             let (mut info, mut context): (siginfo_t, ucontext_t) = std::mem::zeroed();
@@ -72,7 +88,7 @@ pub fn serve(call: &Call) -> Option<isize> {
         isolation::isolate();
         if action[0] > libc::SIG_IGN {
             handler.store(action[0], Relaxed);
-            with(|runtime| runtime.process.listens_outside = true);
+            with(|runtime| runtime.process.has_handlers = true);
             action = signals::action(on_signal, libc::SA_ONSTACK | libc::SA_RESTART, 0);
         }
         let result = call.with(1, pointer(&mut action)).with(2, 0).perform();

@@ -1,6 +1,6 @@
 //! Calls that may wait: for descriptors, for locks on files, for children.
 
-use std::ffi::{c_int, c_short};
+use std::ffi::{c_int, c_long, c_short};
 
 use libc::{POLLIN, POLLOUT, POLLPRI, pollfd};
 use racefuzz::engine::Nanos;
@@ -21,20 +21,31 @@ pub fn serve(call: &Call) -> isize {
     let adding = |index: usize, flag: c_int| call.with(index, call.args[index] | flag as usize);
     let in_milliseconds = |index| Nanos::try_from(call.int(index)).ok().map(|ms| ms * MILLISECOND);
     let in_timespec = |index| call.pointee(index).map(|timeout| time::nanos(timeout));
+    let wants_all = |index| {
+        !lacks(index, libc::MSG_WAITALL)
+            && lacks(index, libc::MSG_PEEK)
+            && network::option(call, libc::SOL_SOCKET, libc::SO_TYPE, 0) == libc::SOCK_STREAM
+    };
+    let message_parts = || match call.pointee::<libc::msghdr>(1) {
+        Some(message) => &*call.with(1, message.msg_iov as usize).slice(1, message.msg_iovlen),
+        None => &[],
+    };
     match call.number {
         libc::SYS_read if is_random_device(call) => process::random_bytes(call, 1, call.args[2]),
         libc::SYS_read | libc::SYS_readv | libc::SYS_accept | libc::SYS_accept4 => {
             transfer(call, POLLIN, 0)
         }
-        libc::SYS_recvfrom if !lacks(3, libc::MSG_WAITALL) && lacks(3, libc::MSG_PEEK) => {
-            transfer_all(call, POLLIN, call.int(3))
+        libc::SYS_recvfrom if wants_all(3) => transfer_all(call, POLLIN, call.int(3)),
+        libc::SYS_recvmsg if wants_all(2) => {
+            transfer_parts(call, message_parts(), libc::SYS_recvfrom, call.int(2))
         }
         libc::SYS_recvfrom | libc::SYS_recvmmsg => transfer(call, POLLIN, call.int(3)),
         libc::SYS_recvmsg => transfer(call, POLLIN, call.int(2)),
         libc::SYS_write => transfer_all(call, POLLOUT, 0),
         libc::SYS_sendto => transfer_all(call, POLLOUT, call.int(3)),
-        libc::SYS_writev | libc::SYS_sendfile => transfer(call, POLLOUT, 0),
-        libc::SYS_sendmsg => transfer(call, POLLOUT, call.int(2)),
+        libc::SYS_writev => transfer_parts(call, call.slice(1, call.args[2]), libc::SYS_write, 0),
+        libc::SYS_sendmsg => transfer_parts(call, message_parts(), libc::SYS_sendto, call.int(2)),
+        libc::SYS_sendfile => transfer(call, POLLOUT, 0),
         libc::SYS_sendmmsg => transfer(call, POLLOUT, call.int(3)),
         // It can wait at both ends. `std` then copies by reading and writing.
         libc::SYS_splice => error(libc::ENOSYS),
@@ -141,6 +152,28 @@ fn transfer_all(call: &Call, events: c_short, flags: c_int) -> isize {
         }
         waits::catch_up();
     }
+}
+
+/// The same for a call with several buffers. What it leaves is moved by calls of number `single`.
+fn transfer_parts(call: &Call, parts: &[libc::iovec], single: c_long, flags: c_int) -> isize {
+    let events = if single == libc::SYS_recvfrom { POLLIN } else { POLLOUT };
+    let mut moved = transfer(call, events, flags);
+    let mut ahead = if moved > 0 { moved as usize } else { return moved };
+    for part in parts {
+        let done = ahead.min(part.iov_len);
+        let (start, left) = (part.iov_base as usize + done, part.iov_len - done);
+        ahead -= done;
+        if left > 0 {
+            waits::catch_up();
+            let rest = call.other(single, [call.args[0], start, left, flags as usize]);
+            let more = transfer_all(&rest, events, flags);
+            moved += more.max(0);
+            if more != left as isize {
+                break;
+            }
+        }
+    }
+    moved
 }
 
 fn nanos_of(time: &libc::timeval) -> Nanos {

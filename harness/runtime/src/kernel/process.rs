@@ -44,6 +44,10 @@ pub struct Process {
     pub mapped: usize,
     /// Whether something has been opened or installed that other processes can set off.
     pub(super) listens_outside: bool,
+    /// Whether the program handles a signal, and whether it has set a timer that sends one. Either
+    /// moves a run to a process of its own.
+    pub(super) has_handlers: bool,
+    pub(super) has_alarm: bool,
     /// Whether standard output and standard error have been pointed elsewhere.
     pub(super) redirected: [bool; 2],
     pub(super) children: Children,
@@ -70,6 +74,8 @@ impl Process {
             side_effects: false,
             mapped: 0,
             listens_outside: false,
+            has_handlers: false,
+            has_alarm: false,
             redirected: [false; 2],
             children: Children::None,
             network: Network::new(allow_network),

@@ -11,7 +11,7 @@ use libc::{siginfo_t, ucontext_t};
 use racefuzz::run::{End, STACK_OVERFLOW};
 use racefuzz::symbols::Statement;
 
-use super::{Call, children, vdso, watchdog};
+use super::{Call, children, handlers, vdso, watchdog};
 use crate::fast_path::HOT;
 use crate::layout::{PAGE, same_slot};
 use crate::state::{Interruption, Mode, Runtime, with};
@@ -81,6 +81,7 @@ pub fn take_over(own_code: Range<usize>) -> Result<(), String> {
     for (signal, _) in CRASHES {
         handle(signal, on_crash, libc::SA_ONSTACK);
     }
+    handlers::catch_broken_pipes();
     handle(watchdog::SIGNAL, watchdog::on_tick, libc::SA_ONSTACK | libc::SA_RESTART);
     watchdog::start();
     Ok(())
@@ -121,7 +122,7 @@ pub fn action(handler: Handler, flags: c_int, mask: usize) -> [usize; 4] {
     [handler as usize, flags, restore as *const () as usize, mask]
 }
 
-fn handle(signal: c_int, handler: Handler, flags: c_int) {
+pub(super) fn handle(signal: c_int, handler: Handler, flags: c_int) {
     let mask = if signal == libc::SIGSYS { 0 } else { 1 << (watchdog::SIGNAL - 1) };
     let action = action(handler, flags, mask);
     // SAFETY: that is the kernel's `struct sigaction`.

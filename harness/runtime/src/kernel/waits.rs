@@ -101,7 +101,15 @@ impl Process {
 
     /// Whether another process could end a wait. If not, a wait without end is a deadlock.
     pub fn is_open_to_outside(&self) -> bool {
-        self.listens_outside || self.network.awaits_stranger() || self.has_partner()
+        self.listens_outside
+            || self.has_handlers
+            || self.network.awaits_stranger()
+            || self.has_partner()
+    }
+
+    /// Whether a handler may yet run, and end a wait of any kind.
+    pub fn expects_signal(&self) -> bool {
+        self.has_handlers && (self.has_alarm || handlers::is_pending() || self.children.are_alive())
     }
 
     /// See [`racefuzz::run::Machine::await_outside`].

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 use racefuzz::engine::{Nanos, ThreadId};
-use racefuzz::run::{End, Machine, Next, Outside, Scope, WaitsFor, lock_cycle};
+use racefuzz::run::{End, Machine, Next, Outside, Scope, Waiter, WaitsFor, lock_cycle};
 use rustc_hash::FxHasher;
 
 use crate::fast_path::HOT;
@@ -130,11 +130,15 @@ impl Runtime {
     /// What it means that no thread can run, given what the engine does not know.
     fn explain(&self, end: End) -> End {
         let (End::Deadlock(waiters) | End::Livelock(waiters)) = &end else { return end };
-        if let Some(waiter) = waiters.iter().find(|waiter| waiter.waits_for == WaitsFor::Io)
+        let may_yet_wake = |waiter: &&Waiter| match waiter.waits_for {
+            WaitsFor::Io => self.process.is_open_to_outside(),
+            WaitsFor::WakeUp | WaitsFor::Spinning => self.process.expects_signal(),
+            WaitsFor::Lock(_) | WaitsFor::Thread(_) => false,
+        };
+        if let Some(waiter) = waiters.iter().find(may_yet_wake)
             && lock_cycle(waiters).is_empty()
-            && self.process.is_open_to_outside()
         {
-            let what = "waits for what only another process could bring, and that has not come; \
+            let what = "waits for what only another process or a signal could bring, and that has not come; \
                         leave the test out, with a filter or with `skip` in racefuzz.yaml";
             return End::Uncontrolled { what: what.into(), at: waiter.at };
         }
