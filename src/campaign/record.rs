@@ -20,14 +20,17 @@ pub fn record(
     let outcome = executor.execute_afresh(&job)?;
     let findings = Findings::new(target, settings.is_suppressed);
     Tally::default().count(&outcome, &findings)?;
+    let is_cut_short = matches!(outcome.end, End::CutShort(_));
     let Some(trace) = outcome.trace.as_ref().filter(|_| outcome.concurrent) else {
-        return Err(ExecutorError::Failed("it starts no thread, so it has no trace".into()));
+        let ending = if is_cut_short { "was cut short" } else { "ended" };
+        let why = format!("a trace begins when a thread is started, and the run {ending} before");
+        return Err(ExecutorError::Failed(why));
     };
     let run = RecordedRun::new(trace, &outcome.threads, target.symbols);
     let mut recording = run.map_err(|cause| ExecutorError::Failed(cause.to_string()))?.recording;
 
     let warnings = &mut recording.summary.warnings;
-    if matches!(outcome.end, End::CutShort(_)) {
+    if is_cut_short {
         warnings.push("the run was cut short; `--max-steps` allows a longer one".into());
     }
     let sightings = describe::sightings(&outcome, &findings.cast(&outcome));

@@ -78,14 +78,21 @@ pub(super) fn data_race(observed: &Observed<'_>, order: [EventId; 2]) -> Predict
     let [winner, loser] = order;
     let mut statements = order.map(|id| observed.statement(id));
     statements.sort_unstable();
-    let is_volatile = order.iter().any(|&id| observed.event(id).op.kind.is_volatile());
+    // One that locks order may not meet as it stands, and must not crowd out the lead that reorders
+    // their sections. So it ranks as it would here.
+    let (earlier, later) = (winner.min(loser), winner.max(loser));
+    let pairs = &observed.conflicts.pairs;
+    let from_later = &pairs[pairs.partition_point(|pair| pair.later < later)..];
+    let mut known = from_later.iter().take_while(|pair| pair.later == later);
+    let unknown = Pair { earlier, later, ordered_by: Some(Edges::Locks) };
+    let pair = known.find(|pair| pair.earlier == earlier).unwrap_or(&unknown);
     Prediction {
         shape: Shape::Race,
         candidate: Candidate::pair(observed.step(winner, 0), observed.step(loser, 1)),
         statements: smallvec![statements[0], statements[1]],
         identity: observed.identity(Shape::Race, &order),
         hold: observed.point(loser),
-        promise: if is_volatile { observed.suspicion(loser) } else { DATA_RACE },
+        promise: promise(observed, pair),
         seen: false,
     }
 }

@@ -23,3 +23,4 @@ mod suites;
 mod support;
 mod surroundings;
 mod traces;
+mod witnesses;

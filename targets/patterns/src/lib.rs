@@ -7,6 +7,7 @@ mod atomicity;
 mod contains_all;
 mod figure_1;
 mod figure_2;
+mod hidden_race;
 mod lock_cycle;
 mod lost_wakeup;
 mod memory;
