@@ -26,6 +26,7 @@ impl Fixture {
     /// Every crate whose bugs are measured.
     pub fn buggy() -> Result<Vec<Self>> {
         let mut all = vec![Self::workloads(), Self::new("patterns", "patterns", "fixtures")];
+        all.push(Self::new("system", "system", "fixtures"));
         all.extend(Self::real("buggy", "fixtures")?);
         Ok(all)
     }

@@ -168,7 +168,8 @@ impl Release {
         for searched in search(options.runs, flags)? {
             let is_it =
                 |test: &&mut Test| (&test.target, &test.name) == (&searched.target, &searched.name);
-            *tests.iter_mut().find(is_it).context("a test has appeared")? = searched;
+            let first = tests.iter_mut().find(is_it).context("a test has appeared")?;
+            *first = searched;
         }
         Ok(tests)
     }
