@@ -6,7 +6,6 @@
 //! gets one, so any contender can still be the next to win.
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use super::{Rng, ThreadId};
 
@@ -15,7 +14,7 @@ const SEATS: usize = 8;
 #[derive(Debug, Default)]
 struct Gate {
     address: u64,
-    seated: SmallVec<[ThreadId; SEATS]>,
+    seated: Vec<ThreadId>,
     /// Empty while a seat is free.
     lobby: Vec<ThreadId>,
 }
@@ -56,12 +55,14 @@ impl Gates {
             self.turn_to(address);
         }
         let Gate { seated, lobby, .. } = &mut self.latest;
-        let seat = (seated.len() >= SEATS).then(|| rng.below(seated.len()));
-        let moved =
-            seat.filter(|&seat| may_move(seated[seat])).map(|seat| seated.swap_remove(seat));
         seated.push(id);
-        lobby.extend(moved);
-        moved
+        if seated.len() <= SEATS {
+            return None;
+        }
+        let seat = rng.below(seated.len() - 1);
+        let moved = may_move(seated[seat]).then(|| seated.swap_remove(seat))?;
+        lobby.push(moved);
+        Some(moved)
     }
 
     /// Takes `id` away, if it is seated at `address`. Gives the thread that gets its seat.
@@ -78,7 +79,12 @@ impl Gates {
     }
 
     fn turn_to(&mut self, address: u64) {
-        let gate = self.others.remove(&address).unwrap_or(Gate { address, ..Gate::default() });
+        let known = if self.others.is_empty() { None } else { self.others.remove(&address) };
+        if known.is_none() && self.latest.seated.is_empty() {
+            self.latest.address = address;
+            return;
+        }
+        let gate = known.unwrap_or(Gate { address, ..Gate::default() });
         let former = std::mem::replace(&mut self.latest, gate);
         if !former.seated.is_empty() {
             self.others.insert(former.address, former);
