@@ -22,17 +22,18 @@ pub(super) struct Entry {
 }
 
 impl Entry {
-    /// No access. Every clock knows it.
-    const NONE: Self = Self::mark(u32::MAX, 0);
+    /// No access. Every clock knows it. Its thread is one that clocks have, so that asking them
+    /// takes the same branch as for an access.
+    const NONE: Self = Self::mark(u32::MAX, 0, 0);
 
     /// In the place of a write, says that the frontier is in [`History::crowds`]. No clock knows it.
     const fn crowd(number: u32) -> Self {
-        Self::mark(u32::MAX - 1, number)
+        Self::mark(u32::MAX - 1, Thread::MAX, number)
     }
 
-    const fn mark(event: u32, lockset: u32) -> Self {
+    const fn mark(event: u32, thread: Thread, lockset: u32) -> Self {
         let location = Location::numbered(0);
-        Self { side: Side { event, thread: Thread::MAX, writes: false, location }, lockset }
+        Self { side: Side { event, thread, writes: false, location }, lockset }
     }
 
     #[inline(always)]
@@ -111,7 +112,7 @@ impl History {
         };
         (newest.thread == access.thread)
             & (newest.writes == access.writes)
-            & (newest.event >= since)
+            & (newest.event.wrapping_add(1) > since)
     }
 
     /// Reports the races of `new`, whose thread knows `clock`, and remembers it.
