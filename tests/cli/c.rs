@@ -1,96 +1,18 @@
 //! C and C++ programs, through `cc`, `c++` and `exec`.
 
 use std::fs;
-use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use racefuzz::report::verification::Verdict;
 use racefuzz::report::{Kind, Status, TestReport};
-use tempfile::TempDir;
 
-use crate::support::{Exit, Outcome, finding};
-
-/// A folder to build in, outside any cargo project. Commands run among the sources.
-struct Bench(TempDir);
-
-impl Bench {
-    fn new() -> Self {
-        Self(TempDir::new().unwrap())
-    }
-
-    fn path(&self, name: &str) -> String {
-        self.0.path().join(name).display().to_string()
-    }
-
-    fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_cargo-racefuzz"));
-        command.arg("racefuzz").args(arguments.first());
-        if matches!(arguments, ["exec" | "verify", ..]) {
-            command.args(["--no-save", "--no-regressions"]);
-        }
-        command.args(arguments.iter().skip(1)).current_dir(sources());
-        command.env("RACEFUZZ_CACHE_DIR", self.path("cache")).env_remove("CLICOLOR_FORCE");
-        command
-    }
-
-    fn conclude(&self, command: &mut Command) -> Outcome {
-        let _ = fs::remove_file(self.path("report.json"));
-        let output = command.output().unwrap();
-        Outcome {
-            status: output.status,
-            stdout: String::from_utf8(output.stdout).unwrap(),
-            stderr: String::from_utf8(output.stderr).unwrap(),
-            json: fs::read_to_string(self.path("report.json")).ok(),
-        }
-    }
-
-    fn run(&self, arguments: &[&str]) -> Outcome {
-        self.conclude(&mut self.command(arguments))
-    }
-
-    #[track_caller]
-    fn succeed(&self, arguments: &[&str]) -> String {
-        let outcome = self.run(arguments);
-        assert!(outcome.status.success() && outcome.stderr.is_empty(), "{outcome}");
-        outcome.stdout
-    }
-
-    /// Compiles and links one source, and gives the program's path.
-    #[track_caller]
-    fn build(&self, source: &str, flags: &[&str]) -> String {
-        let program = self.path(&format!("{}{}", source.replace(['/', '.'], "-"), flags.concat()));
-        let compiler = if source.ends_with(".c") { "cc" } else { "c++" };
-        self.succeed(&[&[compiler, source, "-o", &program], flags].concat());
-        program
-    }
-
-    /// Runs `exec` or `replay`, with a report.
-    fn on(&self, words: &str, program: &[&str]) -> Outcome {
-        let (words, report) = (Vec::from_iter(words.split(' ')), self.path("report.json"));
-        self.run(&[&words[..], &["--json", &report, "--"], program].concat())
-    }
-
-    #[track_caller]
-    fn assert_clean(&self, program: &str, runs: u64) {
-        let outcome = self.on(&format!("exec --seed 1 --runs {runs}"), &[program]);
-        let test = outcome.only_test(Exit::Clean);
-        assert_eq!(
-            (test.status, test.runs, test.warnings.len()),
-            (Status::Clean, runs, 0),
-            "{outcome}"
-        );
-    }
-}
-
-fn sources() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../targets/c")
-}
+use crate::support::{Bench, Exit, finding};
 
 /// The source lines that a finding of this kind points at.
 fn lines(test: &TestReport, kind: Kind) -> Vec<String> {
     let line = |file: &str, line: u32| {
         assert!(!file.starts_with('/'), "{file} is not the program's own");
-        let text = fs::read_to_string(sources().join(file)).unwrap();
+        let text = fs::read_to_string(Bench::sources().join(file)).unwrap();
         text.lines().nth(line as usize - 1).unwrap().trim().to_owned()
     };
     let sites = finding(test, kind).sites.iter();
@@ -281,7 +203,12 @@ fn what_cannot_work_is_refused_with_its_cause() {
     let [object, plain, linked] = ["race.o", "plain", "linked"].map(|name| bench.path(name));
     for arguments in [["-c", "bugs/race.c", "-o", &object], ["-pthread", &object, "-o", &plain]] {
         assert!(
-            Command::new("cc").args(arguments).current_dir(sources()).status().unwrap().success()
+            Command::new("cc")
+                .args(arguments)
+                .current_dir(Bench::sources())
+                .status()
+                .unwrap()
+                .success()
         );
     }
     bench.succeed(&["cc", &object, "-o", &linked]);

@@ -1,5 +1,6 @@
 //! What the tests share: crates to fuzz, the command, and what came of it.
 
+mod bench;
 mod browser;
 mod invocation;
 mod outcome;
@@ -7,6 +8,7 @@ mod processes;
 mod programs;
 mod project;
 
+pub use bench::Bench;
 pub use browser::Browser;
 pub use invocation::Invocation;
 pub use outcome::{Exit, Outcome, finding, kinds};

@@ -1,0 +1,6 @@
+/* Yielding. */
+#include "support.h"
+
+#include <sched.h>
+
+static void observe(void) { SHOW(sched_yield()); }
