@@ -1,27 +1,26 @@
 //! Bytes to text, however an editor or a shell saved them.
 
+use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
+
+const DOS_END_OF_FILE: char = '\u{1a}';
+
 /// Decodes UTF-8 or UTF-16, drops byte order marks, and ends every line with `\n`.
 ///
 /// What is not valid becomes U+FFFD, since a log may hold anything that a program printed.
 pub fn decode(bytes: &[u8]) -> String {
-    let text = match bytes {
-        // Without a mark, UTF-16 shows in the zero half of an ASCII first character.
-        [0xff, 0xfe, ..] | [1..=0x7f, 0, _, 0, ..] => utf16(bytes, u16::from_le_bytes),
-        [0xfe, 0xff, ..] | [0, 1..=0x7f, 0, _, ..] => utf16(bytes, u16::from_be_bytes),
-        _ => String::from_utf8_lossy(bytes).into_owned(),
+    // YAML 1.2 (section 5.2) allows UTF-16 without a mark, and tells it by the zero half of an ASCII
+    // first character. A mark overrides this choice.
+    let unmarked = match bytes {
+        [1..=0x7f, 0, ..] => UTF_16LE,
+        [0, 1..=0x7f, ..] => UTF_16BE,
+        _ => UTF_8,
     };
+    let (text, ..) = unmarked.decode(bytes);
     text.trim_start_matches('\u{feff}')
         .trim_end_matches(DOS_END_OF_FILE)
         .replace("\r\r\n", "\n")
         .replace("\r\n", "\n")
         .replace('\r', "\n")
-}
-
-const DOS_END_OF_FILE: char = '\u{1a}';
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> String {
-    let units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(unit).collect();
-    String::from_utf16_lossy(&units)
 }
 
 #[cfg(test)]

@@ -7,6 +7,8 @@ mod text;
 
 use std::io::{self, Read, Write};
 
+use encoding_rs::Encoding;
+
 pub use self::own::Writer;
 use super::error::Place;
 use super::{Error, Event, Names, Source, Summary};
@@ -61,10 +63,10 @@ pub(super) fn decode(mut input: impl Read, sink: &mut Sink<'_>) -> Result<Names,
             Err(Error::new("it is compressed; decompress it first"))
         }
         [first, ..] if first == own::MAGIC[0] => own::decode(whole, sink),
-        [0xff, 0xfe, ..] => text::decode_utf16(whole, u16::from_le_bytes, sink),
-        [0xfe, 0xff, ..] => text::decode_utf16(whole, u16::from_be_bytes, sink),
-        // The high bytes of a RapidBin header's counts are zero, and text has no such byte.
-        _ if start.contains(&0) => rapidbin::decode(whole, sink),
+        // The high bytes of a RapidBin header's counts are zero. Text has none, unless it is UTF-16.
+        _ if start.contains(&0) && Encoding::for_bom(&start).is_none() => {
+            rapidbin::decode(whole, sink)
+        }
         _ => text::decode(whole, sink),
     }
 }

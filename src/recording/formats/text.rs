@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::io::{Read, Write};
 
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use smallvec::SmallVec;
 
 use super::lower::Lowered;
@@ -50,6 +51,8 @@ impl Batch<'_> {
 }
 
 pub(super) fn decode(input: &mut dyn Read, sink: &mut Sink<'_>) -> Result<Names, Error> {
+    // UTF-8 passes unchecked, so that names which are not valid stay apart.
+    let input = &mut DecodeReaderBytesBuilder::new().utf8_passthru(true).build(input);
     let (mut names, mut buffer) = (Names::default(), vec![0; MAX_LINE]);
     let (mut kept, mut line, mut after_return) = (0, 0, false);
     loop {
@@ -86,18 +89,6 @@ pub(super) fn decode(input: &mut dyn Read, sink: &mut Sink<'_>) -> Result<Names,
         }
         buffer.copy_within(filled - kept.., 0);
     }
-}
-
-/// For what PowerShell's `>` writes. Unlike the other forms, it is read into memory whole.
-pub(super) fn decode_utf16(
-    input: &mut dyn Read,
-    unit: fn([u8; 2]) -> u16,
-    sink: &mut Sink<'_>,
-) -> Result<Names, Error> {
-    let mut bytes = Vec::new();
-    input.read_to_end(&mut bytes)?;
-    let units: Vec<_> = bytes.as_chunks().0.iter().copied().map(unit).collect();
-    decode(&mut String::from_utf16_lossy(&units).as_bytes(), sink)
 }
 
 /// The length of the first line, and where its bars are if it has exactly two.

@@ -17,10 +17,9 @@ impl Source {
     }
 
     fn decode(bytes: &[u8]) -> Self {
-        let text = String::from_utf8_lossy(bytes);
-        // Compilers do not count a byte order mark as a column.
-        let lines = text.strip_prefix('\u{feff}').unwrap_or(&text).lines();
-        Self(lines.flat_map(|line| line.chars().map(visible).chain(['\n'])).collect())
+        // This drops a byte order mark, which compilers do not count as a column.
+        let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+        Self(text.lines().flat_map(|line| line.chars().map(visible).chain(['\n'])).collect())
     }
 
     /// The text that spans refer to.
