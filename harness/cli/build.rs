@@ -7,9 +7,12 @@
 
 use std::error::Error;
 use std::ffi::OsString;
+use std::hash::Hasher;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
+
+use twox_hash::XxHash3_64;
 
 /// The one platform that the runtime supports.
 const TRIPLE: &str = "x86_64-unknown-linux-gnu";
@@ -23,13 +26,22 @@ fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
     let out_dir = path_from_env("OUT_DIR")?;
     let embedded = ["runtime.so", "sampler.o"].map(|name| out_dir.join(name));
+    let library = path_from_env("DEP_RACEFUZZ_SOURCE")?;
+    let mut scheduler = XxHash3_64::new();
+    hash_sources(&library.join("src"), &mut scheduler)?;
+    hash_sources(Path::new("src/symbols"), &mut scheduler)?;
+    // Only the runtime's own platform depends on it.
+    if let Ok(runtime) = path_from_env("DEP_RACEFUZZ_RUNTIME_SOURCE") {
+        hash_sources(&runtime.join("src"), &mut scheduler)?;
+    }
+    println!("cargo::rustc-env=RACEFUZZ_SCHEDULER={:016x}", scheduler.finish());
+
     println!("cargo::rerun-if-env-changed={FOR_LINTS}");
     if env::var("TARGET")? != TRIPLE || env::var_os(FOR_LINTS).is_some() {
         // On another platform the command says that it is unsupported, and never reads these.
         return Ok(embedded.iter().try_for_each(|file| fs::write(file, []))?);
     }
 
-    let library = path_from_env("DEP_RACEFUZZ_SOURCE")?;
     let runtime = path_from_env("DEP_RACEFUZZ_RUNTIME_SOURCE")?;
     let sampler = path_from_env("DEP_RACEFUZZ_SAMPLER_SOURCE")?;
     for source in [&library, &runtime, &sampler] {
@@ -170,6 +182,23 @@ debug = false
             .env("RUSTC_WORKSPACE_WRAPPER", "");
         Ok(cargo)
     }
+}
+
+/// Hashes the Rust files below `folder`, which decide what a seed means. The compiled runtime would
+/// not do: it holds the paths of the machine that built it, and seeds travel between machines.
+fn hash_sources(folder: &Path, hasher: &mut XxHash3_64) -> Result<()> {
+    watch(folder);
+    let mut paths =
+        fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    paths.sort();
+    for path in paths {
+        if path.is_dir() {
+            hash_sources(&path, hasher)?;
+        } else if path.extension() == Some("rs".as_ref()) {
+            hasher.write(&fs::read(path)?);
+        }
+    }
+    Ok(())
 }
 
 fn watch(path: &Path) {

@@ -113,10 +113,10 @@ impl Image {
     }
 }
 
-/// A hash of all that decides how a plan runs: the program's code, and this version's scheduler.
+/// A hash of all that decides how a plan runs: the program's code, and the source of the scheduler.
 pub fn fingerprint(artifact: &Artifact) -> Result<u64, Error> {
-    let version = twox_hash::XxHash3_64::oneshot(env!("CARGO_PKG_VERSION").as_bytes());
-    Ok(artifact.pin.with_path(symbols::fingerprint)? ^ version)
+    let scheduler = twox_hash::XxHash3_64::oneshot(env!("RACEFUZZ_SCHEDULER").as_bytes());
+    Ok(artifact.pin.with_path(symbols::fingerprint)? ^ scheduler)
 }
 
 fn command(artifact: &Artifact, executable: &Path) -> Command {
