@@ -21,6 +21,7 @@ mod scheduling;
 mod settings;
 mod shards;
 mod special;
+mod stored;
 mod suites;
 mod support;
 mod surroundings;

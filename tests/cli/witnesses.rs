@@ -1,26 +1,16 @@
 //! Recording a run, and following what the analyses predict from one.
 
 use std::path::{Path, PathBuf};
-use std::process::Output;
 
 use racefuzz::campaign::Predictor;
 use racefuzz::report::{Kind, Status, TestReport};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::support::{Exit, Outcome, Project, finding};
+use crate::support::{Exit, Project, finding};
 
 const SOURCE: &str = "src/hidden_race.rs";
 const BEHIND_LOCKS: &str = "hidden_race::behind_locks::data_race";
-
-/// Runs the command in `project` with `arguments`, and then `paths`, as they are.
-fn command(project: &Project, arguments: &str, paths: &[&Path]) -> Outcome {
-    let mut command = project.command(env!("CARGO_BIN_EXE_cargo-racefuzz"));
-    let Output { status, stdout, stderr } =
-        command.args(arguments.split_whitespace()).args(paths).output().unwrap();
-    let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    Outcome { status, stdout, stderr, json: None }
-}
 
 /// A trace file of a test in `targets/patterns`.
 struct Recorded {
@@ -35,7 +25,7 @@ impl Recorded {
         let folder = TempDir::new().unwrap();
         let trace = folder.path().join(name);
         let arguments = format!("record --locked --seed 1 {arguments} -o");
-        let outcome = command(&Project::target("patterns"), &arguments, &[&trace]);
+        let outcome = Project::target("patterns").verbatim(&arguments, &[&trace]);
         assert!(outcome.status.success() && outcome.stdout.starts_with("recorded"), "{outcome}");
         Self { folder, trace, stderr: outcome.stderr }
     }
@@ -48,7 +38,7 @@ impl Recorded {
     fn races(&self, analysis: &str) -> Vec<Value> {
         let (json, candidates) = (self.folder.path().join("results.json"), self.candidates());
         let paths = [&self.trace, Path::new("--json"), &json, Path::new("-o"), &candidates];
-        let outcome = command(&Project::empty(), &format!("predict --analysis {analysis}"), &paths);
+        let outcome = Project::empty().verbatim(&format!("predict --analysis {analysis}"), &paths);
         assert!(matches!(outcome.status.code(), Some(0 | 1)), "{outcome}");
         let results: Value = serde_json::from_slice(&std::fs::read(json).unwrap()).unwrap();
         results["analyses"][analysis]["races"].as_array().unwrap().clone()
@@ -148,11 +138,8 @@ fn a_program_is_recorded() {
     let folder = TempDir::new().unwrap();
     let trace = folder.path().join("run.std");
     let arguments = "record --locked --seed 1 --bin lost_update -o";
-    let outcome = command(
-        &Project::target("special"),
-        arguments,
-        &[&trace, Path::new("--"), Path::new("racy")],
-    );
+    let outcome = Project::target("special")
+        .verbatim(arguments, &[&trace, Path::new("--"), Path::new("racy")]);
     assert!(outcome.status.success(), "{outcome}");
     assert!(std::fs::read_to_string(&trace).unwrap().contains("main|fork("));
 }
@@ -172,7 +159,7 @@ fn what_cannot_be_recorded_is_refused_and_leaves_no_file() {
     let trace = folder.path().join("run.rft");
     let record = |arguments: &str, after: &[&str]| {
         let paths: Vec<_> = [&*trace].into_iter().chain(after.iter().map(Path::new)).collect();
-        command(&Project::target("patterns"), &format!("record --locked {arguments} -o"), &paths)
+        Project::target("patterns").verbatim(&format!("record --locked {arguments} -o"), &paths)
     };
     record("behind_locks", &[]).assert_refused(&["2 tests match", BEHIND_LOCKS, "--exact"]);
     record("no_such_test", &[]).assert_refused(&["no test matches"]);

@@ -117,3 +117,16 @@ fn only_the_attribute_saves_unasked() {
         run("by_attribute", &[("RACEFUZZ_REPLAY", &path), ("RACEFUZZ_REGRESSIONS", "0")]);
     assert!(replayed.contains("happens again"), "{replayed}");
 }
+
+#[test]
+fn a_failure_file_of_an_earlier_release_reproduces_its_bug() {
+    let output = process::Command::new(env::current_exe().unwrap())
+        .args(["--ignored", "--exact", "failure_files::by_attribute"])
+        .envs([
+            ("RACEFUZZ_REPLAY", "tests/stored/0.1.0/shims-failure.yaml"),
+            ("RACEFUZZ_SAVE", "0"),
+        ])
+        .output();
+    let stdout = String::from_utf8(output.unwrap().stdout).unwrap();
+    assert!(stdout.contains("the panic happens again"), "{stdout}");
+}

@@ -113,6 +113,15 @@ impl Project {
         Invocation::new(self.command(env!("CARGO_BIN_EXE_cargo-racefuzz")), arguments, true)
     }
 
+    /// Runs the command with `arguments`, split at spaces, and then `paths`. It adds no flags.
+    pub fn verbatim(&self, arguments: &str, paths: &[&Path]) -> Outcome {
+        let mut command = self.command(env!("CARGO_BIN_EXE_cargo-racefuzz"));
+        let output = command.args(arguments.split_whitespace()).args(paths).output().unwrap();
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Outcome { status: output.status, stdout, stderr, json: None }
+    }
+
     /// Runs `cargo racefuzz test --seed 1` with `arguments`.
     pub fn fuzz(&self, arguments: &str) -> Outcome {
         self.racefuzz(&format!("test --seed 1 {arguments}")).run()
