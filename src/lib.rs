@@ -23,15 +23,8 @@
 //!
 //! # Targets
 //!
-//! The shims switch stacks with `corosensei`, and build where it does:
-//!
-//! | System | Architectures |
-//! |---|---|
-//! | Linux, the BSDs | x86-64, x86, AArch64, ARM, RISC-V, LoongArch64, PowerPC64 |
-//! | macOS | x86-64, AArch64 |
-//! | Windows | x86-64, x86 |
-//!
-//! They need panics to unwind, and do not work under Miri.
+//! The shims need threads, and panics that unwind. They switch threads fastest on x86-64 Linux with
+//! glibc.
 
 #![deny(unsafe_code)]
 

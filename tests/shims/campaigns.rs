@@ -1,6 +1,5 @@
 //! Seeds, replays, and what a campaign says of the things that it cannot control.
 
-use std::cell::Cell;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
@@ -88,17 +87,6 @@ fn so_is_data_that_takes_many_runs_to_matter() {
     static STRAYS: AtomicU32 = AtomicU32::new(0);
     let strays = || (50..STRAYS.fetch_add(1, SeqCst)).for_each(|_| thread::yield_now());
     assert_error(&with_a_thread(strays), &LEAK);
-}
-
-#[test]
-fn so_is_a_real_thread_local() {
-    std::thread_local!(static WARM: Cell<bool> = const { Cell::new(false) });
-    let warm_up = || {
-        if !WARM.replace(true) {
-            thread::yield_now();
-        }
-    };
-    assert_error(&with_a_thread(warm_up), &LEAK);
 }
 
 #[test]

@@ -1,7 +1,6 @@
 //! Runs leave nothing behind on the heap.
 
 use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicIsize, AtomicUsize};
 
@@ -10,10 +9,8 @@ use racefuzz::{Strategy, thread};
 
 use crate::runs::config;
 
-std::thread_local! {
-    /// What this OS thread has allocated and not freed. Each campaign has one to itself.
-    static BYTES: Cell<isize> = const { Cell::new(0) };
-}
+/// What the process has allocated and not freed.
+static BYTES: AtomicIsize = AtomicIsize::new(0);
 
 struct Counting;
 
@@ -23,26 +20,26 @@ static ALLOCATOR: Counting = Counting;
 // SAFETY: every request goes to the system's allocator as it is.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        BYTES.set(BYTES.get().wrapping_add_unsigned(layout.size()));
+        BYTES.fetch_add(layout.size().cast_signed(), SeqCst);
         // SAFETY: the caller's promises are passed on.
         unsafe { System.alloc(layout) }
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        BYTES.set(BYTES.get().wrapping_sub_unsigned(layout.size()));
+        BYTES.fetch_sub(layout.size().cast_signed(), SeqCst);
         // SAFETY: likewise.
         unsafe { System.dealloc(block, layout) }
     }
 }
 
-#[test]
-fn memory_stays_flat() {
+/// Needs the process to itself.
+pub fn assert_that_it_stays_flat() {
     const PERIOD: usize = 10_000;
     static RUNS: AtomicUsize = AtomicUsize::new(0);
     static PEAKS: [AtomicIsize; 4] = [const { AtomicIsize::new(0) }; 4];
     racefuzz::thread_local!(static NOTE: String = "kept".into());
     let report = config().strategy(Strategy::Random).runs(3 * PERIOD as u64).run(|| {
-        PEAKS[RUNS.fetch_add(1, SeqCst) / PERIOD].fetch_max(BYTES.get(), SeqCst);
+        PEAKS[RUNS.fetch_add(1, SeqCst) / PERIOD].fetch_max(BYTES.load(SeqCst), SeqCst);
         let notes = Arc::new(Mutex::new(Vec::new()));
         let theirs = notes.clone();
         thread::spawn(move || {

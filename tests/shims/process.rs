@@ -40,6 +40,29 @@ mod subjects {
     }
 
     #[test]
+    fn many_runs() {
+        if is_child() {
+            crate::memory::assert_that_it_stays_flat();
+        }
+    }
+
+    #[test]
+    #[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
+    fn leaks_threads() {
+        if is_child() {
+            config().runs(30).check(|| {
+                let threads = std::fs::read_dir("/proc/self/task").unwrap().count();
+                assert!(threads < 20, "{threads} threads");
+                thread::spawn(|| {
+                    loop {
+                        _ = std::panic::catch_unwind(thread::park);
+                    }
+                });
+            });
+        }
+    }
+
+    #[test]
     fn symbolic() {
         if is_child() {
             racefuzz::verify(|| assert!(racefuzz::symbolic::input::<u8>("x", ..) != 7));
@@ -126,6 +149,19 @@ fn reports(folder: &str, variables: &[(&str, &str)]) -> [Value; 2] {
     });
     std::fs::remove_dir_all(folder).unwrap();
     reports
+}
+
+#[test]
+fn memory_stays_flat() {
+    let (passed, output) = run(&["many_runs"], &[]);
+    assert!(passed && output.contains("1 passed"), "{output}");
+}
+
+#[test]
+#[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
+fn a_leaked_thread_takes_up_no_thread_of_the_system() {
+    let (passed, output) = run(&["leaks_threads"], &[]);
+    assert!(passed && output.contains("1 passed"), "{output}");
 }
 
 #[test]

@@ -139,7 +139,7 @@ fn races_on_cells_are_found_although_their_accesses_are_no_steps() {
 }
 
 #[test]
-fn a_lock_is_poisoned_in_a_step_of_its_own_or_the_terms_say_why_not() {
+fn a_lock_is_poisoned_in_a_step_of_its_own() {
     let search = |unwind: fn()| {
         exhaustive().run(move || {
             let (lock, is_failing) = (Mutex::new(()), AtomicBool::new(false));
@@ -153,8 +153,7 @@ fn a_lock_is_poisoned_in_a_step_of_its_own_or_the_terms_say_why_not() {
         })
     };
     only_finding(Kind::Panic, &search(|| panic!("meant")));
-    let resumed = search(|| std::panic::resume_unwind(Box::new(())));
-    assert!(resumed.to_string().contains("or a `resume_unwind`"), "{resumed}");
+    only_finding(Kind::Panic, &search(|| std::panic::resume_unwind(Box::new(()))));
 }
 
 #[test]

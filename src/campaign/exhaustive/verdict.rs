@@ -74,7 +74,7 @@ fn assumptions(explorer: &Explorer, circumstances: &Circumstances) -> impl Itera
         (has(Caveat::FoldedLoop), &loops),
         (true, time),
         (has(Caveat::Survivor), "follows a thread that outlives the test only until it waits"),
-        (has(Caveat::Panicking), "never pre-empts a panic's formatting, or a `resume_unwind`"),
+        (has(Caveat::Uninterrupted), "never pre-empts a print, or where exploration is stopped"),
         (true, "assumes sequential consistency, and no spurious wake-up or failed exchange"),
         (has(Caveat::System), "assumes that the system answers the same calls in the same way"),
         (true, sight),

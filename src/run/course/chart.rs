@@ -47,8 +47,8 @@ pub enum Caveat {
     System,
     /// A thread could have gone on when the run ended.
     Survivor,
-    /// A thread could not be switched from, since it might have been formatting a panic's message.
-    Panicking,
+    /// A thread could not be switched from, since it was printing or had stopped exploration.
+    Uninterrupted,
     /// A signal was sent or timed, or a thread was cancelled. Either may strike in mid-step.
     Interruption,
 }

@@ -18,7 +18,7 @@ use crate::plan::{Plan, Seed, Subject, SubjectKind};
 use crate::report::verification::Verdict;
 use crate::report::{Status, TestReport};
 use crate::run::Outcome;
-use crate::shims::rt::{Body, Describe, Locations, Pulse, Runner};
+use crate::shims::rt::{Body, Describe, Locations, PrintFrames, Pulse, Runner};
 
 /// A hash of this executable. Reading it is slow, so that waits until a seed is made or checked.
 static BUILD: LazyLock<u64> = LazyLock::new(|| {
@@ -206,6 +206,7 @@ impl Config {
             body,
             name: name.clone(),
             stack_size: self.stack_size,
+            print_frames: PrintFrames::find(),
             epoch: Instant::now(),
             pulse: Arc::clone(&pulse),
             describe,

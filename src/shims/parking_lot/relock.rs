@@ -38,6 +38,6 @@ fn request(lock: impl Fn(), must_return: impl Fn() -> bool) {
     if let Err(payload) = attempt
         && !must_return()
     {
-        rt::rethrow(payload);
+        std::panic::resume_unwind(payload);
     }
 }

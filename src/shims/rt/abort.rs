@@ -1,6 +1,6 @@
 //! Surviving a panic that cannot unwind, such as one in a destructor during unwinding.
 //!
-//! `std` calls the panic hook and then `abort`. The hook cannot leave the fiber, since it runs under
+//! `std` calls the panic hook and then `abort`. The hook cannot suspend the thread, since it runs under
 //! a lock for which libtest waits before it exits. But POSIX lets a handler of `SIGABRT` cancel an
 //! `abort` by never returning, and by then the lock is free. To the rest of the program the thread
 //! has merely stopped for ever, just short of the abort.
@@ -18,6 +18,12 @@ pub fn intercept(message: &str, at: Act) {
         // Unlike `eprintln!`, this is not captured, and so is not lost with the process.
         let _ = writeln!(std::io::stderr(), "{words}");
     }
+}
+
+/// The same for a panic in a thread-local's destructor, which aborts only if it leaves that.
+pub fn intercept_unless_caught(message: &str, at: Act) {
+    with(|execution| execution.thread().crash = Some((message.into(), at)));
+    signal::arm();
 }
 
 impl Execution {
@@ -54,13 +60,14 @@ mod signal {
     use std::{mem, ptr};
 
     use super::super::teardown;
+    use super::with;
 
     thread_local! {
-        /// Whether the running fiber's next act is to call `abort`.
+        /// Whether the running thread's next act is to call `abort`.
         static IS_ARMED: Cell<bool> = const { Cell::new(false) };
     }
 
-    /// Makes the `abort` that follows leave the running fiber instead. False if the program has a
+    /// Makes the `abort` that follows abandon the running thread instead. False if the program has a
     /// use of its own for the signal.
     pub fn arm() -> bool {
         let handler = on_abort as extern "C" fn(c_int) as libc::sighandler_t;
@@ -82,6 +89,11 @@ mod signal {
 
     extern "C" fn on_abort(signal: c_int) {
         if IS_ARMED.replace(false) {
+            with(|execution| {
+                if let Some((message, at)) = execution.thread().crash.take() {
+                    execution.crash(&message, at);
+                }
+            });
             teardown::abandon();
         }
         // SAFETY: both may be called in a handler. Any other abort goes ahead as it would have.

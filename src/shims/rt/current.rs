@@ -3,9 +3,9 @@
 use std::marker::PhantomData;
 use std::time::Duration;
 
-use super::execution::{Execution, Phase, with};
+use super::execution::{Access, Execution, Phase, with};
 use super::objects::{self, Object};
-use super::{Caller, fiber, sites, teardown};
+use super::{Caller, context, sites, teardown};
 use crate::engine::{Nanos, Op, OpKind, Reason, ThreadId};
 use crate::run::{Caveat, Run};
 use crate::shims::time::Instant;
@@ -29,6 +29,17 @@ impl Current {
     #[inline]
     pub fn thread(self) -> ThreadId {
         with(|execution| execution.running)
+    }
+
+    /// A positive number that tells apart the campaigns that are under way.
+    #[inline]
+    pub fn campaign(self) -> usize {
+        Access::new().id()
+    }
+
+    /// What `read` gave when the campaign first asked. It has room for one such value.
+    pub fn once_per_campaign(self, read: impl FnOnce() -> u64) -> u64 {
+        with(|execution| *execution.campaign_value.get_or_insert_with(read))
     }
 
     /// The statement at `at`.
@@ -88,12 +99,9 @@ impl Current {
                 if execution.phase == Phase::Teardown {
                     return None;
                 }
-                if execution.panics.may_be_formatting()
-                    && gate != Some(true)
-                    && execution.budget > 0
-                {
+                if gate != Some(true) && execution.budget > 0 && execution.is_uninterruptible(op) {
                     execution.budget -= 1;
-                    execution.run.note_caveat(Caveat::Panicking);
+                    execution.run.note_caveat(Caveat::Uninterrupted);
                     return Some(false);
                 }
                 let (run, thread) = (&mut execution.run, execution.running);
@@ -127,7 +135,7 @@ impl Current {
         self.spend(1, op);
         let must_suspend = with(|execution| {
             execution.phase == Phase::Running
-                && !execution.panics.may_be_formatting()
+                && !execution.is_uninterruptible(op)
                 && execution.run.offer(execution.running, op)
                 && execution.pass_turn()
         });
@@ -145,7 +153,7 @@ impl Current {
     pub(super) fn offer_explicitly(self, op: Op) {
         let must_suspend = with(|execution| {
             execution.phase == Phase::Running
-                && !execution.panics.may_be_formatting()
+                && !execution.is_uninterruptible(op)
                 && execution.run.offer_explicitly(execution.running, op)
                 && execution.pass_turn()
         });
@@ -315,6 +323,12 @@ impl Current {
 }
 
 impl Execution {
+    /// Whether the running thread should do `op` without letting another go first.
+    #[inline(always)]
+    fn is_uninterruptible(&mut self, op: Op) -> bool {
+        self.printing.is_under_way(op.statement.site)
+    }
+
     /// The engine keeps a gate only for those who wait at it, and teardown does without the engine.
     #[inline]
     fn note_gate(&mut self, op: Op, closed: bool) {
@@ -324,10 +338,10 @@ impl Execution {
     }
 }
 
-/// Suspends the running fiber. False if it is resumed only to be torn down.
+/// Suspends the running thread. False if it is resumed only to be torn down.
 #[inline]
 fn suspend() -> bool {
-    fiber::suspend();
+    context::suspend();
     with(|execution| execution.phase == Phase::Running)
 }
 

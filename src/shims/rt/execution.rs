@@ -1,4 +1,6 @@
-//! The state of the run on this OS thread.
+//! The state of a run, which its executor and its virtual threads share.
+
+#![allow(unsafe_code)]
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
@@ -6,14 +8,16 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::fiber::{Fiber, Stacks};
+use super::context::{Context, Contexts};
 use super::objects::{self, Objects};
 use super::panics::Panics;
+use super::printing::Printing;
 use super::runner::{Describe, Pulse, Runner, Verdict};
 use super::sites::Sites;
+use super::threads;
 use crate::engine::ThreadId;
 use crate::plan::Plan;
-use crate::run::{End, Machine, Next, Run, Scope};
+use crate::run::{Act, End, Machine, Next, Run, Scope};
 use crate::wire::Job;
 
 /// How many accesses a thread may make between two steps. It may be spinning on them.
@@ -37,7 +41,31 @@ thread_local! {
     static HOME: Cell<Option<&'static Home>> = const { Cell::new(None) };
 }
 
-/// Lends the state to `f`, which must neither switch fibers nor run the program's code.
+/// The way to an executor's state, for one of its hosts.
+pub struct Access(&'static Home);
+
+// SAFETY: an executor and its hosts run one at a time, and pass the turn under a lock. What the
+// state holds for a virtual thread is used and dropped only by that thread, unless it is `Send`.
+unsafe impl Send for Access {}
+
+impl Access {
+    /// To the caller's state.
+    pub fn new() -> Self {
+        Self(HOME.get().expect("a run has begun"))
+    }
+
+    /// Gives it to the calling host.
+    pub fn install(self) {
+        HOME.set(Some(self.0));
+    }
+
+    /// A positive number that no other executor has.
+    pub fn id(&self) -> usize {
+        std::ptr::from_ref(self.0).addr()
+    }
+}
+
+/// Lends the state to `f`, which must neither switch threads nor run the program's code.
 #[inline(always)]
 pub fn with<R>(f: impl FnOnce(&mut Execution) -> R) -> R {
     let mut home = HOME.get().expect("a run has begun").borrow_mut();
@@ -49,7 +77,7 @@ pub fn try_with<R>(f: impl FnOnce(&mut Execution) -> R) -> Option<R> {
     Some(f(HOME.get()?.try_borrow_mut().ok()?.as_mut()?))
 }
 
-/// Sets the stage for `job`. The tables and stacks of this OS thread's last run are used again.
+/// Sets the stage for `job`. The tables and contexts of this OS thread's last run are used again.
 pub fn begin(runner: &Runner, job: &Job) {
     let (mut run, plan) = (Run::new(&job.plan, job.observe), job.plan.clone());
     run.note_names_by_first_use();
@@ -66,9 +94,9 @@ pub fn begin(runner: &Runner, job: &Job) {
 pub enum Phase {
     /// The strategy picks threads.
     Running,
-    /// Its end is known, and the fiber that learned of it is on its way out.
+    /// Its end is known, and the thread that learned of it is on its way out.
     Ended,
-    /// Its outcome is taken, and unfinished fibers are being unwound.
+    /// Its outcome is taken, and unfinished threads are being unwound.
     Teardown,
 }
 
@@ -79,12 +107,14 @@ pub type Handle = Arc<dyn Any + Send + Sync>;
 #[derive(Default)]
 pub struct VirtualThread {
     /// None while it runs, and once it has finished or been given up.
-    pub fiber: Option<Fiber>,
+    pub context: Option<Box<Context>>,
     /// What it is to do, until it starts.
     pub main: Option<Box<dyn FnOnce()>>,
     pub name: Option<String>,
     pub handle: Option<Handle>,
     pub is_finished: bool,
+    /// The message and place of the panic that is to blame if it aborts.
+    pub crash: Option<(String, Act)>,
     /// Its thread-locals by key, oldest first. A destroyed one has no value.
     pub locals: Vec<(usize, Option<Rc<dyn Any>>)>,
 }
@@ -106,7 +136,10 @@ pub struct Execution {
     pub objects: Objects,
     pub panics: Panics,
     pub sites: Sites,
-    pub stacks: Stacks,
+    pub printing: Printing,
+    pub contexts: Contexts,
+    /// See [`Current::once_per_campaign`](super::Current::once_per_campaign).
+    pub campaign_value: Option<u64>,
     /// The moment that virtual time counts from.
     pub epoch: Instant,
     pub pulse: Arc<Pulse>,
@@ -129,7 +162,9 @@ impl Execution {
             objects: Objects::default(),
             panics: Panics::default(),
             sites: Sites::default(),
-            stacks: Stacks::new(runner.stack_size),
+            printing: Printing::new(runner.print_frames),
+            contexts: Contexts::new(runner.stack_size, threads::live),
+            campaign_value: None,
             epoch: runner.epoch,
             pulse: Arc::clone(&runner.pulse),
             describe: Arc::clone(&runner.describe),
@@ -144,6 +179,7 @@ impl Execution {
         self.phase = Phase::Running;
         self.verdict = None;
         self.panics = Panics::default();
+        self.contexts.release();
     }
 
     /// The running thread.
@@ -151,10 +187,9 @@ impl Execution {
         &mut self.threads[self.running.index()]
     }
 
-    /// Picks the thread that runs next, or ends the run. True if the running fiber must suspend.
+    /// Picks the thread that runs next, or ends the run. True if the running thread must suspend.
     #[inline(never)]
     pub fn pass_turn(&mut self) -> bool {
-        self.panics.before_switch(self.running);
         self.budget = BUDGET;
         self.turns.0 += 1;
         match self.run.next(&mut self.turns) {

@@ -1,12 +1,19 @@
-//! The executor: virtual threads as fibers on one OS thread, which take turns as a
-//! [`Run`](crate::run::Run) says. A shim asks for [`current()`], and is the real thing if there is none.
+//! The executor: virtual threads, which take turns as a [`Run`](crate::run::Run) says. A shim
+//! asks for [`current()`], and is the real thing if there is none.
 
 mod abort;
+mod context;
 mod current;
 mod execution;
+#[cfg_attr(
+    not(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu")),
+    path = "no_fiber.rs"
+)]
 mod fiber;
+mod host;
 mod objects;
 mod panics;
+mod printing;
 mod recent;
 mod runner;
 mod sites;
@@ -16,11 +23,12 @@ mod threads;
 
 pub use self::current::Current;
 pub use self::objects::Object;
-pub use self::panics::{Payload, catch, is_unwinding, message, panicking, rethrow};
+pub use self::panics::{Payload, catch, message, panicking};
+pub use self::printing::PrintFrames;
 pub use self::runner::{Body, Describe, Pulse, Runner, Verdict};
 pub use self::sites::Locations;
 pub use self::strays::note_stray;
-pub use self::threads::FiberId;
+pub use self::threads::RunThread;
 
 /// Where the program called a shim.
 pub type Caller = &'static core::panic::Location<'static>;
@@ -29,5 +37,5 @@ pub type Caller = &'static core::panic::Location<'static>;
 /// command controls the real primitives.
 #[inline]
 pub fn current() -> Option<Current> {
-    (!cfg!(racefuzz) && fiber::is_inside()).then(Current::new)
+    (!cfg!(racefuzz) && host::is_inside()).then(Current::new)
 }

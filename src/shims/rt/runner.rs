@@ -9,7 +9,7 @@ use std::time::Instant;
 use parking_lot::Mutex;
 
 use super::execution::{self, Execution, Phase, with};
-use super::{panics, strays, teardown};
+use super::{PrintFrames, panics, strays, teardown};
 use crate::engine::{Op, OpKind, ThreadId};
 use crate::plan::Plan;
 use crate::run::{End, Outcome, Panic};
@@ -69,6 +69,8 @@ pub struct Runner {
     pub name: String,
     /// The least size of a thread's stack.
     pub stack_size: usize,
+    /// How to tell that a thread is printing.
+    pub print_frames: PrintFrames,
     /// The moment at which each run seems to begin.
     pub epoch: Instant,
     /// Hears of every step.
@@ -80,17 +82,6 @@ pub struct Runner {
 impl Runner {
     /// Runs `job`. It fails only for want of a stack or an OS thread.
     pub fn run(&self, job: &Job) -> io::Result<Outcome> {
-        if !std::thread::panicking() {
-            return self.run_here(job);
-        }
-        // A fiber has been leaked in mid-unwind, so to `std` this OS thread panics for ever.
-        std::thread::scope(|scope| {
-            let thread = std::thread::Builder::new().spawn_scoped(scope, || self.run_here(job))?;
-            thread.join().unwrap_or_else(|_| Err(io::Error::other("the executor panicked")))
-        })
-    }
-
-    fn run_here(&self, job: &Job) -> io::Result<Outcome> {
         panics::install_hook();
         execution::begin(self, job);
         let body = Arc::clone(&self.body);
@@ -132,13 +123,17 @@ impl Runner {
 /// Runs the thread whose turn it is until it suspends. True if it has finished instead.
 #[inline(always)]
 pub(super) fn resume() -> bool {
-    let (id, fiber) = with(|execution| (execution.running, execution.thread().fiber.take()));
-    let mut fiber = fiber.expect("only a stopped thread gets a turn");
-    let is_finished = fiber.resume();
+    let (id, context) = with(|execution| (execution.running, execution.thread().context.take()));
+    let mut context = context.expect("only a stopped thread gets a turn");
+    let is_finished = context.resume();
     with(|execution| {
         let thread = &mut execution.threads[id.index()];
         thread.is_finished = is_finished;
-        if is_finished { execution.stacks.recycle(fiber) } else { thread.fiber = Some(fiber) }
+        if is_finished {
+            execution.contexts.recycle(context)
+        } else {
+            thread.context = Some(context)
+        }
     });
     is_finished
 }

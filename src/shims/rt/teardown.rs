@@ -3,8 +3,8 @@
 //! Each is unwound from its next step, so that it frees its memory and its locks. Destructors may
 //! wait for each other, so the threads take turns. One that cannot finish is leaked with its stack.
 
-use super::execution::{BUDGET, Phase, with};
-use super::{fiber, panics, runner, sites};
+use super::execution::{BUDGET, Phase, VirtualThread, with};
+use super::{context, host, runner, sites};
 use crate::engine::{Op, OpKind, ThreadId};
 
 /// How many turns each thread gets after the last one finished.
@@ -23,9 +23,8 @@ pub fn clear_away() -> bool {
     let mut next = 0;
     while idle_rounds < PATIENCE {
         let turn = with(|execution| {
-            let waiting = |index: &usize| execution.threads[*index].fiber.is_some();
+            let waiting = |index: &usize| execution.threads[*index].context.is_some();
             let index = (next..execution.threads.len()).chain(0..next).find(waiting)?;
-            execution.panics.before_switch(execution.running);
             (execution.running, execution.budget) = (ThreadId(index as u32), BUDGET);
             Some(index)
         });
@@ -40,7 +39,11 @@ pub fn clear_away() -> bool {
     // What leaked threads own may be borrowed, and its destructors would run outside their thread.
     with(|execution| {
         let left = execution.threads.drain(..).filter(|thread| !thread.is_finished);
-        left.map(std::mem::forget).count() == 0
+        let leak = |mut thread: VirtualThread| {
+            thread.context.take().into_iter().for_each(|context| context.abandon());
+            std::mem::forget(thread);
+        };
+        left.map(leak).count() == 0
     })
 }
 
@@ -55,7 +58,7 @@ pub fn step(op: Op) {
     });
     if !(is_release && has_budget) {
         // Even before unwinding, since the program may catch that and come back for ever.
-        fiber::suspend();
+        context::suspend();
     }
     if !is_release {
         unwind();
@@ -67,20 +70,20 @@ pub fn step(op: Op) {
 pub fn step_gated(op: Op) {
     step(op);
     while with(|execution| execution.objects.slot(op.address).is_some_and(|slot| slot.is_closed)) {
-        fiber::suspend();
+        context::suspend();
     }
 }
 
-/// Unwinds the running thread, unless it is unwinding already.
+/// Unwinds the running thread, unless that would abort.
 pub fn unwind() {
-    if !panics::is_unwinding() {
-        panics::rethrow(Box::new(RunIsOver));
+    if !std::thread::panicking() && !host::is_exiting() {
+        std::panic::resume_unwind(Box::new(RunIsOver));
     }
 }
 
 /// Leaves the running thread where it is.
 pub fn abandon() -> ! {
     loop {
-        fiber::suspend();
+        context::suspend();
     }
 }

@@ -4,13 +4,13 @@ use std::any::Any;
 use std::io;
 use std::rc::Rc;
 
-use super::execution::{Execution, Handle, Phase, VirtualThread, with};
+use super::execution::{Access, Execution, Handle, Phase, VirtualThread, with};
 use super::{Caller, Current, panics, teardown};
 use crate::engine::{Op, OpKind, Reason, ThreadId};
 
 /// One thread of one run.
 #[derive(Clone, Copy, Debug)]
-pub struct FiberId {
+pub struct RunThread {
     run: u64,
     /// Its number within the run.
     pub thread: ThreadId,
@@ -29,7 +29,7 @@ impl Current {
         stack_size: usize,
         main: Box<dyn FnOnce()>,
         at: Caller,
-    ) -> io::Result<FiberId> {
+    ) -> io::Result<RunThread> {
         // If there is no stack, `main` must be dropped where its destructors may take steps.
         let mut main = Some(main);
         with(|execution| {
@@ -39,7 +39,7 @@ impl Current {
             if let Some(name) = name.filter(|_| execution.phase == Phase::Running) {
                 execution.run.name(thread, name.into());
             }
-            Ok(FiberId { run: execution.serial, thread })
+            Ok(RunThread { run: execution.serial, thread })
         })
     }
 
@@ -58,9 +58,9 @@ impl Current {
         with(|execution| execution.thread().name.clone())
     }
 
-    /// Whether `fiber` belongs to this run.
-    pub fn owns(self, fiber: FiberId) -> bool {
-        fiber.run == self.serial()
+    /// Whether `thread` belongs to this run.
+    pub fn owns(self, thread: RunThread) -> bool {
+        thread.run == self.serial()
     }
 
     /// Whether a thread of this run has ended.
@@ -117,15 +117,16 @@ impl Execution {
         stack_size: usize,
         main: &mut Option<Box<dyn FnOnce()>>,
     ) -> io::Result<()> {
-        let fiber = Some(self.stacks.start(stack_size, live)?);
+        let access = Access::new();
+        let context = Some(self.contexts.take(stack_size, move || access.install())?);
         let (main, name) = (main.take(), name.map(String::from));
-        self.threads.push(VirtualThread { fiber, main, name, ..VirtualThread::default() });
+        self.threads.push(VirtualThread { context, main, name, ..VirtualThread::default() });
         Ok(())
     }
 }
 
 /// The whole life of the running thread.
-fn live() {
+pub(super) fn live() {
     let (main, phase) = with(|execution| (execution.thread().main.take(), execution.phase));
     let start = with(|execution| execution.run.engine.thread(execution.running).pending);
     panics::contain(|| {

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use super::handle::Virtual;
 use super::{Builder, Result, Thread};
 use crate::engine::{OpKind, Ordering};
-use crate::shims::rt::{self, Caller, Current, FiberId, Object};
+use crate::shims::rt::{self, Caller, Current, Object, RunThread};
 use crate::trace::Effect;
 
 /// Where a thread leaves its result.
@@ -46,7 +46,7 @@ impl<T> Packet<T> {
 }
 
 pub struct Child<T> {
-    pub fiber: FiberId,
+    pub id: RunThread,
     packet: Arc<Packet<T>>,
 }
 
@@ -61,20 +61,20 @@ impl<T> Child<T> {
     ) -> io::Result<(Self, Thread)> {
         let has_null = name.as_ref().is_some_and(|name| name.contains('\0'));
         assert!(!has_null, "a thread's name cannot contain a null byte");
-        let fiber = current.spawn(name.as_deref(), stack_size.unwrap_or(0), main, at)?;
-        let handle = Virtual::new(fiber.thread, name);
-        current.set_handle(fiber.thread, handle.clone());
-        Ok((Self { fiber, packet }, Thread::of_virtual(handle)))
+        let id = current.spawn(name.as_deref(), stack_size.unwrap_or(0), main, at)?;
+        let handle = Virtual::new(id.thread, name);
+        current.set_handle(id.thread, handle.clone());
+        Ok((Self { id, packet }, Thread::of_virtual(handle)))
     }
 
     fn own_run(&self) -> Option<Current> {
-        rt::current().filter(|current| current.owns(self.fiber))
+        rt::current().filter(|current| current.owns(self.id))
     }
 
     pub fn join(self, at: Caller) -> Result<T> {
         let own_run = self.own_run();
         if let Some(current) = own_run {
-            current.join(self.fiber.thread, at, || current.unwind_if_over());
+            current.join(self.id.thread, at, || current.unwind_if_over());
         }
         self.packet.claim().unwrap_or_else(|| match own_run {
             // There is no value, and a destructor that unwrapped an error would abort.
@@ -88,7 +88,7 @@ impl<T> Child<T> {
         let op = current.op(OpKind::Load(Ordering::Relaxed), &self.packet.object, at);
         current.step(op);
         current.record(op, Effect::None, false);
-        current.with_run(|run| run.note_look_at(self.fiber.thread));
-        current.has_finished(self.fiber.thread)
+        current.with_run(|run| run.note_look_at(self.id.thread));
+        current.has_finished(self.id.thread)
     }
 }

@@ -1,8 +1,7 @@
 //! [`std::thread`], with threads that are virtual in a run.
 //!
-//! Virtual threads share one OS thread and take turns at the shims' operations. To `std` they are
-//! all the same thread, so code under test needs this module's [`current`], [`panicking`] and
-//! [`thread_local!`](crate::thread_local).
+//! Virtual threads take turns at the shims' operations. Each is a thread of its own to `std` too, with
+//! its own thread-locals.
 
 mod child;
 mod handle;
@@ -15,7 +14,7 @@ mod spawn;
 use std::io;
 use std::num::NonZeroUsize;
 use std::panic::Location;
-pub use std::thread::Result;
+pub use std::thread::{Result, panicking};
 use std::time::Duration;
 
 use self::handle::Virtual;
@@ -34,15 +33,6 @@ pub fn current() -> Thread {
         Some(current) => Thread::of_virtual(Virtual::of(current)),
         None => Thread::of_real(std::thread::current()),
     }
-}
-
-/// Whether the calling thread is unwinding.
-///
-/// In a run, a thread that has caught its own panic with [`std::panic::catch_unwind`] still counts
-/// as unwinding for as long as another one is.
-#[must_use]
-pub fn panicking() -> bool {
-    rt::is_unwinding()
 }
 
 /// Lets another thread go first.

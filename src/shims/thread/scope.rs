@@ -33,7 +33,7 @@ where
     while let Some(child) = family.next_child() {
         current.join(child, Location::caller(), || {});
     }
-    let value = result.unwrap_or_else(|payload| rt::rethrow(payload));
+    let value = result.unwrap_or_else(|payload| std::panic::resume_unwind(payload));
     current.unwind_if_over();
     assert!(family.panics.load(Relaxed) == 0, "a scoped thread panicked");
     value
@@ -130,7 +130,7 @@ impl Builder {
         // finishes, the stack with `scope` on it is leaked, and neither is ever resumed.
         let main = unsafe { mem::transmute::<Box<dyn FnOnce() + 'scope>, Box<dyn FnOnce()>>(main) };
         let (child, thread) = Child::spawn(current, self, packet, main, Location::caller())?;
-        family.children.lock().push(child.fiber.thread);
+        family.children.lock().push(child.id.thread);
         Ok(ScopedJoinHandle::of_virtual(child, thread))
     }
 }

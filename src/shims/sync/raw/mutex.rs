@@ -13,18 +13,11 @@ use crate::symbols::LockMode::Exclusive;
 
 pub(crate) struct RawMutex {
     real: parking_lot::RawMutex,
-    /// The [`host`] of the run that holds it, or 0. Only the holder of `real` writes it.
+    /// The [campaign](Current::campaign) of the run that holds it, or 0. Only the holder of `real` writes it.
     held_in: AtomicUsize,
     /// Whether a request with a timeout has ever waited. Other requests wait at the gate.
     has_queue: AtomicBool,
     object: Object,
-}
-
-/// Tells apart the runs that are under way, by the OS thread that each has to itself.
-#[inline]
-fn host() -> usize {
-    std::thread_local!(static MARK: u8 = const { 0 });
-    MARK.with(|mark| std::ptr::from_ref(mark).addr())
 }
 
 impl RawMutex {
@@ -46,7 +39,7 @@ impl RawMutex {
     pub fn lock(&self, at: Caller) {
         let Some(run) = rt::current() else { return self.real.lock() };
         let request = run.op(OpKind::Lock(Exclusive), &self.object, at);
-        run.step_gated(request, self.is_held_in_run());
+        run.step_gated(request, self.is_held_in(run));
         Pace::Step.record(run, request);
         self.real.lock();
         self.acquired(run, request);
@@ -57,7 +50,7 @@ impl RawMutex {
         let request = run.op(OpKind::TryLock(Exclusive), &self.object, at);
         run.step(request);
         Pace::Step.record(run, request);
-        while self.is_held_in_run() {
+        while self.is_held_in(run) {
             let Patience::Until(deadline) = patience else { return false };
             self.has_queue.store(true, Relaxed);
             if !run.wait(request, &self.object, deadline.in_run()) {
@@ -121,13 +114,13 @@ impl RawMutex {
     }
 
     #[inline]
-    fn is_held_in_run(&self) -> bool {
-        self.held_in.load(Relaxed) == host()
+    fn is_held_in(&self, run: Current) -> bool {
+        self.held_in.load(Relaxed) == run.campaign()
     }
 
     #[inline]
     fn acquired(&self, run: Current, request: Op) {
-        self.held_in.store(host(), Relaxed);
+        self.held_in.store(run.campaign(), Relaxed);
         run.set_gate(request, true);
         run.acquired(request, Exclusive);
     }

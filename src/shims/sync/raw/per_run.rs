@@ -1,7 +1,6 @@
 //! A value of which each run has its own.
 #![allow(unsafe_code)]
 
-use std::cell::OnceCell;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::ptr::NonNull;
 use std::sync::Arc;
@@ -77,7 +76,7 @@ impl<T: Default> PerRun<T> {
 
     fn own_copy(&self) -> Option<NonNull<T>> {
         let run = rt::current()?;
-        let inherited = settled_before_campaign() >= self.settled_at.load(Relaxed);
+        let inherited = run.once_per_campaign(|| *SETTLED.lock()) >= self.settled_at.load(Relaxed);
         (!inherited).then(|| self.copy_for(run))
     }
 
@@ -91,10 +90,4 @@ impl<T: Default> PerRun<T> {
         run.state(&self.object, |state| *state = Some(copy.cast::<()>()));
         copy
     }
-}
-
-/// [`SETTLED`] when the campaign, which has this OS thread to itself, first looked.
-fn settled_before_campaign() -> u64 {
-    std::thread_local!(static SEEN: OnceCell<u64> = const { OnceCell::new() });
-    SEEN.with(|seen| *seen.get_or_init(|| *SETTLED.lock()))
 }
