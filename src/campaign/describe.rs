@@ -2,6 +2,7 @@
 
 mod annotated;
 mod failure;
+mod leak;
 mod waiting;
 
 pub(super) use self::annotated::unreached;
@@ -111,6 +112,11 @@ pub(super) fn sightings(outcome: &Outcome, cast: &Cast<'_>) -> Vec<Sighting> {
     }
     let intrusions = outcome.annotated.intrusions.iter();
     sightings.extend(intrusions.map(|intrusion| annotated::intrusion(intrusion, cast)));
+    sightings.extend(outcome.annotated.leak.iter().map(|leak| {
+        let mut sighting = leak::leak(leak, cast);
+        sighting.finding.likely_cause = likely_cause(outcome, cast);
+        sighting
+    }));
     sightings.extend(ending.map(|mut ending| {
         ending.finding.likely_cause = likely_cause(outcome, cast);
         let Some(wait) = outcome.annotated.spurious_wake_up else { return ending };

@@ -369,8 +369,12 @@ impl<'a> Campaign<'a> {
     ) -> Result<(), ExecutorError> {
         let Tally { runs, passed, .. } = self.tally;
         let concurrent = self.tally.concurrent || self.tally.read_random;
-        let ends_a_run =
-            |kind| !matches!(kind, Kind::DataRace | Kind::AtomicityViolation | Kind::Unreached);
+        let ends_a_run = |kind| {
+            !matches!(
+                kind,
+                Kind::DataRace | Kind::AtomicityViolation | Kind::Unreached | Kind::Leak
+            )
+        };
         if passed > 0 || !self.findings.errors_mut().any(|finding| ends_a_run(finding.kind)) {
             return Ok(());
         }

@@ -245,6 +245,8 @@ pub enum Kind {
     AtomicityViolation,
     /// A `sometimes!` was true in no run.
     Unreached,
+    /// A run of the shims did not free an `Arc`, a tracked allocation or a message.
+    Leak,
 }
 
 impl fmt::Display for Kind {

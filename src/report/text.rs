@@ -127,5 +127,6 @@ fn code(kind: Kind) -> &'static str {
         Kind::Crash => "crash",
         Kind::AtomicityViolation => "atomicity-violation",
         Kind::Unreached => "unreached",
+        Kind::Leak => "leak",
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use self::region::Region;
 use super::symbolic::Record;
-use super::{Act, Input, Run};
+use super::{Act, Input, Leak, Run};
 use crate::engine::{Op, OpKind, ThreadId};
 use crate::symbols::{Site, Statement};
 use crate::trace::Event;
@@ -27,6 +27,8 @@ pub struct Annotated {
     /// What it did with symbolic integers. Only the shims keep this, so it never leaves a process.
     #[serde(skip)]
     pub symbolic: Option<Box<Record>>,
+    /// The oldest thing that it made and did not free.
+    pub leak: Option<Leak>,
     /// Whether the program asked for a random value.
     pub drew: bool,
     /// The latest wait that was left to chance, and ended for no reason.
@@ -41,7 +43,9 @@ impl Annotated {
 
     /// Whether a finding may come of it, for which the run's threads must be known.
     pub fn may_be_reported(&self) -> bool {
-        !self.intrusions.is_empty() || self.conditions.iter().any(|condition| !condition.held)
+        !self.intrusions.is_empty()
+            || self.leak.is_some()
+            || self.conditions.iter().any(|condition| !condition.held)
     }
 }
 
@@ -160,6 +164,11 @@ impl Run {
                 held,
             }),
         }
+    }
+
+    /// Notes what the run has not freed so far.
+    pub fn note_leak(&mut self, leak: Option<Leak>) {
+        self.annotations.seen.leak = leak;
     }
 
     /// Random bits that the program has asked for by name.

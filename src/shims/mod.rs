@@ -1,6 +1,7 @@
 //! The way in for plain `cargo test`: stand-ins for `std`'s primitives, which announce each
 //! operation in a run and are the real thing outside one.
 
+pub mod alloc;
 mod annotations;
 pub mod cell;
 mod check;
@@ -21,4 +22,4 @@ pub use self::annotations::{__sometimes, Random, atomic_region, input, random};
 pub use self::check::{
     Config, Finding, Kind, Predictor, Report, Site, Status, Strategy, Verdict, check, verify,
 };
-pub use self::model::model;
+pub use self::model::{explore, model, skip_branch, stop_exploring};

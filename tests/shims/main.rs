@@ -6,6 +6,7 @@ mod campaigns;
 mod conformance;
 mod exhaustive;
 mod failure_files;
+mod leaks;
 mod locals;
 mod loom;
 mod memory;

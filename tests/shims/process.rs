@@ -21,7 +21,7 @@ mod subjects {
     #[test]
     fn racy() {
         if is_child() {
-            racefuzz::model(lost_update);
+            racefuzz::check(lost_update);
         }
     }
 
@@ -36,6 +36,13 @@ mod subjects {
                 });
                 assert!(thread::spawn(|| panic!("kept within its run")).join().is_err());
             });
+        }
+    }
+
+    #[test]
+    fn model() {
+        if is_child() {
+            racefuzz::model(lost_update);
         }
     }
 
@@ -127,7 +134,9 @@ fn launch(
     variables: &[(&str, &str)],
 ) -> (ExitStatus, String) {
     for (name, _) in std::env::vars_os() {
-        if name.to_string_lossy().starts_with("RACEFUZZ_") {
+        if name.to_string_lossy().starts_with("RACEFUZZ_")
+            || name.to_string_lossy().starts_with("LOOM_")
+        {
             command.env_remove(name);
         }
     }
@@ -162,6 +171,24 @@ fn memory_stays_flat() {
 fn a_leaked_thread_takes_up_no_thread_of_the_system() {
     let (passed, output) = run(&["leaks_threads"], &[]);
     assert!(passed && output.contains("1 passed"), "{output}");
+}
+
+#[test]
+fn looms_variables_steer_a_model() {
+    for (name, value, passes, words) in [
+        ("LOOM_LOCATION", "1", false, "--> tests/shims/runs.rs"),
+        ("LOOM_LOG", "trace", false, "timeline"),
+        ("LOOM_MAX_PREEMPTIONS", "0", true, "every schedule without a pre-emption"),
+        ("LOOM_MAX_PERMUTATIONS", "1", true, "inconclusive"),
+        ("LOOM_MAX_DURATION", "0", true, "inconclusive"),
+        ("LOOM_MAX_BRANCHES", "3", false, "maximum number of branches, 3"),
+        ("LOOM_MAX_BRANCHES", "many", false, "LOOM_MAX_BRANCHES=\"many\" is not a whole number"),
+        ("LOOM_CHECKPOINT_INTERVAL", "-1", false, "LOOM_CHECKPOINT_INTERVAL=\"-1\" is not"),
+        ("LOOM_CHECKPOINT_FILE", "progress.json", false, "not supported"),
+    ] {
+        let (passed, output) = run(&["model"], &[(name, value), ("RACEFUZZ_SEED", "1")]);
+        assert!(passed == passes && output.contains(words), "{name}={value}: {output}");
+    }
 }
 
 #[test]

@@ -6,7 +6,7 @@ use syn::meta::ParseNestedMeta;
 use syn::parse::Parser;
 use syn::{Error, Expr, ExprLit, Lit, LitStr, Result, Token};
 
-const OPTIONS: &str = "`runs`, `time`, `seed`, `strategy` or `early_timeouts`";
+const OPTIONS: &str = "`runs`, `time`, `seed`, `strategy`, `early_timeouts` or `allow_leaks`";
 
 const STRATEGIES: [(&str, &str); 7] = [
     ("auto", "Auto"),
@@ -32,8 +32,10 @@ pub fn config(options: TokenStream) -> Result<TokenStream> {
             "seed" => value(&option, "seed = 7")?.into_token_stream(),
             "time" => time(&string(&option, r#"time = "5s""#)?)?,
             "strategy" => strategy(&string(&option, r#"strategy = "pct""#)?)?,
-            "early_timeouts" if !option.input.peek(Token![=]) => quote!(true),
-            "early_timeouts" => value(&option, "early_timeouts = true")?.into_token_stream(),
+            "early_timeouts" | "allow_leaks" if !option.input.peek(Token![=]) => quote!(true),
+            "early_timeouts" | "allow_leaks" => {
+                value(&option, &format!("{name} = true"))?.into_token_stream()
+            }
             _ => return Err(option.error(format!("unknown option `{name}`, expected {OPTIONS}"))),
         };
         let method = &option.path;

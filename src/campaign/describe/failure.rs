@@ -7,9 +7,10 @@ use crate::report::{Kind, Party};
 use crate::run::{Act, Outcome, Panic};
 
 /// What a panic says when it only passes on another thread's.
-const ECHOES: [&str; 7] = [
+const ECHOES: [&str; 8] = [
     "Any { .. }",
     "a scoped thread panicked",
+    "a thread that nobody joins panicked",
     "PoisonError",
     "JoinError::Panic",
     "RecvError",

@@ -7,16 +7,25 @@ use super::Identity;
 use crate::engine::OpKind::{Read, Write};
 
 /// Stands in for [`std::cell::Cell`], in a type that shares it between threads by its own means.
-#[derive(Default)]
 pub struct Cell<T> {
     identity: Identity,
     value: std::cell::Cell<T>,
 }
 
 impl<T> Cell<T> {
-    /// A cell that holds `value`.
-    pub const fn new(value: T) -> Self {
-        Self { identity: Identity::new(), value: std::cell::Cell::new(value) }
+    /// A cell that holds `value`. This counts as a write.
+    #[track_caller]
+    pub fn new(value: T) -> Self {
+        Self::with_identity(Identity::new(), value)
+    }
+
+    /// The same for a static or a constant. It counts as no access.
+    pub const fn const_new(value: T) -> Self {
+        Self::with_identity(Identity::constant(), value)
+    }
+
+    const fn with_identity(identity: Identity, value: T) -> Self {
+        Self { identity, value: std::cell::Cell::new(value) }
     }
 
     /// Reads the value.
@@ -70,7 +79,15 @@ impl<T> Cell<T> {
     }
 }
 
+impl<T: Default> Default for Cell<T> {
+    #[track_caller]
+    fn default() -> Self {
+        Self::new(T::default())
+    }
+}
+
 impl<T> From<T> for Cell<T> {
+    #[track_caller]
     fn from(value: T) -> Self {
         Self::new(value)
     }
@@ -106,9 +123,8 @@ impl<T: Copy + Ord> Ord for Cell<T> {
     }
 }
 
-/// Leaves the value out, since reading it could be a race.
-impl<T> fmt::Debug for Cell<T> {
+impl<T: Copy + fmt::Debug> fmt::Debug for Cell<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Cell").finish_non_exhaustive()
+        f.debug_struct("Cell").field("value", &self.get()).finish()
     }
 }

@@ -40,7 +40,6 @@ const END: Ordering = if cfg!(racefuzz) { Relaxed } else { Release };
 /// # #[cfg(not(racefuzz))]
 /// assert_eq!(report.findings()[0].kind, Kind::DataRace);
 /// ```
-#[derive(Default)]
 pub struct Shared<T: ?Sized> {
     identity: Identity,
     borrows: AtomicUsize,
@@ -54,10 +53,20 @@ pub struct Shared<T: ?Sized> {
 unsafe impl<T: ?Sized + Send + Sync> Sync for Shared<T> {}
 
 impl<T> Shared<T> {
-    /// A variable that holds `value`.
-    pub const fn new(value: T) -> Self {
+    /// A variable that holds `value`. This counts as a write.
+    #[track_caller]
+    pub fn new(value: T) -> Self {
+        Self::with_identity(Identity::new(), value)
+    }
+
+    /// The same for a static or a constant. It counts as no access.
+    pub const fn const_new(value: T) -> Self {
+        Self::with_identity(Identity::constant(), value)
+    }
+
+    const fn with_identity(identity: Identity, value: T) -> Self {
         Self {
-            identity: Identity::new(),
+            identity,
             borrows: AtomicUsize::new(0),
             #[cfg(racefuzz)]
             decoy: 0,
@@ -116,7 +125,7 @@ impl<T: ?Sized> Shared<T> {
 
     #[track_caller]
     fn borrow(&self, kind: OpKind, weight: usize) -> impl Sized {
-        self.identity.announce(kind);
+        let access = self.identity.begin(kind);
         #[cfg(racefuzz)]
         announce_natively(kind, &self.decoy);
         let most_others = if weight == WRITER { 0 } else { WRITER - 2 };
@@ -127,7 +136,7 @@ impl<T: ?Sized> Shared<T> {
                 None => std::thread::yield_now(),
             }
         }
-        scopeguard::guard((), move |()| _ = self.borrows.fetch_sub(weight, END))
+        (access, scopeguard::guard((), move |()| _ = self.borrows.fetch_sub(weight, END)))
     }
 }
 
@@ -142,7 +151,15 @@ fn announce_natively(kind: OpKind, byte: &u8) {
     if kind.only_reads() { __tsan_read1(byte) } else { __tsan_write1(byte) }
 }
 
+impl<T: Default> Default for Shared<T> {
+    #[track_caller]
+    fn default() -> Self {
+        Self::new(T::default())
+    }
+}
+
 impl<T> From<T> for Shared<T> {
+    #[track_caller]
     fn from(value: T) -> Self {
         Self::new(value)
     }

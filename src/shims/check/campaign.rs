@@ -114,7 +114,9 @@ impl Config {
             Ok(saved) => saved,
             Err(error) => return self.failed(seed, hint, error.to_string()),
         };
+        let claims_all = search == Search::Verify || self.limits.is_some();
         let test = self.conduct(&hint, body, move |target, executor| {
+            executor.observes_all = claims_all;
             let is_suppressed = &|_: &_| false;
             let settings = Settings {
                 seed,
@@ -206,6 +208,8 @@ impl Config {
             body,
             name: name.clone(),
             stack_size: self.stack_size,
+            limits: self.limits,
+            allows_leaks: self.allow_leaks,
             print_frames: PrintFrames::find(),
             epoch: Instant::now(),
             pulse: Arc::clone(&pulse),

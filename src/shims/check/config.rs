@@ -12,7 +12,7 @@ use super::report::Report;
 use crate::campaign::regressions::ReplayedError;
 use crate::campaign::{Bounds, Budget, Predictor, Search};
 use crate::plan::World;
-use crate::shims::rt::Body;
+use crate::shims::rt::{Body, Limits};
 use crate::solve::Setup;
 
 const DEFAULT_RUNS: u64 = 1000;
@@ -67,6 +67,10 @@ pub struct Config {
     pub(super) origin: Option<PathBuf>,
     pub(super) predictor: Predictor,
     pub(super) keep_going: bool,
+    pub(super) allow_leaks: bool,
+    /// Present if the test is a [model](crate::model()).
+    pub(super) limits: Option<Limits>,
+    pub(super) shows_timelines: bool,
     pub(super) world: World,
     pub(super) stack_size: usize,
     pub(super) stall_timeout: Duration,
@@ -97,6 +101,9 @@ impl Config {
             origin: None,
             predictor: Predictor::Auto,
             keep_going: false,
+            allow_leaks: false,
+            limits: None,
+            shows_timelines: false,
             world: World::default(),
             stack_size: 2 << 20,
             stall_timeout: Duration::from_secs(5),
@@ -143,6 +150,12 @@ impl Config {
     /// Whether to search on after the first finding. Off by default.
     pub fn keep_going(self, keep_going: bool) -> Self {
         Self { keep_going, ..self }
+    }
+
+    /// Whether a run may leave behind an [`Arc`](crate::sync::Arc), memory from
+    /// [`alloc`](crate::alloc), or messages in a channel. Off by default: that is a `leak` finding.
+    pub fn allow_leaks(self, allow_leaks: bool) -> Self {
+        Self { allow_leaks, ..self }
     }
 
     /// Whether a timeout may fire while other threads could still run. Off by default.

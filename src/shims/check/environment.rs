@@ -61,7 +61,7 @@ impl Environment {
             time: config.time.filter(|_| self.runs.is_none()),
             search: self
                 .search
-                .filter(|_| config.search != Search::Verify)
+                .filter(|_| config.search != Search::Verify && config.limits.is_none())
                 .unwrap_or(config.search),
             ..config.clone()
         };
@@ -69,7 +69,7 @@ impl Environment {
             Some(replayed) => config.repeat(replayed, Hint::variables(), body),
             None => config.search(Hint::variables(), body),
         };
-        report.shows_timelines = self.timeline.is_some_and(|switch| switch.0);
+        report.shows_timelines = self.timeline.map_or(config.shows_timelines, |switch| switch.0);
         for (name, extension, render) in REPORTS {
             if let Some(folder) = env::var_os(name).filter(|folder| !folder.is_empty()) {
                 write(&report, folder.as_ref(), extension, render).map_err(|error| {
@@ -97,7 +97,7 @@ impl FromStr for Switch {
 }
 
 /// An empty variable counts as unset.
-fn variable<T: FromStr<Err: Display>>(name: &str, what: &str) -> Result<Option<T>, String> {
+pub fn variable<T: FromStr<Err: Display>>(name: &str, what: &str) -> Result<Option<T>, String> {
     let value = env::var_os(name).unwrap_or_default();
     let value = value.to_string_lossy();
     let parsed = Some(value.trim()).filter(|value| !value.is_empty()).map(str::parse);

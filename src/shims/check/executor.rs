@@ -9,13 +9,13 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use crate::campaign::{Executor, ExecutorError};
-use crate::plan::Plan;
+use crate::plan::{Plan, Policy};
 use crate::run::{End, Outcome};
 use crate::shims::rt::Runner;
 use crate::wire::Job;
 
 const LEAK: &str = "the same schedule gave two different runs, so state outlives a run (a static's \
-                    data, a dependency's thread-local) or comes from outside it (the real clock, \
+                    data, a file) or comes from outside it (the real clock, \
                     the order of a `std` hash map); create it inside the test, or use `cargo \
                     racefuzz test`, which resets and controls all of that";
 
@@ -31,6 +31,9 @@ fn digest(outcome: &Outcome) -> Digest {
 
 pub struct InProcess {
     runner: Runner,
+    /// Whether every run of an exhaustive search is checked for data races. The campaign would
+    /// observe ever fewer of them.
+    pub observes_all: bool,
     /// The campaign's first run, which nothing can have disturbed.
     first: Option<(Plan, Digest)>,
     /// The latest runs that did not pass, which the campaign may ask to see again.
@@ -39,7 +42,7 @@ pub struct InProcess {
 
 impl InProcess {
     pub fn new(runner: Runner) -> Self {
-        Self { runner, first: None, failures: VecDeque::new() }
+        Self { runner, observes_all: false, first: None, failures: VecDeque::new() }
     }
 
     /// Fails unless the first run still repeats.
@@ -70,7 +73,11 @@ impl Executor for InProcess {
     ) -> Result<Vec<Outcome>, ExecutorError> {
         let mut outcomes = Vec::with_capacity(jobs.len());
         for job in jobs {
-            let outcome = self.run(job)?;
+            let is_explored = matches!(job.plan.policy, Policy::Course(_));
+            let outcome = match self.observes_all && is_explored && !job.observe {
+                true => self.run(&Job { plan: job.plan.clone(), observe: true })?,
+                false => self.run(job)?,
+            };
             if self.first.is_none() {
                 self.first = Some((job.plan.clone(), digest(&outcome)));
                 self.check_for_leaks()?;

@@ -12,6 +12,7 @@ mod verify;
 mod watchdog;
 
 pub use self::config::{Config, Strategy};
+pub(super) use self::environment::variable;
 pub use self::report::{Finding, Kind, Report, Site, Status, Verdict};
 pub use self::verify::verify;
 pub use crate::predict::Predictor;

@@ -223,6 +223,23 @@ impl Report {
     #[track_caller]
     pub(super) fn enforce(&self) {
         assert!(self.passed(), "{self}");
+        self.show_remarks();
+    }
+
+    /// The same for a model. It may stop at a budget that its user has set, and need not cover stale
+    /// reads or spurious events; its line then says `inconclusive`.
+    #[track_caller]
+    pub(super) fn enforce_as_model(&self) {
+        let TestReport { status, cut_short, exploration, .. } = &self.test;
+        let gap = exploration.as_ref().and_then(|exploration| exploration.gap.as_ref());
+        assert!(!matches!(status, Status::Findings | Status::Error) && *cut_short == 0, "{self}");
+        if let Some(gap) = gap {
+            panic!("{self}\n\nthe model cannot be searched exhaustively: {gap}");
+        }
+        self.show_remarks();
+    }
+
+    fn show_remarks(&self) {
         let TestReport { warnings, regressions, exploration, .. } = &self.test;
         if !warnings.is_empty() || !regressions.is_empty() || exploration.is_some() {
             // Unlike `eprintln!`, this is not captured, and so is seen although the test passes.

@@ -7,6 +7,7 @@ use super::environment::Environment;
 use super::hint::Hint;
 use super::report::Report;
 use crate::campaign::Search;
+use crate::shims::rt::Limits;
 
 /// Runs `f` under every schedule with up to three pre-emptions and with every
 /// [`input`](crate::input), and panics with a report unless it is [verified](crate::Verdict).
@@ -88,6 +89,27 @@ impl Config {
             return self.run(f);
         }
         self.verifying().search(Hint::Methods, judged(None, f))
+    }
+
+    /// Searches `f` as a [model](crate::model()), and fails the calling test unless that passes.
+    #[track_caller]
+    pub(crate) fn model(
+        self,
+        limits: Limits,
+        shows_timelines: bool,
+        f: impl Fn() + Send + Sync + 'static,
+    ) {
+        if cfg!(racefuzz) {
+            return f();
+        }
+        // The sampled runs with which a verification begins keep to no bound.
+        let is_bounded = self.preemptions.flatten().is_some();
+        let search = if is_bounded { Search::Exhaustive } else { Search::Verify };
+        let config = Self { search, limits: Some(limits), shows_timelines, ..self }.save(false);
+        match Environment::read().and_then(|it| it.check(&config, judged(None, f))) {
+            Ok(report) => report.enforce_as_model(),
+            Err(error) => panic!("{error}"),
+        }
     }
 
     fn verifying(&self) -> Self {

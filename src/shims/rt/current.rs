@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::time::Duration;
 
-use super::execution::{Access, Execution, Phase, with};
+use super::execution::{Access, Execution, Exploration, Phase, with};
 use super::objects::{self, Object};
 use super::{Caller, context, sites, teardown};
 use crate::engine::{Nanos, Op, OpKind, Reason, ThreadId};
@@ -99,8 +99,14 @@ impl Current {
                 if execution.phase == Phase::Teardown {
                     return None;
                 }
+                execution.thread().has_just_looked =
+                    matches!(op.kind, OpKind::Load(_) | OpKind::Yield);
+                if execution.limits.is_some_and(|limits| execution.exceeds_branches(limits, op)) {
+                    return Some(true);
+                }
                 if gate != Some(true) && execution.budget > 0 && execution.is_uninterruptible(op) {
                     execution.budget -= 1;
+                    execution.turns.0 += 1;
                     execution.run.note_caveat(Caveat::Uninterrupted);
                     return Some(false);
                 }
@@ -238,6 +244,15 @@ impl Current {
         with(|execution| !execution.run.engine.thread(execution.running).timed_out)
     }
 
+    /// Whether any thread waits on `queue`. None does once the run is over.
+    pub fn has_waiters(self, queue: &Object) -> bool {
+        with(|execution| {
+            let reason = Reason::Word(execution.objects.address(queue));
+            let mut blocks = execution.run.engine.threads().iter().filter_map(|it| it.block);
+            execution.phase == Phase::Running && blocks.any(|block| block.reason == reason)
+        })
+    }
+
     /// Wakes up to `count` of the threads that wait on `queue`, and says how many.
     #[inline]
     pub fn wake(self, queue: &Object, count: usize, at: Caller) -> usize {
@@ -250,9 +265,38 @@ impl Current {
     /// Lends `f` this run's own `T` for `object`. `f` must not use the run.
     #[inline]
     pub fn state<T: Default + 'static, R>(self, object: &Object, f: impl FnOnce(&mut T) -> R) -> R {
-        with(|execution| {
-            let address = execution.objects.address(object);
-            f(execution.objects.slot(address).expect("it has just been named").state())
+        self.state_at(with(|execution| execution.objects.address(object)), f)
+    }
+
+    /// The same for the object that has `address` in this run.
+    #[inline]
+    pub fn state_at<T: Default + 'static, R>(self, address: u64, f: impl FnOnce(&mut T) -> R) -> R {
+        with(|execution| f(execution.objects.slot(address).expect("it has been named").state()))
+    }
+
+    /// Notes that the running thread is known to be the only user of `object`.
+    pub fn dispose(self, object: &Object, at: Caller) {
+        let event = Event::quiet(self.thread(), self.op(OpKind::Dispose, object, at));
+        self.with_run(|run| run.record_incidental(event));
+    }
+
+    /// How many steps the run has taken.
+    #[inline]
+    pub fn turns(self) -> u64 {
+        with(|execution| execution.turns.0)
+    }
+
+    /// Whether the running thread's latest step was a load or a yield.
+    pub fn has_just_looked(self) -> bool {
+        with(|execution| execution.thread().has_just_looked)
+    }
+
+    /// Sets whether threads are pre-empted, unless that is [`Exploration::Skipped`]. Gives the
+    /// setting before.
+    pub fn set_exploration(self, new: Exploration) -> Exploration {
+        with(|execution| match execution.exploration {
+            Exploration::Skipped => Exploration::Skipped,
+            _ => std::mem::replace(&mut execution.exploration, new),
         })
     }
 
@@ -326,7 +370,8 @@ impl Execution {
     /// Whether the running thread should do `op` without letting another go first.
     #[inline(always)]
     fn is_uninterruptible(&mut self, op: Op) -> bool {
-        self.printing.is_under_way(op.statement.site)
+        self.exploration != Exploration::On && !matches!(op.kind, OpKind::Yield | OpKind::Preempt)
+            || self.printing.is_under_way(op.statement.site)
     }
 
     /// The engine keeps a gate only for those who wait at it, and teardown does without the engine.
@@ -340,7 +385,7 @@ impl Execution {
 
 /// Suspends the running thread. False if it is resumed only to be torn down.
 #[inline]
-fn suspend() -> bool {
+pub(super) fn suspend() -> bool {
     context::suspend();
     with(|execution| execution.phase == Phase::Running)
 }

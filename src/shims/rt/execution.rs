@@ -9,6 +9,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::context::{Context, Contexts};
+use super::leaks::Ledger;
+use super::limits::Limits;
 use super::objects::{self, Objects};
 use super::panics::Panics;
 use super::printing::Printing;
@@ -100,6 +102,15 @@ pub enum Phase {
     Teardown,
 }
 
+/// Whether a run pre-empts threads; see [`stop_exploring`](crate::stop_exploring).
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Exploration {
+    On,
+    Off,
+    /// Off for the rest of the run.
+    Skipped,
+}
+
 /// The shims' own record of a thread.
 pub type Handle = Arc<dyn Any + Send + Sync>;
 
@@ -113,10 +124,23 @@ pub struct VirtualThread {
     pub name: Option<String>,
     pub handle: Option<Handle>,
     pub is_finished: bool,
+    /// Its share of [`Execution::branches`] since it last yielded.
+    pub branches_in_lap: usize,
     /// The message and place of the panic that is to blame if it aborts.
     pub crash: Option<(String, Act)>,
-    /// Its thread-locals by key, oldest first. A destroyed one has no value.
-    pub locals: Vec<(usize, Option<Rc<dyn Any>>)>,
+    /// Its values of the shims' thread-locals, oldest first.
+    pub locals: Vec<Local>,
+    /// Whether its latest step was a load or a yield, which release nothing.
+    pub has_just_looked: bool,
+}
+
+/// One thread's value of one of the shims' thread-locals.
+pub struct Local {
+    pub key: usize,
+    /// None once it is destroyed.
+    pub value: Option<Rc<dyn Any>>,
+    /// As in `std`, a value without one stays usable to the thread's very end.
+    pub has_destructor: bool,
 }
 
 pub struct Execution {
@@ -144,7 +168,12 @@ pub struct Execution {
     pub epoch: Instant,
     pub pulse: Arc<Pulse>,
     pub describe: Describe,
-    turns: Turns,
+    pub ledger: Ledger,
+    pub exploration: Exploration,
+    pub limits: Option<Limits>,
+    /// What counts against [`Limits::branches`].
+    pub branches: usize,
+    pub turns: Turns,
 }
 
 impl Execution {
@@ -168,6 +197,10 @@ impl Execution {
             epoch: runner.epoch,
             pulse: Arc::clone(&runner.pulse),
             describe: Arc::clone(&runner.describe),
+            ledger: Ledger::default(),
+            exploration: Exploration::On,
+            limits: runner.limits,
+            branches: 0,
             turns: Turns(0),
         }
     }
@@ -180,6 +213,9 @@ impl Execution {
         self.verdict = None;
         self.panics = Panics::default();
         self.contexts.release();
+        self.ledger.clear();
+        self.exploration = Exploration::On;
+        self.branches = 0;
     }
 
     /// The running thread.
@@ -212,7 +248,7 @@ impl Execution {
 
 /// A count in place of the program's state. The heap cannot be seen from here, so no state is ever
 /// known to repeat.
-struct Turns(u64);
+pub struct Turns(pub u64);
 
 impl Machine for Turns {
     fn fingerprint(&mut self, _scope: Scope) -> u64 {

@@ -11,6 +11,8 @@ mod execution;
 )]
 mod fiber;
 mod host;
+mod leaks;
+mod limits;
 mod objects;
 mod panics;
 mod printing;
@@ -22,7 +24,10 @@ mod teardown;
 mod threads;
 
 pub use self::current::Current;
-pub use self::objects::Object;
+pub use self::execution::Exploration;
+pub use self::leaks::Key;
+pub use self::limits::Limits;
+pub use self::objects::{Object, unique};
 pub use self::panics::{Payload, catch, message, panicking};
 pub use self::printing::PrintFrames;
 pub use self::runner::{Body, Describe, Pulse, Runner, Verdict};

@@ -9,7 +9,7 @@ use std::time::Instant;
 use parking_lot::Mutex;
 
 use super::execution::{self, Execution, Phase, with};
-use super::{PrintFrames, panics, strays, teardown};
+use super::{Limits, PrintFrames, panics, strays, teardown};
 use crate::engine::{Op, OpKind, ThreadId};
 use crate::plan::Plan;
 use crate::run::{End, Outcome, Panic};
@@ -69,6 +69,10 @@ pub struct Runner {
     pub name: String,
     /// The least size of a thread's stack.
     pub stack_size: usize,
+    /// Present if the test is a model.
+    pub limits: Option<Limits>,
+    /// Whether a run may pass without freeing what it has made.
+    pub allows_leaks: bool,
     /// How to tell that a thread is printing.
     pub print_frames: PrintFrames,
     /// The moment at which each run seems to begin.
@@ -99,24 +103,38 @@ impl Runner {
                 with(Execution::pass_last_turn);
             }
         }
-        let outcome = with(Execution::conclude);
-        self.clear_away(&job.plan, &outcome);
+        // Until teardown, whatever an unfinished thread owns looks leaked.
+        let has_cut_off = with(|execution| execution.threads.iter().any(|it| !it.is_finished));
+        let leak = |execution: &mut Execution| execution.ledger.oldest_leak(has_cut_off);
+        let has_passed = with(|it| it.stuck.is_none() && it.verdict == Some(Verdict::Passed));
+        let suspect = with(leak).filter(|_| has_passed && !self.allows_leaks);
+        let mut outcome = with(|execution| {
+            execution.run.note_leak(suspect);
+            execution.conclude()
+        });
+        let is_cleared = self.clear_away(&job.plan, &outcome);
+        if outcome.annotated.leak.take().is_some() && is_cleared {
+            outcome.annotated.leak = with(leak);
+        }
         let states = with(|execution| execution.objects.clear());
         panics::contain(|| drop(states));
         self.pulse.beat.store(0, Relaxed);
         Ok(outcome)
     }
 
-    fn clear_away(&self, plan: &Plan, outcome: &Outcome) {
+    /// True if every thread could be unwound.
+    fn clear_away(&self, plan: &Plan, outcome: &Outcome) -> bool {
         let stranded = &self.pulse.stranded;
         let is_at_risk =
             !matches!(outcome.end, End::Passed | End::CutShort(_)) && stranded.lock().is_none();
         if is_at_risk {
             stranded.lock().replace((plan.clone(), outcome.clone()));
         }
-        if teardown::clear_away() && is_at_risk {
+        let is_cleared = teardown::clear_away();
+        if is_cleared && is_at_risk {
             stranded.lock().take();
         }
+        is_cleared
     }
 }
 

@@ -4,8 +4,8 @@ use std::any::Any;
 use std::io;
 use std::rc::Rc;
 
-use super::execution::{Access, Execution, Handle, Phase, VirtualThread, with};
-use super::{Caller, Current, panics, teardown};
+use super::execution::{Access, Execution, Handle, Local, Phase, VirtualThread, with};
+use super::{Caller, Current, current, panics, teardown};
 use crate::engine::{Op, OpKind, Reason, ThreadId};
 
 /// One thread of one run.
@@ -30,12 +30,21 @@ impl Current {
         main: Box<dyn FnOnce()>,
         at: Caller,
     ) -> io::Result<RunThread> {
+        let spawn = Op::bare(OpKind::Spawn, self.statement(at));
+        let is_too_many = with(|execution| {
+            let limits = execution.limits.filter(|_| execution.phase == Phase::Running);
+            limits.is_some_and(|limits| execution.exceeds_threads(limits, spawn))
+        });
+        if is_too_many {
+            current::suspend();
+            teardown::unwind();
+        }
         // If there is no stack, `main` must be dropped where its destructors may take steps.
         let mut main = Some(main);
         with(|execution| {
             execution.add_thread(name, stack_size, &mut main)?;
-            let at = execution.sites.statement(at);
-            let thread = execution.run.spawn(Some(execution.running), at);
+            execution.thread().has_just_looked = false;
+            let thread = execution.run.spawn(Some(execution.running), spawn.statement);
             if let Some(name) = name.filter(|_| execution.phase == Phase::Running) {
                 execution.run.name(thread, name.into());
             }
@@ -83,6 +92,27 @@ impl Current {
         with(|execution| execution.run.record_edge(execution.running, OpKind::Join, thread, at));
     }
 
+    /// Whether the test is a [model](crate::model()).
+    pub fn is_model(self) -> bool {
+        with(|execution| execution.limits.is_some())
+    }
+
+    /// How many threads the run has started, the root included.
+    pub fn thread_count(self) -> usize {
+        with(|execution| execution.threads.len())
+    }
+
+    /// Destroys the running thread's values of the shims' thread-locals, the newest first.
+    pub fn destroy_locals(self) {
+        let newest = |execution: &mut Execution| {
+            let locals = execution.thread().locals.iter_mut().rev();
+            locals.filter(|local| local.has_destructor).find_map(|local| local.value.take())
+        };
+        while let Some(value) = with(newest) {
+            panics::contain(|| drop(value));
+        }
+    }
+
     /// Leaves a thread that is being torn down and has no way to go on.
     pub fn give_up(self) -> ! {
         self.unwind_if_over();
@@ -94,14 +124,16 @@ impl Current {
         let find = || {
             with(|execution| {
                 let mut locals = execution.thread().locals.iter();
-                locals.find(|(known, _)| *known == key).map(|(_, value)| value.clone())
+                locals.find(|local| local.key == key).map(|local| local.value.clone())
             })
         };
         let value = find().unwrap_or_else(|| {
             let value: Rc<dyn Any> = Rc::new(init());
             // The initialiser may have used the key itself.
             find().unwrap_or_else(|| {
-                with(|execution| execution.thread().locals.push((key, Some(Rc::clone(&value)))));
+                let has_destructor = std::mem::needs_drop::<T>();
+                let local = Local { key, value: Some(Rc::clone(&value)), has_destructor };
+                with(|execution| execution.thread().locals.push(local));
                 Some(value)
             })
         });
@@ -134,12 +166,7 @@ pub(super) fn live() {
             main();
         }
     });
-    let newest_local = |execution: &mut Execution| {
-        execution.thread().locals.iter_mut().rev().find_map(|(_, value)| value.take())
-    };
-    while let Some(value) = with(newest_local) {
-        panics::contain(|| drop(value));
-    }
+    Current::new().destroy_locals();
     // Another thread may see all that this one has done, and yet find it unfinished.
     if Current::new().thread() != ThreadId::ROOT {
         Current::new().offer_explicitly(start);

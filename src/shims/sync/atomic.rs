@@ -11,6 +11,7 @@ use std::panic::Location;
 pub use std::sync::atomic::{Ordering, compiler_fence};
 
 use crate::engine::{self, Op, OpKind};
+use crate::shims::cell::Access;
 use crate::shims::rt::{self, Current, Object};
 use crate::trace::Effect;
 
@@ -37,6 +38,11 @@ pub fn fence(order: Ordering) {
         let op = Op::bare(OpKind::Fence(translate(order)), run.statement(Location::caller()));
         run.record(op, Effect::Changed, true);
     }
+}
+
+/// Panics as an exchange with these orderings would.
+fn check_orderings(success: Ordering, failure: Ordering) {
+    _ = std::sync::atomic::AtomicBool::new(false).compare_exchange(false, false, success, failure);
 }
 
 /// An access whose turn has come.
@@ -81,7 +87,8 @@ macro_rules! atomic {
         }
 
         impl $(<$param>)? $name $(<$param>)? {
-            /// An atomic that holds `value`.
+            /// An atomic that holds `value`. A `const fn` cannot tell a run that it has been called,
+            /// so only `from` and `default` count as a plain write.
             #[inline]
             pub const fn new(value: $value) -> Self {
                 Self { real: std::sync::atomic::$name::new(value), object: Object::new() }
@@ -93,10 +100,18 @@ macro_rules! atomic {
                 self.real.get_mut()
             }
 
-            /// Calls `f` with [`Self::get_mut`], as in loom.
+            /// Calls `f` with [`Self::get_mut`]. As in loom, this is a plain write, which races
+            /// with any access that is not ordered before or after it.
             #[inline]
+            #[track_caller]
             pub fn with_mut<R>(&mut self, f: impl FnOnce(&mut $value) -> R) -> R {
-                f(self.get_mut())
+                let Some(run) = rt::current() else { return f(self.get_mut()) };
+                let access = Access::begin(run, OpKind::Write, &self.object);
+                let result = f(self.get_mut());
+                drop(access);
+                // The caller may be a destructor, which one of `std`'s `Arc`s has ordered unseen.
+                run.dispose(&self.object, Location::caller());
+                result
             }
 
             /// The value.
@@ -186,7 +201,10 @@ macro_rules! atomic {
             ) -> Result<$value, $value> {
                 match rt::current() {
                     None => self.real.compare_exchange_weak(current, new, success, failure),
-                    Some(run) if run.one_in(SPURIOUS_ONE_IN) => Err(self.load(failure)),
+                    Some(run) if run.one_in(SPURIOUS_ONE_IN) => {
+                        check_orderings(success, failure);
+                        Err(self.load(failure))
+                    }
                     Some(_) => self.compare_exchange(current, new, success, failure),
                 }
             }
@@ -262,14 +280,20 @@ macro_rules! atomic {
         }
 
         impl $(<$param>)? Default for $name $(<$param>)? {
+            #[track_caller]
             fn default() -> Self {
-                Self { real: Default::default(), object: Object::new() }
+                Self::from(<$value>::default())
             }
         }
 
         impl $(<$param>)? From<$value> for $name $(<$param>)? {
+            #[track_caller]
             fn from(value: $value) -> Self {
-                Self::new(value)
+                let atomic = Self::new(value);
+                if let Some(run) = rt::current() {
+                    run.access(run.op(OpKind::Write, &atomic.object, Location::caller()));
+                }
+                atomic
             }
         }
 

@@ -1,8 +1,11 @@
 //! `OnceLock`.
 
 use std::fmt;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::raw::{OnPoison, PerRun, RawOnce};
+use crate::shims::rt;
 
 /// Stands in for [`std::sync::OnceLock`].
 ///
@@ -15,11 +18,37 @@ struct Slot<T> {
     once: RawOnce,
     /// Set by the closure of `once`, so it never makes a thread wait.
     value: std::sync::OnceLock<T>,
+    owner: Owner,
+}
+
+/// Tells a run's ledger whether a value that may own resources is still in its cell. It is a type
+/// of its own so that the cell needs no destructor that names `T`.
+struct Owner(AtomicU64);
+
+impl Owner {
+    fn initialise<T>(&self, f: impl FnOnce() -> T) -> T {
+        let Some(run) = rt::current().filter(|_| std::mem::needs_drop::<T>()) else { return f() };
+        let id = rt::unique();
+        self.0.store(id, Relaxed);
+        run.track_once_value(id, f)
+    }
+}
+
+impl Drop for Owner {
+    fn drop(&mut self) {
+        if let Some(run) = rt::current() {
+            run.untrack_once_value(*self.0.get_mut());
+        }
+    }
 }
 
 impl<T> Slot<T> {
     const fn new() -> Self {
-        Self { once: RawOnce::new(), value: std::sync::OnceLock::new() }
+        Self {
+            once: RawOnce::new(),
+            value: std::sync::OnceLock::new(),
+            owner: Owner(AtomicU64::new(0)),
+        }
     }
 
     fn filled(&self) -> &T {
@@ -87,7 +116,7 @@ impl<T> OnceLock<T> {
     #[track_caller]
     pub(super) fn initialise(&self, on_poison: OnPoison, f: impl FnOnce() -> T) -> &T {
         let slot = self.0.get();
-        if slot.once.call(on_poison, |_| drop(slot.value.set(f()))) {
+        if slot.once.call(on_poison, |_| drop(slot.value.set(slot.owner.initialise(f)))) {
             self.0.settle();
         }
         slot.filled()

@@ -1,6 +1,7 @@
 //! A virtual thread as its spawner sees it: a result to wait for.
 
-use std::io;
+use std::ffi::CString;
+use std::io::{self, ErrorKind};
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -17,7 +18,7 @@ use crate::trace::Effect;
 pub struct Packet<T> {
     object: Object,
     result: Mutex<Option<Result<T>>>,
-    /// For a scoped thread, how many panics in its scope no join has taken.
+    /// How many panics no join has taken, in the thread's scope or else in its model.
     unclaimed: Option<Arc<AtomicUsize>>,
 }
 
@@ -59,8 +60,9 @@ impl<T> Child<T> {
         main: Box<dyn FnOnce()>,
         at: Caller,
     ) -> io::Result<(Self, Thread)> {
-        let has_null = name.as_ref().is_some_and(|name| name.contains('\0'));
-        assert!(!has_null, "a thread's name cannot contain a null byte");
+        if let Some(name) = &name {
+            CString::new(name.as_str()).expect("thread name may not contain interior null bytes");
+        }
         let id = current.spawn(name.as_deref(), stack_size.unwrap_or(0), main, at)?;
         let handle = Virtual::new(id.thread, name);
         current.set_handle(id.thread, handle.clone());
@@ -71,9 +73,12 @@ impl<T> Child<T> {
         rt::current().filter(|current| current.owns(self.id))
     }
 
+    #[track_caller]
     pub fn join(self, at: Caller) -> Result<T> {
         let own_run = self.own_run();
         if let Some(current) = own_run {
+            let is_another = current.thread() != self.id.thread;
+            assert!(is_another, "failed to join thread: {}", io::Error::from(ErrorKind::Deadlock));
             current.join(self.id.thread, at, || current.unwind_if_over());
         }
         self.packet.claim().unwrap_or_else(|| match own_run {

@@ -56,7 +56,7 @@ impl Builder {
         let Some(current) = rt::current() else {
             return self.into_real().spawn(f).map(JoinHandle::of_real);
         };
-        let packet = Packet::new(None);
+        let packet = Packet::new(super::model::unclaimed_panics(current));
         let theirs = Arc::clone(&packet);
         let main = Box::new(move || theirs.deliver(rt::catch(f)));
         let (child, thread) = Child::spawn(current, self, packet, main, Location::caller())?;

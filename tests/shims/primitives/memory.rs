@@ -82,6 +82,46 @@ fn a_flag_publishes_only_with_release_and_acquire() {
 }
 
 #[test]
+fn making_a_shared_variable_writes_it() {
+    fn publish(make: fn(u8) -> Shared<u8>, order: Ordering) {
+        let (slot, ready) = (std::sync::OnceLock::new(), AtomicBool::new(false));
+        let read = || _ = ready.load(order).then(|| slot.get().map(Shared::get));
+        both(|| _ = (slot.set(make(1)), ready.store(true, order)), read);
+    }
+    finds(Kind::DataRace, || publish(Shared::new, Relaxed));
+    passes(|| publish(Shared::new, SeqCst));
+    passes(|| publish(Shared::const_new, Relaxed));
+}
+
+#[test]
+fn a_release_in_the_middle_of_an_access_does_not_cover_the_rest() {
+    finds(Kind::DataRace, || {
+        let (data, ready) = (Shared::new(0u8), AtomicBool::new(false));
+        let write = || {
+            data.with_mut(|value| {
+                _ = (ready.store(true, Release), *value = ready.load(Relaxed).into())
+            })
+        };
+        both(write, || _ = ready.load(Acquire).then(|| data.get()));
+    });
+}
+
+#[test]
+fn with_mut_in_a_destructor_behind_a_std_arc_is_no_race() {
+    struct Counter(AtomicUsize);
+    impl Drop for Counter {
+        fn drop(&mut self) {
+            self.0.with_mut(|count| *count = 0);
+        }
+    }
+    passes(|| {
+        let own = std::sync::Arc::new(Counter(AtomicUsize::new(0)));
+        let other = own.clone();
+        both(move || _ = other.0.load(Relaxed), move || _ = own.0.load(Relaxed));
+    });
+}
+
+#[test]
 fn a_read_lock_does_not_order_writes() {
     finds(Kind::DataRace, || {
         let (data, lock) = (Shared::new(0), RwLock::new(()));

@@ -6,7 +6,8 @@
 use rustc_hash::FxHashMap;
 
 use crate::engine::{Op, OpKind, Ordering};
-use crate::shims::rt::{self, Caller, Current, Object};
+use crate::run::Resource;
+use crate::shims::rt::{self, Caller, Current, Key, Object};
 use crate::trace::Effect;
 
 /// Its state in a run is the [`Table`].
@@ -14,6 +15,10 @@ static TABLE: Object = Object::new();
 
 /// From the address of a value to the [`Op::address`] of its counts.
 type Table = FxHashMap<usize, u64>;
+
+fn key<T: ?Sized>(value: *const T) -> Key {
+    (Resource::Arc, value.addr() as u64)
+}
 
 /// An access to the counts whose turn has come.
 pub(super) struct Count {
@@ -27,6 +32,23 @@ impl Count {
     pub fn forget<T: ?Sized>(value: *const T) {
         if let Some(run) = rt::current() {
             run.state(&TABLE, |table: &mut Table| table.remove(&value.addr()));
+            run.untrack(key(value));
+        }
+    }
+
+    /// Notes that an `Arc` of ours has come to point to `value`, other than as a clone.
+    #[inline]
+    pub fn adopt<T: ?Sized>(value: *const T, at: Caller) {
+        if let Some(run) = rt::current().filter(|run| !run.recount(key(value), 1)) {
+            run.track(key(value), 1, at);
+        }
+    }
+
+    /// Notes a change in how many of our `Arc`s point to `value`. `std`'s cannot be known to leak.
+    #[inline]
+    pub fn add_handles<T: ?Sized>(value: *const T, change: i64) {
+        if let Some(run) = rt::current() {
+            run.recount(key(value), change);
         }
     }
 

@@ -42,13 +42,15 @@ pub struct Arc<T: ?Sized>(StdArc<T>);
 
 impl<T> Arc<T> {
     /// Moves `value` to the heap.
+    #[track_caller]
     pub fn new(value: T) -> Self {
         Self::fresh(StdArc::new(value))
     }
 
     /// Like [`Self::new`], for a value that `make` builds around a weak pointer to itself.
+    #[track_caller]
     pub fn new_cyclic<F: FnOnce(&Weak<T>) -> T>(make: F) -> Self {
-        Self(StdArc::new_cyclic(|weak| {
+        Self::from_std(StdArc::new_cyclic(|weak| {
             Count::forget(weak.as_ptr());
             make(&Weak(weak.clone()))
         }))
@@ -56,18 +58,21 @@ impl<T> Arc<T> {
 
     /// Room for a value.
     #[must_use]
+    #[track_caller]
     pub fn new_uninit() -> Arc<MaybeUninit<T>> {
         Arc::fresh(StdArc::new_uninit())
     }
 
     /// Room for a value, filled with zeros.
     #[must_use]
+    #[track_caller]
     pub fn new_zeroed() -> Arc<MaybeUninit<T>> {
         Arc::fresh(StdArc::new_zeroed())
     }
 
     /// Like [`Self::new`], pinned.
     #[must_use]
+    #[track_caller]
     pub fn pin(value: T) -> Pin<Self> {
         // SAFETY: the value is on the heap, and a pinned `Arc` offers no way to move it.
         unsafe { Pin::new_unchecked(Self::new(value)) }
@@ -77,11 +82,13 @@ impl<T> Arc<T> {
     #[track_caller]
     pub fn try_unwrap(this: Self) -> Result<T, Self> {
         let count = Count::consult(Self::as_ptr(&this), Update(Relaxed), Location::caller());
-        let result = StdArc::try_unwrap(Self::into_std(this)).map_err(Self);
+        let value = Self::as_ptr(&this);
+        let result = StdArc::try_unwrap(Self::unwrap(this)).map_err(Self);
         match (count, &result) {
             (Some(count), Ok(_)) => {
                 count.add(-1);
                 count.acquire();
+                Count::add_handles(value, -1);
             }
             (Some(count), Err(_)) => count.add(0),
             (None, _) => {}
@@ -94,7 +101,7 @@ impl<T> Arc<T> {
     pub fn into_inner(this: Self) -> Option<T> {
         let count = Count::consult(Self::as_ptr(&this), Update(Release), Location::caller());
         Self::note_drop(&this, count);
-        StdArc::into_inner(Self::into_std(this))
+        StdArc::into_inner(Self::unwrap(this))
     }
 
     /// The value if `this` is its only `Arc`, and otherwise a clone of it.
@@ -112,14 +119,16 @@ impl<T> Arc<T> {
     where
         T: Clone,
     {
-        let before = Self::as_ptr(this);
         if Self::get_mut(this).is_none() && StdArc::strong_count(&this.0) > 1 {
             *this = Self::new(T::clone(this));
         }
         // With only weak pointers left, this moves the value away from them.
+        let before = Self::as_ptr(this);
         let value = StdArc::make_mut(&mut this.0);
         if !std::ptr::eq(value, before) {
+            Count::add_handles(before, -1);
             Count::forget(value);
+            Count::adopt(value, Location::caller());
         }
         value
     }
@@ -128,12 +137,14 @@ impl<T> Arc<T> {
 impl<T> Arc<[T]> {
     /// Room for `len` values.
     #[must_use]
+    #[track_caller]
     pub fn new_uninit_slice(len: usize) -> Arc<[MaybeUninit<T>]> {
         Arc::fresh(StdArc::new_uninit_slice(len))
     }
 
     /// Room for `len` values, filled with zeros.
     #[must_use]
+    #[track_caller]
     pub fn new_zeroed_slice(len: usize) -> Arc<[MaybeUninit<T>]> {
         Arc::fresh(StdArc::new_zeroed_slice(len))
     }
@@ -147,7 +158,7 @@ impl<T> Arc<MaybeUninit<T>> {
     #[must_use]
     pub unsafe fn assume_init(self) -> Arc<T> {
         // SAFETY: by the caller's promise.
-        Arc(unsafe { Self::into_std(self).assume_init() })
+        Arc(unsafe { Self::unwrap(self).assume_init() })
     }
 }
 
@@ -159,25 +170,33 @@ impl<T> Arc<[MaybeUninit<T>]> {
     #[must_use]
     pub unsafe fn assume_init(self) -> Arc<[T]> {
         // SAFETY: by the caller's promise.
-        Arc(unsafe { Self::into_std(self).assume_init() })
+        Arc(unsafe { Self::unwrap(self).assume_init() })
     }
 }
 
 impl Arc<dyn Any + Send + Sync> {
     /// The same allocation as a `T`, if it is one.
     pub fn downcast<T: Any + Send + Sync>(self) -> Result<Arc<T>, Self> {
-        Self::into_std(self).downcast().map(Arc).map_err(Self)
+        Self::unwrap(self).downcast().map(Arc).map_err(Self)
     }
 }
 
 impl<T: ?Sized> Arc<T> {
     /// Wraps `std`'s `Arc`, which may have other owners of either kind.
+    #[track_caller]
     pub fn from_std(arc: StdArc<T>) -> Self {
+        Count::adopt(StdArc::as_ptr(&arc), Location::caller());
         Self(arc)
     }
 
     /// `std`'s `Arc`. A run does not see its clones and drops, nor the order that they give.
     pub fn into_std(this: Self) -> StdArc<T> {
+        Count::add_handles(Self::as_ptr(&this), -1);
+        Self::unwrap(this)
+    }
+
+    /// `std`'s `Arc`, which still counts as one of ours.
+    fn unwrap(this: Self) -> StdArc<T> {
         // SAFETY: `this` is never dropped, so the copy is the only owner of its count.
         unsafe { std::ptr::read(&ManuallyDrop::new(this).0) }
     }
@@ -185,7 +204,7 @@ impl<T: ?Sized> Arc<T> {
     /// A pointer to the value that keeps its count, for [`Self::from_raw`].
     #[must_use = "the value is leaked unless the pointer is turned back"]
     pub fn into_raw(this: Self) -> *const T {
-        StdArc::into_raw(Self::into_std(this))
+        StdArc::into_raw(Self::unwrap(this))
     }
 
     /// Takes back the count of a pointer from [`Self::into_raw`].
@@ -263,14 +282,16 @@ impl<T: ?Sized> Arc<T> {
         StdArc::get_mut(&mut this.0)
     }
 
+    #[track_caller]
     fn fresh(arc: StdArc<T>) -> Self {
         Count::forget(StdArc::as_ptr(&arc));
-        Self(arc)
+        Self::from_std(arc)
     }
 
     fn note_drop(this: &Self, count: Option<Count>) {
         if let Some(count) = count {
             count.add(-1);
+            Count::add_handles(Self::as_ptr(this), -1);
             if StdArc::strong_count(&this.0) == 1 {
                 count.acquire();
                 // The address may come back through `from_std`, which cannot tell that it is new.
@@ -294,6 +315,7 @@ impl<T: ?Sized> Clone for Arc<T> {
     fn clone(&self) -> Self {
         if let Some(count) = Count::adjust(Self::as_ptr(self), Relaxed, Location::caller()) {
             count.add(1);
+            Count::add_handles(Self::as_ptr(self), 1);
         }
         Self(StdArc::clone(&self.0))
     }

@@ -83,24 +83,28 @@ impl<T: ?Sized + Error> Error for Arc<T> {
 }
 
 impl<T: Default> Default for Arc<T> {
+    #[track_caller]
     fn default() -> Self {
         Self::new(T::default())
     }
 }
 
 impl<T> Default for Arc<[T]> {
+    #[track_caller]
     fn default() -> Self {
         Vec::new().into()
     }
 }
 
 impl Default for Arc<str> {
+    #[track_caller]
     fn default() -> Self {
         "".into()
     }
 }
 
 impl Default for Arc<CStr> {
+    #[track_caller]
     fn default() -> Self {
         c"".into()
     }
@@ -110,6 +114,7 @@ impl Default for Arc<CStr> {
 macro_rules! conversions {
     ($([$($generics:tt)*] $source:ty => $pointee:ty,)*) => {$(
         impl<$($generics)*> From<$source> for Arc<$pointee> {
+            #[track_caller]
             fn from(source: $source) -> Self {
                 Self::fresh(source.into())
             }
@@ -142,6 +147,7 @@ impl<'a, B: ToOwned + ?Sized> From<Cow<'a, B>> for Arc<B>
 where
     StdArc<B>: From<Cow<'a, B>>,
 {
+    #[track_caller]
     fn from(source: Cow<'a, B>) -> Self {
         Self::fresh(source.into())
     }
@@ -149,7 +155,7 @@ where
 
 impl From<Arc<str>> for Arc<[u8]> {
     fn from(text: Arc<str>) -> Self {
-        Self(Arc::into_std(text).into())
+        Self(Arc::unwrap(text).into())
     }
 }
 
@@ -157,11 +163,12 @@ impl<T, const N: usize> TryFrom<Arc<[T]>> for Arc<[T; N]> {
     type Error = Arc<[T]>;
 
     fn try_from(slice: Arc<[T]>) -> Result<Self, Self::Error> {
-        Arc::into_std(slice).try_into().map(Self).map_err(Arc)
+        Arc::unwrap(slice).try_into().map(Self).map_err(Arc)
     }
 }
 
 impl<T> FromIterator<T> for Arc<[T]> {
+    #[track_caller]
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
         Self::fresh(items.into_iter().collect())
     }

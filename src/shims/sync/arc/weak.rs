@@ -42,6 +42,7 @@ impl<T: ?Sized> Weak<T> {
         let upgraded = self.0.upgrade().map(Arc);
         if let Some(count) = count {
             count.add(upgraded.is_some().into());
+            Count::add_handles(self.as_ptr(), upgraded.is_some().into());
         }
         upgraded
     }

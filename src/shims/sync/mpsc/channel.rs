@@ -1,9 +1,11 @@
 //! What the ends of a channel share.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::sync::mpsc::{RecvTimeoutError, SendError, TryRecvError, TrySendError};
 
-use crate::shims::rt::Caller;
+use crate::run::Resource;
+use crate::shims::rt::{self, Caller, Key};
 use crate::shims::sync::raw::{Deadline, Entered, Monitor};
 
 pub(super) struct Channel<T> {
@@ -22,19 +24,8 @@ struct State<T> {
     receiver_waits: bool,
 }
 
-impl<T> State<T> {
-    fn take(state: &mut Entered<'_, Self>) -> Result<T, TryRecvError> {
-        if state.queue.is_empty() {
-            let is_over = state.senders == 0;
-            return Err(if is_over { TryRecvError::Disconnected } else { TryRecvError::Empty });
-        }
-        state.received += 1;
-        Ok(state.queue.pop_front().expect("it is not empty"))
-    }
-}
-
 impl<T> Channel<T> {
-    pub fn new(bound: usize) -> Self {
+    pub fn new(bound: usize, at: Caller) -> Arc<Self> {
         let state = State {
             queue: VecDeque::new(),
             received: 0,
@@ -42,7 +33,37 @@ impl<T> Channel<T> {
             has_receiver: true,
             receiver_waits: false,
         };
-        Self { bound, state: Monitor::new(state) }
+        let channel = Arc::new(Self { bound, state: Monitor::new(state) });
+        if let Some(run) = rt::current() {
+            run.track(channel.key(), 0, at);
+        }
+        channel
+    }
+
+    fn key(&self) -> Key {
+        (Resource::Messages, std::ptr::from_ref(self).addr() as u64)
+    }
+
+    /// Notes a change in the number of messages, which leak if the receiver does.
+    fn recount(&self, change: i64) {
+        if let Some(run) = rt::current() {
+            run.recount(self.key(), change);
+        }
+    }
+
+    fn put(&self, state: &mut State<T>, message: T) {
+        state.queue.push_back(message);
+        self.recount(1);
+    }
+
+    fn take(&self, state: &mut Entered<'_, State<T>>) -> Result<T, TryRecvError> {
+        if state.queue.is_empty() {
+            let is_over = state.senders == 0;
+            return Err(if is_over { TryRecvError::Disconnected } else { TryRecvError::Empty });
+        }
+        state.received += 1;
+        self.recount(-1);
+        Ok(state.queue.pop_front().expect("it is not empty"))
     }
 
     pub fn send(&self, message: T, at: Caller) -> Result<(), SendError<T>> {
@@ -52,7 +73,7 @@ impl<T> Channel<T> {
         if !state.has_receiver {
             return Err(SendError(message));
         }
-        state.queue.push_back(message);
+        self.put(&mut state, message);
         if self.bound > 0 || state.receiver_waits {
             return Ok(());
         }
@@ -72,7 +93,7 @@ impl<T> Channel<T> {
         if state.queue.len() >= self.bound.max(state.receiver_waits.into()) {
             return Err(TrySendError::Full(message));
         }
-        state.queue.push_back(message);
+        self.put(&mut state, message);
         Ok(())
     }
 
@@ -81,14 +102,14 @@ impl<T> Channel<T> {
         state.unannounced().receiver_waits = true;
         state = state.wait_until(deadline, |state| !state.queue.is_empty() || state.senders == 0);
         state.unannounced().receiver_waits = false;
-        State::take(&mut state).map_err(|error| match error {
+        self.take(&mut state).map_err(|error| match error {
             TryRecvError::Empty => RecvTimeoutError::Timeout,
             TryRecvError::Disconnected => RecvTimeoutError::Disconnected,
         })
     }
 
     pub fn try_recv(&self, at: Caller) -> Result<T, TryRecvError> {
-        State::take(&mut self.state.enter(at))
+        self.take(&mut self.state.enter(at))
     }
 
     pub fn add_sender(&self, at: Caller) {
@@ -106,6 +127,9 @@ impl<T> Channel<T> {
     pub fn remove_receiver(&self, at: Caller) {
         let mut state = self.state.enter(at);
         state.has_receiver = false;
+        if let Some(run) = rt::current() {
+            run.untrack(self.key());
+        }
         // A sender that waits to hand over its message gets it back.
         let unread = (self.bound > 0).then(|| std::mem::take(&mut state.queue));
         // Their destructors may use the channel.

@@ -2,6 +2,7 @@
 
 mod channel;
 
+use std::alloc::Layout;
 use std::cell::Cell;
 use std::fmt;
 use std::marker::PhantomData;
@@ -15,15 +16,27 @@ use super::raw::Deadline;
 
 /// A channel that holds any number of messages.
 #[must_use]
+#[track_caller]
 pub fn channel<T>() -> (Sender<T>, Receiver<T>) {
-    let (sender, receiver) = sync_channel(usize::MAX);
+    let (sender, receiver) = ends(usize::MAX);
     (Sender(sender), receiver)
 }
 
 /// A channel that holds up to `bound` messages. With 0, each send waits for its receive.
+///
+/// # Panics
+///
+/// If so many messages would not fit in the address space, since `std` allocates room for all.
 #[must_use]
+#[track_caller]
 pub fn sync_channel<T>(bound: usize) -> (SyncSender<T>, Receiver<T>) {
-    let channel = Arc::new(Channel::new(bound));
+    assert!(Layout::array::<(usize, T)>(bound).is_ok(), "capacity overflow");
+    ends(bound)
+}
+
+#[track_caller]
+fn ends<T>(bound: usize) -> (SyncSender<T>, Receiver<T>) {
+    let channel = Channel::new(bound, Location::caller());
     (SyncSender(channel.clone()), Receiver { channel, one_thread_at_a_time: PhantomData })
 }
 
@@ -186,9 +199,9 @@ impl<T> IntoIterator for Receiver<T> {
     }
 }
 
-macro_rules! opaque_debug {
-    ($($name:ident $($lifetime:lifetime)?),*) => {$(
-        impl<T> fmt::Debug for $name<$($lifetime,)? T> {
+macro_rules! debug_ends {
+    ($($name:ident),*) => {$(
+        impl<T> fmt::Debug for $name<T> {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 f.debug_struct(stringify!($name)).finish_non_exhaustive()
             }
@@ -196,4 +209,15 @@ macro_rules! opaque_debug {
     )*};
 }
 
-opaque_debug!(Sender, SyncSender, Receiver, Iter '_, TryIter '_, IntoIter);
+macro_rules! debug_iterators {
+    ($($name:ident $($lifetime:lifetime)?),*) => {$(
+        impl<T> fmt::Debug for $name<$($lifetime,)? T> {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.debug_struct(stringify!($name)).field("rx", &self.receiver).finish()
+            }
+        }
+    )*};
+}
+
+debug_ends!(Sender, SyncSender, Receiver);
+debug_iterators!(Iter '_, TryIter '_, IntoIter);

@@ -1,27 +1,83 @@
 //! Tests as they are written for loom, with only the crate renamed.
 
+mod documented;
+mod steering;
+
 use std::future::poll_fn;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::task::Poll;
 
 use loom::cell::Cell;
 use loom::future::{AtomicWaker, block_on};
+use loom::model::Builder;
 use loom::sync::atomic::{AtomicBool, AtomicUsize};
 use loom::sync::{Arc, Notify};
 use loom::thread;
 use racefuzz::{self as loom, Kind};
 
-use crate::runs::{finds, passes_both_ways};
+use crate::runs::{finds, lost_update, passes_both_ways};
+
+#[track_caller]
+fn assert_fails(words: &str, f: impl Fn() + Send + Sync + 'static) {
+    assert_fails_with(&Builder::new(), words, f);
+}
+
+#[track_caller]
+fn assert_fails_with(builder: &Builder, words: &str, f: impl Fn() + Send + Sync + 'static) {
+    let failure = catch_unwind(AssertUnwindSafe(|| builder.check(f))).expect_err("it has passed");
+    let owned = failure.downcast_ref::<String>().map(String::as_str);
+    let message = owned.or(failure.downcast_ref::<&str>().copied()).unwrap();
+    assert!(message.contains(words), "{message}");
+}
 
 #[test]
-fn the_builder_sets_the_budget() {
-    static RUNS: std::sync::atomic::AtomicUsize = std::sync::atomic::AtomicUsize::new(0);
-    let mut builder = loom::model::Builder::new();
-    builder.preemption_bound = Some(2);
-    builder.max_permutations = Some(20);
-    builder.check(|| _ = thread::spawn(|| RUNS.fetch_add(1, Relaxed)).join());
-    // A few more check that runs repeat.
-    assert!((20..30).contains(&RUNS.load(Relaxed)), "{RUNS:?}");
+fn a_bound_on_preemptions_is_kept() {
+    let mut builder = Builder::new();
+    builder.preemption_bound = Some(0);
+    builder.check(lost_update);
+    builder.preemption_bound = Some(1);
+    assert_fails_with(&builder, "an update was lost", lost_update);
+}
+
+#[test]
+fn freeing_memory_that_is_not_tracked_panics() {
+    let layout = loom::alloc::Layout::new::<u64>();
+    // SAFETY: the layout has a size, and the block is from the global allocator.
+    let free = move || unsafe { loom::alloc::dealloc(std::alloc::alloc(layout), layout) };
+    assert_fails("is not from", free);
+}
+
+#[test]
+fn a_checkpoint_file_is_refused() {
+    assert_fails_with(Builder::new().checkpoint_file("progress.json"), "not supported", || ());
+}
+
+#[test]
+fn a_model_that_random_values_steer_does_not_pass() {
+    assert_fails("random values", || {
+        thread::spawn(racefuzz::random::<u8>).join().unwrap();
+    });
+}
+
+#[test]
+fn a_model_with_a_run_that_never_ends_does_not_pass() {
+    let mut builder = Builder::new();
+    builder.preemption_bound = Some(1);
+    assert_fails_with(&builder, "spinning for ever", || {
+        let flag = Arc::new(AtomicBool::new(false));
+        let theirs = flag.clone();
+        thread::spawn(move || theirs.store(true, Release));
+        let is_stuck = flag.load(Acquire);
+        while is_stuck && flag.load(Acquire) {
+            thread::yield_now();
+        }
+    });
+}
+
+#[test]
+fn a_panic_that_a_join_takes_fails_no_model() {
+    loom::model(|| assert!(thread::spawn(|| panic!("expected")).join().is_err()));
 }
 
 #[test]
