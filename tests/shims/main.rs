@@ -4,6 +4,7 @@ mod annotations;
 mod attribute;
 mod campaigns;
 mod conformance;
+mod differential;
 mod exhaustive;
 mod failure_files;
 mod leaks;

@@ -7,11 +7,21 @@ use std::time::Duration;
 
 use super::MutexGuard;
 use super::relock::relock;
-use crate::shims::sync::raw::{Deadline, Pace, RawCondvar, Wakeups};
+use crate::shims::rt;
+use crate::shims::sync::raw::{Deadline, Pace, RawCondvar};
 use crate::time::Instant;
 
 /// A condition variable whose waits end only by a notification or a timeout.
-pub struct Condvar(RawCondvar);
+///
+/// A wait panics if other threads are waiting with another mutex.
+pub struct Condvar {
+    in_runs: RawCondvar,
+    outside: ::parking_lot::Condvar,
+}
+
+/// The address of the mutex with which a run's threads have last waited.
+#[derive(Default)]
+struct LastMutex(usize);
 
 /// How a wait with a timeout ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,19 +37,19 @@ impl WaitTimeoutResult {
 impl Condvar {
     /// A condition variable with no waiters.
     pub const fn new() -> Self {
-        Self(RawCondvar::new())
+        Self { in_runs: RawCondvar::new(), outside: ::parking_lot::Condvar::new() }
     }
 
     /// Wakes one waiter, and says whether there was one.
     #[track_caller]
     pub fn notify_one(&self) -> bool {
-        self.0.notify_one(Pace::Step, Location::caller())
+        self.in_runs.notify_one(Pace::Step, Location::caller()) || self.outside.notify_one()
     }
 
     /// Wakes every waiter, and says how many there were.
     #[track_caller]
     pub fn notify_all(&self) -> usize {
-        self.0.notify_all(Pace::Step, Location::caller())
+        self.in_runs.notify_all(Pace::Step, Location::caller()) + self.outside.notify_all()
     }
 
     /// Unlocks the mutex, waits for a notification, and locks it again.
@@ -124,9 +134,25 @@ impl Condvar {
         // SAFETY: the guard is borrowed until the lock is held again, and nothing unwinds from the
         // unlocking until then.
         let mutex = unsafe { &MutexGuard::mutex(guard).raw().0 };
+        let Some(run) = rt::current() else {
+            // SAFETY: the guard holds the lock.
+            let mut guard = unsafe { mutex.real_guard() };
+            let Deadline::Real(deadline) = deadline else {
+                self.outside.wait(&mut guard);
+                return WaitTimeoutResult(false);
+            };
+            return WaitTimeoutResult(self.outside.wait_until(&mut guard, deadline).timed_out());
+        };
+        let op = self.in_runs.announce_wait(run, Pace::Step, at);
+        let (queue, own) = (self.in_runs.object(), std::ptr::from_ref(mutex).addr());
+        assert!(
+            run.state(queue, |last: &mut LastMutex| last.0) == own || !run.has_waiters(queue),
+            "attempted to use a condition variable with more than one mutex"
+        );
+        run.state(queue, |last| *last = LastMutex(own));
         // SAFETY: the guard holds the lock.
-        let unlock = || unsafe { mutex.unlock(Pace::Quiet) };
-        let in_time = self.0.wait(unlock, deadline, Wakeups::Notified, Pace::Step, at);
+        unsafe { mutex.unlock(Pace::Quiet) };
+        let in_time = run.wait(op, queue, deadline.in_run());
         relock(|| mutex.lock(at));
         WaitTimeoutResult(!in_time)
     }

@@ -33,7 +33,7 @@ impl<T, F: FnOnce() -> T> LazyLock<T, F> {
     /// If the initialiser panics, or has done so.
     #[track_caller]
     pub fn force(this: &Self) -> &T {
-        this.cell.initialise(OnPoison::Panic, || Self::initialiser(this)())
+        this.cell.initialise(OnPoison::Panic("LazyLock"), || Self::initialiser(this)())
     }
 
     /// Like [`Self::force`], mutably.

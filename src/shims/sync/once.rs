@@ -37,7 +37,7 @@ impl Once {
     /// If an earlier closure has panicked.
     #[track_caller]
     pub fn call_once<F: FnOnce()>(&self, f: F) {
-        self.call(OnPoison::Panic, |_| f());
+        self.call(OnPoison::Panic("Once"), |_| f());
     }
 
     /// Like [`Self::call_once`], but it tries again after a panic.
@@ -58,7 +58,7 @@ impl Once {
     /// If one panics.
     #[track_caller]
     pub fn wait(&self) {
-        self.0.get().wait(OnPoison::Panic);
+        self.0.get().wait(OnPoison::Panic("Once"));
     }
 
     /// Waits until a closure has finished, however many panic first.

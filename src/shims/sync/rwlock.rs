@@ -161,19 +161,16 @@ impl<'a, T: ?Sized> RwLockWriteGuard<'a, T> {
     #[track_caller]
     pub fn downgrade(guard: Self) -> RwLockReadGuard<'a, T> {
         let guard = ManuallyDrop::new(guard);
-        Self::stop_writing(&guard);
+        // As in `std`, this poisons nothing even during a panic.
+        Self::note_writes(&guard);
         // SAFETY: the guard holds the write lock, and is never dropped.
         unsafe { guard.lock.raw.downgrade(Hold::Write, Hold::Read, Location::caller()) };
         guard.lock.read_guard()
     }
 
-    fn stop_writing(guard: &Self) {
-        let RwLock { raw, poison, .. } = guard.lock;
-        if guard.witness.saw_panic() {
-            poison.set(raw.object(), true);
-        }
+    fn note_writes(guard: &Self) {
         if guard.written {
-            raw.note_write();
+            guard.lock.raw.note_write();
         }
     }
 }
@@ -213,7 +210,10 @@ impl<T: ?Sized> Drop for RwLockReadGuard<'_, T> {
 
 impl<T: ?Sized> Drop for RwLockWriteGuard<'_, T> {
     fn drop(&mut self) {
-        Self::stop_writing(self);
+        if self.witness.saw_panic() {
+            self.lock.poison.set(self.lock.raw.object(), true);
+        }
+        Self::note_writes(self);
         // SAFETY: the guard holds the write lock.
         unsafe { self.lock.raw.unlock(Hold::Write) }
     }

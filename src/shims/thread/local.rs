@@ -61,7 +61,7 @@ impl fmt::Display for AccessError {
 
 impl std::error::Error for AccessError {}
 
-const DESTROYED: &str = "a thread-local was used during or after its destruction";
+const DESTROYED: &str = "cannot access a Thread Local Storage value during or after destruction";
 
 impl<T: 'static> LocalKey<T> {
     #[doc(hidden)]

@@ -152,3 +152,14 @@ fn a_wait_for_a_real_thread_names_the_remedy() {
     assert_eq!(report.findings()[0].kind, Kind::Deadlock);
     assert!(!report.to_string().contains("a thread that `std` started"), "{report}");
 }
+
+#[test]
+fn a_parking_lot_condvar_panics_with_two_mutexes_at_once() {
+    let finding = finds(Kind::Panic, || {
+        let condvar = parking_lot::Condvar::new();
+        let wait = || _ = condvar.wait_for(&mut parking_lot::Mutex::new(()).lock(), HOUR);
+        both(wait, wait);
+    });
+    assert!(finding.message.contains("more than one mutex"), "{finding:?}");
+    assert!(finding.sites[0].file.ends_with("waiting.rs"), "{finding:?}");
+}

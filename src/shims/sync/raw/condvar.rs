@@ -4,8 +4,8 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Deadline, Pace};
-use crate::engine::OpKind;
-use crate::shims::rt::{self, Caller, Object};
+use crate::engine::{Op, OpKind};
+use crate::shims::rt::{self, Caller, Current, Object};
 
 /// One wait in this many ends for no reason, where that is allowed.
 const SPURIOUS_ONE_IN: usize = 8;
@@ -36,6 +36,11 @@ impl RawCondvar {
         }
     }
 
+    /// Its identity in runs.
+    pub fn object(&self) -> &Object {
+        &self.object
+    }
+
     /// Calls `unlock`, which must take no step, and waits, as one operation. False on a timeout.
     ///
     /// The step comes before both, so a notifier that does not take the mutex can slip in between
@@ -50,12 +55,19 @@ impl RawCondvar {
         at: Caller,
     ) -> bool {
         let Some(run) = rt::current() else { return self.wait_really(unlock, deadline) };
-        let op = run.op(OpKind::Wait, &self.object, at);
-        pace.await_turn(run, op);
-        pace.record(run, op);
+        let op = self.announce_wait(run, pace, at);
         unlock();
         (wakeups == Wakeups::AlsoSpurious && run.one_in(SPURIOUS_ONE_IN))
             || run.wait(op, &self.object, deadline.in_run())
+    }
+
+    /// The step of a wait in a run, which the caller follows by unlocking and blocking.
+    #[inline]
+    pub fn announce_wait(&self, run: Current, pace: Pace, at: Caller) -> Op {
+        let op = run.op(OpKind::Wait, &self.object, at);
+        pace.await_turn(run, op);
+        pace.record(run, op);
+        op
     }
 
     fn wait_really(&self, unlock: impl FnOnce(), deadline: Deadline) -> bool {

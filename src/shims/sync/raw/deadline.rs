@@ -29,7 +29,7 @@ impl Deadline {
         }
     }
 
-    pub(super) fn in_run(self) -> Option<Nanos> {
+    pub fn in_run(self) -> Option<Nanos> {
         if let Self::Virtual(time) = self { Some(time) } else { None }
     }
 }

@@ -1,6 +1,8 @@
 //! Mutual exclusion, without data or poison.
 #![allow(unsafe_code)]
 
+use std::mem::ManuallyDrop;
+use std::panic::RefUnwindSafe;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
@@ -12,7 +14,7 @@ use crate::shims::rt::{self, Caller, Current, Object};
 use crate::symbols::LockMode::Exclusive;
 
 pub(crate) struct RawMutex {
-    real: parking_lot::RawMutex,
+    real: parking_lot::Mutex<()>,
     /// The [campaign](Current::campaign) of the run that holds it, or 0. Only the holder of `real` writes it.
     held_in: AtomicUsize,
     /// Whether a request with a timeout has ever waited. Other requests wait at the gate.
@@ -20,14 +22,32 @@ pub(crate) struct RawMutex {
     object: Object,
 }
 
+// No panic can leave the real lock in a state that is not its own.
+impl RefUnwindSafe for RawMutex {}
+
 impl RawMutex {
     pub const fn new() -> Self {
         Self {
-            real: parking_lot::RawMutex::INIT,
+            real: parking_lot::Mutex::new(()),
             held_in: AtomicUsize::new(0),
             has_queue: AtomicBool::new(false),
             object: Object::new(),
         }
+    }
+
+    #[inline]
+    fn real(&self) -> &parking_lot::RawMutex {
+        // SAFETY: the only guards of the mutex are those of `real_guard`, which unlock nothing.
+        unsafe { self.real.raw() }
+    }
+
+    /// The hold on the real lock, for a real condition variable.
+    ///
+    /// # Safety
+    /// The caller must hold the lock outside any run, for as long as it has the guard.
+    pub unsafe fn real_guard(&self) -> ManuallyDrop<parking_lot::MutexGuard<'_, ()>> {
+        // SAFETY: by the caller's promise.
+        ManuallyDrop::new(unsafe { self.real.make_guard_unchecked() })
     }
 
     /// Its identity in runs.
@@ -37,11 +57,11 @@ impl RawMutex {
 
     #[inline]
     pub fn lock(&self, at: Caller) {
-        let Some(run) = rt::current() else { return self.real.lock() };
+        let Some(run) = rt::current() else { return self.real().lock() };
         let request = run.op(OpKind::Lock(Exclusive), &self.object, at);
         run.step_gated(request, self.is_held_in(run));
         Pace::Step.record(run, request);
-        self.real.lock();
+        self.real().lock();
         self.acquired(run, request);
     }
 
@@ -67,10 +87,10 @@ impl RawMutex {
 
     fn try_lock_really(&self, patience: Patience) -> bool {
         match patience {
-            Patience::None => self.real.try_lock(),
-            Patience::Until(Deadline::Real(deadline)) => self.real.try_lock_until(deadline),
+            Patience::None => self.real().try_lock(),
+            Patience::Until(Deadline::Real(deadline)) => self.real().try_lock_until(deadline),
             Patience::Until(_) => {
-                self.real.lock();
+                self.real().lock();
                 true
             }
         }
@@ -82,7 +102,7 @@ impl RawMutex {
             run.step(look);
             Pace::Step.record(run, look);
         }
-        self.real.is_locked()
+        self.real().is_locked()
     }
 
     /// Notes that the holder has written to the data.
@@ -99,7 +119,7 @@ impl RawMutex {
     pub unsafe fn unlock(&self, pace: Pace) {
         self.release(pace);
         // SAFETY: holding the lock includes holding the real one.
-        unsafe { self.real.unlock() }
+        unsafe { self.real().unlock() }
     }
 
     /// Outside a run, hands the lock to the next waiter. In one, lets another thread go first.
@@ -109,7 +129,7 @@ impl RawMutex {
     pub unsafe fn unlock_fair(&self) {
         self.release(Pace::Step);
         // SAFETY: holding the lock includes holding the real one.
-        unsafe { self.real.unlock_fair() };
+        unsafe { self.real().unlock_fair() };
         give_way();
     }
 

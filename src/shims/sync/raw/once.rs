@@ -19,8 +19,23 @@ pub(crate) enum Phase {
 /// What to do if an earlier attempt has panicked.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum OnPoison {
-    Panic,
+    /// Panic, naming this type.
+    Panic(&'static str),
     Proceed,
+}
+
+impl OnPoison {
+    /// Whether a call that finds `phase` has nothing more to do or to wait for.
+    fn stops_at(self, phase: Phase) -> bool {
+        phase == Phase::Done || phase == Phase::Poisoned && self != Self::Proceed
+    }
+
+    #[track_caller]
+    fn check(self, phase: Phase) {
+        if let (Self::Panic(name), Phase::Poisoned) = (self, phase) {
+            panic!("{name} instance has previously been poisoned");
+        }
+    }
 }
 
 pub(crate) struct RawOnce {
@@ -66,9 +81,9 @@ impl RawOnce {
         let at = Location::caller();
         let mut phase = self.phase.enter(at).wait_until(Deadline::Never, |p| *p != Phase::Running);
         let before = *phase;
-        if before == Phase::Done || (before, on_poison) == (Phase::Poisoned, OnPoison::Panic) {
+        if on_poison.stops_at(before) {
             drop(phase);
-            refuse_poison(before);
+            on_poison.check(before);
             return false;
         }
         *phase = Phase::Running;
@@ -83,17 +98,10 @@ impl RawOnce {
 
     #[track_caller]
     pub fn wait(&self, on_poison: OnPoison) {
-        let is_over = |phase: &Phase| {
-            *phase == Phase::Done || (*phase, on_poison) == (Phase::Poisoned, OnPoison::Panic)
-        };
+        let is_over = |phase: &Phase| on_poison.stops_at(*phase);
         if !self.is_done() {
             let phase = *self.phase.enter(Location::caller()).wait_until(Deadline::Never, is_over);
-            refuse_poison(phase);
+            on_poison.check(phase);
         }
     }
-}
-
-#[track_caller]
-fn refuse_poison(phase: Phase) {
-    assert!(phase != Phase::Poisoned, "an earlier initialiser panicked, and left this poisoned");
 }
