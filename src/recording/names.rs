@@ -76,6 +76,25 @@ pub struct Names {
 impl Names {
     pub(super) const LOCATIONS: usize = 3;
 
+    /// How the name of a variable begins that is the inside of a synchronisation primitive, such as
+    /// a channel. It orders events like any other, but its atomicity is not the program's concern.
+    pub(crate) const INTERNAL: &str = "sync:";
+
+    /// Replaces each name by what `change` makes of it, but keeps a table in which two would
+    /// become one.
+    pub(super) fn rename(&mut self, change: impl Fn(&[u8]) -> Cow<'_, [u8]>) {
+        for table in &mut self.tables {
+            let names = || table.names.iter().map(|name| change(name.as_bytes()));
+            if names().any(|name| matches!(name, Cow::Owned(_))) {
+                let mut renamed = Table::default();
+                names().for_each(|name| _ = renamed.intern(&name));
+                if renamed.names.len() == table.names.len() {
+                    *table = renamed;
+                }
+            }
+        }
+    }
+
     /// The number of `name`, which is new if the name is.
     pub fn intern(&mut self, space: Space, name: impl AsRef<[u8]>) -> u32 {
         self.tables[space as usize].intern(name.as_ref())

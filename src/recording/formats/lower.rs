@@ -48,7 +48,9 @@ impl<'a> Lowered<'a> {
                 if op.is_atomic() {
                     guard(names, object);
                 } else if op == Op::Notify {
-                    let new = || invent(names, Space::Variable, format!("wake.{object}"));
+                    let new = || {
+                        invent(names, Space::Variable, format!("{}wake.{object}", Names::INTERNAL))
+                    };
                     let signal = *signals.entry(object).or_insert_with(new);
                     guard(names, signal);
                 } else if op.is_shared() {

@@ -9,7 +9,8 @@ use crate::recording::{Action, Builder, Recording, Source};
 
 const FORMATS: [Format; 3] = [Format::Racefuzz, Format::Std, Format::RapidBin];
 
-const TEXT: &str = "T0|begin|0\nT0|fork(T7)|1\nT7|req(L2)|2\nT7|acq(L2)|2\nT7|r(V9)|3\nT7|branch|4\n\
+const TEXT: &str = "T0|begin|0\nT0|fork(T7)|1\nT7|begin(racefuzz:req=L2)|2\nT7|end(racefuzz:)|2\n\
+                    T7|acq(L2)|2\nT7|r(V9)|3\nT7|begin(racefuzz:branch)|4\nT7|end(racefuzz:)|4\n\
                     T7|rel(L2)|5\nT0|w(V9)|32767\nT0|join(T7)|7\nT0|end|0\n";
 
 fn written(source: Source<'_>, format: Format) -> Vec<u8> {
@@ -75,11 +76,24 @@ fn truncation_anywhere_is_noticed() {
 
 #[test]
 fn names_stay_names() {
-    let odd = "# a|b\n(c) ";
-    let recording = Builder::new().event(odd, Action::Write(odd), odd).build().unwrap();
-    let [own, text, _] = FORMATS.map(|format| read(written(Source::Memory(&recording), format)));
-    assert_eq!(describe(&own), describe(&recording));
-    assert_eq!(text.thread(text.events().next().unwrap()), "%23%20a%7Cb%0A%28c%29%20");
+    for odd in ["# a|b\n(c) ", "// é", "100%20", "a=b", "racefuzz:branch"] {
+        let recording = Builder::new().event(odd, Action::Write(odd), odd).build().unwrap();
+        for format in [Format::Racefuzz, Format::Std] {
+            let copy = read(written(Source::Memory(&recording), format));
+            assert_eq!(describe(&copy), describe(&recording));
+        }
+    }
+    // Decoding must not make one variable of two.
+    assert_eq!(describe(&read("a|w(x)|1\nb|w(%78)|2")), ["a Write x 1", "b Write %78 2"]);
+}
+
+#[test]
+fn a_named_location_gets_a_free_number_and_a_note() {
+    let text = converted(b"a|w(x)|a b.rs:1\na|r(x)|7\nb|w(x)|a b.rs:1", Format::Std);
+    let expected = "a|begin(racefuzz:location=a%20b.rs:1)|8\na|end(racefuzz:)|8\n\
+                    a|w(x)|8\na|r(x)|7\nb|w(x)|8\n";
+    assert_eq!(String::from_utf8(text).unwrap(), expected);
+    assert_eq!(read(expected).summary.records, 3);
 }
 
 #[test]
