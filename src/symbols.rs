@@ -134,6 +134,17 @@ pub struct Frame {
     pub origin: Origin,
 }
 
+/// A byte of a static variable.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Global {
+    /// The variable's demangled path, without a hash.
+    pub name: String,
+    /// How far into the variable the byte is.
+    pub offset: u64,
+    /// Whether the variable is a private one of Rust's `std`.
+    pub is_stds: bool,
+}
+
 /// The debug info of one build.
 pub trait Symbols: Sync {
     /// The origin and role of `site`. This is a table look-up.
@@ -144,4 +155,9 @@ pub trait Symbols: Sync {
 
     /// Every [`Frame::file`] with a site in it, and the lines of those sites in ascending order.
     fn lines(&self) -> Vec<(String, Vec<u32>)>;
+
+    /// The static variable at `address`, which counts from where the executable is loaded.
+    fn global(&self, _address: u64) -> Option<Global> {
+        None
+    }
 }

@@ -27,12 +27,15 @@ pub struct Event {
     /// Whether it is part of another step, or bookkeeping. It orders other events, but no thread
     /// can be held at it, and it does not count as an occurrence of its statement.
     pub quiet: bool,
+    /// Whether a library makes this access for its own ends: it is a plain one below a call whose
+    /// role is bookkeeping, or an atomic one on the inside of a pthread object.
+    pub bookkeeping: bool,
 }
 
 impl Event {
     /// An operation at which a thread can be held.
     pub fn new(thread: ThreadId, op: Op) -> Self {
-        Self { thread, op, effect: Effect::Changed, quiet: false }
+        Self { thread, op, effect: Effect::Changed, quiet: false, bookkeeping: false }
     }
 
     /// An operation at which it cannot.
@@ -46,6 +49,8 @@ impl Event {
 pub struct Trace {
     /// All of them, or the first [`Trace::MAX_EVENTS`].
     pub events: Vec<Event>,
+    /// Where the executable was loaded, if the way in knows. Its statics are found from there.
+    pub load_address: u64,
 }
 
 impl Trace {

@@ -44,7 +44,8 @@ pub(super) fn predict(
     };
     let length = observed.conflicts.occurrences.len().min(CHOSEN_EVENTS);
     // What a run did with its locks need not be well formed: another thread may release one.
-    let run = RecordedRun::by_statement(&observed.events[..length], observed.threads).ok()?;
+    let Observed { events, load_address, threads, symbols, .. } = *observed;
+    let run = RecordedRun::by_statement(&events[..length], load_address, threads, symbols).ok()?;
     let analyser = Analyser::new(Source::Memory(&run.recording));
     let findings = analyser.with_effort(effort).without_atomicity().run(analysis).ok()?;
 

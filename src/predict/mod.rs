@@ -80,7 +80,9 @@ pub fn analyse_with(
     symbols: &dyn Symbols,
 ) -> Analysis {
     let conflicts = Conflicts::find(&trace.events, threads.len());
-    let observed = Observed { events: &trace.events, threads, conflicts: &conflicts, symbols };
+    let Trace { events, load_address } = trace;
+    let observed =
+        Observed { events, load_address: *load_address, threads, conflicts: &conflicts, symbols };
     let windows = hybrid::Windows::new(&observed);
     let analysed = analysed::predict(&observed, predictor);
     let with_data_races = analysed.is_none() || predictor.replacement().is_none();
@@ -103,6 +105,7 @@ pub fn analyse_with(
 /// A trace, with what all predictors need to know of it.
 struct Observed<'a> {
     events: &'a [Event],
+    load_address: u64,
     threads: &'a [ThreadInfo],
     conflicts: &'a Conflicts,
     symbols: &'a dyn Symbols,

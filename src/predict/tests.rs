@@ -40,7 +40,7 @@ impl Script {
         let quiet = matches!(kind, OpKind::Acquired(_) | OpKind::Join | OpKind::Reuse | Fence(_));
         let effect = if kind.only_reads() { Effect::None } else { Effect::Changed };
         let op = Op { kind, statement, address, size: 8 };
-        self.0.events.push(Event { thread: ThreadId(thread), op, effect, quiet });
+        self.0.events.push(Event { effect, quiet, ..Event::new(ThreadId(thread), op) });
         self
     }
 

@@ -141,7 +141,8 @@ impl Run {
             || self.concurrent && self.explicit.as_ref().is_some_and(|it| it.is_recording())
     }
 
-    fn is_tracing(&self) -> bool {
+    /// Whether it keeps them in a trace.
+    pub fn is_tracing(&self) -> bool {
         self.concurrent && self.trace.as_ref().is_some_and(|trace| !trace.is_full())
     }
 

@@ -220,7 +220,7 @@ impl Builder {
         }
     }
 
-    fn event(&mut self, Event { thread, op, effect, quiet }: Event) {
+    fn event(&mut self, Event { thread, op, effect, quiet, .. }: Event) {
         let (thread, at, other) = (thread.index(), op.statement, op.address as usize);
         let strand = &mut self.strands[thread];
         let stop = (!quiet).then(|| {

@@ -14,6 +14,7 @@ mod interrupt;
 mod mishaps;
 mod options;
 mod real_bugs;
+mod recordings;
 mod replay;
 mod reports;
 mod sample;

@@ -22,7 +22,7 @@ pub const BOOKKEEPING: u8 = 0x40;
 /// What is known of each place in the executable.
 pub struct Sites {
     /// The load address.
-    base: usize,
+    pub base: usize,
     /// For each byte up to the end of the code, an index into `infos` with its flags.
     table: Vec<u8>,
     infos: [SiteInfo; BOOKKEEPING as usize],
@@ -63,6 +63,17 @@ impl Sites {
     /// What the call that left `frame` is for.
     pub fn role(&self, frame: &Frame) -> Role {
         self.info(frame.return_address).unwrap_or_default().role
+    }
+
+    /// Whether the call that left `frame` is bookkeeping, or is made by `std` on behalf of some.
+    pub fn is_in_bookkeeping(&self, frame: &Frame) -> bool {
+        let Frame { return_address: address, frame_pointer, .. } = *frame;
+        let innermost = Cursor { address, frame_pointer, stack_pointer: frame.stack_pointer() };
+        let callers = std::iter::successors(Some(innermost), |it| it.caller(Rule::FRAME_POINTER));
+        let mut calls = callers.take(MAX_DEPTH).map_while(|it| self.info(it.address));
+        let decides =
+            |info: &SiteInfo| info.role == Role::Bookkeeping || info.origin != Origin::Std;
+        calls.find(decides).is_some_and(|info| info.role == Role::Bookkeeping)
     }
 
     /// Whether a candidate names the call that left `frame`.

@@ -12,7 +12,7 @@ use super::{Feasibility, SeqCheck};
 use crate::analyses::stream::Dense;
 use crate::analyses::witness::Claim;
 use crate::analyses::{Finding, Findings};
-use crate::recording::Event;
+use crate::recording::{Event, Names, Space};
 
 /// On one variable, and then on two. Each with whether its accesses write.
 const PATTERNS: [(&str, &[bool]); 7] = [
@@ -48,16 +48,19 @@ fn matching<'a>(events: impl Iterator<Item = &'a Event> + Clone) -> Option<&'sta
     PATTERNS.iter().find(|(_, kinds)| writes.clone().eq(kinds.iter().copied())).map(|known| known.0)
 }
 
-pub(super) fn find(seqcheck: &mut SeqCheck<'_>, findings: &mut Findings) {
+pub(super) fn find(seqcheck: &mut SeqCheck<'_>, names: &Names, findings: &mut Findings) {
     let mut accesses = Accesses::default();
     let count = seqcheck.index.events.len() as u32;
     for id in (0..count).filter(|&id| seqcheck.index.is_contended(id)) {
-        accesses.0.at(seqcheck.index.event(id).object).push(id);
+        let variable = seqcheck.index.event(id).object;
+        if !names.name(Space::Variable, variable).starts_with(Names::INTERNAL) {
+            accesses.0.at(variable).push(id);
+        }
     }
     let found = &mut findings.atomicity_violations;
     let mut tries: FxHashMap<SmallVec<[_; 4]>, u8> = FxHashMap::default();
     for last in 0..count {
-        if !seqcheck.index.is_contended(last) {
+        if !accesses.has(&seqcheck.index, last) {
             continue;
         }
         seqcheck.budget.spend(NEIGHBOURS * DISTANCE as usize / 4);
@@ -84,24 +87,30 @@ pub(super) fn find(seqcheck: &mut SeqCheck<'_>, findings: &mut Findings) {
     }
 }
 
-/// For each variable on which threads conflict, its accesses.
+/// For each of the program's variables on which threads conflict, its accesses.
 #[derive(Default)]
 struct Accesses(Dense<Vec<u32>>);
 
 impl Accesses {
+    fn has(&self, index: &Index<'_>, id: u32) -> bool {
+        index.is_contended(id)
+            && self.0.get(index.event(id).object).is_some_and(|all| !all.is_empty())
+    }
+
     /// The sequences that fit a pattern, end with `last`, and are not plainly kept out by a lock.
     fn ending_at(&self, index: &Index<'_>, last: u32) -> Vec<Sequence> {
         let variable = |id| index.event(id).object;
         let mut sequences: Vec<Sequence> = Vec::new();
-        let mut earlier = nearby(index, last, false);
+        let mut earlier = self.nearby(index, last, false);
         if let Some(first) = earlier.clone().find(|&id| variable(id) == variable(last)) {
             sequences.extend(self.intruders(index, first).map(|id| smallvec![first, id, last]));
         }
         if let Some(first) = earlier.next().filter(|&id| variable(id) != variable(last)) {
             for one in self.intruders(index, first) {
                 for is_later in [true, false] {
-                    let other =
-                        nearby(index, one, is_later).find(|&id| variable(id) == variable(last));
+                    let other = self
+                        .nearby(index, one, is_later)
+                        .find(|&id| variable(id) == variable(last));
                     let both = other.map(|id| smallvec![first, id.min(one), id.max(one), last]);
                     sequences.extend(both);
                 }
@@ -133,12 +142,30 @@ impl Accesses {
             is_new
         })
     }
-}
 
-/// The contended accesses of the thread of `id` that are close after or before it, nearest first.
-fn nearby(index: &Index<'_>, id: u32, is_later: bool) -> impl Iterator<Item = u32> + Clone {
-    let (events, position) = (&index.threads[index.thread(id)], index.position(id));
-    let at = move |step| if is_later { Some(position + step) } else { position.checked_sub(step) };
-    let near = (1..=DISTANCE).map_while(move |step| events.get(at(step)? as usize).copied());
-    near.filter(|&id| index.is_contended(id))
+    /// The accesses of the thread of `id` that are close after or before it, nearest first. They end
+    /// where the thread waits for another, since there it means the other to come between.
+    fn nearby(
+        &self,
+        index: &Index<'_>,
+        id: u32,
+        is_later: bool,
+    ) -> impl Iterator<Item = u32> + Clone {
+        let (events, position) = (&index.threads[index.thread(id)], index.position(id));
+        let at = move |step| {
+            let near = if is_later { position + step } else { position.checked_sub(step)? };
+            let later = *events.get((near + u32::from(!is_later)) as usize)?;
+            (!self.waits(index, later)).then(|| events[near as usize])
+        };
+        (1..=DISTANCE).map_while(at).filter(|&id| self.has(index, id))
+    }
+
+    /// Whether the event comes after a join or a notification, or hears from another thread through
+    /// a synchronisation primitive.
+    fn waits(&self, index: &Index<'_>, id: u32) -> bool {
+        let is_internal = index.is_contended(id) && !self.has(index, id);
+        !index.gates(id).is_empty()
+            || is_internal
+                && index.partner(id).is_some_and(|write| index.thread(write) != index.thread(id))
+    }
 }

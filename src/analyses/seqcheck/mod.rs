@@ -172,7 +172,7 @@ pub(super) fn find_bugs(recording: &Recording, effort: f64, seeks_atomicity: boo
     findings.is_inconclusive = !findings.limits.is_empty();
     if seeks_atomicity {
         seqcheck.allow(steps(6e7, 2.0));
-        atomicity::find(&mut seqcheck, &mut findings);
+        atomicity::find(&mut seqcheck, &recording.summary.names, &mut findings);
     }
     findings
 }

@@ -133,3 +133,13 @@ fn wcp_and_sdp_promise_nothing_where_sections_do_not_nest() {
         assert_eq!(run(&script(text), analysis).races[0].worth, worth, "{analysis:?}");
     }
 }
+
+#[test]
+fn atomicity_is_not_expected_across_a_wait_or_inside_a_primitive() {
+    let count = |text: &str| run(&script(text), SeqCheck).atomicity_violations.len();
+    assert_eq!(count("a: load(x); b: store(x); a: load(x)"), 1);
+    assert_eq!(count("a: load(sync:x); b: store(sync:x); a: load(sync:x)"), 0);
+    for wait in ["a: join(b)", "wake(a)", "store(sync:m); a: load(sync:m)"] {
+        assert_eq!(count(&format!("a: load(x); b: store(x) {wait}; a: load(x)")), 0, "{wait}");
+    }
+}

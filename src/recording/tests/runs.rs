@@ -8,7 +8,7 @@ use crate::engine::{Lineage, Op, ThreadId};
 use crate::recording::{RecordedRun, Source};
 use crate::run::ThreadInfo;
 use crate::symbols::LockMode::{Exclusive, Shared};
-use crate::symbols::{Frame, Origin, Site, SiteInfo, Statement, Symbols};
+use crate::symbols::{Frame, Origin, Role, Site, SiteInfo, Statement, Symbols};
 use crate::trace::{Event, Trace};
 
 /// Each site is the line of that number.
@@ -38,6 +38,10 @@ impl Symbols for Lines {
 
 /// The recording of events by thread, kind, address and size. Their lines count from 1.
 fn record(events: &[(u32, OpKind, u64, u32)]) -> RecordedRun {
+    record_with(events, &Lines)
+}
+
+fn record_with(events: &[(u32, OpKind, u64, u32)], symbols: &dyn Symbols) -> RecordedRun {
     let event = |(line, &(thread, kind, address, size))| {
         let statement = Statement { site: Site(line), ..Statement::default() };
         Event::new(ThreadId(thread), Op { kind, statement, address, size })
@@ -45,8 +49,8 @@ fn record(events: &[(u32, OpKind, u64, u32)]) -> RecordedRun {
     let child = Lineage { parent: Some(ThreadId(0)), ordinal: 1, ..Lineage::default() };
     let threads = [(Lineage::default(), None), (child, Some("io".to_owned()))]
         .map(|(lineage, name)| ThreadInfo { lineage, name, steps: 0 });
-    let trace = Trace { events: (1..).zip(events).map(event).collect() };
-    RecordedRun::new(&trace, &threads, &Lines).unwrap()
+    let trace = Trace { events: (1..).zip(events).map(event).collect(), load_address: 0 };
+    RecordedRun::new(&trace, &threads, symbols).unwrap()
 }
 
 #[test]
@@ -125,4 +129,62 @@ fn a_trace_that_is_full_says_so() {
     let warnings = |length| record(&vec![(0, Yield, 0, 0); length]).recording.warnings().join("");
     assert_eq!(warnings(Trace::MAX_EVENTS - 1), "");
     assert!(warnings(Trace::MAX_EVENTS).contains("only the run's first 1048576 operations"));
+}
+
+/// Each event's thread, operation and object, for runs whose bookkeeping is on the word at 0x80.
+fn with_bookkeeping(events: &[(u32, OpKind, u64, u32)]) -> Vec<String> {
+    /// These lines are bookkeeping.
+    struct Roles(Vec<u32>);
+
+    impl Symbols for Roles {
+        fn info(&self, Site(line): Site) -> SiteInfo {
+            let role = if self.0.contains(&line) { Role::Bookkeeping } else { Role::Ordinary };
+            SiteInfo { origin: Origin::User, role }
+        }
+
+        fn frames(&self, _: Site) -> Vec<Frame> {
+            Vec::new()
+        }
+
+        fn lines(&self) -> Vec<(String, Vec<u32>)> {
+            Vec::new()
+        }
+    }
+
+    let lines = (1..).zip(events).filter(|(_, event)| event.2 == 0x80).map(|(line, _)| line);
+    let run = record_with(events, &Roles(lines.collect()));
+    describe(&run.recording)
+        .iter()
+        .map(|line| line.replace(" (thread 1)", "").trim().into())
+        .collect()
+}
+
+#[test]
+fn bookkeeping_leaves_only_its_order_behind() {
+    let (fork, write) = ((0, Spawn, 1, 0), (1, Write, 0x10, 8));
+    let (release, acquire) = ((1, Update(Release), 0x80, 8), (0, Load(Acquire), 0x80, 8));
+    let (read, other) = ((0, Read, 0x10, 8), |thread| (thread, Write, 0x20, 8));
+    let after_write = |events: &[_]| with_bookkeeping(events)[2..].join(", ");
+
+    assert_eq!(after_write(&[fork, write, release, acquire, read]), "main Join io, main Read 0x10");
+    assert_eq!(
+        after_write(&[fork, write, release, other(1), acquire, read, other(0)]),
+        "io Notify main, io Write 0x20, main Read 0x10, main Write 0x20"
+    );
+    // Neither a join nor a notification would leave the two other writes unordered.
+    assert_eq!(
+        after_write(&[fork, write, release, other(1), other(0), acquire, read]),
+        "io Store sync:edge.1, io Write 0x20, main Write 0x20, main Load sync:edge.1, main Read 0x10"
+    );
+}
+
+#[test]
+fn the_last_drop_orders_only_if_its_destructor_has_an_event() {
+    let drop = |thread| (thread, Update(Release), 0x80, 8);
+    let start =
+        [(0, Spawn, 1, 0), (1, Write, 0x10, 8), drop(1), drop(0), (0, Fence(Acquire), 0, 0)];
+    let (free, read) = ((0, Free, 0x80, 16), (0, Read, 0x10, 8));
+    let after_write = |end: [_; 2]| with_bookkeeping(&[&start[..], &end].concat())[2..].join(", ");
+    assert_eq!(after_write([read, free]), "main Join io, main Read 0x10");
+    assert_eq!(after_write([free, read]), "main Read 0x10");
 }

@@ -66,7 +66,7 @@ impl Logger {
     }
 
     #[cold]
-    pub fn record(&mut self, Event { thread, op, effect, quiet }: Event) {
+    pub fn record(&mut self, Event { thread, op, effect, quiet, .. }: Event) {
         use OpKind::*;
         let matters = match op.kind {
             Acquired(_) | Unlock | Spawn | Join | Notify | Wake => true,

@@ -188,7 +188,7 @@ impl Current {
     #[inline(always)]
     pub fn record(self, op: Op, effect: Effect, quiet: bool) {
         with(|execution| {
-            execution.run.record(Event { thread: execution.running, op, effect, quiet });
+            execution.run.record(Event { effect, quiet, ..Event::new(execution.running, op) });
         });
     }
 
@@ -196,7 +196,7 @@ impl Current {
     #[inline(always)]
     pub fn record_access(self, op: Op, effect: Effect, read: u64, written: Option<u64>) {
         with(|execution| {
-            execution.run.record(Event { thread: execution.running, op, effect, quiet: false });
+            execution.run.record(Event { effect, ..Event::new(execution.running, op) });
             execution.run.note_values(read, written);
         });
     }

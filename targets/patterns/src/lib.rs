@@ -4,6 +4,7 @@
 
 mod aba_stack;
 mod atomicity;
+mod bookkeeping;
 mod contains_all;
 mod figure_1;
 mod figure_2;

@@ -4,6 +4,7 @@
 mod cache;
 mod code;
 mod dwarf;
+mod globals;
 mod image;
 mod origin;
 mod roles;
@@ -15,12 +16,13 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, OnceLock};
 
-use racefuzz::symbols::{Frame, Site, SiteInfo, Symbols};
+use racefuzz::symbols::{Frame, Global, Site, SiteInfo, Symbols};
 use rustc_hash::FxHashMap;
 
 use self::cache::Cache;
 use self::code::Code;
 use self::dwarf::Dwarf;
+use self::globals::Globals;
 use self::image::Image;
 use self::survey::Survey;
 
@@ -88,6 +90,7 @@ pub struct DebugInfo {
     /// The survey's table again. Predictors look up every event of a trace.
     index: OnceLock<FxHashMap<Site, SiteInfo>>,
     lines: OnceLock<Vec<(String, Vec<u32>)>>,
+    globals: OnceLock<Globals>,
 }
 
 impl DebugInfo {
@@ -113,6 +116,7 @@ impl DebugInfo {
                 survey,
                 index: OnceLock::new(),
                 lines: OnceLock::new(),
+                globals: OnceLock::new(),
             })
         })
     }
@@ -167,6 +171,10 @@ impl Symbols for DebugInfo {
             })
         };
         self.lines.get_or_init(collect).clone()
+    }
+
+    fn global(&self, address: u64) -> Option<Global> {
+        self.globals.get_or_init(|| Globals::read(self.parsed().borrow_owner())).at(address)
     }
 }
 

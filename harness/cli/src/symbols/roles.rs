@@ -40,7 +40,7 @@ pub fn role(scopes: &[Scope<'_>]) -> Role {
         let outward = &scopes[depth..];
         return match scope.kind {
             Kind::Helper | Kind::Atomic => continue,
-            Kind::Arc if !is_atomic => continue,
+            Kind::Arc if !is_atomic && !is_private(outward) => continue,
             Kind::Fixed(role) => role,
             Kind::Lock(_) if is_sealed(outward) => Role::Bookkeeping,
             Kind::Lock(fast_paths) if is_atomic => lock_role(fast_paths, scope, &outward[1..]),
@@ -197,6 +197,7 @@ mod tests {
         let packet = "drop<std::thread::lifecycle::Packet<()>, Global>";
         let drop_packet = ("std/src/thread/lifecycle.rs", packet);
         assert_eq!(atomic(&[(ARC, packet), USER]), Role::Bookkeeping);
+        assert_eq!(plain(&[VEC, (ARC, packet), USER]), Role::Bookkeeping);
         assert_eq!(atomic(&[(ARC, "clone<u8, Global>"), LIBTEST]), Role::Bookkeeping);
         assert_eq!(atomic(&[(ARC, "drop<u8, Global>"), drop_packet]), Role::RefCount);
         assert_eq!(atomic(&[(ARC, "upgrade<u8, Global>"), USER]), Role::Ordinary);

@@ -200,7 +200,7 @@ impl Runtime {
         if HOT.is_recording() {
             let place = Place { statement: self.sites.statement(frame), state: 0 };
             let op = place.op(access.kind, address, size);
-            let event = Event { thread: self.current, op, effect, quiet: !step };
+            let event = Event { effect, quiet: !step, ..Event::new(self.current, op) };
             match self.sites.role(frame) {
                 Role::RefCount | Role::Signal => self.now.run.record_incidental(event),
                 _ => self.now.run.record(event),

@@ -56,7 +56,10 @@ fn attend(frame: &Frame, kind: OpKind, address: usize, size: usize) {
         suspend();
     }
     check_live(frame, kind, address, size);
-    with(|runtime| runtime.now.run.record(Event { quiet, ..Event::new(runtime.current, op) }));
+    with(|runtime| {
+        let bookkeeping = runtime.now.run.is_tracing() && runtime.sites.is_in_bookkeeping(frame);
+        runtime.now.run.record(Event { quiet, bookkeeping, ..Event::new(runtime.current, op) });
+    });
 }
 
 macro_rules! export_accesses {

@@ -223,6 +223,9 @@ fn conclude(end: End) -> Outcome {
     let outcome = with(|runtime| {
         let mut outcome = runtime.now.run.conclude(end, runtime.process.output.kept());
         outcome.side_effects = runtime.process.side_effects;
+        if let Some(trace) = &mut outcome.trace {
+            trace.load_address = runtime.sites.base as u64;
+        }
         // An idle worker must not hold a port or a lock that a replay needs.
         runtime.process.release();
         outcome

@@ -88,7 +88,9 @@ impl<'a> Results<'a> {
                         merged.len() - 1
                     });
                     let known = &mut merged[place];
-                    known.analyses.push(analysis.name());
+                    if !known.analyses.contains(&analysis.name()) {
+                        known.analyses.push(analysis.name());
+                    }
                     if certainty(finding.worth) > certainty(known.finding.worth) {
                         known.finding = finding;
                     }

@@ -127,13 +127,17 @@ impl Object {
     /// Notes an operation for which the thread has had its turn.
     pub fn record(self, kind: OpKind, effect: Effect) {
         with(|runtime| {
-            runtime.now.run.record(Event { effect, ..Event::new(runtime.current, self.op(kind)) });
+            let event = Event::new(runtime.current, self.op(kind));
+            runtime.now.run.record(Event { effect, bookkeeping: kind.is_atomic(), ..event });
         });
     }
 
     /// Notes an operation that orders others, but is no step.
     pub fn record_quietly(self, kind: OpKind) {
-        with(|runtime| runtime.now.run.record(Event::quiet(runtime.current, self.op(kind))));
+        with(|runtime| {
+            let event = Event::quiet(runtime.current, self.op(kind));
+            runtime.now.run.record(Event { bookkeeping: kind.is_atomic(), ..event });
+        });
     }
 
     /// Notes that a count in the object has changed, so that a loop which does that is no spin.
