@@ -15,7 +15,7 @@ fn compare(name: &str) {
     let (bench, source) = (Bench::new(), format!("differential/{name}.c"));
     let [plain, report] = ["plain", "report.json"].map(|file| bench.path(file));
     let mut compile = Command::new("cc");
-    compile.args([&source, "-pthread", "-o", &plain]).current_dir(Bench::sources());
+    compile.args([&source, "-pthread", "-lstdc++", "-o", &plain]).current_dir(Bench::sources());
     let compiled = bench.conclude(&mut compile);
     assert!(compiled.status.success(), "{compiled}");
     let native = bench.conclude(Command::new(&plain).env("TMPDIR", bench.path("")));
@@ -42,6 +42,13 @@ macro_rules! programs {
 }
 
 programs! {
+    pthread_c11
+    pthread_endings
+    pthread_guards
+    pthread_locks
+    pthread_mutexes
+    pthread_threads
+    pthread_waits
     scheduling
 }
 
@@ -52,6 +59,35 @@ fn every_program_is_compared() {
         let program = file.strip_suffix(".c");
         assert!(program.is_none_or(|name| PROGRAMS.contains(&name)), "{file} has no test");
     }
+}
+
+/// The symbol that a line of the runtime's source replaces or exports, if any.
+fn defined_symbol(line: &str) -> Option<&str> {
+    let line = line.trim();
+    let routed = line.strip_prefix("replace!(@route ");
+    let entry = routed.or((line.contains(" => ") && line.ends_with(';')).then_some(line))?;
+    let symbol =
+        entry.trim_start_matches('"').split(|c: char| !c.is_alphanumeric() && c != '_').next()?;
+    (!["", "stub", "replace"].contains(&symbol)).then_some(symbol)
+}
+
+#[test]
+fn every_replaced_function_of_threads_is_called() {
+    let assembly = |name: &&str| {
+        let mut compile = Command::new("cc");
+        compile.args(["-S", "-o", "-", &format!("differential/{name}.c")]);
+        String::from_utf8(compile.current_dir(Bench::sources()).output().unwrap().stdout).unwrap()
+    };
+    let assembly: String =
+        PROGRAMS.iter().filter(|it| it.starts_with("pthread")).map(assembly).collect();
+    let hooks =
+        Bench::sources().join("../../harness/runtime/src/hooks/pthread").read_dir().unwrap();
+    let source: String =
+        hooks.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect();
+    let symbols: Vec<_> = source.lines().filter_map(defined_symbol).collect();
+    assert!(symbols.len() > 80, "{symbols:?}");
+    let is_called = |symbol: &&str| assembly.contains(&format!("call\t{symbol}@"));
+    assert_eq!(Vec::from_iter(symbols.into_iter().filter(|it| !is_called(it))), [""; 0]);
 }
 
 #[test]

@@ -13,6 +13,7 @@ mod figures;
 mod interrupt;
 mod mishaps;
 mod options;
+mod pthread;
 mod real_bugs;
 mod recordings;
 mod replay;

@@ -60,8 +60,6 @@ pub struct Fiber {
     pub blind_spin: BlindSpin,
     /// To be run when it ends, the last first.
     pub destructors: Vec<Destructor>,
-    /// Its value for each pthread key.
-    pub specifics: Vec<usize>,
     /// What its start routine returned.
     pub result: usize,
     pub detached: bool,
@@ -86,7 +84,6 @@ impl Fiber {
             is_listening: false,
             blind_spin: BlindSpin::default(),
             destructors: Vec::new(),
-            specifics: Vec::new(),
             result: 0,
             detached: false,
             posix: PosixState::default(),

@@ -1,5 +1,7 @@
 /* What the conformance programs in C share. */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #undef NDEBUG
 #include <assert.h>
 #include <errno.h>

@@ -9,7 +9,7 @@ use racefuzz::run::Panic;
 use racefuzz::symbols::Statement;
 
 use super::exceptions;
-use super::pthread::destroy_thread_locals;
+use super::pthread::{carry_over_keys, destroy_thread_locals};
 use crate::state::{Mode, with};
 use crate::step::{Place, abandon, crash};
 use crate::stub::Frame;
@@ -58,7 +58,9 @@ unsafe extern "C" fn __libc_start_main(
     unsafe { libc::setvbuf(stdout, std::ptr::null_mut(), libc::_IONBF, 0) };
     // SAFETY: these are the program's arguments.
     let arguments = unsafe { snapshot::copy_to_heap(arguments as _) } as usize;
+    let set_keys = carry_over_keys();
     server::serve(move || {
+        set_keys();
         start(main_then_exit, arguments, finalise_executable as *const () as usize)
     })
 }

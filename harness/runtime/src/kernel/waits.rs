@@ -99,6 +99,11 @@ impl Process {
             || self.children.are_alive()
     }
 
+    /// Whether a process that the run has started is alive.
+    pub fn has_children(&self) -> bool {
+        self.children.are_alive()
+    }
+
     /// Whether another process could end a wait. If not, a wait without end is a deadlock.
     pub fn is_open_to_outside(&self) -> bool {
         self.listens_outside

@@ -3,8 +3,9 @@
 use std::cell::Cell;
 
 use racefuzz::engine::{OpKind, Ordering};
+use racefuzz::trace::Effect;
 
-use super::operation::Object;
+use super::operation::{self, Object};
 use crate::step::wait;
 use crate::stub::Frame;
 
@@ -14,10 +15,12 @@ struct Barrier {
     arrived: Cell<u32>,
     _round: u32,
     count: u32,
+    shared: u32,
 }
 
 extern "C" fn arrive(frame: &Frame, barrier: &Barrier) -> isize {
     let object = Object::new(frame, barrier);
+    object.check_private(barrier.shared != 0);
     object.step(OpKind::Update(Ordering::AcqRel));
     object.changed(1);
     barrier.arrived.update(|arrived| arrived + 1);
@@ -31,6 +34,18 @@ extern "C" fn arrive(frame: &Frame, barrier: &Barrier) -> isize {
     libc::PTHREAD_BARRIER_SERIAL_THREAD as isize
 }
 
+/// As in glibc, this waits for the threads that have arrived to leave, which may be for ever.
+extern "C" fn destroy(frame: &Frame, barrier: &Barrier) -> usize {
+    let (object, look) = (Object::new(frame, barrier), OpKind::Load(Ordering::Acquire));
+    object.await_turn(look);
+    object.record(look, Effect::None);
+    if barrier.arrived.get() > 0 {
+        wait(object.place, object.op(OpKind::Wait), object.reason(), None);
+    }
+    operation::destroy(frame, barrier)
+}
+
 replace! {
+    pthread_barrier_destroy => destroy;
     pthread_barrier_wait => arrive;
 }

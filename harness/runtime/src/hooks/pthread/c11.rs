@@ -36,6 +36,8 @@ translate! {
     mtx_lock(lock: &Mutex) => mutex::lock;
     mtx_trylock(lock: &Mutex) => mutex::try_lock;
     mtx_timedlock(lock: &Mutex, time: &timespec) => mutex::timed_lock;
+    mtx_destroy(lock: &Mutex) => mutex::destroy;
+    cnd_destroy(signal: &Condvar) => condvar::destroy;
     mtx_unlock(lock: &Mutex) => mutex::unlock;
     cnd_wait(signal: &Condvar, lock: &Mutex) => condvar::wait;
     cnd_timedwait(signal: &Condvar, lock: &Mutex, time: &timespec) => condvar::timed_wait;
@@ -44,13 +46,15 @@ translate! {
     thrd_create(out: &Cell<usize>, start: Start, argument: usize) => create;
     thrd_join(handle: usize, out: Option<&Cell<c_int>>) => join;
     thrd_detach(handle: usize) => thread::detach;
-    tss_create(out: &mut u32, destroy: Option<unsafe extern "C" fn(usize)>) => keys::create;
-    tss_set(key: u32, value: usize) => keys::set;
 }
 
-replace! {
-    tss_get => keys::get;
-    tss_delete => keys::delete;
+// A key may be made before the program is under control, and its destructor must be known.
+export! {
+    "tss_create" => create_key;
+}
+
+extern "C" fn create_key(frame: &Frame, out: &mut u32, destroy: Option<keys::Destructor>) -> usize {
+    status(keys::create(frame, out, destroy))
 }
 
 fn create(frame: &Frame, out: &Cell<usize>, start: Start, argument: usize) -> usize {

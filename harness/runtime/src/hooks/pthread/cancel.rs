@@ -21,7 +21,9 @@ const CANCELLED: usize = usize::MAX;
 #[derive(Clone, Copy, Default)]
 pub struct Cancellation {
     is_requested: bool,
-    pub is_disabled: bool,
+    is_disabled: bool,
+    /// Whether it is ending already, so that no request has any effect.
+    pub is_exiting: bool,
     is_asynchronous: bool,
     /// Whether it waits at a cancellation point. A request that ends the wait clears this.
     is_waiting: bool,
@@ -29,7 +31,7 @@ pub struct Cancellation {
 
 impl Cancellation {
     fn is_due(&self) -> bool {
-        self.is_requested && !self.is_disabled
+        self.is_requested && !self.is_disabled && !self.is_exiting
     }
 }
 
@@ -99,6 +101,13 @@ pub fn cancel_if_asynchronous(place: Place) {
     if own(|own| own.is_asynchronous) {
         test(place);
     }
+}
+
+/// Sets whether the running thread can be cancelled anywhere, and gives the old setting.
+pub fn set_asynchronous(place: Place, is_asynchronous: bool) -> bool {
+    let was = own(|own| std::mem::replace(&mut own.is_asynchronous, is_asynchronous));
+    cancel_if_asynchronous(place);
+    was
 }
 
 extern "C" fn request(frame: &Frame, handle: usize) -> usize {

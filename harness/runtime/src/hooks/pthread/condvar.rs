@@ -8,6 +8,7 @@ use super::cancel::{self, Waited};
 use super::mutex::Mutex;
 use super::operation::{Object, Patience};
 use crate::state::with;
+use crate::step::block;
 use crate::stub::Frame;
 
 /// A `pthread_cond_t`.
@@ -15,11 +16,21 @@ use crate::stub::Frame;
 pub struct Condvar([u32; 12]);
 
 impl Condvar {
+    const SHARED: u32 = 1;
+    const MONOTONIC: u32 = 2;
+
+    fn is(&self, flag: u32) -> bool {
+        // The flags are in the first of these words from glibc 2.41 on, and in the second before.
+        (self.0[7] | self.0[9]) & flag != 0
+    }
+
     fn clock(&self) -> clockid_t {
-        // The flag is in the first of these words from glibc 2.41 on, and in the second before.
-        const MONOTONIC: u32 = 2;
-        let is_monotonic = (self.0[7] | self.0[9]) & MONOTONIC != 0;
-        if is_monotonic { libc::CLOCK_MONOTONIC } else { libc::CLOCK_REALTIME }
+        if self.is(Self::MONOTONIC) { libc::CLOCK_MONOTONIC } else { libc::CLOCK_REALTIME }
+    }
+
+    /// What a thread waits on until it can destroy this.
+    fn destruction(&self, call: Object) -> Object {
+        call.beside(&self.0[1])
     }
 }
 
@@ -40,16 +51,23 @@ fn wait_for(frame: &Frame, condvar: &Condvar, mutex: &Mutex, patience: Patience)
     };
     let object = Object::new(frame, condvar);
     let (lock, op) = (object.beside(mutex), object.op(OpKind::Wait));
+    object.check_private(condvar.is(Condvar::SHARED));
     signalling_step(object, OpKind::Wait);
     if let error @ 1.. = mutex.unlock(lock, || lock.record_quietly(OpKind::Unlock)) {
         return error;
     }
+    mutex.waiters.update(|count| count + 1);
     let is_spurious = with(|runtime| runtime.now.run.wakes_spuriously((runtime.current, op)));
     let waited = match is_spurious {
         true => Waited::Woken,
         false => cancel::wait(object.place, op, object.reason(), deadline),
     };
-    match (mutex.lock(lock, Patience::Endless), waited) {
+    if with(|runtime| std::mem::take(&mut runtime.fiber().posix.holds_up_destruction)) {
+        condvar.destruction(object).wake(usize::MAX);
+    }
+    let status = mutex.lock(lock, Patience::Endless);
+    mutex.waiters.update(|count| count.saturating_sub(1));
+    match (status, waited) {
         (_, Waited::Cancelled) => cancel::act(object.place),
         (0, Waited::TimedOut) => TIMED_OUT,
         (status, _) => status,
@@ -82,11 +100,25 @@ extern "C" fn clock_wait(
 pub extern "C" fn notify<const COUNT: usize>(frame: &Frame, condvar: *const Condvar) -> usize {
     let object = Object::new(frame, condvar);
     signalling_step(object, OpKind::Wake);
+    // SAFETY: the caller vouches for the condition variable, and its memory has not been freed.
+    object.check_private(unsafe { &*condvar }.is(Condvar::SHARED));
     object.wake(COUNT);
     0
 }
 
+/// As in glibc, this waits until no thread waits on the condition variable, which may be for ever.
+pub extern "C" fn destroy(frame: &Frame, condvar: &Condvar) -> usize {
+    let object = Object::new(frame, condvar);
+    object.step(OpKind::Wake);
+    while let Some(waiter) = object.waiters().pop() {
+        with(|runtime| runtime.now.fibers[waiter.index()].posix.holds_up_destruction = true);
+        block(object.place, object.op(OpKind::Wait), condvar.destruction(object).reason(), None);
+    }
+    0
+}
+
 replace! {
+    pthread_cond_destroy => destroy;
     pthread_cond_wait => wait;
     pthread_cond_timedwait => timed_wait;
     pthread_cond_clockwait => clock_wait;

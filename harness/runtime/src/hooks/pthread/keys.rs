@@ -1,24 +1,50 @@
-//! Thread-local destructors, and thread-specific keys.
+//! Thread-local destructors, and those of thread-specific keys.
+//!
+//! Keys and their values stay libc's, whose table and thread descriptors are part of the snapshot.
+//! But libc runs destructors only as a real thread ends, so they are noted here as keys are made.
+
+use std::ffi::c_void;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::state::{Mode, with};
 use crate::stub::Frame;
 use crate::sys::Original;
 
-/// How often key destructors that set keys again are repeated, as POSIX has it.
+/// `PTHREAD_DESTRUCTOR_ITERATIONS` and `PTHREAD_KEYS_MAX`.
 const DESTRUCTOR_ROUNDS: usize = 4;
+const MAX_KEYS: usize = 1024;
 
-/// Keys below this are libc's own, made before `main`.
-const FIRST_KEY: u32 = 1024;
+pub type Destructor = unsafe extern "C" fn(usize);
 
-/// Returns from a hook with what the original `symbol` does, unless `condition` holds.
-macro_rules! original_unless {
-    ($condition:expr, $symbol:literal, $args:expr) => {
-        if !$condition {
-            static ORIGINAL: Original = Original::named($symbol);
-            // SAFETY: these are the caller's own arguments.
-            return unsafe { ORIGINAL.call($args) };
-        }
+/// The destructor, or 0, of each key that was made outside a fiber, as by a shared library's
+/// constructor. That may be before this library's own has run.
+static EARLY: [AtomicUsize; MAX_KEYS] = [const { AtomicUsize::new(0) }; MAX_KEYS];
+
+/// One more than the highest of those keys.
+static EARLY_KEYS: AtomicUsize = AtomicUsize::new(0);
+
+/// Takes over the keys that constructors have made on the real main thread. The result gives their
+/// values to the thread that calls it, which is to be the main fiber.
+pub fn carry_over_keys() -> impl Fn() {
+    let count = EARLY_KEYS.load(Relaxed);
+    // SAFETY: each is 0 or the address of a destructor.
+    let destructor = |it: &AtomicUsize| unsafe {
+        std::mem::transmute::<usize, Option<Destructor>>(it.load(Relaxed))
     };
+    with(|runtime| runtime.now.keys = EARLY[..count].iter().map(destructor).collect());
+    // The main fiber's stack is restored for each run, so nothing on it may own memory.
+    let values: &[_] = Vec::from_iter((0..count).map(value_of)).leak();
+    move || values.iter().enumerate().for_each(|(key, &value)| set_value(key, value))
+}
+
+fn value_of(key: usize) -> usize {
+    // SAFETY: glibc answers null for a key that is not in use.
+    unsafe { libc::pthread_getspecific(key as u32) as usize }
+}
+
+fn set_value(key: usize, value: usize) {
+    // SAFETY: glibc refuses a key that is not in use.
+    unsafe { libc::pthread_setspecific(key as u32, value as *const c_void) };
 }
 
 /// Destroys the running thread's `thread_local` objects. `exit` does that too.
@@ -31,89 +57,61 @@ pub fn destroy_thread_locals() {
 
 /// Runs all the destructors of the running thread, which is ending.
 pub fn run_destructors() {
+    destroy_thread_locals();
     for _ in 0..DESTRUCTOR_ROUNDS {
-        destroy_thread_locals();
-        for key in 0..with(|runtime| runtime.fiber().specifics.len()) {
-            let due = with(|runtime| {
-                let destroy = runtime.now.keys[key]?;
-                let value = std::mem::take(&mut runtime.fiber().specifics[key]);
-                (value != 0).then_some((destroy, value))
-            });
-            if let Some((destroy, value)) = due {
+        let mut has_run_any = false;
+        for key in 0..with(|runtime| runtime.now.keys.len()) {
+            let value @ 1.. = value_of(key) else { continue };
+            set_value(key, 0);
+            if let Some(destroy) = with(|runtime| runtime.now.keys[key]) {
+                has_run_any = true;
                 // SAFETY: the program registered this call.
                 unsafe { destroy(value) };
             }
+        }
+        if !has_run_any {
+            break;
         }
     }
 }
 
 extern "C" fn at_thread_exit(
     _: &Frame,
-    destroy: unsafe extern "C" fn(usize),
+    destroy: Destructor,
     object: usize,
     library: usize,
 ) -> usize {
-    original_unless!(
-        Mode::in_fiber(),
-        c"__cxa_thread_atexit_impl",
-        [destroy as usize, object, library]
-    );
+    static ORIGINAL: Original = Original::named(c"__cxa_thread_atexit_impl");
+    if !Mode::in_fiber() {
+        // SAFETY: these are the caller's own arguments.
+        return unsafe { ORIGINAL.call([destroy as usize, object, library]) };
+    }
     with(|runtime| runtime.fiber().destructors.push((destroy, object)));
     0
 }
 
-pub extern "C" fn create(
-    _: &Frame,
-    out: &mut u32,
-    destroy: Option<unsafe extern "C" fn(usize)>,
-) -> usize {
-    original_unless!(
-        Mode::in_fiber(),
-        c"pthread_key_create",
-        [&raw mut *out as usize, destroy.map_or(0, |f| f as usize)]
-    );
-    *out = with(|runtime| {
-        runtime.now.keys.push(destroy);
-        FIRST_KEY + runtime.now.keys.len() as u32 - 1
-    });
-    0
-}
-
-/// Which of the run's keys `key` is, if any.
-fn own_key(key: u32) -> Option<usize> {
-    let index = key.checked_sub(FIRST_KEY)? as usize;
-    (Mode::now() != Mode::Passive && index < with(|runtime| runtime.now.keys.len()))
-        .then_some(index)
-}
-
-pub extern "C" fn delete(_: &Frame, key: u32) -> usize {
-    let index = own_key(key);
-    original_unless!(index.is_some(), c"pthread_key_delete", [key as usize]);
-    with(|runtime| index.map(|index| runtime.now.keys[index].take()));
-    0
-}
-
-pub extern "C" fn get(_: &Frame, key: u32) -> usize {
-    let index = own_key(key);
-    original_unless!(index.is_some(), c"pthread_getspecific", [key as usize]);
-    with(|runtime| runtime.fiber().specifics.get(index?).copied()).unwrap_or(0)
-}
-
-pub extern "C" fn set(_: &Frame, key: u32, value: usize) -> usize {
-    let index = own_key(key);
-    original_unless!(index.is_some(), c"pthread_setspecific", [key as usize, value]);
-    with(|runtime| {
-        let (keys, specifics) = (runtime.now.keys.len(), &mut runtime.fiber().specifics);
-        specifics.resize(keys, 0);
-        index.map(|index| specifics[index] = value)
-    });
+pub extern "C" fn create(_: &Frame, out: &mut u32, destroy: Option<Destructor>) -> usize {
+    static ORIGINAL: Original = Original::named(c"pthread_key_create");
+    let address = destroy.map_or(0, |destroy| destroy as usize);
+    // SAFETY: these are the caller's own arguments.
+    if let error @ 1.. = unsafe { ORIGINAL.call([&raw mut *out as usize, address]) } as u32 {
+        return error as usize;
+    }
+    let key = *out as usize;
+    if Mode::in_fiber() {
+        with(|runtime| {
+            let keys = &mut runtime.now.keys;
+            keys.resize(keys.len().max(key + 1), None);
+            keys[key] = destroy;
+        });
+    } else {
+        EARLY[key].store(address, Relaxed);
+        EARLY_KEYS.fetch_max(key + 1, Relaxed);
+    }
     0
 }
 
 export! {
     "pthread_key_create" => create;
-    "pthread_key_delete" => delete;
-    "pthread_getspecific" => get;
-    "pthread_setspecific" => set;
     "__cxa_thread_atexit_impl" => at_thread_exit;
 }

@@ -21,7 +21,7 @@ mod thread;
 mod unwind;
 
 pub use self::cancel::{cancel_if_asynchronous, cancellable_wait, test as cancel_if_due};
-pub use self::keys::destroy_thread_locals;
+pub use self::keys::{carry_over_keys, destroy_thread_locals};
 pub use self::operation::Object;
 pub use self::thread::new_thread;
 
@@ -35,6 +35,8 @@ pub struct PosixState {
     cleanups: Vec<unwind::Cleanup>,
     /// The `pthread_once` controls whose routines it is in, the innermost last.
     initialising: Vec<usize>,
+    /// Whether another thread waits for it to leave a condition variable, to destroy that.
+    holds_up_destruction: bool,
     /// The robust mutexes that it holds.
     robust: Vec<usize>,
     /// The streams that it has locked, each as often as it has.

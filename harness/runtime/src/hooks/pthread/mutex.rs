@@ -1,4 +1,4 @@
-//! Mutexes of every kind. Priority protocols mean nothing here, and are ignored.
+//! Mutexes of every kind. Inheriting a priority changes only which mistakes are errors.
 
 use std::cell::Cell;
 use std::ffi::c_int;
@@ -7,15 +7,21 @@ use libc::{clockid_t, pthread_mutexattr_t, timespec};
 use racefuzz::engine::OpKind;
 use racefuzz::symbols::LockMode::Exclusive;
 
-use super::operation::{Object, Patience, owner_id};
-use super::{BUSY, DEADLOCK};
+use super::operation::{self, Object, Patience, is_supported, owner_id};
+use super::{BUSY, DEADLOCK, INVALID};
 use crate::hooks::plain::access;
 use crate::state::with;
+use crate::step::{Place, refuse};
 use crate::stub::Frame;
 
-/// In [`Mutex::kind`]: the bits of the type, and the flag of a robust mutex.
+/// In [`Mutex::kind`]: the bits of the type, and the flags.
 const TYPE: c_int = 3;
 const ROBUST: c_int = 16;
+const INHERITS_PRIORITY: c_int = 32;
+const SHARED: c_int = 128;
+
+/// The kind of a mutex that has been destroyed.
+const DESTROYED: c_int = -1;
 
 /// Values of [`Mutex::word`] besides 0.
 const LOCKED: u32 = 1;
@@ -33,8 +39,9 @@ pub struct Mutex {
     /// How often the owner of a recursive mutex has locked it.
     depth: Cell<u32>,
     owner: Cell<u32>,
-    _users: u32,
-    kind: c_int,
+    /// How many threads wait on a condition variable with it.
+    pub waiters: Cell<u32>,
+    kind: Cell<c_int>,
     /// What the death of an owner has done to a robust mutex.
     health: Cell<u32>,
     _list: [usize; 2],
@@ -46,7 +53,12 @@ unsafe extern "C" {
 
 impl Mutex {
     fn is_robust(&self) -> bool {
-        self.kind & ROBUST != 0
+        self.kind.get() & ROBUST != 0
+    }
+
+    /// Whether the kernel would know its owner, so that glibc checks that whatever the type.
+    fn has_kernel_owner(&self) -> bool {
+        self.kind.get() & (ROBUST | INHERITS_PRIORITY) != 0
     }
 
     fn is_own(&self) -> bool {
@@ -56,12 +68,17 @@ impl Mutex {
     pub fn lock(&self, object: Object, patience: Patience) -> usize {
         let request = patience.request(Exclusive);
         object.check_live(request);
-        match self.kind & TYPE {
+        if self.kind.get() == DESTROYED {
+            return INVALID;
+        }
+        object.check_private(self.kind.get() & SHARED != 0);
+        let minds_relocking = patience != Patience::None || self.has_kernel_owner();
+        match self.kind.get() & TYPE {
             libc::PTHREAD_MUTEX_RECURSIVE if self.is_own() => {
                 self.depth.update(|depth| depth + 1);
                 return 0;
             }
-            libc::PTHREAD_MUTEX_ERRORCHECK if self.is_own() && patience != Patience::None => {
+            libc::PTHREAD_MUTEX_ERRORCHECK if self.is_own() && minds_relocking => {
                 return DEADLOCK;
             }
             _ if patience == Patience::Endless => object.pass_gate(self.word.get() != 0),
@@ -89,14 +106,18 @@ impl Mutex {
     /// Undoes one `lock`. If that frees the mutex, `announce` is called first.
     pub fn unlock(&self, object: Object, announce: impl FnOnce()) -> usize {
         object.check_live(OpKind::Unlock);
-        let kind = self.kind & TYPE;
+        if self.kind.get() == DESTROYED {
+            return INVALID;
+        }
+        let kind = self.kind.get() & TYPE;
         let checks = matches!(kind, libc::PTHREAD_MUTEX_RECURSIVE | libc::PTHREAD_MUTEX_ERRORCHECK);
-        if (checks || self.is_robust()) && !self.is_own() {
+        if (checks || self.has_kernel_owner()) && !self.is_own() {
             return libc::EPERM as usize;
         }
         if self.depth.get() > 1 {
             self.depth.update(|depth| depth - 1);
-            return 0;
+            let is_inconsistent = self.health.get() == INCONSISTENT;
+            return if is_inconsistent { libc::ENOTRECOVERABLE as usize } else { 0 };
         }
         announce();
         if self.is_robust() {
@@ -136,25 +157,43 @@ unsafe extern "C" fn initialise(
     mutex: *mut Mutex,
     attributes: Option<&pthread_mutexattr_t>,
 ) -> usize {
-    let (mut kind, mut robustness) = (0, 0);
+    let [mut kind, mut robustness, mut protocol, mut sharing] = [0; 4];
     access(frame, OpKind::Write, mutex as usize, size_of::<Mutex>());
-    // SAFETY: the caller vouches for the attributes, and gave this place for the mutex.
-    unsafe {
-        if let Some(attributes) = attributes {
+    if let Some(attributes) = attributes {
+        // SAFETY: the caller vouches for the attributes.
+        unsafe {
             pthread_mutexattr_gettype(attributes, &mut kind);
             libc::pthread_mutexattr_getrobust(attributes, &mut robustness);
+            libc::pthread_mutexattr_getprotocol(attributes, &mut protocol);
+            libc::pthread_mutexattr_getpshared(attributes, &mut sharing);
         }
-        let robust = if robustness == libc::PTHREAD_MUTEX_ROBUST { ROBUST } else { 0 };
-        mutex.write(Mutex { kind: kind | robust, ..Mutex::default() });
     }
+    let is_robust = robustness == libc::PTHREAD_MUTEX_ROBUST;
+    match protocol {
+        libc::PTHREAD_PRIO_PROTECT if is_robust => return libc::ENOTSUP as usize,
+        libc::PTHREAD_PRIO_PROTECT => {
+            let what = "makes a mutex with `PTHREAD_PRIO_PROTECT`, whose priority ceiling cannot be controlled";
+            refuse(Place::of(frame).statement, what.into());
+        }
+        libc::PTHREAD_PRIO_INHERIT => kind |= INHERITS_PRIORITY,
+        _ => {}
+    }
+    kind |= if is_robust { ROBUST } else { 0 };
+    kind |= if sharing == libc::PTHREAD_PROCESS_SHARED { SHARED } else { 0 };
+    // SAFETY: the caller gave this place for the mutex.
+    unsafe { mutex.write(Mutex { kind: kind.into(), ..Mutex::default() }) };
     0
 }
 
-extern "C" fn destroy(frame: &Frame, mutex: &Mutex) -> usize {
-    if mutex.word.get() != 0 {
+pub extern "C" fn destroy(frame: &Frame, mutex: &Mutex) -> usize {
+    // The write counts even if the mutex is in use. Few programs look at the error, and the thread
+    // that holds the mutex goes on to unlock it after whatever follows.
+    operation::destroy(frame, mutex);
+    if !mutex.is_robust() && (mutex.word.get() != 0 || mutex.waiters.get() != 0) {
         return BUSY;
     }
-    access(frame, OpKind::Write, &raw const *mutex as usize, size_of::<Mutex>());
+    with(|runtime| runtime.fiber().posix.robust.retain(|&held| held != &raw const *mutex as usize));
+    mutex.kind.set(DESTROYED);
     0
 }
 
@@ -171,7 +210,13 @@ pub extern "C" fn timed_lock(frame: &Frame, mutex: &Mutex, time: &timespec) -> u
 }
 
 extern "C" fn clock_lock(frame: &Frame, mutex: &Mutex, clock: clockid_t, time: &timespec) -> usize {
-    mutex.lock(Object::new(frame, mutex), Patience::until(clock, time))
+    if !is_supported(clock) {
+        return INVALID;
+    }
+    // The kernel times a wait that passes priorities on, and takes no time before 1970.
+    let is_refused = mutex.kind.get() & INHERITS_PRIORITY != 0 && time.tv_sec < 0;
+    let patience = if is_refused { Patience::Invalid } else { Patience::until(clock, time) };
+    mutex.lock(Object::new(frame, mutex), patience)
 }
 
 pub extern "C" fn unlock(frame: &Frame, mutex: &Mutex) -> usize {
@@ -180,8 +225,8 @@ pub extern "C" fn unlock(frame: &Frame, mutex: &Mutex) -> usize {
 }
 
 extern "C" fn make_consistent(_: &Frame, mutex: &Mutex) -> usize {
-    if mutex.health.get() != INCONSISTENT {
-        return super::INVALID;
+    if mutex.health.get() != INCONSISTENT || mutex.word.get() == 0 {
+        return INVALID;
     }
     mutex.health.set(0);
     0

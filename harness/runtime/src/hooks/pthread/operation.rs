@@ -1,7 +1,7 @@
 //! The few operations that every primitive is made of.
 
 use libc::{clockid_t, timespec};
-use racefuzz::engine::{Nanos, Op, OpKind, Reason};
+use racefuzz::engine::{Nanos, Op, OpKind, Reason, Thread, ThreadId};
 use racefuzz::symbols::{LockMode, Statement};
 use racefuzz::trace::{Effect, Event};
 
@@ -9,9 +9,10 @@ use super::{BUSY, INVALID, TIMED_OUT};
 use crate::fiber::suspend;
 use crate::heap;
 use crate::hooks::atomic::offer;
+use crate::hooks::plain::access;
 use crate::kernel::deadline_at;
 use crate::state::with;
-use crate::step::{Place, report_freed, wait};
+use crate::step::{Place, refuse, report_freed, wait};
 use crate::stub::Frame;
 
 /// How much of an object its operations are taken to touch. None is smaller.
@@ -22,15 +23,19 @@ pub const WORD: usize = 4;
 pub enum Patience {
     None,
     Until(Nanos),
-    /// Its time or clock is not valid, which is an error only if it has to wait.
+    /// Its time is not valid. A mutex minds that only if it has to wait.
     Invalid,
     Endless,
 }
 
+/// Whether glibc can time a wait by `clock`.
+pub fn is_supported(clock: clockid_t) -> bool {
+    matches!(clock, libc::CLOCK_REALTIME | libc::CLOCK_MONOTONIC)
+}
+
 impl Patience {
     pub fn until(clock: clockid_t, time: &timespec) -> Self {
-        let is_valid = matches!(clock, libc::CLOCK_REALTIME | libc::CLOCK_MONOTONIC)
-            && (0..1_000_000_000).contains(&time.tv_nsec);
+        let is_valid = is_supported(clock) && (0..1_000_000_000).contains(&time.tv_nsec);
         if is_valid { Self::Until(deadline_at(clock, time)) } else { Self::Invalid }
     }
 
@@ -89,6 +94,25 @@ impl Object {
         if heap::is_freed(self.address, WORD) {
             report_freed(self.op(kind));
         }
+    }
+
+    /// Ends the run if the object `is_shared` between processes, and another may be using it. That
+    /// process would run glibc's code on it, which knows nothing of the waiters here.
+    pub fn check_private(self, is_shared: bool) {
+        if is_shared && with(|runtime| runtime.process.has_children()) {
+            let what = "uses a process-shared lock, condition variable, barrier or semaphore while a \
+                        child process lives, which cannot be controlled";
+            refuse(self.place.statement, what.into());
+        }
+    }
+
+    /// The threads that wait on it.
+    pub fn waiters(self) -> Vec<ThreadId> {
+        with(|runtime| {
+            let threads = (0..).map(ThreadId).zip(runtime.now.run.engine.threads());
+            let waits = |it: &Thread| it.block.is_some_and(|block| block.reason == self.reason());
+            threads.filter(|(_, thread)| waits(thread)).map(|(id, _)| id).collect()
+        })
     }
 
     /// Stops until it is the running thread's turn to do an operation of `kind`.
@@ -178,6 +202,13 @@ impl Object {
             runtime.now.run.notify(runtime.current, self.reason(), count, self.place.statement);
         });
     }
+}
+
+/// Destroys an object that needs nothing done for that. It counts as a plain write, so that any use
+/// which does not come before is a data race.
+pub extern "C" fn destroy<T>(frame: &Frame, object: *const T) -> usize {
+    access(frame, OpKind::Write, object as usize, size_of::<T>());
+    0
 }
 
 /// The running thread as the owner of a lock. It is never 0.

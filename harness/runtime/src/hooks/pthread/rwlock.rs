@@ -6,8 +6,8 @@ use libc::{clockid_t, timespec};
 use racefuzz::engine::OpKind;
 use racefuzz::symbols::LockMode::{Exclusive, Shared};
 
-use super::DEADLOCK;
-use super::operation::{Object, Patience, owner_id};
+use super::operation::{Object, Patience, destroy, owner_id};
+use super::{DEADLOCK, INVALID};
 use crate::stub::Frame;
 
 /// `PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP`, the only kind that changes anything.
@@ -24,7 +24,8 @@ struct RwLock {
     readers: Cell<u32>,
     waiting_writers: Cell<u32>,
     writer: Cell<u32>,
-    _unused_too: [u32; 5],
+    shared: u32,
+    _unused_too: [u32; 4],
     kind: u32,
 }
 
@@ -37,6 +38,10 @@ impl RwLock {
     fn lock(&self, frame: &Frame, writes: bool, patience: Patience) -> usize {
         let mode = if writes { Exclusive } else { Shared };
         let (object, request) = (Object::new(frame, self), patience.request(mode));
+        if patience == Patience::Invalid {
+            return INVALID;
+        }
+        object.check_private(self.shared != 0);
         if self.writer.get() == owner_id() && patience != Patience::None {
             return DEADLOCK;
         }
@@ -102,6 +107,7 @@ extern "C" fn unlock(frame: &Frame, lock: &RwLock) -> usize {
 }
 
 replace! {
+    pthread_rwlock_destroy => destroy::<RwLock>;
     pthread_rwlock_rdlock => lock::<READ>;
     pthread_rwlock_wrlock => lock::<WRITE>;
     pthread_rwlock_tryrdlock => try_lock::<READ>;

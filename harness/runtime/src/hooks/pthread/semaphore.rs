@@ -7,13 +7,18 @@ use libc::{clockid_t, timespec};
 use racefuzz::engine::{OpKind, Ordering};
 use racefuzz::trace::Effect;
 
-use super::operation::{Object, Patience};
-use super::{BUSY, TIMED_OUT, cancel};
+use super::operation::{Object, Patience, destroy};
+use super::{BUSY, INVALID, TIMED_OUT, cancel};
 use crate::kernel::listening;
 use crate::stub::Frame;
 
 /// The start of a `sem_t`.
-type Count = Cell<c_int>;
+#[repr(C)]
+struct Semaphore {
+    count: Cell<c_int>,
+    _waiters: u32,
+    shared: u32,
+}
 
 const TAKE: OpKind = OpKind::Update(Ordering::Acquire);
 
@@ -25,13 +30,23 @@ fn fail(error: usize) -> isize {
     -1
 }
 
-fn take(frame: &Frame, count: &Count, patience: Patience) -> isize {
-    let object = Object::new(frame, count);
+/// A call that has to wait can be cancelled, even if it is otherwise no cancellation point.
+fn take(
+    frame: &Frame,
+    semaphore: &Semaphore,
+    patience: Patience,
+    is_cancellation_point: bool,
+) -> isize {
+    let object = Object::new(frame, semaphore);
+    if patience == Patience::Invalid {
+        return fail(INVALID);
+    }
     object.await_turn(TAKE);
-    if patience != Patience::None {
+    object.check_private(semaphore.shared != 0);
+    if is_cancellation_point {
         cancel::test(object.place);
     }
-    if count.get() > 0 {
+    if semaphore.count.get() > 0 {
         object.record(TAKE, Effect::Changed);
     } else {
         object.record(OpKind::Update(Ordering::Relaxed), Effect::None);
@@ -39,7 +54,7 @@ fn take(frame: &Frame, count: &Count, patience: Patience) -> isize {
             Ok(deadline) => deadline,
             Err(error) => return fail(error),
         };
-        while count.get() == 0 {
+        while semaphore.count.get() == 0 {
             let op = object.op(OpKind::Wait);
             if !listening(|| cancel::cancellable_wait(object.place, op, object.reason(), deadline))
             {
@@ -47,48 +62,58 @@ fn take(frame: &Frame, count: &Count, patience: Patience) -> isize {
             }
             object.check_live(TAKE);
         }
-        object.record_quietly(TAKE);
+        object.record_quietly(OpKind::Load(Ordering::Acquire));
+        object.record_quietly(OpKind::Update(Ordering::Relaxed));
     }
-    count.update(|count| count - 1);
+    semaphore.count.update(|count| count - 1);
     object.changed(-1);
     0
 }
 
-extern "C" fn wait(frame: &Frame, count: &Count) -> isize {
-    take(frame, count, Patience::Endless)
+extern "C" fn wait(frame: &Frame, semaphore: &Semaphore) -> isize {
+    take(frame, semaphore, Patience::Endless, true)
 }
 
-extern "C" fn try_wait(frame: &Frame, count: &Count) -> isize {
-    take(frame, count, Patience::None)
+extern "C" fn try_wait(frame: &Frame, semaphore: &Semaphore) -> isize {
+    take(frame, semaphore, Patience::None, false)
 }
 
-extern "C" fn timed_wait(frame: &Frame, count: &Count, time: &timespec) -> isize {
-    clock_wait(frame, count, libc::CLOCK_REALTIME, time)
+extern "C" fn timed_wait(frame: &Frame, semaphore: &Semaphore, time: &timespec) -> isize {
+    take(frame, semaphore, Patience::until(libc::CLOCK_REALTIME, time), true)
 }
 
-extern "C" fn clock_wait(frame: &Frame, count: &Count, clock: clockid_t, time: &timespec) -> isize {
-    take(frame, count, Patience::until(clock, time))
+extern "C" fn clock_wait(
+    frame: &Frame,
+    semaphore: &Semaphore,
+    clock: clockid_t,
+    time: &timespec,
+) -> isize {
+    take(frame, semaphore, Patience::until(clock, time), false)
 }
 
-extern "C" fn post(frame: &Frame, count: &Count) -> isize {
-    let object = Object::new(frame, count);
+extern "C" fn post(frame: &Frame, semaphore: &Semaphore) -> isize {
+    let object = Object::new(frame, semaphore);
     object.step(OpKind::Update(Ordering::Release));
-    let Some(raised) = count.get().checked_add(1) else { return fail(libc::EOVERFLOW as usize) };
-    count.set(raised);
+    object.check_private(semaphore.shared != 0);
+    let Some(raised) = semaphore.count.get().checked_add(1) else {
+        return fail(libc::EOVERFLOW as usize);
+    };
+    semaphore.count.set(raised);
     object.changed(1);
     object.wake(1);
     0
 }
 
-extern "C" fn value(frame: &Frame, count: &Count, out: &Cell<c_int>) -> usize {
-    let (object, kind) = (Object::new(frame, count), OpKind::Load(Ordering::Acquire));
+extern "C" fn value(frame: &Frame, semaphore: &Semaphore, out: &Cell<c_int>) -> usize {
+    let (object, kind) = (Object::new(frame, semaphore), OpKind::Load(Ordering::Acquire));
     object.await_turn(kind);
     object.record(kind, Effect::None);
-    out.set(count.get());
+    out.set(semaphore.count.get());
     0
 }
 
 replace! {
+    sem_destroy => destroy::<Semaphore>;
     sem_wait => wait;
     sem_trywait => try_wait;
     sem_timedwait => timed_wait;

@@ -6,7 +6,7 @@ use racefuzz::engine::OpKind;
 use racefuzz::symbols::LockMode::Exclusive;
 
 use super::BUSY;
-use super::operation::Object;
+use super::operation::{Object, destroy};
 use crate::stub::Frame;
 
 /// What glibc keeps in a free spin lock on x86-64.
@@ -39,6 +39,7 @@ extern "C" fn unlock(frame: &Frame, word: &Cell<i32>) -> usize {
 }
 
 replace! {
+    pthread_spin_destroy => destroy::<i32>;
     pthread_spin_lock => lock;
     pthread_spin_trylock => try_lock;
     pthread_spin_unlock => unlock;

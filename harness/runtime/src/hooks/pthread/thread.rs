@@ -8,8 +8,8 @@ use racefuzz::engine::{OpKind, Reason, ThreadId};
 use racefuzz::symbols::Statement;
 use racefuzz::trace::Event;
 
-use super::operation::Patience;
-use super::{DEADLOCK, INVALID, TIMED_OUT, cancel, keys, mutex};
+use super::operation::{Patience, is_supported};
+use super::{BUSY, DEADLOCK, INVALID, TIMED_OUT, cancel, keys, mutex};
 use crate::fiber::{Context, Fiber};
 use crate::hooks::process::exit_normally;
 use crate::layout::RUN_HEAP;
@@ -101,6 +101,17 @@ impl Runtime {
     }
 }
 
+/// Whether a thread with these `attributes` would keep others from running, or need a privilege.
+fn asks_for_real_time(attributes: &libc::pthread_attr_t) -> bool {
+    let (mut inheritance, mut policy) = (0, 0);
+    // SAFETY: these only read the attributes.
+    unsafe {
+        libc::pthread_attr_getinheritsched(attributes, &mut inheritance);
+        libc::pthread_attr_getschedpolicy(attributes, &mut policy);
+    }
+    inheritance == libc::PTHREAD_EXPLICIT_SCHED && policy != libc::SCHED_OTHER
+}
+
 pub unsafe extern "C" fn create(
     frame: &Frame,
     out: *mut usize,
@@ -123,6 +134,11 @@ pub unsafe extern "C" fn create(
             libc::pthread_attr_getstacksize(attributes, &mut request.stack_size);
             pthread_attr_getdetachstate(attributes, &mut detach_state);
         }
+    }
+    // SAFETY: as above.
+    if unsafe { attributes.as_ref() }.is_some_and(asks_for_real_time) {
+        let what = "starts a thread with a real-time scheduling policy, which cannot be controlled";
+        refuse(Place::of(frame).statement, what.into());
     }
     // Tests of a failure to spawn ask for absurd stacks.
     if request.stack_size >= RUN_HEAP.len() {
@@ -160,27 +176,30 @@ fn join_within(
 ) -> usize {
     let (current, found) = with(|runtime| (runtime.current, runtime.thread_of(handle)));
     let Some(thread) = found else { return libc::ESRCH as usize };
-    if thread == current {
-        return DEADLOCK;
-    }
-    if with(|runtime| runtime.now.fibers[thread.index()].detached) {
-        return INVALID;
-    }
     let place = Place::of(frame);
     if patience == Patience::None {
         // A thread that polls must let the other one get on.
         step(place, place.op(OpKind::Yield, thread.index(), 0));
         with(|runtime| runtime.now.run.note_look_at(thread));
     }
+    let has_ended = with(|runtime| runtime.now.run.engine.thread(thread).finished);
+    if patience == Patience::None && !has_ended {
+        return BUSY;
+    }
+    if with(|runtime| runtime.now.fibers[thread.index()].detached) {
+        return INVALID;
+    }
+    if thread == current {
+        return DEADLOCK;
+    }
     let op = place.op(OpKind::Join, thread.index(), 0);
-    if with(|runtime| runtime.now.run.engine.thread(thread).finished) {
+    if has_ended {
         offer_explicitly(place, op);
     } else {
-        let wait = |deadline| cancel::cancellable_wait(place, op, Reason::Thread(thread), deadline);
-        match patience.deadline().map(wait) {
-            Ok(true) => {}
-            Ok(false) => return TIMED_OUT,
-            Err(error) => return error,
+        // glibc takes a time that is not valid for one that never comes.
+        let deadline = patience.deadline().unwrap_or(None);
+        if !cancel::cancellable_wait(place, op, Reason::Thread(thread), deadline) {
+            return TIMED_OUT;
         }
     }
     let result = with(|runtime| {
@@ -218,6 +237,9 @@ extern "C" fn clock_join(
     clock: clockid_t,
     time: Option<&timespec>,
 ) -> usize {
+    if !is_supported(clock) {
+        return INVALID;
+    }
     join_within(
         frame,
         handle,
@@ -227,8 +249,14 @@ extern "C" fn clock_join(
 }
 
 pub extern "C" fn detach(_: &Frame, handle: usize) -> usize {
-    let found = with(|runtime| runtime.thread_of(handle).map(|thread| runtime.detach(thread)));
-    found.map_or(libc::ESRCH as usize, |()| 0)
+    with(|runtime| match runtime.thread_of(handle) {
+        None => libc::ESRCH as usize,
+        Some(thread) if runtime.now.fibers[thread.index()].detached => INVALID,
+        Some(thread) => {
+            runtime.detach(thread);
+            0
+        }
+    })
 }
 
 export! {

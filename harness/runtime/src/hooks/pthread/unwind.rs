@@ -8,6 +8,7 @@
 use std::arch::{asm, naked_asm};
 use std::ffi::{c_int, c_void};
 
+use super::cancel::set_asynchronous;
 use super::thread::finish;
 use crate::layout::same_slot;
 use crate::state::with;
@@ -21,6 +22,8 @@ pub struct Cleanup {
     jump_buffer: usize,
     /// The stack pointer of the function that has pushed it.
     stack_pointer: usize,
+    /// Whether pushing it made cancellation deferred, which popping it must undo.
+    was_asynchronous: bool,
 }
 
 /// An `_Unwind_Exception`.
@@ -47,7 +50,7 @@ pub fn unwind(place: Place, result: usize) -> ! {
 
     with(|runtime| {
         runtime.fiber().result = result;
-        runtime.fiber().posix.cancellation.is_disabled = true;
+        runtime.fiber().posix.cancellation.is_exiting = true;
     });
     // SAFETY: the place is that of the call which the running thread is in.
     let registers = unsafe { Registers::at(place.state) };
@@ -139,14 +142,17 @@ extern "C" fn unwind_next(frame: &Frame) -> usize {
     unwind(Place::of(frame), with(|runtime| runtime.fiber().result))
 }
 
-extern "C" fn push_cleanup(frame: &Frame, jump_buffer: usize) -> usize {
-    let cleanup = Cleanup { jump_buffer, stack_pointer: frame.stack_pointer() };
+extern "C" fn push_cleanup<const DEFERS: bool>(frame: &Frame, jump_buffer: usize) -> usize {
+    let was_asynchronous = DEFERS && set_asynchronous(Place::of(frame), false);
+    let cleanup = Cleanup { jump_buffer, stack_pointer: frame.stack_pointer(), was_asynchronous };
     with(|runtime| runtime.fiber().posix.cleanups.push(cleanup));
     0
 }
 
-extern "C" fn pop_cleanup(_: &Frame) -> usize {
-    with(|runtime| runtime.fiber().posix.cleanups.pop());
+extern "C" fn pop_cleanup(frame: &Frame) -> usize {
+    if with(|runtime| runtime.fiber().posix.cleanups.pop()).is_some_and(|it| it.was_asynchronous) {
+        set_asynchronous(Place::of(frame), true);
+    }
     0
 }
 
@@ -154,8 +160,8 @@ replace! {
     pthread_exit => exit;
     thrd_exit => exit;
     __pthread_unwind_next => unwind_next;
-    __pthread_register_cancel => push_cleanup;
-    __pthread_register_cancel_defer => push_cleanup;
+    __pthread_register_cancel => push_cleanup::<false>;
+    __pthread_register_cancel_defer => push_cleanup::<true>;
     __pthread_unregister_cancel => pop_cleanup;
     __pthread_unregister_cancel_restore => pop_cleanup;
 }
