@@ -116,6 +116,43 @@ pub struct SiteInfo {
     pub role: Role,
 }
 
+/// What reaching a site shows of the program, apart from the access that it makes there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Marker {
+    /// A known executor is given an async task, or polls one.
+    Executor,
+    /// The site is in the body of an `async` function or block.
+    AsyncBody,
+    /// It is also at that body's start, where a read of one byte is that of the future's state.
+    AsyncStart,
+    /// A known generator, which is seeded anew for each process, gives a random number.
+    RandomNumber,
+    /// `std` asks the system for the keys of its hashers.
+    HashKeys,
+    /// Those keys are used. They show, unless a [`Self::HashTable`] is the caller.
+    Hashing,
+    /// The site is in code that keeps its hashes to itself.
+    HashTable,
+    /// That code also keeps the order of the entries to itself, or has the same in every process.
+    HiddenOrder,
+    /// An iterator over a table reads the control bytes of its first 16 buckets.
+    FirstBuckets,
+    /// It reads those of later ones.
+    LaterBuckets,
+    /// The atomic is inside one of `std`'s channels, barriers or reference counts.
+    Primitive,
+    /// `std`'s `Condvar` reads its counter, as a wait begins.
+    CondvarWait,
+    /// `thread::park` takes its token, if that is there.
+    Park,
+    /// A `compare_exchange_weak`.
+    WeakExchange,
+    /// `catch_unwind` has caught a panic.
+    Catch,
+    /// The site is in `resume_unwind`.
+    Resume,
+}
+
 /// One function, perhaps inlined, at a site.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Frame {

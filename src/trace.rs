@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{Op, ThreadId};
+use crate::engine::{Op, OpKind, ThreadId};
 
 /// What an atomic access did to its object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,6 +41,14 @@ impl Event {
     /// An operation at which it cannot.
     pub fn quiet(thread: ThreadId, op: Op) -> Self {
         Self { quiet: true, ..Self::new(thread, op) }
+    }
+
+    /// The operation as it turned out: a compare-and-swap that failed is a load.
+    pub fn as_done(&self) -> Op {
+        match (self.op.kind, self.effect) {
+            (OpKind::Update(order), Effect::None) => Op { kind: OpKind::Load(order), ..self.op },
+            _ => self.op,
+        }
     }
 }
 

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::plan::Plan;
 use crate::run::Outcome;
-use crate::symbols::{Site, SiteInfo};
+use crate::symbols::{Marker, Site, SiteInfo};
 
 /// The variable that tells the runtime to take control, with the control socket as its standard
 /// input. Without it the runtime stays passive.
@@ -41,6 +41,8 @@ pub struct Setup {
     pub libtest: bool,
     /// Every site of which more is known than the default.
     pub sites: Vec<(Site, SiteInfo)>,
+    /// Every site that has a marker, in ascending order.
+    pub markers: Vec<(Site, Marker)>,
     /// The path of a folder that is this worker's alone, and is emptied between runs.
     pub temporary_dir: Vec<u8>,
     /// Whether runs may connect to hosts that do not [stay on this machine](stays_on_this_machine).

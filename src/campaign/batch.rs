@@ -1,6 +1,6 @@
 //! Consecutive runs of a campaign, on their way through an executor.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::planner::Aim;
 use super::{Executor, ExecutorError};
@@ -31,6 +31,9 @@ pub struct Executed {
     pub(super) aims: Vec<Option<Aim>>,
     /// An error is about the first run.
     pub(super) outcomes: Result<Vec<Outcome>, ExecutorError>,
+    /// How long the executor was waited for, and whether that wait was given up.
+    pub(super) waited: Duration,
+    pub(super) is_late: bool,
     /// One for each outcome with a trace, if traces are predicted from.
     pub(super) analyses: Vec<Analysis>,
 }
@@ -39,7 +42,13 @@ impl Batch<'_> {
     /// Makes the runs, or as many as `deadline` allows, and predicts from their traces.
     pub fn execute(self, executor: &mut dyn Executor, deadline: Option<Instant>) -> Executed {
         let Self { start, jobs, aims, symbols, predictor } = self;
-        let outcomes = executor.execute(&jobs, deadline);
+        let started = Instant::now();
+        let (outcomes, is_late) = match executor.execute(&jobs, deadline) {
+            Err(ExecutorError::Late(earlier)) if !earlier.is_empty() => (Ok(earlier), true),
+            late @ Err(ExecutorError::Late(_)) => (late, true),
+            outcomes => (outcomes, false),
+        };
+        let waited = started.elapsed();
         let analyse = |(outcome, run): (&Outcome, u64)| {
             let is_late = predictor == Predictor::Auto && run >= AUTO_WITNESS_RUNS;
             let predictor = if is_late { Predictor::Hybrid } else { predictor };
@@ -47,7 +56,7 @@ impl Batch<'_> {
             Some(predict::analyse_with(predictor, trace, &outcome.threads, symbols?))
         };
         let analyses = outcomes.iter().flatten().zip(start..).filter_map(analyse).collect();
-        Executed { start, jobs, aims, outcomes, analyses }
+        Executed { start, jobs, aims, outcomes, waited, is_late, analyses }
     }
 }
 

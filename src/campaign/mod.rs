@@ -22,6 +22,7 @@ mod repetition;
 mod search;
 mod settings;
 mod tally;
+mod unsearched;
 mod witnesses;
 
 use std::time::Instant;
@@ -45,6 +46,9 @@ pub enum ExecutorError {
     /// The first run that was asked for has no outcome, for this reason. Others can still be made.
     #[error("{0}")]
     Lost(String),
+    /// The time ran out while runs were unanswered. These outcomes came before.
+    #[error("the time ran out in the middle of a run; give it more")]
+    Late(Vec<Outcome>),
     /// The test must not be run, for this reason.
     #[error("{0}")]
     Barred(String),

@@ -138,7 +138,8 @@ impl<'a> Planner<'a> {
             }
             Search::Directed => self.follow_witness().or_else(|| self.race_fuzzer()),
             Search::Random | Search::Pos => {
-                observe = false;
+                // Only an observed run shows whether the test has async tasks.
+                observe = self.planned == 1;
                 None
             }
             Search::Pct | Search::Urw => {

@@ -18,10 +18,10 @@ use super::regressions::Trial;
 use super::repetition::Sample;
 use super::settings::{Search, Settings, Target, backstop};
 use super::tally::Tally;
-use super::{Executor, ExecutorError};
+use super::{Executor, ExecutorError, unsearched};
 use crate::plan::Seed;
 use crate::report::{Kind, Status, TestReport};
-use crate::run::End;
+use crate::run::{End, Unsearched};
 use crate::wire::Job;
 
 /// A batch has at most this many runs, and about this much work.
@@ -178,6 +178,8 @@ impl<'a> Campaign<'a> {
     /// Takes a batch back. The runs that it has not made are handed out again. `executor` confirms
     /// findings.
     pub fn take_in(&mut self, mut batch: Executed, executor: &mut dyn Executor) {
+        // A batch that waits for an earlier one may never be learned from, so this comes first.
+        self.tally.count_wait(batch.waited, batch.is_late);
         let made = batch.runs();
         let next = batch.start + made as u64;
         let place = self.waiting.partition_point(|&(number, ..)| number < next);
@@ -206,8 +208,8 @@ impl<'a> Campaign<'a> {
             self.trials.push(trial);
         }
         let mut outcomes = match batch.outcomes {
-            Err(ExecutorError::Lost(cause)) => {
-                self.tally.count_lost(cause);
+            Err(loss @ (ExecutorError::Lost(_) | ExecutorError::Late(_))) => {
+                self.tally.count_lost(loss);
                 self.coverage.count(None);
                 self.planner.lose(batch.aims.first().copied().flatten());
                 self.go_on();
@@ -318,6 +320,8 @@ impl<'a> Campaign<'a> {
         let result =
             result.and_then(|()| self.check_whether_it_ever_passes(executor, backstop(deadline)));
         let result = result.and_then(|()| self.check_whether_it_repeats(executor));
+        let result = result.and_then(|()| self.try_spurious_events(executor));
+        let unsearched = unsearched::terms(&self.tally.unsearched, &self.findings.places);
         let candidates = self.planner.fates.report(&self.findings.places);
         let circumstances = Circumstances {
             early_timeouts: self.settings.world.early_timeouts,
@@ -329,6 +333,7 @@ impl<'a> Campaign<'a> {
             result.is_ok() && (self.settings.keep_going || self.findings.errors() == 0);
         let sweep = self.planner.sweep.as_ref().filter(|_| has_account);
         let mut report = self.tally.report(self.target, self.findings, result);
+        report.unsearched = if has_account { unsearched } else { Vec::new() };
         report.exploration = sweep.map(|it| it.summarise(&circumstances));
         if self.settings.search == Search::Verify {
             exhaustive::judge(&mut report, &circumstances);
@@ -340,10 +345,22 @@ impl<'a> Campaign<'a> {
 
     /// Confirms what was left open in the hope of further runs.
     fn settle(&mut self, executor: &mut dyn Executor) -> Result<(), ExecutorError> {
-        if !self.tally.is_inconclusive() {
+        if !self.tally.is_mostly_cut_short() {
             self.findings.settle_conditions(executor, self.tally.runs)?;
         }
         self.findings.settle(executor, self.tally.runs)
+    }
+
+    /// Checks that the spurious events which a verdict has left out would have changed nothing.
+    fn try_spurious_events(&mut self, executor: &mut dyn Executor) -> Result<(), ExecutorError> {
+        let decides = self.settings.search == Search::Verify && self.findings.errors() == 0;
+        let explorer = self.planner.sweep.as_ref().map(|sweep| &sweep.explorer);
+        if let Some(explorer) = explorer.filter(|it| decides && it.is_done())
+            && let Some(at) = explorer.spurious.first_not_retried(executor)?
+        {
+            self.tally.unsearched.insert(Unsearched::Spurious, at);
+        }
+        Ok(())
     }
 
     /// A finding has been replayed, and so needs no such check, unless it may come of what earlier

@@ -16,7 +16,7 @@ use smallvec::SmallVec;
 use self::clock::Clock;
 pub use self::clock::Nanos;
 use self::gates::Gates;
-pub use self::op::{Op, OpKind, Ordering};
+pub use self::op::{Comparison, Op, OpKind, Ordering};
 pub use self::rng::{Rng, Stream};
 pub use self::spin::Laps;
 pub use self::thread::{Block, Lineage, Reason, Thread, ThreadId, ThreadKey};
@@ -143,6 +143,12 @@ impl Engine {
         let thread = &mut self.threads[id.index()];
         thread.pending = op;
         thread.spin.step(&op) || matches!(op.kind, OpKind::Yield | OpKind::Preempt)
+    }
+
+    /// Says what decides the compare-and-swap that `id` is about to announce, or that it is over.
+    #[inline]
+    pub fn set_comparison(&mut self, id: ThreadId, comparison: Option<Comparison>) {
+        self.threads[id.index()].comparison = comparison;
     }
 
     /// Makes the request that `id` has just announced wait at a gate: the thread can run only

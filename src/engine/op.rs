@@ -180,6 +180,17 @@ impl Op {
     }
 }
 
+/// What decides whether a pending compare-and-swap writes.
+#[derive(Clone, Copy, Debug)]
+pub struct Comparison {
+    /// The value that it replaces.
+    pub expected: u128,
+    /// Its ordering if it finds another.
+    pub failure: Ordering,
+    /// Gives the value that the operation's object has now.
+    pub read: fn(&Op) -> u128,
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::spin::Spin;
-use super::{Nanos, Op};
+use super::{Comparison, Nanos, Op, OpKind};
 
 /// A thread's number within one run, in order of creation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -95,6 +95,8 @@ pub struct Thread {
     pub lineage: Lineage,
     /// What it does when it next runs. While it runs, what it did last.
     pub pending: Op,
+    /// Present while that is a compare-and-swap.
+    pub comparison: Option<Comparison>,
     /// Why it cannot run.
     pub block: Option<Block>,
     /// Whether its last wait ended at the deadline.
@@ -118,6 +120,7 @@ impl Thread {
         Self {
             lineage,
             pending,
+            comparison: None,
             block: None,
             timed_out: false,
             finished: false,
@@ -127,6 +130,19 @@ impl Thread {
             children: 0,
             slot: None,
             spin: Spin::default(),
+        }
+    }
+
+    /// Its pending operation as it would turn out now: a compare-and-swap that would fail is a load.
+    pub fn imminent(&self) -> Op {
+        match self.comparison {
+            Some(Comparison { expected, failure, read })
+                if matches!(self.pending.kind, OpKind::Update(_))
+                    && read(&self.pending) != expected =>
+            {
+                Op { kind: OpKind::Load(failure), ..self.pending }
+            }
+            _ => self.pending,
         }
     }
 

@@ -34,13 +34,25 @@ pub struct Plan {
     pub world: World,
     /// Whether the run keeps a [log](crate::run::Log). That changes nothing else, and is in no seed.
     pub logged: bool,
+    /// In a [`Course`], the number of the wait or weak exchange that ends spuriously. Such a run
+    /// gives no finding, so this is in no seed either.
+    pub spurious: Option<u32>,
 }
 
 impl Plan {
     /// A run that forces nothing.
     pub fn undirected(random: u32, policy: Policy, world: World) -> Self {
         let (candidates, inputs) = (Vec::new(), Vec::new());
-        Self { random, policy, candidates, patience: 0, inputs, world, logged: false }
+        Self {
+            random,
+            policy,
+            candidates,
+            patience: 0,
+            inputs,
+            world,
+            logged: false,
+            spurious: None,
+        }
     }
 
     /// Every site at which a thread may be held.

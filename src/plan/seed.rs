@@ -244,6 +244,7 @@ impl FromStr for Seed {
         let inputs = if rest.is_empty() { Ok(Vec::new()) } else { postcard::from_bytes(rest) };
         let plan = Plan {
             logged: false,
+            spurious: None,
             inputs: inputs.map_err(|_| SeedError::Damaged)?,
             random: u32::from_le_bytes(body.random),
             policy: body.policy,

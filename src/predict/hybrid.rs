@@ -56,7 +56,7 @@ pub(super) fn promise(observed: &Observed<'_>, pair: &Pair) -> f32 {
     let ids = [pair.earlier, pair.later];
     let [a, b] = ids.map(|id| observed.event(id));
     let code = ids.map(|id| observed.suspicion(id)).into_iter().fold(1.0, f32::min);
-    if a.op.races_with(&b.op) {
+    if a.as_done().races_with(&b.as_done()) {
         return match pair.ordered_by {
             None if a.op.kind.is_volatile() || b.op.kind.is_volatile() => code,
             None => DATA_RACE,

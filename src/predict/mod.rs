@@ -130,7 +130,7 @@ impl Observed<'_> {
 
     /// Whether the pair is a data race if it can be made to meet.
     fn is_data_race(&self, pair: &conflicts::Pair) -> bool {
-        self.event(pair.earlier).op.races_with(&self.event(pair.later).op)
+        self.event(pair.earlier).as_done().races_with(&self.event(pair.later).as_done())
     }
 
     fn role(&self, id: EventId) -> Role {

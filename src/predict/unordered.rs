@@ -41,9 +41,9 @@ pub struct Weakness {
 pub(super) fn find(observed: &Observed<'_>) -> Vec<Unordered> {
     let mut distinct = FxHashSet::default();
     let is_new_race = |pair: &&Pair| {
-        let [a, b] = [pair.earlier, pair.later].map(|id| &observed.event(id).op);
+        let [a, b] = [pair.earlier, pair.later].map(|id| observed.event(id).as_done());
         pair.ordered_by.is_none()
-            && a.races_with(b)
+            && a.races_with(&b)
             && distinct.insert((a.statement, b.statement))
             && !is_acquired_by_itself(observed, pair)
             && !may_be_in_destructor(observed, pair)
@@ -53,8 +53,8 @@ pub(super) fn find(observed: &Observed<'_>) -> Vec<Unordered> {
         let [earlier, later] = [pair.earlier, pair.later].map(|id| observed.event(id));
         let between = &observed.events[pair.earlier as usize..pair.later as usize];
         Unordered {
-            earlier: (earlier.thread, earlier.op),
-            later: (later.thread, later.op),
+            earlier: (earlier.thread, earlier.as_done()),
+            later: (later.thread, later.as_done()),
             weaknesses: weaknesses(earlier, between, later),
         }
     };

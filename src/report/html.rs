@@ -131,7 +131,7 @@ impl Builder<'_> {
             status: test.status,
             verdict: test.verdict,
             reason: test.reason.as_deref().map(printable),
-            terms: test.terms().iter().map(|term| printable(term)).collect(),
+            terms: test.terms().map(|term| printable(term)).collect(),
             runs: test.runs,
             steps: test.steps,
             seconds: test.seconds,

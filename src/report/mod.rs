@@ -57,6 +57,10 @@ pub struct TestReport {
     /// What was covered, if the search was exhaustive and found nothing that ended it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exploration: Option<Exploration>,
+    /// The chance that decides what the test does and was not searched, each kind in words that
+    /// follow "the search".
+    #[serde(default)]
+    pub unsearched: Vec<String>,
     /// Executions of the search, observing ones included.
     pub runs: u64,
     /// Runs that hit a budget: neither findings nor passes.
@@ -93,15 +97,15 @@ pub struct CoveragePoint {
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Status {
-    /// No run showed a bug.
+    /// Every run came to an end, and none showed a bug.
     #[default]
     Clean,
     /// At least one did.
     Findings,
     /// There is nothing concurrent in it.
     Skipped,
-    /// Over half of the runs were cut short, the suite's time ran out before the first, or a test
-    /// that was to be verified could not be covered.
+    /// A run was cut short, the suite's time ran out before the first, or a test that was to be
+    /// verified could not be covered.
     Inconclusive,
     /// It could not be fuzzed.
     Error,

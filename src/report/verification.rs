@@ -46,8 +46,11 @@ pub struct Exploration {
 }
 
 impl TestReport {
-    /// The [terms](Exploration::terms) of its search, if that was exhaustive.
-    pub fn terms(&self) -> &[String] {
-        self.exploration.as_ref().map_or(&[], |exploration| &exploration.terms)
+    /// What its search covers and leaves out, in words that follow "the search". A term that is
+    /// the [reason](Self::reason) for its status is not repeated.
+    pub fn terms(&self) -> impl Iterator<Item = &String> {
+        let is_reason = |term: &String| self.reason.as_ref().is_some_and(|it| it.ends_with(term));
+        let covered = self.exploration.iter().flat_map(|exploration| &exploration.terms);
+        covered.chain(self.unsearched.iter().filter(move |term| !is_reason(term)))
     }
 }

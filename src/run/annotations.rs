@@ -124,8 +124,10 @@ impl Run {
     /// Whether a wait that may end for no reason does so. It never does while the program's state
     /// is compared with itself, since chance would keep a livelock from repeating.
     pub fn wakes_spuriously(&mut self, wait: Act) -> bool {
-        let wakes =
-            self.allows_spurious() && !self.is_probing() && self.engine.one_in(SPURIOUS_ONE_IN);
+        let wakes = match self.allows_spurious() {
+            true => !self.is_probing() && self.engine.one_in(SPURIOUS_ONE_IN),
+            false => self.is_planned_spurious(wait),
+        };
         if wakes {
             self.annotations.seen.spurious_wake_up = Some(wait);
         }

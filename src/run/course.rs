@@ -9,6 +9,8 @@ mod choices;
 mod history;
 mod loops;
 mod objects;
+mod robustness;
+mod spurious;
 mod survey;
 
 use rustc_hash::FxHashMap;
@@ -21,9 +23,12 @@ use self::loops::{Burst, Loops};
 use self::objects::SYSTEM;
 pub use self::objects::UNSEEN;
 pub(super) use self::objects::{CLOCK, ENTROPY, STATUS, end_of, read, write};
+use self::robustness::Robustness;
+use self::spurious::Spurious;
 use self::survey::{Origin, Survey};
+use super::Act;
 use crate::engine::{Engine, Op, OpKind, Reason, Thread, ThreadId, Threads};
-use crate::plan::{Course, Footprint, Touch};
+use crate::plan::{Course, Footprint, Plan, Touch};
 use crate::symbols::Site;
 use crate::trace::Event;
 
@@ -44,6 +49,8 @@ pub(super) struct Navigator {
     choices: Choices,
     survey: Survey,
     loops: Loops,
+    pub robustness: Robustness,
+    spurious: Spurious,
     turn: Option<Turn>,
     burst: Option<Burst>,
     is_drifting: bool,
@@ -56,14 +63,16 @@ pub(super) struct Navigator {
 }
 
 impl Navigator {
-    pub fn new(course: &Course, early_timeouts: bool) -> Self {
+    pub fn new(course: &Course, plan: &Plan) -> Self {
         Self {
             stops: course.stops.clone(),
             is_bounded: course.is_bounded,
-            early_timeouts,
+            early_timeouts: plan.world.early_timeouts,
             choices: Choices::new(&course.detours, &course.sleepers),
             survey: Survey::new(course.is_bounded),
             loops: Loops::new(course),
+            robustness: Robustness::default(),
+            spurious: Spurious::new(plan.spurious),
             turn: None,
             burst: None,
             is_drifting: true,
@@ -96,6 +105,15 @@ impl Navigator {
         if count < 2 { 0 } else { self.choices.value(count, schedule) }
     }
 
+    /// Whether this wait or weak exchange ends spuriously.
+    pub fn is_spurious(&mut self, act: Act) -> bool {
+        let is_spurious = self.spurious.occurs(act, &mut self.choices.chart);
+        if is_spurious {
+            self.choices.drop_detours();
+        }
+        is_spurious
+    }
+
     /// Notes an access of the running thread that no event stands for.
     pub fn touch(&mut self, touch: Touch) {
         self.access(touch, Class::Ordering, Site::NONE);
@@ -118,6 +136,7 @@ impl Navigator {
     /// Notes an operation that has been done, and whether that was in an atomic region.
     pub fn record(&mut self, engine: &Engine, event: Event, is_in_region: bool) {
         let Event { thread, op, .. } = event;
+        self.robustness.synchronise(event);
         match op.kind {
             OpKind::Spawn => {
                 if self.survey.running().is_none() {
@@ -159,6 +178,9 @@ impl Navigator {
     /// The thread that goes on. None if there is none to choose, and the run must drift.
     pub fn choose(&mut self, engine: &mut Engine, schedule: u64) -> Option<ThreadId> {
         if let Some(thread) = self.survey.running() {
+            if engine.thread(thread).is_free() && self.spurious.keeps_turn(thread) {
+                return Some(thread);
+            }
             self.loops.arrive(thread, engine.thread(thread), self.turn_number());
             if self.goes_on(engine, thread) {
                 return Some(thread);

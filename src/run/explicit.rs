@@ -49,9 +49,7 @@ impl Explicit {
     pub fn new(plan: &Plan, observe: bool, engine: &mut Engine) -> Option<Box<Self>> {
         let (follower, navigator) = match &plan.policy {
             Policy::Script(script) => (Some(Follower::new((**script).clone())), None),
-            Policy::Course(course) => {
-                (None, Some(Navigator::new(course, plan.world.early_timeouts)))
-            }
+            Policy::Course(course) => (None, Some(Navigator::new(course, plan))),
             _ if plan.logged => (None, None),
             _ => return None,
         };
@@ -291,8 +289,11 @@ impl Run {
         let first = (next, self.engine.thread(next).pending);
         for &other in self.engine.runnable().iter().filter(|&&other| other != next) {
             let second = (other, self.engine.thread(other).pending);
-            if first.1.races_with(&second.1) {
-                let steps = vec![first, second];
+            if !first.1.races_with(&second.1) {
+                continue;
+            }
+            let steps = Vec::from([next, other].map(|id| (id, self.engine.thread(id).imminent())));
+            if steps[0].1.races_with(&steps[1].1) {
                 let meeting = Meeting { candidate: 0, steps, simultaneous: true, forbidden: false };
                 self.director.report(meeting);
             }

@@ -20,6 +20,7 @@ pub mod symbolic;
 mod tests;
 mod time;
 mod turns;
+mod unsearched;
 mod waiting;
 
 use std::ops::Range;
@@ -37,6 +38,7 @@ use self::polling::Polling;
 use self::probe::Probe;
 pub use self::probe::{Machine, Outside, Scope};
 pub use self::turns::Next;
+pub use self::unsearched::Unsearched;
 pub use self::waiting::lock_cycle;
 use crate::engine::{Engine, Nanos, Op, OpKind, Reason, Rng, Stream, ThreadId, Threads};
 use crate::plan::{Plan, World};
@@ -78,6 +80,7 @@ pub struct Run {
     threads: Vec<ThreadInfo>,
     concurrent: bool,
     read_random: bool,
+    unsearched: Vec<(Unsearched, Statement)>,
     minor_steps: bool,
     favour: Favour,
     schedule: u64,
@@ -113,6 +116,7 @@ impl Run {
             threads: Vec::with_capacity(8),
             concurrent: false,
             read_random: false,
+            unsearched: Vec::new(),
             minor_steps: plan.random.is_multiple_of(MINOR_STEPS_ONE_IN),
             favour: Favour::Nobody,
             schedule: 0,
@@ -347,14 +351,6 @@ impl Run {
         self.probe.abandon();
     }
 
-    /// Random bytes, for the program to read.
-    pub fn read_random(&mut self, bytes: &mut [u8]) {
-        self.outside_input();
-        self.touch(course::write(course::ENTROPY));
-        self.read_random = true;
-        self.entropy.fill(bytes);
-    }
-
     /// What came of the run, given how it ended and what it printed.
     pub fn conclude(&mut self, end: End, output: &[u8]) -> Outcome {
         let (progress, meetings) = self.director.finish();
@@ -370,6 +366,7 @@ impl Run {
             schedule: self.schedule,
             concurrent: self.concurrent,
             read_random: self.read_random,
+            unsearched: std::mem::take(&mut self.unsearched),
             side_effects: false,
             progress,
             meetings: if detailed { meetings } else { Vec::new() },

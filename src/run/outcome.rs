@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Annotated, Chart, Log};
+use super::{Annotated, Chart, Log, Unsearched};
 use crate::engine::{Lineage, Op, ThreadId};
 use crate::strategy::{Meeting, Progress};
+use crate::symbols::Statement;
 use crate::trace::Trace;
 
 /// How [`End::Crash`] says that a stack has overflowed.
@@ -28,6 +29,9 @@ pub struct Outcome {
     pub concurrent: bool,
     /// Whether it read random bytes, so that another run might spawn one.
     pub read_random: bool,
+    /// The kinds of chance that had a say in it and that no search varies, each with the first
+    /// statement at which it did.
+    pub unsearched: Vec<(Unsearched, Statement)>,
     /// Whether it changed something that other processes see, such as a file or a fixed port, so
     /// that two runs at once could collide. Only the way in can tell.
     pub side_effects: bool,
@@ -123,6 +127,17 @@ pub struct Panic {
     pub at: Act,
     /// How much output there was by then. Its message, if one was printed, ends there.
     pub output_end: usize,
+    /// Whether `resume_unwind` began it, which passes an earlier panic on and calls no hook.
+    pub is_resumed: bool,
+    /// Whether the program caught it, and not its test harness or the start of its thread.
+    pub is_caught: bool,
+}
+
+impl Panic {
+    /// A panic that calls the hook, and that nothing has caught so far.
+    pub fn new(at: Act, output_end: usize) -> Self {
+        Self { at, output_end, is_resumed: false, is_caught: false }
+    }
 }
 
 /// A thread that gets nowhere.

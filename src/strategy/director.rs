@@ -91,6 +91,18 @@ fn site_bit(site: Site) -> u64 {
     1 << (site.0.wrapping_mul(0x9e37_79b9) >> 26)
 }
 
+/// Makes `steps`, at which their threads stand, what they would be if taken now. A plain read does
+/// not race with a compare-and-swap that fails.
+fn resolve_comparisons(engine: &Engine, steps: &mut [(ThreadId, Op)]) {
+    if let [first, second] = steps
+        && first.1.races_with(&second.1)
+    {
+        for (thread, op) in [first, second] {
+            *op = engine.thread(*thread).imminent();
+        }
+    }
+}
+
 impl Director {
     /// A director for the candidates of `plan`.
     pub fn new(plan: &Plan) -> Self {
@@ -146,6 +158,9 @@ impl Director {
                 }
                 if let Some(mut steps) = completed {
                     let last_group = steps.len() - met.len();
+                    if last_group == 0 {
+                        resolve_comparisons(engine, &mut steps);
+                    }
                     if reverse {
                         steps[last_group..].reverse();
                     }

@@ -15,7 +15,7 @@ fn warns(report: &Report, phrase: &str) -> bool {
 fn a_killed_worker_costs_its_run_only() {
     let with = |jobs| {
         let search = format!("killed_under_some --runs 80 --strategy random --jobs {jobs}");
-        let report = Project::workspace().fuzz(&search).report(Exit::Clean);
+        let report = Project::workspace().fuzz(&search).report(Exit::NotDone);
         assert!(warns(&report, "SIGKILL"), "{report:#?}");
         (report.tests[0].runs, report.tests[0].cut_short)
     };

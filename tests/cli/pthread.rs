@@ -34,6 +34,26 @@ fn a_waiter_on_a_global_condition_variable_hangs_the_exit() {
 }
 
 #[test]
+fn a_failed_exchange_races_with_a_write_and_not_with_a_read() {
+    let bench = Bench::new();
+    for (compiler, widths) in [("cc", &["8", "16", "32", "64", "128"][..]), ("c++", &["64"])] {
+        let program = bench.path(compiler);
+        bench.succeed(&[compiler, "failures/exchange.c", "-o", &program]);
+        for &width in widths {
+            let search = |how, which| {
+                bench.on(&format!("{how} --seed 1 --runs 40"), &[&program, width, which])
+            };
+            for how in ["exec", "verify"] {
+                assert_eq!(search(how, "fails").only_test(Exit::Clean).status, Status::Clean);
+            }
+            for which in ["succeeds", "overwritten"] {
+                finding(&search("exec", which).only_test(Exit::Found), Kind::DataRace);
+            }
+        }
+    }
+}
+
+#[test]
 fn keys_that_a_shared_librarys_constructor_makes_have_their_destructors() {
     let (bench, source) = (Bench::new(), "conformance/early_keys.c");
     let library = bench.path("libkeys.so");

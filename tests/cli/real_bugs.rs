@@ -1,4 +1,4 @@
-//! Bugs from published crates are found, and the releases that fixed them are verified.
+//! Bugs from published crates are found, and the releases that fixed them pass every schedule.
 
 mod stories;
 
@@ -11,7 +11,8 @@ use crate::support::{Exit, Project};
 const RUNS: u64 = 2000;
 
 /// Each of `symptoms` is a way in which the bug can show: a kind, and a file that has a part in it.
-fn check(name: &str, symptoms: &[(Kind, &str)]) {
+/// The fix is verified, unless it leaves room for the chance that `unsearched` names.
+fn check(name: &str, symptoms: &[(Kind, &str)], unsearched: Option<&str>) {
     let is_symptom = |finding: &Finding| {
         let is_in = |file| finding.sites.iter().any(|party| party.location.file == file);
         symptoms.iter().any(|&(kind, file)| finding.kind == kind && is_in(file))
@@ -29,8 +30,13 @@ fn check(name: &str, symptoms: &[(Kind, &str)]) {
     let verify = format!("verify --seed 1 --runs {RUNS}");
     let verdict = buggy.racefuzz(&verify).run().only_test(Exit::Found).verdict;
     assert!(matches!(verdict, Some(Verdict::Insufficient | Verdict::Deadlock)), "{verdict:?}");
-    let test = fixed.racefuzz(&verify).run().only_test(Exit::Clean);
-    assert_eq!(test.verdict, Some(Verdict::Verified));
+    let test =
+        fixed.racefuzz(&verify).run().only_test(unsearched.map_or(Exit::Clean, |_| Exit::NotDone));
+    assert!(test.exploration.as_ref().is_some_and(|it| it.complete), "{test:#?}");
+    match unsearched {
+        Some(chance) => assert!(test.reason.as_ref().unwrap().contains(chance), "{test:#?}"),
+        None => assert_eq!(test.verdict, Some(Verdict::Verified)),
+    }
     // What verifies the fix must be able to find the bug, without the sampling that comes first.
     let outcome = buggy.fuzz(&format!("--strategy exhaustive --preemptions 3 --runs {RUNS}"));
     assert!(outcome.only_test(Exit::Found).findings.iter().any(is_symptom), "{outcome}");
@@ -38,29 +44,33 @@ fn check(name: &str, symptoms: &[(Kind, &str)]) {
 
 #[test]
 fn async_channel_weak() {
-    check("async_channel_weak", &[(Panic, "src/lib.rs")]);
+    check("async_channel_weak", &[(Panic, "src/lib.rs")], Some("stale reads"));
 }
 
 #[test]
 fn crossbeam_channel_double_free() {
     let file = "crossbeam-channel-0.5.14/src/flavors/list.rs";
-    check("crossbeam_channel_double_free", &[(DoubleFree, file), (UseAfterFree, file)]);
+    check(
+        "crossbeam_channel_double_free",
+        &[(DoubleFree, file), (UseAfterFree, file)],
+        Some("stale reads"),
+    );
 }
 
 #[test]
 fn evmap_clone_refresh() {
-    check("evmap_clone_refresh", &[(Livelock, "evmap-2.0.1/src/write.rs")]);
+    check("evmap_clone_refresh", &[(Livelock, "evmap-2.0.1/src/write.rs")], Some("map order"));
 }
 
 #[test]
 fn flume_lost_wakeup() {
-    check("flume_lost_wakeup", &[(Deadlock, "src/lib.rs")]);
+    check("flume_lost_wakeup", &[(Deadlock, "src/lib.rs")], Some("stale reads"));
 }
 
 #[test]
 fn internment_arc_drop() {
     let file = "internment-0.3.12/src/lib.rs";
-    check("internment_arc_drop", &[(UseAfterFree, file), (DataRace, file)]);
+    check("internment_arc_drop", &[(UseAfterFree, file), (DataRace, file)], None);
 }
 
 #[test]
@@ -69,16 +79,16 @@ fn left_right_drop() {
     // The second copy is freed by a trait's default method.
     let second = "left-right-0.11.7/src/lib.rs";
     let symptoms = [UseAfterFree, DataRace].map(|kind| [(kind, file), (kind, second)]);
-    check("left_right_drop", symptoms.as_flattened());
+    check("left_right_drop", symptoms.as_flattened(), None);
 }
 
 #[test]
 fn r2d2_get_wakeup() {
-    check("r2d2_get_wakeup", &[(Panic, "src/lib.rs")]);
+    check("r2d2_get_wakeup", &[(Panic, "src/lib.rs")], None);
 }
 
 #[test]
 fn tokio_oneshot_close() {
     let file = "tokio-1.13.0/src/sync/oneshot.rs";
-    check("tokio_oneshot_close", &[(DataRace, file), (Panic, file)]);
+    check("tokio_oneshot_close", &[(DataRace, file), (Panic, file)], None);
 }

@@ -52,6 +52,15 @@ fn time_runs_out_inside_a_run() {
     assert!(test.reason.unwrap().contains("the time ran out"));
 }
 
+/// No step budget ends the stuck run, so the time must.
+#[test]
+fn a_run_that_is_stuck_when_the_time_runs_out_is_not_clean() {
+    let search = "sometimes_stuck --time 2s --jobs 1 --max-steps 1000000000000";
+    let test = Project::target("special").fuzz(search).only_test(Exit::NotDone);
+    assert_eq!((test.status, test.cut_short), (Status::Inconclusive, 1));
+    assert!(test.runs > 2 && test.reason.as_ref().unwrap().contains("stuck"), "{test:#?}");
+}
+
 #[test]
 fn runs_with_side_effects_do_not_overlap() {
     let scratch = TempDir::new().unwrap();

@@ -83,6 +83,32 @@ fn an_endless_count_is_inconclusive() {
 }
 
 #[test]
+fn one_stuck_run_among_many_is_not_clean() {
+    let test = fuzz("sometimes_stuck --max-steps 10000").only_test(Exit::NotDone);
+    assert_verdict(&test, Status::Inconclusive, &["cut short", "--max-steps"]);
+    assert!(test.cut_short * 2 < test.runs, "{test:#?}");
+}
+
+#[test]
+fn a_caught_panic_is_not_blamed_when_the_hook_is_silent() {
+    let place = |text| Some(Project::target("special").locate("src/silent_hook.rs", text));
+    let expected = [
+        ("exited with status 3", place("process::exit")),
+        ("the test panicked", place("in the test's thread")),
+        ("the test panicked", place("in another thread")),
+        ("returned an error", None),
+    ];
+    let tests = fuzz("silent_hook::").report(Exit::Found).tests;
+    assert_eq!(tests.len(), expected.len());
+    for (test, (message, place)) in tests.iter().zip(expected) {
+        let found = finding(test, Kind::Panic);
+        let shown =
+            found.sites.first().map(|it| format!("{}:{}", it.location.file, it.location.line));
+        assert!(found.message.contains(message) && shown == place, "{}: {found:#?}", test.name);
+    }
+}
+
+#[test]
 fn a_panic_is_not_hidden_by_a_thread_that_keeps_waiting_for_its_victim() {
     let test = fuzz("retries_for_a_thread_that_has_panicked").only_test(Exit::NotDone);
     let [warning] = &test.warnings[..] else { panic!("{test:#?}") };

@@ -147,3 +147,32 @@ fn a_symbolic_input_is_not_passed_off_as_covered() {
     assert_eq!(test.verdict, Some(Verdict::Inconclusive), "{outcome}");
     assert!(test.reason.is_some_and(|it| it.contains("`amount` is symbolic")), "{outcome}");
 }
+
+#[test]
+fn chance_that_is_not_searched_keeps_a_test_from_being_verified() {
+    let outcome = Project::target("chance").racefuzz("verify --seed 1 --runs 1500").run();
+    for test in outcome.report(Exit::NotDone).tests {
+        assert_eq!(test.verdict, Some(promised_verdict(&test)), "{}\n{outcome}", test.name);
+        let cause = match test.name.split("::").next().unwrap() {
+            "hash_keys" => "random keys",
+            "random" => "random choice at src/random.rs",
+            "spurious" => "weak exchange at src/spurious.rs",
+            "stale_reads" => "atomic access at src/stale_reads.rs",
+            _ => "async tasks",
+        };
+        assert!(test.reason.as_ref().is_none_or(|it| it.contains(cause)), "{test:#?}");
+    }
+}
+
+#[test]
+fn every_search_says_that_it_leaves_the_order_of_tasks_alone() {
+    for strategy in ["auto", "random"] {
+        let outcome =
+            Project::target("chance").fuzz(&format!("tasks:: --runs 5 --strategy {strategy}"));
+        let tests = outcome.report(Exit::Clean).tests;
+        let has_tasks = |test: &TestReport| test.name.contains("inconclusive");
+        assert!(tests.iter().all(|it| has_tasks(it) != it.unsearched.is_empty()), "{outcome}");
+        let notes = outcome.stdout.matches("does not vary the order of the test's async tasks");
+        assert_eq!(notes.count(), tests.iter().filter(|it| has_tasks(it)).count(), "{outcome}");
+    }
+}

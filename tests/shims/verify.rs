@@ -247,3 +247,42 @@ fn a_timeout_fires_early_only_if_that_is_asked_for() {
     assert_verdict(&verifier().try_verify(waits), Verdict::Verified, &[]);
     only_finding(Kind::Panic, &exhaustive().early_timeouts(true).run(waits));
 }
+
+#[test]
+fn stale_reads_are_not_passed_off_as_covered() {
+    let store_buffering = |order| {
+        verifier().try_verify(move || {
+            let flags = [false, false].map(AtomicBool::new);
+            let enter = |own: usize| {
+                flags[own].store(true, order);
+                flags[1 - own].load(order);
+            };
+            concurrently(|| enter(0), || enter(1));
+        })
+    };
+    assert_verdict(&store_buffering(Relaxed), Verdict::Inconclusive, &["stale reads", "verify.rs"]);
+    assert_verdict(&store_buffering(SeqCst), Verdict::Verified, &[]);
+}
+
+#[test]
+fn a_weak_exchange_must_be_retried() {
+    let exchanges = |tries| {
+        verifier().try_verify(move || {
+            let word = AtomicU32::new(0);
+            let set =
+                || _ = (0..tries).any(|_| word.compare_exchange_weak(0, 1, SeqCst, SeqCst).is_ok());
+            concurrently(set, || {});
+        })
+    };
+    assert_verdict(&exchanges(1), Verdict::Inconclusive, &["spurious", "verify.rs"]);
+    assert_verdict(&exchanges(u64::MAX), Verdict::Verified, &[]);
+}
+
+#[test]
+fn the_order_of_a_map_is_not_passed_off_as_covered() {
+    let report = verifier().try_verify(|| {
+        let set: racefuzz::collections::HashSet<u32> = (0..9).collect();
+        concurrently(|| _ = set.iter().next(), || {});
+    });
+    assert_verdict(&report, Verdict::Inconclusive, &["random keys"]);
+}

@@ -12,6 +12,9 @@ use std::sync::atomic::{
 /// How many bits of a return address index [`Hot::watched`].
 pub const WATCH_BITS: u32 = 12;
 
+/// In an entry of [`Hot::watched`]: it is that of a site whose marker this run must hear of.
+pub const MARKED: u8 = 2;
+
 /// The state that the fast path uses. The fields are atomic only so that it can be a static.
 #[repr(C, align(64))]
 pub struct Hot {
@@ -29,7 +32,7 @@ pub struct Hot {
     pub site_table: AtomicUsize,
     /// Whether the running thread's accesses are recorded.
     pub recording: AtomicBool,
-    /// Not zero for the low bits of each site that a candidate names.
+    /// Not zero for the low bits of each site that a candidate names, or that is [`MARKED`].
     pub watched: [AtomicU8; 1 << WATCH_BITS],
 }
 
@@ -48,6 +51,12 @@ impl Hot {
     #[inline(always)]
     pub fn is_recording(&self) -> bool {
         self.recording.load(Relaxed)
+    }
+
+    /// Whether the call that returns to `address` may have a marker that this run must hear of.
+    #[inline(always)]
+    pub fn is_marked(&self, address: usize) -> bool {
+        self.watched[address % self.watched.len()].load(Relaxed) & MARKED != 0
     }
 
     /// Takes `cost` from the budget. True if that overdraws it.

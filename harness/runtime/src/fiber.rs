@@ -58,6 +58,10 @@ pub struct Fiber {
     /// Whether it is in a wait that may end early, for it to run a signal handler.
     pub is_listening: bool,
     pub blind_spin: BlindSpin,
+    /// The address of the first async task that it has polled, or 0 for one on a stack.
+    pub first_task: Option<usize>,
+    /// Whether it has begun to iterate over a table with random keys.
+    pub has_random_iterator: bool,
     /// To be run when it ends, the last first.
     pub destructors: Vec<Destructor>,
     /// What its start routine returned.
@@ -83,6 +87,8 @@ impl Fiber {
             request: None,
             is_listening: false,
             blind_spin: BlindSpin::default(),
+            first_task: None,
+            has_random_iterator: false,
             destructors: Vec::new(),
             result: 0,
             detached: false,

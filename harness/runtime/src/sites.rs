@@ -1,13 +1,15 @@
 //! From return addresses to statements.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 use racefuzz::plan::Plan;
-use racefuzz::symbols::{Origin, Role, Site, SiteInfo, Statement};
+use racefuzz::symbols::{Marker, Origin, Role, Site, SiteInfo, Statement};
 
 use crate::callers::{Cursor, Rule, Rules};
-use crate::fast_path::HOT;
+use crate::fast_path::{HOT, MARKED};
+use crate::hooks::is_heard_at_access;
 use crate::stub::Frame;
 
 /// How many frames are searched for the user's code.
@@ -26,6 +28,11 @@ pub struct Sites {
     /// For each byte up to the end of the code, an index into `infos` with its flags.
     table: Vec<u8>,
     infos: [SiteInfo; BOOKKEEPING as usize],
+    /// In ascending order.
+    markers: Vec<(Site, Marker)>,
+    /// The entries of [`HOT`]'s filter for the accesses whose markers the hooks must hear of.
+    marked: Vec<usize>,
+    hears_markers: bool,
     rules: Rules,
     /// Whether every statement gets its calling context, or only those that a candidate names.
     /// Walking the stack is a fifth of a step's cost, and only traces and reports need it.
@@ -34,7 +41,11 @@ pub struct Sites {
 
 impl Sites {
     /// The table for an executable that is loaded at `image`.
-    pub fn new(image: Range<usize>, known: &[(Site, SiteInfo)]) -> Self {
+    pub fn new(
+        image: Range<usize>,
+        known: &[(Site, SiteInfo)],
+        markers: Vec<(Site, Marker)>,
+    ) -> Self {
         let mut table = vec![0; image.len()];
         let mut infos = [SiteInfo::default(); BOOKKEEPING as usize];
         let mut distinct = 1;
@@ -49,7 +60,21 @@ impl Sites {
         HOT.image_start.store(image.start, Relaxed);
         HOT.image_length.store(image.len(), Relaxed);
         HOT.site_table.store((table.as_ptr() as usize).wrapping_sub(image.start), Relaxed);
-        Self { base: image.start, table, infos, rules: Rules::new(), needs_context: true }
+        let heard = markers.iter().filter(|(_, marker)| is_heard_at_access(*marker));
+        let entry =
+            |(site, _): &(Site, Marker)| (image.start + site.0 as usize) % HOT.watched.len();
+        let marked = heard.map(entry).collect::<BTreeSet<_>>().into_iter().collect();
+        let (base, rules) = (image.start, Rules::new());
+        Self {
+            base,
+            table,
+            infos,
+            markers,
+            marked,
+            hears_markers: false,
+            rules,
+            needs_context: true,
+        }
     }
 
     fn entry(&self, address: usize) -> Option<u8> {
@@ -87,9 +112,47 @@ impl Sites {
             if let Some(entry) = self.table.get_mut(site.0 as usize) {
                 *entry = *entry & !WATCHED | if watched { WATCHED } else { 0 };
                 let address = self.base + site.0 as usize;
-                HOT.watched[address % HOT.watched.len()].store(watched.into(), Relaxed);
+                let filter = &HOT.watched[address % HOT.watched.len()];
+                filter.store(filter.load(Relaxed) & MARKED | u8::from(watched), Relaxed);
             }
         }
+    }
+
+    /// Takes the accesses that have markers off the fast path, or puts them back. That makes no
+    /// difference to a run, but for its speed.
+    pub fn hear_markers(&mut self, hears: bool) {
+        if std::mem::replace(&mut self.hears_markers, hears) == hears {
+            return;
+        }
+        for entry in self.marked.iter().map(|&index| &HOT.watched[index]) {
+            entry.store(entry.load(Relaxed) & !MARKED | if hears { MARKED } else { 0 }, Relaxed);
+        }
+    }
+
+    /// The marker of the call that returns to `address`.
+    pub fn marker(&self, address: usize) -> Option<Marker> {
+        self.marker_of(Site(address.wrapping_sub(self.base).try_into().ok()?))
+    }
+
+    pub fn marker_of(&self, site: Site) -> Option<Marker> {
+        let index = self.markers.binary_search_by_key(&site, |&(site, _)| site).ok()?;
+        Some(self.markers[index].1)
+    }
+
+    /// The marker of each call on the running fiber's stack, from `start` outward.
+    pub fn markers_from(&self, start: Cursor) -> impl Iterator<Item = Option<Marker>> {
+        let calls = std::iter::successors(Some(start), |&cursor| self.caller(cursor));
+        calls.map(|cursor| self.marker(cursor.address))
+    }
+
+    #[inline(always)]
+    fn caller(&self, cursor: Cursor) -> Option<Cursor> {
+        let is_in_executable = self.entry(cursor.address).is_some();
+        cursor.caller(if is_in_executable {
+            Rule::FRAME_POINTER
+        } else {
+            self.rules.at(cursor.address)
+        })
     }
 
     /// The statement that made the call that left `frame`.
@@ -109,7 +172,7 @@ impl Sites {
         let mut cursor = Cursor { address, frame_pointer, stack_pointer };
         let mut statement = Statement::default();
         for _ in 0..MAX_DEPTH {
-            let caller = if let Some(SiteInfo { origin, .. }) = self.info(cursor.address) {
+            if let Some(SiteInfo { origin, .. }) = self.info(cursor.address) {
                 let site = Site((cursor.address - self.base) as u32);
                 if statement.via == Site::NONE && origin != Origin::Std {
                     statement.via = site;
@@ -120,11 +183,8 @@ impl Sites {
                     statement.caller = site;
                     break;
                 }
-                cursor.caller(Rule::FRAME_POINTER)
-            } else {
-                cursor.caller(self.rules.at(cursor.address))
-            };
-            let Some(caller) = caller else { break };
+            }
+            let Some(caller) = self.caller(cursor) else { break };
             cursor = caller;
         }
         statement

@@ -26,23 +26,29 @@ pub(super) fn output(outcome: &Outcome) -> String {
     text.split_inclusive('\n').filter(|line| !line.starts_with(BACKTRACE_HINT)).collect()
 }
 
-/// A panic, with what the standard hook printed for it.
+/// What the standard hook printed for a panic.
 struct Printed {
-    at: Act,
     /// `file:line:column`.
     location: String,
     message: String,
 }
 
-fn printed(panics: &[Panic], output: &[u8]) -> Vec<Printed> {
+/// Each panic, with what was printed for it. A hook of the program's own may print nothing.
+fn with_messages<'a>(panics: &'a [Panic], output: &[u8]) -> Vec<(&'a Panic, Option<Printed>)> {
     let starts = [0].into_iter().chain(panics.iter().map(|panic| panic.output_end));
     let parse = |(start, panic): (usize, &Panic)| {
         let text = String::from_utf8_lossy(output.get(start..panic.output_end)?);
         let (location, message) = text.rsplit_once(" panicked at ")?.1.split_once(":\n")?;
         let message = message.split(BACKTRACE_HINT).next()?.trim_end().into();
-        Some(Printed { at: panic.at, location: location.into(), message })
+        Some(Printed { location: location.into(), message })
     };
-    starts.zip(panics).filter_map(parse).collect()
+    panics.iter().zip(starts.zip(panics).map(parse)).collect()
+}
+
+/// Whether a panic only passes on an earlier one.
+fn is_echo((panic, printed): &(&Panic, Option<Printed>)) -> bool {
+    let says = |echo| printed.as_ref().is_some_and(|it| it.message.contains(echo));
+    panic.is_resumed || ECHOES.into_iter().any(says)
 }
 
 pub(super) fn failure(
@@ -53,26 +59,30 @@ pub(super) fn failure(
     output: &[u8],
     cast: &Cast<'_>,
 ) -> Sighting {
-    let printed = printed(panics, output);
-    let is_own = |panic: &&Printed| !ECHOES.iter().any(|echo| panic.message.contains(echo));
-    // Earlier panics may have been caught on purpose, so the root thread's last one counts, unless
-    // it only passes on one from before.
-    let fatal = panics.iter().rfind(|panic| panic.at.0 == ThreadId::ROOT);
-    let own = printed.iter().rfind(|panic| fatal.is_some_and(|fatal| fatal.at == panic.at));
-    let culprit = own.filter(is_own).or_else(|| printed.iter().rfind(is_own)).or(printed.first());
+    let panics = with_messages(panics, output);
+    // Earlier panics may have been caught on purpose, so only the root thread's last one can have
+    // failed the test. If it only passes one on, the latest with a cause of its own is to blame.
+    let last = panics.iter().rfind(|(panic, _)| panic.at.0 == ThreadId::ROOT);
+    let fatal = last.filter(|(panic, _)| !panic.is_caught);
+    let culprit = fatal.map(|fatal| {
+        let mut causes = [fatal].into_iter().chain(panics.iter().rev());
+        causes.find(|panic| !is_echo(panic)).unwrap_or(&panics[0])
+    });
     // libtest explains a `should_panic` test that did not, or not as expected.
     let explanation = verdict.lines().find_map(|line| line.strip_prefix("note: "));
 
-    let (message, party) = match (exit, culprit, fatal) {
-        (Some(exit), _, None) => (
+    let (message, party) = match (culprit, exit) {
+        (Some((panic, Some(printed))), _) => {
+            (printed.message.clone(), Some(panicking(panic.at, printed, cast)))
+        }
+        (Some((panic, None)), _) => {
+            ("the test panicked".into(), Some(cast.party(panic.at, "panic", "panics")))
+        }
+        (None, Some(exit)) => (
             format!("the program exited with status {status}"),
             Some(cast.party(exit, "exit", "exits")),
         ),
-        (_, Some(panic), Some(_)) => (panic.message.clone(), Some(panicking(panic, cast))),
-        (_, None, Some(panic)) => {
-            ("the test panicked".into(), Some(cast.party(panic.at, "panic", "panics")))
-        }
-        (None, _, None) => (explanation.unwrap_or("the test returned an error").into(), None),
+        (None, None) => (explanation.unwrap_or("the test returned an error").into(), None),
     };
     let sighting = Sighting::new(Kind::Panic, message, party.into_iter().collect(), 1);
     match explanation.filter(|_| fatal.is_some()) {
@@ -82,8 +92,8 @@ pub(super) fn failure(
 }
 
 /// The compiler may merge the code of two panics, so the printed line is surer than the stack's.
-fn panicking(panic: &Printed, cast: &Cast<'_>) -> Party {
-    let mut party = cast.party(panic.at, "panic", "panics");
+fn panicking(at: Act, panic: &Printed, cast: &Cast<'_>) -> Party {
+    let mut party = cast.party(at, "panic", "panics");
     let mut parts = panic.location.rsplitn(3, ':');
     let mut number = || parts.next().and_then(|part| part.parse().ok());
     if let (Some(column), Some(line), Some(file)) = (number(), number(), parts.next()) {

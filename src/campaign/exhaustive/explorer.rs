@@ -7,6 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Bounds;
+use super::spurious::SpuriousEvents;
 use super::tree::{Offshoot, Strayed, Tree};
 use crate::plan::{Course, Pinned, Plan, Policy};
 use crate::run::{Caveat, Domain, End, Outcome};
@@ -71,6 +72,7 @@ pub struct Explorer {
     /// The runs of the current pass.
     pub schedules: u64,
     pub met: Met,
+    pub spurious: SpuriousEvents,
 }
 
 impl Explorer {
@@ -88,6 +90,7 @@ impl Explorer {
             covered: None,
             schedules: 0,
             met: Met::default(),
+            spurious: SpuriousEvents::default(),
         }
     }
 
@@ -145,6 +148,10 @@ impl Explorer {
         }
         self.schedules += 1;
         self.note_inputs(outcome);
+        // A run that ends in a suppressed finding could not show an event to be harmless.
+        if outcome.end == End::Passed {
+            self.spurious.learn(plan, &chart);
+        }
         if !chart.stops.is_empty() || !chart.short_loops.is_empty() {
             self.stops.extend(chart.stops);
             for (site, laps) in chart.short_loops {

@@ -3,6 +3,7 @@
 
 mod explorer;
 mod shortcuts;
+mod spurious;
 mod sweep;
 mod tree;
 mod verdict;

@@ -107,6 +107,7 @@ pub fn judge(report: &mut TestReport, circumstances: &Circumstances) {
             Some(cut.unwrap_or_else(|| describe(&Gap::CutShort)))
         }
         Some(Exploration { gap: Some(gap), .. }) => Some(gap.clone()),
+        _ if let Some(term) = report.unsearched.first() => Some(format!("the search {term}")),
         // More likely than not, its threads are `std`'s.
         Some(_) if report.status == Status::Skipped && !circumstances.is_native => {
             Some("it has no input, and starts no thread through `racefuzz::thread`".into())

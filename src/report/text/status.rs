@@ -11,7 +11,7 @@ const GOOD: Style = AnsiColor::Green.on_default();
 const DOUBTFUL: Style = AnsiColor::Yellow.on_default();
 const BAD: Style = AnsiColor::Red.on_default();
 
-/// One line with a test's verdict and what it rests on. Below it are the terms of an exhaustive
+/// One line with a test's verdict and what it rests on. Below it are the terms of its
 /// search, and what came of saved failures.
 pub fn test_line(test: &TestReport) -> String {
     let (style, verdict) = match test.status {
@@ -103,6 +103,9 @@ pub fn summary(Scoped { report, scope }: &Scoped) -> String {
     let left_out = left_out.into_iter().filter(|&(count, _)| count > 0);
     let left_out: Vec<_> = left_out.map(|(count, what)| counted(count, what)).collect();
     rows.extend((!left_out.is_empty()).then(|| ("not fuzzed", left_out.join(", "))));
+    let partly = total(|test| (!test.unsearched.is_empty()).into());
+    let what = "with chance that was not searched, such as the order of async tasks";
+    rows.extend((partly > 0).then(|| ("left open", format!("{} {what}", counted(partly, "test")))));
     rows.extend(scope.shard.map(|shard| ("shard", shard.to_string())));
     // Not grouped, so that it can be pasted after `--seed`.
     rows.extend(report.seed.map(|seed| ("seed", seed.to_string())));

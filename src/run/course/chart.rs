@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 
 use crate::engine::Threads;
 use crate::plan::{Detour, Footprint};
+use crate::run::Act;
 use crate::symbols::Site;
 
 /// The choices of a run, and those of them at which another would have made a difference.
@@ -29,6 +30,11 @@ pub struct Chart {
     /// Whether a thread that was taken to wait left its loop unaided. The search must begin again
     /// with more patience.
     pub misjudged_a_loop: bool,
+    /// The waits and weak exchanges that could have ended spuriously, each with its number. A
+    /// thread's later ones at the same statement are left out.
+    pub may_be_spurious: Vec<(u32, Act)>,
+    /// Whether the one that its plan had end so was tried again and again.
+    pub has_retried: bool,
     /// Whether it was cut short for having [`Chart::MAX_CHOICES`].
     pub is_full: bool,
 }

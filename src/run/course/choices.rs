@@ -48,6 +48,11 @@ impl Choices {
         threads.iter().all(|&thread| self.is_asleep(thread))
     }
 
+    /// Makes the usual choices from now on, since the run has left its course.
+    pub fn drop_detours(&mut self) {
+        self.ahead.clear();
+    }
+
     fn planned(&mut self) -> Option<u64> {
         self.ahead.pop_if(|detour| detour.choice == self.made).map(|detour| detour.option)
     }

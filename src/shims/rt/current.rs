@@ -7,7 +7,7 @@ use super::execution::{Access, Execution, Exploration, Phase, with};
 use super::objects::{self, Object};
 use super::{Caller, context, sites, teardown};
 use crate::engine::{Nanos, Op, OpKind, Reason, ThreadId};
-use crate::run::{Caveat, Run};
+use crate::run::{Caveat, Run, Unsearched};
 use crate::shims::time::Instant;
 use crate::symbols::{LockMode, Statement};
 use crate::trace::{Effect, Event};
@@ -196,7 +196,7 @@ impl Current {
     #[inline(always)]
     pub fn record_access(self, op: Op, effect: Effect, read: u64, written: Option<u64>) {
         with(|execution| {
-            execution.run.record(Event { effect, ..Event::new(execution.running, op) });
+            execution.run.record_atomic(Event { effect, ..Event::new(execution.running, op) });
             execution.run.note_values(read, written);
         });
     }
@@ -341,21 +341,25 @@ impl Current {
         with(|execution| execution.phase == Phase::Teardown)
     }
 
-    /// Whether something that may happen for no reason does: once in `n` times, as the seed has it.
+    /// Whether the wait or weak exchange `op` ends for no reason: once in `n` times, as the seed has
+    /// it, or in an exhaustive search as the plan does.
     #[inline]
-    pub fn one_in(self, n: usize) -> bool {
-        self.with_run(Run::allows_spurious)
-            && (u128::from(u32::from_le_bytes(self.random_bytes())) * n as u128) >> 32 == 0
+    pub fn is_spurious(self, op: Op, n: usize) -> bool {
+        match self.with_run(Run::allows_spurious) {
+            true => (u128::from(u32::from_le_bytes(self.random_bytes())) * n as u128) >> 32 == 0,
+            false => with(|execution| execution.run.is_planned_spurious((execution.running, op))),
+        }
     }
 
     /// 64 bits that follow from the run's seed.
     pub fn random(self) -> u64 {
+        self.with_run(|run| run.note_unsearched(Unsearched::HashKeys, Statement::default()));
         u64::from_le_bytes(self.random_bytes())
     }
 
     fn random_bytes<const N: usize>(self) -> [u8; N] {
         let mut bytes = [0; N];
-        self.with_run(|run| run.read_random(&mut bytes));
+        self.with_run(|run| run.read_hash_keys(&mut bytes));
         bytes
     }
 

@@ -87,7 +87,7 @@ impl Execution {
         if let Some(location) = info.location().filter(|_| self.phase == Phase::Running) {
             let name = self.threads[thread.index()].name.as_deref().unwrap_or("<unnamed>");
             let _ = writeln!(output, "thread '{name}' panicked at {location}:\n{}", text(info));
-            all.push(Panic { at, output_end: output.len() });
+            all.push(Panic::new(at, output.len()));
             self.run.note_mishap(at);
         }
         at

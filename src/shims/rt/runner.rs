@@ -184,7 +184,8 @@ impl Execution {
                 // `resume_unwind` passes a panic on without calling the hook.
                 if panics.iter().all(|panic| panic.at.0 != ThreadId::ROOT) {
                     let at = (ThreadId::ROOT, Op::bare(OpKind::External, Statement::default()));
-                    panics.push(Panic { at, output_end: self.panics.output.len() });
+                    let resumed = Panic::new(at, self.panics.output.len());
+                    panics.push(Panic { is_resumed: true, ..resumed });
                 }
                 message.filter(|_| is_unheard)
             }

@@ -199,9 +199,10 @@ macro_rules! atomic {
                 success: Ordering,
                 failure: Ordering,
             ) -> Result<$value, $value> {
+                let (kind, at) = (OpKind::Update(translate(success)), Location::caller());
                 match rt::current() {
                     None => self.real.compare_exchange_weak(current, new, success, failure),
-                    Some(run) if run.one_in(SPURIOUS_ONE_IN) => {
+                    Some(run) if run.is_spurious(run.op(kind, &self.object, at), SPURIOUS_ONE_IN) => {
                         check_orderings(success, failure);
                         Err(self.load(failure))
                     }

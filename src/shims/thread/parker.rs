@@ -30,7 +30,11 @@ impl Parker {
     /// The same, except that in a run it sometimes returns without the token.
     pub fn park_or_return(&self, at: Caller) {
         match rt::current() {
-            Some(current) if current.one_in(SPURIOUS_ONE_IN) => current.yield_now(at),
+            Some(run)
+                if run.is_spurious(run.op(OpKind::Wait, &self.object, at), SPURIOUS_ONE_IN) =>
+            {
+                run.yield_now(at)
+            }
             _ => self.park(at),
         }
     }

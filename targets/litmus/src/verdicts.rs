@@ -94,7 +94,11 @@ mod back_off {
                 is_parked.store(true, SeqCst);
                 if !(checks_again && is_set.load(SeqCst)) {
                     let start = Instant::now();
-                    thread::park_timeout(Duration::from_secs(60));
+                    let mut is_woken = false;
+                    while !is_woken && start.elapsed().as_secs() < 60 {
+                        thread::park_timeout(Duration::from_secs(60));
+                        is_woken = is_set.load(SeqCst);
+                    }
                     assert!(start.elapsed().as_secs() < 60, "the wake-up is lost");
                 }
             }

@@ -6,6 +6,7 @@ mod aba_stack;
 mod atomicity;
 mod bookkeeping;
 mod contains_all;
+mod failed_exchange;
 mod figure_1;
 mod figure_2;
 mod hidden_race;

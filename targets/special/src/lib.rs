@@ -6,6 +6,7 @@
 
 mod endings;
 mod seqlock;
+mod silent_hook;
 mod spins;
 mod timeouts;
 mod verdicts;

@@ -74,3 +74,16 @@ fn naps_after_an_expected_panic() {
     thread::spawn(|| panic!("as expected")).join().unwrap_err();
     (0..2000).for_each(|_| thread::park_timeout(Duration::from_secs(1)));
 }
+
+/// Under a few schedules the flag is missed, and its thread then counts for ever. Those runs are cut
+/// short, so the test is inconclusive although most runs pass.
+#[test]
+fn sometimes_stuck() {
+    let (flag, laps) = (AtomicU64::new(0), AtomicU64::new(0));
+    thread::scope(|scope| {
+        scope.spawn(|| (1..=3).for_each(|value| flag.store(value, SeqCst)));
+        if [flag.load(SeqCst), flag.load(SeqCst)] == [1, 3] {
+            while laps.fetch_add(1, SeqCst) < u64::MAX {}
+        }
+    });
+}

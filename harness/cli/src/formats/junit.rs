@@ -59,7 +59,7 @@ fn case(test: &TestReport, replay: Replay<'_>) -> TestCase {
     let mut case = TestCase::new(xml(&test.name), status);
     case.set_classname(xml(&test.target)).set_time(duration(test.seconds));
     let tried = test.regressions.iter().map(|tried| format!("{}: {tried}\n", tried.file));
-    let terms = test.terms().iter().map(|term| format!("the search {term}\n"));
+    let terms = test.terms().map(|term| format!("the search {term}\n"));
     let remarks = terms.chain(tried).collect::<String>() + &diagnostics(Severity::Warning);
     if !remarks.is_empty() {
         case.set_system_out(xml(&remarks));

@@ -13,10 +13,11 @@ use super::survey::Survey;
 
 /// The code that decides a survey, so that nobody has to remember to raise a version. The
 /// package's version stands for the types in `racefuzz::symbols`.
-const RULES: [&str; 7] = [
+const RULES: [&str; 8] = [
     env!("CARGO_PKG_VERSION"),
     include_str!("code.rs"),
     include_str!("dwarf.rs"),
+    include_str!("markers.rs"),
     include_str!("origin.rs"),
     include_str!("roles.rs"),
     include_str!("rules.rs"),
@@ -88,7 +89,8 @@ mod tests {
         };
         let executable = Path::new("/app/test");
         let info = SiteInfo { origin: Origin::User, role: Role::Unlock };
-        let survey = Survey { table: vec![(Site(7), info)], has_unseen_atomics: false };
+        let survey =
+            Survey { table: vec![(Site(7), info)], markers: Vec::new(), has_unseen_atomics: false };
 
         let cache = Cache::new(executable, b"first build", &workspace);
         assert_eq!(cache.read(), None);

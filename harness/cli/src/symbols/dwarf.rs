@@ -105,18 +105,27 @@ impl<'image> Dwarf<'image> {
     /// `drop<std::thread::thread::Inner, std::alloc::System>`. Unlike the mangled name, it has
     /// them, and reads the same, under either mangling scheme. Empty if there is none.
     pub fn instance_name(&self, frame: &RawFrame<'_, 'image>) -> &'image str {
-        frame.entry.and_then(|(unit, offset)| self.name_of(unit, offset)).unwrap_or_default()
+        let name = self.attribute(frame, gimli::DW_AT_name);
+        name.and_then(|(unit, name)| unit.attr_string(name).ok()?.to_string().ok())
+            .unwrap_or_default()
     }
 
-    fn name_of<'dwarf>(
+    /// The line at which the frame's function begins.
+    pub fn first_line(&self, frame: &RawFrame<'_, 'image>) -> Option<u64> {
+        self.attribute(frame, gimli::DW_AT_decl_line)?.1.udata_value()
+    }
+
+    /// An attribute of the frame's function, with the unit that has it.
+    fn attribute<'dwarf>(
         &'dwarf self,
-        mut unit: UnitRef<'dwarf, Reader<'image>>,
-        mut offset: UnitOffset,
-    ) -> Option<&'image str> {
+        frame: &RawFrame<'dwarf, 'image>,
+        name: gimli::DwAt,
+    ) -> Option<(UnitRef<'dwarf, Reader<'image>>, AttributeValue<Reader<'image>>)> {
+        let (mut unit, mut offset) = frame.entry?;
         for _ in 0..MAX_REFERENCES {
             let entry = unit.entry(offset).ok()?;
-            if let Some(name) = entry.attr_value(gimli::DW_AT_name) {
-                return unit.attr_string(name).ok()?.to_string().ok();
+            if let Some(value) = entry.attr_value(name) {
+                return Some((unit, value));
             }
             let reference = entry
                 .attr_value(gimli::DW_AT_abstract_origin)

@@ -6,6 +6,7 @@ mod code;
 mod dwarf;
 mod globals;
 mod image;
+mod markers;
 mod origin;
 mod roles;
 mod rules;
@@ -16,7 +17,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, OnceLock};
 
-use racefuzz::symbols::{Frame, Global, Site, SiteInfo, Symbols};
+use racefuzz::symbols::{Frame, Global, Marker, Site, SiteInfo, Symbols};
 use rustc_hash::FxHashMap;
 
 use self::cache::Cache;
@@ -128,6 +129,11 @@ impl DebugInfo {
     /// Every site whose [`SiteInfo`] is not the default, in ascending order.
     pub fn table(&self) -> &[(Site, SiteInfo)] {
         &self.survey.table
+    }
+
+    /// Every site that has a [`Marker`], in ascending order.
+    pub fn markers(&self) -> &[(Site, Marker)] {
+        &self.survey.markers
     }
 
     /// Whether inline assembly or uninstrumented code has atomic operations that call no hook.

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use racefuzz::symbols::{Origin, Site, SiteInfo};
+use racefuzz::symbols::{Marker, Origin, Site, SiteInfo};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::Workspace;
 use super::code::{self, Code, RawAtomic};
 use super::dwarf::Dwarf;
+use super::markers::{self, Inlined};
 use super::roles::{self, Scope};
 use super::rules::{self, Kind};
 
@@ -17,6 +18,8 @@ use super::rules::{self, Kind};
 pub struct Survey {
     /// See [`super::DebugInfo::table`].
     pub table: Vec<(Site, SiteInfo)>,
+    /// See [`super::DebugInfo::markers`].
+    pub markers: Vec<(Site, Marker)>,
     /// See [`super::DebugInfo::has_unseen_atomics`].
     pub has_unseen_atomics: bool,
 }
@@ -25,17 +28,21 @@ impl Survey {
     /// Classifies every call and raw atomic in `code`.
     pub fn take(code: &Code, dwarf: &Dwarf<'_>, workspace: &Workspace) -> Survey {
         let mut classifier = Classifier { dwarf, workspace, files: FxHashMap::default() };
-        let table = (code.calls.iter())
-            .filter_map(|&site| Some((site, classifier.classify(code::call_before(site)?)?)))
-            .filter(|&(_, info)| info != SiteInfo::default())
-            .collect();
+        let (mut table, mut markers) = (Vec::new(), Vec::new());
+        for &site in &code.calls {
+            let frames = code::call_before(site).map_or(Vec::new(), |call| classifier.frames(call));
+            let info = classifier.classify(&frames).filter(|&info| info != SiteInfo::default());
+            table.extend(info.map(|info| (site, info)));
+            markers.extend(markers::marker(&frames, dwarf).map(|marker| (site, marker)));
+        }
         // The crates inside `std` that stay uninstrumented count references while they print a
         // backtrace. Code without debug info gets no such pardon: it may be a C library.
         let has_unseen_atomics = code.raw_atomics.iter().any(|atomic| {
-            let info = classifier.classify(atomic.address);
+            let frames = classifier.frames(atomic.address);
+            let info = classifier.classify(&frames);
             info.is_none_or(|info| info.origin != Origin::Std) && !is_min_max(atomic, dwarf)
         });
-        Survey { table, has_unseen_atomics: has_unseen_atomics || code.imports_atomics }
+        Survey { table, markers, has_unseen_atomics: has_unseen_atomics || code.imports_atomics }
     }
 }
 
@@ -46,21 +53,31 @@ struct Classifier<'a, 'image> {
     files: FxHashMap<&'a str, (Origin, Kind)>,
 }
 
-impl Classifier<'_, '_> {
-    /// What the frames at `address` say, if there are any.
-    fn classify(&mut self, address: u64) -> Option<SiteInfo> {
+impl<'a, 'image> Classifier<'a, 'image> {
+    /// The frames at `address`, innermost first.
+    fn frames(&mut self, address: u64) -> Vec<Inlined<'a, 'image>> {
+        let frames = self.dwarf.frames(address).filter(|frame| !frame.file.is_empty());
+        frames
+            .map(|frame| {
+                let (origin, kind) = *self.files.entry(frame.file).or_insert_with(|| {
+                    let source = self.workspace.locate(frame.file);
+                    (source.origin, rules::kind_of(&source.name, source.origin))
+                });
+                Inlined { frame, origin, kind }
+            })
+            .collect()
+    }
+
+    /// What a site's `frames` say, if there are any.
+    fn classify(&self, frames: &[Inlined<'a, 'image>]) -> Option<SiteInfo> {
         let mut most_interesting = None;
         let mut scopes = Vec::new();
         let mut is_decided = false;
-        for frame in self.dwarf.frames(address).filter(|frame| !frame.file.is_empty()) {
-            let (origin, kind) = *self.files.entry(frame.file).or_insert_with(|| {
-                let source = self.workspace.locate(frame.file);
-                (source.origin, rules::kind_of(&source.name, source.origin))
-            });
+        for &Inlined { ref frame, origin, kind } in frames {
             most_interesting = most_interesting.max(Some(origin));
             // Names are slow to look up, and none matters from a fixed role outward.
             is_decided |= matches!(kind, Kind::Fixed(_));
-            let name = if is_decided { "" } else { self.dwarf.instance_name(&frame) };
+            let name = if is_decided { "" } else { self.dwarf.instance_name(frame) };
             scopes.push(Scope::new(kind, name));
         }
         Some(SiteInfo { origin: most_interesting?, role: roles::role(&scopes) })

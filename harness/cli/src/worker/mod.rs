@@ -56,9 +56,7 @@ impl From<Fault> for ExecutorError {
     fn from(fault: Fault) -> Self {
         match fault {
             Fault::Interrupted => Self::Interrupted,
-            Fault::Late => {
-                Self::Lost("the time ran out in the middle of a run; give it more".into())
-            }
+            Fault::Late => Self::Late(Vec::new()),
             Fault::Died(reason) | Fault::Broken(reason) => Self::Failed(reason),
         }
     }

@@ -126,7 +126,7 @@ impl<'a> Pool<'a> {
         }
         match collected {
             Ok(_) => Ok(outcomes),
-            Err(Fault::Late) if !outcomes.is_empty() => Ok(outcomes),
+            Err(Fault::Late) => Err(ExecutorError::Late(outcomes)),
             Err(Fault::Died(cause)) => {
                 self.mourn(&cause);
                 if jobs.len() == 1 {
@@ -162,6 +162,7 @@ impl<'a> Pool<'a> {
         wire::frame(&Setup {
             libtest: self.subject.is_libtest(),
             sites: self.image.debug_info.table().to_vec(),
+            markers: self.image.debug_info.markers().to_vec(),
             temporary_dir: temporary_dir.as_os_str().as_bytes().to_vec(),
             allow_network: self.limits.allow_network,
         })

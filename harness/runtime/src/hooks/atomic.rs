@@ -7,15 +7,17 @@
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
-use racefuzz::engine::{Op, OpKind, Ordering};
-use racefuzz::symbols::{LockMode, Role};
+use racefuzz::engine::{Comparison, Op, OpKind, Ordering};
+use racefuzz::symbols::{LockMode, Marker, Role};
 use racefuzz::trace::{Effect, Event};
 
+use super::markers;
 use crate::fast_path::HOT;
 use crate::fiber::suspend;
 use crate::state::{Mode, Runtime, with};
 use crate::step::{Place, check_live, offer_explicitly, spend};
 use crate::stub::Frame;
+use crate::sys;
 
 /// The size of the word of a gated lock.
 const GATE_SIZE: usize = 4;
@@ -52,6 +54,9 @@ pub(super) fn atomic(
     if !Mode::in_fiber() {
         return perform().old;
     }
+    if let Some(value) = spurious_value(frame, kind, address, size, None) {
+        return value;
+    }
     let is_step = Mode::now() == Mode::Program && await_turn(frame, kind, address, size);
     let access = perform();
     with(
@@ -59,6 +64,41 @@ pub(super) fn atomic(
         |runtime| runtime.accessed(frame, address, size, access, is_step),
     );
     access.old
+}
+
+/// Does `exchange`, a compare-and-swap, with the engine knowing meanwhile whether it would write.
+#[inline(always)]
+pub(super) fn comparing<T>(expected: u128, failure: Ordering, exchange: impl FnOnce() -> T) -> T {
+    fn read(op: &Op) -> u128 {
+        let (mut bytes, size) = ([0; size_of::<u128>()], op.size as usize);
+        // SAFETY: two of the program's threads are about to access these bytes.
+        bytes[..size].copy_from_slice(unsafe {
+            sys::bytes(op.address as usize..op.address as usize + size)
+        });
+        u128::from_le_bytes(bytes)
+    }
+    let set = |comparison| {
+        if Mode::now() == Mode::Program {
+            with(|runtime| runtime.now.run.engine.set_comparison(runtime.current, comparison));
+        }
+    };
+    set(Some(Comparison { expected, failure, read }));
+    let result = exchange();
+    set(None);
+    result
+}
+
+/// See [`markers::spurious_value`].
+#[inline(always)]
+fn spurious_value(
+    frame: &Frame,
+    kind: OpKind,
+    address: usize,
+    size: usize,
+    expects: Option<u64>,
+) -> Option<u64> {
+    let may_be = Mode::now() == Mode::Program && with(|runtime| runtime.now.run.is_exhaustive());
+    if may_be { markers::spurious_value(frame, kind, address, size, expects) } else { None }
 }
 
 /// Stops the running thread if the access begins a step. True if that step is the access itself,
@@ -203,6 +243,12 @@ impl Runtime {
             let event = Event { effect, quiet: !step, ..Event::new(self.current, op) };
             match self.sites.role(frame) {
                 Role::RefCount | Role::Signal => self.now.run.record_incidental(event),
+                Role::Ordinary
+                    if self.now.run.is_exhaustive()
+                        && self.sites.marker(frame.return_address) != Some(Marker::Primitive) =>
+                {
+                    self.now.run.record_atomic(event);
+                }
                 _ => self.now.run.record(event),
             }
         }
@@ -269,18 +315,24 @@ macro_rules! export_atomics {
                 success: u32,
                 failure: u32,
             ) -> u64 {
-                let (expected, new) = (expected as $int, new as $int);
-                let kind = OpKind::Update(ordering(success));
-                atomic(frame, kind, word.as_ptr() as usize, SIZE, || {
-                    match update(word, |old| (old == expected).then_some(new)) {
-                        old if old == expected => Access { kind, old: old.into(), new: Some(new.into()) },
-                        old => Access { kind: OpKind::Update(ordering(failure)), old: old.into(), new: None },
-                    }
-                })
+                let (kind, expected) = (OpKind::Update(ordering(success)), expected as $int);
+                spurious_value(frame, kind, word.as_ptr() as usize, SIZE, Some(expected.into()))
+                    .unwrap_or_else(|| compare(frame, word, [expected, new as $int], [success, failure]))
+            }
+
+            #[inline(always)]
+            fn compare(frame: &Frame, word: &$atomic, [expected, new]: [$int; 2], orders: [u32; 2]) -> u64 {
+                let [success, failure] = orders.map(ordering);
+                let (kind, address) = (OpKind::Update(success), word.as_ptr() as usize);
+                let perform = || match update(word, |old| (old == expected).then_some(new)) {
+                    old if old == expected => Access { kind, old: old.into(), new: Some(new.into()) },
+                    old => Access { kind: OpKind::Update(failure), old: old.into(), new: None },
+                };
+                comparing(expected.into(), failure, || atomic(frame, kind, address, SIZE, perform))
             }
 
             /// gcc's form, which leaves the old value in `expected` and says whether it was that.
-            unsafe extern "C" fn compare_exchange_in_place(
+            unsafe extern "C" fn compare_exchange_in_place<const IS_WEAK: bool>(
                 frame: &Frame,
                 word: &$atomic,
                 expected: *mut $int,
@@ -288,10 +340,14 @@ macro_rules! export_atomics {
                 success: u32,
                 failure: u32,
             ) -> usize {
+                let kind = OpKind::Update(ordering(success));
+                if IS_WEAK && markers::is_spurious(frame, kind, word.as_ptr() as usize) {
+                    return 0;
+                }
                 // SAFETY: the program asked for this exchange, with its expected value there.
                 unsafe {
                     let wanted = expected.read();
-                    let old = compare_exchange(frame, word, wanted.into(), new, success, failure) as $int;
+                    let old = compare(frame, word, [wanted, new as $int], [success, failure]) as $int;
                     if old != wanted {
                         expected.write(old);
                     }
@@ -303,8 +359,8 @@ macro_rules! export_atomics {
             export! {
                 concat!("__tsan_atomic", $bits, "_store") => store;
                 concat!("__tsan_atomic", $bits, "_compare_exchange_val") => compare_exchange;
-                concat!("__tsan_atomic", $bits, "_compare_exchange_strong") => compare_exchange_in_place;
-                concat!("__tsan_atomic", $bits, "_compare_exchange_weak") => compare_exchange_in_place;
+                concat!("__tsan_atomic", $bits, "_compare_exchange_strong") => compare_exchange_in_place::<false>;
+                concat!("__tsan_atomic", $bits, "_compare_exchange_weak") => compare_exchange_in_place::<true>;
             }
             export_atomics! {
                 @updates $bits, $int, $atomic:

@@ -7,6 +7,7 @@ use racefuzz::engine::OpKind;
 use racefuzz::symbols::Role;
 use racefuzz::trace::Event;
 
+use super::markers;
 use crate::fast_path::HOT;
 use crate::fiber::suspend;
 use crate::heap::is_freed;
@@ -21,6 +22,9 @@ use crate::sys::Original;
 pub fn access(frame: &Frame, kind: OpKind, address: usize, size: usize) {
     if Mode::now() != Mode::Program {
         return;
+    }
+    if HOT.is_marked(frame.return_address) {
+        markers::hear(frame, kind, address, size);
     }
     if !kind.only_reads() && !same_slot(address, frame.state()) {
         HOT.count_shared_write();

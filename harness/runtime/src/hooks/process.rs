@@ -6,10 +6,11 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use racefuzz::run::Panic;
-use racefuzz::symbols::Statement;
+use racefuzz::symbols::{Marker, Statement};
 
 use super::exceptions;
 use super::pthread::{carry_over_keys, destroy_thread_locals};
+use crate::callers::Cursor;
 use crate::state::{Mode, with};
 use crate::step::{Place, abandon, crash};
 use crate::stub::Frame;
@@ -146,6 +147,9 @@ replace! {
     __assert_fail => fail_assertion;
 }
 
+/// `resume_unwind` is among this many calls from the start of the unwinding that it asks for.
+const RAISING_CALLS: usize = 4;
+
 /// Notes the unwinding that was asked for at `address`, if it is a panic. Gives the function that
 /// unwinds.
 extern "C" fn note_panic(
@@ -157,7 +161,11 @@ extern "C" fn note_panic(
     if Mode::now() == Mode::Program && !exceptions::is_cxx(*class) {
         with(|runtime| {
             let at = runtime.act(runtime.sites.walk(address, frame_pointer, stack_pointer));
-            runtime.now.panics.push(Panic { at, output_end: runtime.process.output.position() });
+            let start = Cursor { address, frame_pointer, stack_pointer };
+            let mut raisers = runtime.sites.markers_from(start).take(RAISING_CALLS);
+            let is_resumed = raisers.any(|marker| marker == Some(Marker::Resume));
+            let panic = Panic::new(at, runtime.process.output.position());
+            runtime.now.panics.push(Panic { is_resumed, ..panic });
             runtime.now.run.note_panic();
         });
     }

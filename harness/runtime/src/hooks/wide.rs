@@ -2,7 +2,8 @@
 
 use racefuzz::engine::OpKind;
 
-use super::atomic::{Access, atomic, ordering};
+use super::atomic::{Access, atomic, comparing, ordering};
+use super::markers;
 use crate::stub::Frame;
 
 unsafe fn compare_and_swap(word: *mut u128, expected: u128, new: u128) -> u128 {
@@ -66,24 +67,37 @@ unsafe extern "C" fn compare_exchange(
     new: u128,
 ) -> u128 {
     let orders = [frame.sixth_argument, frame.seventh_argument()];
-    let kinds = orders.map(|order| OpKind::Update(ordering(order as u32)));
     // SAFETY: the program asked for this access.
-    unsafe { update(frame, word, kinds, |old| (old == expected).then_some(new)) }
+    unsafe { compare(frame, word, [expected, new], orders.map(|order| order as u32)) }
+}
+
+unsafe fn compare(
+    frame: &Frame,
+    word: *mut u128,
+    [expected, new]: [u128; 2],
+    orders: [u32; 2],
+) -> u128 {
+    let kinds = orders.map(|order| OpKind::Update(ordering(order)));
+    // SAFETY: the caller vouches for the word.
+    let exchange = || unsafe { update(frame, word, kinds, |old| (old == expected).then_some(new)) };
+    comparing(expected, ordering(orders[1]), exchange)
 }
 
 /// gcc's form, which leaves the old value in `expected` and says whether it was that.
-unsafe extern "C" fn compare_exchange_in_place(
+unsafe extern "C" fn compare_exchange_in_place<const IS_WEAK: bool>(
     frame: &Frame,
     word: *mut u128,
     expected: *mut u128,
     new: u128,
     success: u32,
 ) -> usize {
-    let kinds = [success, frame.sixth_argument as u32].map(|order| OpKind::Update(ordering(order)));
+    if IS_WEAK && markers::is_spurious(frame, OpKind::Update(ordering(success)), word as usize) {
+        return 0;
+    }
     // SAFETY: the program asked for this exchange, with its expected value there.
     unsafe {
         let wanted = expected.read_unaligned();
-        let old = update(frame, word, kinds, |old| (old == wanted).then_some(new));
+        let old = compare(frame, word, [wanted, new], [success, frame.sixth_argument as u32]);
         if old != wanted {
             expected.write_unaligned(old);
         }
@@ -95,8 +109,8 @@ export! {
     "__tsan_atomic128_load" => load;
     "__tsan_atomic128_store" => store;
     "__tsan_atomic128_compare_exchange_val" => compare_exchange;
-    "__tsan_atomic128_compare_exchange_strong" => compare_exchange_in_place;
-    "__tsan_atomic128_compare_exchange_weak" => compare_exchange_in_place;
+    "__tsan_atomic128_compare_exchange_strong" => compare_exchange_in_place::<false>;
+    "__tsan_atomic128_compare_exchange_weak" => compare_exchange_in_place::<true>;
 }
 
 macro_rules! export_updates {

@@ -191,7 +191,7 @@ pub fn serve(call: &Call) -> Option<isize> {
 /// Answers a request for `count` random bytes at argument `index`.
 pub fn random_bytes(call: &Call, index: usize, count: usize) -> isize {
     let mut bytes = vec![0; count.min(1 << 20)];
-    with(|runtime| runtime.now.run.read_random(&mut bytes));
+    with(|runtime| runtime.read_random(call.place.statement, &mut bytes));
     call.slice(index, bytes.len()).copy_from_slice(&bytes);
     bytes.len() as isize
 }

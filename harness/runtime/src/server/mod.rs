@@ -77,7 +77,7 @@ fn start_up() {
         current: ThreadId::ROOT,
         awaits_test: setup.libtest,
         now: first_run(),
-        sites: Sites::new(loaded.image, &setup.sites),
+        sites: Sites::new(loaded.image, &setup.sites, setup.markers),
         statics: Vec::new(),
         heap: Heap::new(),
         slots: Slots::new(loaded.thread_local_size),
@@ -205,6 +205,7 @@ fn run(
         }
         runtime.sites.set_watched(&job.plan, true);
         runtime.sites.needs_context = with_context;
+        runtime.sites.hear_markers(with_context || runtime.now.run.is_exhaustive());
     });
     let interruption = scheduler.drive();
     with(|runtime| runtime.sites.set_watched(&job.plan, false));

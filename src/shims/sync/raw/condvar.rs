@@ -57,7 +57,7 @@ impl RawCondvar {
         let Some(run) = rt::current() else { return self.wait_really(unlock, deadline) };
         let op = self.announce_wait(run, pace, at);
         unlock();
-        (wakeups == Wakeups::AlsoSpurious && run.one_in(SPURIOUS_ONE_IN))
+        (wakeups == Wakeups::AlsoSpurious && run.is_spurious(op, SPURIOUS_ONE_IN))
             || run.wait(op, &self.object, deadline.in_run())
     }
 

@@ -1,0 +1,130 @@
+//! Finds the sites that show async tasks, randomness, spurious events and caught panics.
+
+use racefuzz::symbols::{Marker, Origin};
+
+use super::dwarf::{Dwarf, RawFrame};
+use super::rules::Kind;
+
+/// One of the frames at a site.
+pub struct Inlined<'dwarf, 'image> {
+    pub frame: RawFrame<'dwarf, 'image>,
+    pub origin: Origin,
+    pub kind: Kind,
+}
+
+/// Functions that give their marker to whatever is inlined into them, by the end of their file's
+/// path and by parts of their own. Neither has a version in it.
+const FUNCTIONS: &[(&str, &[&str], Marker)] = &[
+    ("task/core.rs", &["tokio::", "::poll"], Marker::Executor),
+    ("src/runnable.rs", &["async_task::"], Marker::Executor),
+    // `LocalPool`, `FuturesOrdered` and `buffer_unordered` are made of this too.
+    ("futures_unordered/mod.rs", &["futures_util::", "::push"], Marker::Executor),
+    // `select!` and work stealing draw from these.
+    ("runtime/context.rs", &["tokio::", "thread_rng_n"], Marker::RandomNumber),
+    ("util/rand.rs", &["tokio::", "fastrand_n"], Marker::RandomNumber),
+    ("async_await/random.rs", &["futures_util::"], Marker::RandomNumber),
+    // Its seed comes from the clock and the thread's id, and not from random bytes.
+    ("src/global_rng.rs", &["fastrand::"], Marker::RandomNumber),
+    ("src/lib.rs", &["fastrand::RNG"], Marker::RandomNumber),
+    // Every runtime hashes a counter to seed the generators above, whether it uses them or not.
+    ("loom/std/mod.rs", &["tokio::", "rand::seed"], Marker::HashTable),
+    ("std/src/sys/random/linux.rs", &[], Marker::HashKeys),
+    ("std/src/panicking.rs", &["::cleanup"], Marker::Catch),
+    ("std/src/panicking.rs", &["::resume_unwind"], Marker::Resume),
+];
+
+/// How the names of a table's functions begin that visit its entries in no order that shows.
+const UNORDERED_VISITS: &[&str] = &["drop", "clone", "resize", "rehash", "eq<"];
+
+/// Type arguments of tables whose order is the same in every process.
+const FIXED_HASHERS: &[&str] = &["BuildHasherDefault", "FxBuildHasher"];
+
+impl Inlined<'_, '_> {
+    fn is_in(&self, file: &str, function: &[&str]) -> bool {
+        self.frame.file.ends_with(file) && {
+            let path = self.frame.function();
+            function.iter().all(|part| path.contains(part))
+        }
+    }
+
+    fn is_in_table(&self) -> bool {
+        ["/hashbrown-", "std/src/collections/hash/"].iter().any(|it| self.frame.file.contains(it))
+    }
+}
+
+/// The marker of a site with these frames, innermost first.
+pub fn marker<'image>(frames: &[Inlined<'_, 'image>], dwarf: &Dwarf<'image>) -> Option<Marker> {
+    // What a library has inlined of the user's code is not the library's doing.
+    let library = frames.iter().position(|it| it.origin == Origin::User);
+    let inner = &frames[..library.map_or(frames.len(), |user| user + 1)];
+    of_atomic(inner, dwarf)
+        .or_else(|| of_function(inner, dwarf))
+        .or_else(|| of_hashing(inner, dwarf))
+        .or_else(|| of_async_body(frames, dwarf))
+}
+
+fn of_atomic<'image>(frames: &[Inlined<'_, 'image>], dwarf: &Dwarf<'image>) -> Option<Marker> {
+    if !matches!(frames.first()?.kind, Kind::Atomic) {
+        return None;
+    }
+    let user = frames.iter().position(|it| !matches!(it.kind, Kind::Atomic | Kind::Helper));
+    let (operation, callers) = frames.split_at(user.unwrap_or(frames.len()));
+    let is = |name| operation.iter().any(|it| dwarf.instance_name(&it.frame).starts_with(name));
+    match callers.first() {
+        Some(user) if matches!(user.kind, Kind::Arc | Kind::Primitive | Kind::Carrier) => {
+            Some(Marker::Primitive)
+        }
+        Some(user) if user.is_in("condvar/futex.rs", &["::wait"]) => Some(Marker::CondvarWait),
+        Some(user) if user.is_in("thread_parking/futex.rs", &["::park"]) => {
+            is("fetch_sub").then_some(Marker::Park)
+        }
+        // `fetch_update` and its like have the loop themselves.
+        _ if is("try_update") || is("fetch_update") || is("update") => None,
+        _ => is("compare_exchange_weak").then_some(Marker::WeakExchange),
+    }
+}
+
+fn of_function<'image>(frames: &[Inlined<'_, 'image>], dwarf: &Dwarf<'image>) -> Option<Marker> {
+    frames.iter().find_map(|inlined| {
+        let &(.., marker) = FUNCTIONS.iter().find(|(file, path, _)| inlined.is_in(file, path))?;
+        // tokio runs `spawn_blocking`'s closures and its own workers as tasks, on threads of their own.
+        (!dwarf.instance_name(&inlined.frame).contains("BlockingTask")).then_some(marker)
+    })
+}
+
+fn of_hashing<'image>(frames: &[Inlined<'_, 'image>], dwarf: &Dwarf<'image>) -> Option<Marker> {
+    let in_table: Vec<_> = frames.iter().filter(|it| it.is_in_table()).collect();
+    let name = |it: &Inlined<'_, 'image>| dwarf.instance_name(&it.frame);
+    let hides_order = |name: &str| {
+        UNORDERED_VISITS.iter().any(|visit| name.starts_with(visit))
+            || FIXED_HASHERS.iter().any(|hasher| name.contains(hasher))
+    };
+    if in_table.iter().any(|it| hides_order(name(it))) {
+        return Some(Marker::HiddenOrder);
+    }
+    if !in_table.is_empty() {
+        let is_vector = frames[0].frame.file.contains("core_arch/src/x86/");
+        let scan = in_table.iter().find(|it| is_vector && it.is_in("", &["RawIterRange"]));
+        return Some(match scan {
+            Some(scan) if name(scan).starts_with("new") => Marker::FirstBuckets,
+            Some(_) => Marker::LaterBuckets,
+            None => Marker::HashTable,
+        });
+    }
+    let has = |function| frames.iter().any(|it| it.is_in("std/src/hash/random.rs", function));
+    // Keys that are made and hashed in one place may never be in memory, so their making counts.
+    // Libraries make them for tables of their own.
+    let is_in_library = frames.iter().any(|it| it.origin == Origin::Dependency);
+    (has(&["build_hasher"]) || has(&["RandomState", "::new"]) && !is_in_library)
+        .then_some(Marker::Hashing)
+}
+
+fn of_async_body<'image>(frames: &[Inlined<'_, 'image>], dwarf: &Dwarf<'image>) -> Option<Marker> {
+    let is_async = |it: &Inlined<'_, 'image>| {
+        it.origin != Origin::Std && dwarf.instance_name(&it.frame).starts_with("{async_")
+    };
+    let outermost = frames.iter().rposition(is_async)?;
+    let frame = &frames[0].frame;
+    let is_start = outermost == 0 && dwarf.first_line(frame) == Some(frame.line.into());
+    Some(if is_start { Marker::AsyncStart } else { Marker::AsyncBody })
+}

@@ -1,0 +1,162 @@
+//! What the [markers](Marker) of the sites that a run reaches tell of it.
+
+use racefuzz::engine::OpKind;
+use racefuzz::run::Unsearched;
+use racefuzz::symbols::{Marker, Role, Site, Statement};
+
+use crate::callers::Cursor;
+use crate::layout::HEAP;
+use crate::state::{Mode, Runtime, with};
+use crate::step::Place;
+use crate::stub::Frame;
+
+/// A table reaches its hasher within this many calls.
+const HASHING_CALLS: usize = 4;
+
+/// The control bytes that a table's iterator reads at once.
+type Group = [u8; 16];
+
+/// Whether a plain access at a site with this marker must be passed to [`hear`].
+pub fn is_heard_at_access(marker: Marker) -> bool {
+    use Marker::*;
+    matches!(
+        marker,
+        Executor | AsyncStart | RandomNumber | Hashing | FirstBuckets | LaterBuckets | Catch
+    )
+}
+
+/// Hears that the running thread is about to make a plain access at a site that may have a marker.
+#[cold]
+pub fn hear(frame: &Frame, kind: OpKind, address: usize, size: usize) {
+    with(|runtime| {
+        let reads = |wanted| kind == OpKind::Read && size == wanted;
+        let unsearched = match runtime.sites.marker(frame.return_address) {
+            Some(Marker::Executor) => Unsearched::Tasks,
+            Some(Marker::AsyncStart) if reads(1) && runtime.polls_second_task(frame, address) => {
+                Unsearched::Tasks
+            }
+            Some(Marker::RandomNumber) => Unsearched::Random,
+            Some(Marker::Hashing) if !runtime.callers(frame).take(HASHING_CALLS).any(is_table) => {
+                Unsearched::HashKeys
+            }
+            Some(scan @ (Marker::FirstBuckets | Marker::LaterBuckets))
+                if reads(size_of::<Group>()) && runtime.shows_order(frame, scan, address) =>
+            {
+                Unsearched::HashKeys
+            }
+            Some(Marker::Catch) => return runtime.note_catch(frame),
+            _ => return,
+        };
+        // The order of tasks belongs to no one line, and this comes up at every poll.
+        let at = if unsearched == Unsearched::Tasks {
+            Statement::default()
+        } else {
+            runtime.whereabouts(frame)
+        };
+        runtime.now.run.note_unsearched(unsearched, at);
+    });
+}
+
+fn is_table(marker: Option<Marker>) -> bool {
+    matches!(marker, Some(Marker::HashTable | Marker::HiddenOrder))
+}
+
+/// Whether the plan has the running thread's operation on the word at `address` end spuriously.
+#[inline(always)]
+pub fn is_spurious(frame: &Frame, kind: OpKind, address: usize) -> bool {
+    Mode::now() == Mode::Program
+        && with(|runtime| {
+            runtime.now.run.is_exhaustive() && {
+                let place = Place { statement: runtime.whereabouts(frame), state: 0 };
+                runtime.now.run.is_planned_spurious((runtime.current, place.op(kind, address, 0)))
+            }
+        })
+}
+
+/// What an atomic access finds if it begins a wait or a weak exchange that ends spuriously. The
+/// access itself is then left out. An exchange has the value that it `expects`.
+///
+/// LLVM's hook for an exchange returns only a value, so failure takes one that is not the expected.
+#[cold]
+pub fn spurious_value(
+    frame: &Frame,
+    kind: OpKind,
+    address: usize,
+    size: usize,
+    expects: Option<u64>,
+) -> Option<u64> {
+    /// The state of `std`'s parker while it has its token.
+    const NOTIFIED: u64 = 1;
+    let (marker, role) = with(|it| (it.sites.marker(frame.return_address), it.sites.role(frame)));
+    let value = match (marker?, role) {
+        // SAFETY: the program is about to read this counter. Any other value means a notification.
+        (Marker::CondvarWait, _) => (!unsafe { *(address as *const u32) }).into(),
+        (Marker::Park, _) => NOTIFIED,
+        // The value stays a valid `bool`, or an aligned pointer with the same tag bits.
+        (Marker::WeakExchange, Role::Ordinary) => expects? ^ if size == 1 { 1 } else { 16 },
+        _ => return None,
+    };
+    is_spurious(frame, kind, address).then_some(value)
+}
+
+impl Runtime {
+    /// The statement that made the call that left `frame`, with its calling context in any run.
+    fn whereabouts(&self, frame: &Frame) -> Statement {
+        self.sites.walk(frame.return_address, frame.frame_pointer, frame.stack_pointer())
+    }
+
+    /// The markers of the calls that have led to the function which left `frame`.
+    fn callers(&self, frame: &Frame) -> impl Iterator<Item = Option<Marker>> {
+        let (address, frame_pointer) = (frame.return_address, frame.frame_pointer);
+        self.sites
+            .markers_from(Cursor { address, frame_pointer, stack_pointer: frame.stack_pointer() })
+            .skip(1)
+    }
+
+    /// Whether the future whose state is at `address` is a task, and not the running thread's first.
+    ///
+    /// A future that no other awaits is a task, whatever executor polls it. Those on a stack count
+    /// as one, since each call of a `block_on` has its own, and polls it alone.
+    fn polls_second_task(&mut self, frame: &Frame, address: usize) -> bool {
+        let is_async = |marker| matches!(marker, Some(Marker::AsyncBody | Marker::AsyncStart));
+        let task = if HEAP.contains(&address) { address } else { 0 };
+        !self.callers(frame).any(is_async) && *self.fiber().first_task.get_or_insert(task) != task
+    }
+
+    /// Whether a `scan` of the control bytes at `address` shows the program an order that depends
+    /// on random keys. One entry has only one order; a table with later buckets may have several.
+    fn shows_order(&mut self, frame: &Frame, scan: Marker, address: usize) -> bool {
+        const EMPTY_OR_DELETED: u8 = 0x80;
+        // SAFETY: these are the control bytes of a live table.
+        let group = unsafe { (address as *const Group).read() };
+        let entries = group.iter().filter(|&&control| control & EMPTY_OR_DELETED == 0).count();
+        let is_hidden = self
+            .callers(frame)
+            .take_while(|&it| is_table(it))
+            .any(|it| it == Some(Marker::HiddenOrder));
+        if is_hidden {
+            return false;
+        }
+        // An iterator's type does not name the hasher, so only its making tells which it has.
+        self.fiber().has_random_iterator |= scan == Marker::FirstBuckets;
+        self.fiber().has_random_iterator && entries > usize::from(scan == Marker::FirstBuckets)
+    }
+
+    /// Notes that the running thread's latest panic has been caught. Below the catch of libtest or
+    /// of a thread's start, there is no code but `std`'s.
+    fn note_catch(&mut self, frame: &Frame) {
+        let (thread, is_caught) = (self.current, self.whereabouts(frame).caller != Site::NONE);
+        if let Some(panic) = self.now.panics.iter_mut().rfind(|panic| panic.at.0 == thread) {
+            panic.is_caught = is_caught;
+        }
+    }
+
+    /// Gives random bytes to the running thread, which has asked for them `at` this statement.
+    pub fn read_random(&mut self, at: Statement, bytes: &mut [u8]) {
+        if self.sites.marker_of(at.site) == Some(Marker::HashKeys) {
+            return self.now.run.read_hash_keys(bytes);
+        }
+        self.now.run.note_unsearched(Unsearched::Random, at);
+        self.now.run.read_random(bytes);
+    }
+}
