@@ -105,6 +105,18 @@ fn a_thread_that_catches_its_teardown_is_given_up() {
     assert!(report.passed(), "{report}");
 }
 
+/// `resume_unwind` stands for a panic under a silent hook, which would silence all other tests too.
+#[test]
+fn a_caught_panic_is_not_blamed_for_one_that_the_hook_does_not_hear() {
+    let report = config().run(|| {
+        catch_unwind(|| panic!("caught on purpose")).unwrap_err();
+        resume_unwind(Box::new("unheard"));
+    });
+    let finding = only_finding(Kind::Panic, &report);
+    assert_eq!(finding.message, "the test panicked", "{report}");
+    assert!(report.to_string().contains("unheard"), "{report}");
+}
+
 #[test]
 fn only_the_thread_that_unwinds_is_panicking() {
     let starts: [fn(); 2] = [|| panic!("mine"), || resume_unwind(Box::new(()))];

@@ -19,7 +19,7 @@ pub fn judge<T: Termination>(expected: ExpectedPanic, f: impl FnOnce() -> T) -> 
         (Err(_), Some(None)) => Verdict::Passed,
         (Err(Some(message)), Some(Some(text))) if message.contains(text) => Verdict::Passed,
         (Err(_), Some(Some(text))) => {
-            Verdict::Failed(format!("the panic's message was expected to contain {text:?}"))
+            Verdict::WrongPanic(format!("the panic's message was expected to contain {text:?}"))
         }
     }
 }
@@ -29,7 +29,7 @@ pub fn judge<T: Termination>(expected: ExpectedPanic, f: impl FnOnce() -> T) -> 
 pub fn run_once<T: Termination>(expected: ExpectedPanic, f: impl FnOnce() -> T) {
     if expected.is_none() {
         assert!(f().report() == ExitCode::SUCCESS, "the test returned an error");
-    } else if let Verdict::Failed(why) = judge(expected, f) {
+    } else if let Verdict::Failed(why) | Verdict::WrongPanic(why) = judge(expected, f) {
         panic!("{why}");
     }
 }

@@ -32,7 +32,9 @@ pub enum Verdict {
     Passed,
     /// A panic, with its message if it has one.
     Panicked(Option<String>),
-    /// Another failure, in words for the user.
+    /// A panic that is not the expected one, in words for the user.
+    WrongPanic(String),
+    /// A return that is a failure, likewise.
     Failed(String),
 }
 
@@ -178,14 +180,23 @@ impl Execution {
         let mut panics = std::mem::take(&mut self.panics.all);
         let note = match self.verdict.take() {
             Some(Verdict::Passed) | None => return End::Passed,
-            Some(Verdict::Failed(why)) => Some(why),
+            Some(Verdict::WrongPanic(why)) => Some(why),
+            Some(Verdict::Failed(why)) => {
+                panics.clear();
+                Some(why)
+            }
             Some(Verdict::Panicked(message)) => {
+                // The program may have replaced the hook, and `resume_unwind` calls none. If the
+                // hook has not heard this message, the panics that it has heard were caught.
+                let heard = String::from_utf8_lossy(&self.panics.output);
+                if message.as_ref().is_some_and(|it| !heard.contains(&format!(":\n{it}\n"))) {
+                    panics.clear();
+                }
                 let is_unheard = panics.is_empty();
-                // `resume_unwind` passes a panic on without calling the hook.
                 if panics.iter().all(|panic| panic.at.0 != ThreadId::ROOT) {
                     let at = (ThreadId::ROOT, Op::bare(OpKind::External, Statement::default()));
-                    let resumed = Panic::new(at, self.panics.output.len());
-                    panics.push(Panic { is_resumed: true, ..resumed });
+                    // Nothing was printed for it.
+                    panics.push(Panic { is_resumed: true, ..Panic::new(at, 0) });
                 }
                 message.filter(|_| is_unheard)
             }
