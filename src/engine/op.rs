@@ -187,7 +187,9 @@ pub struct Comparison {
     pub expected: u128,
     /// Its ordering if it finds another.
     pub failure: Ordering,
-    /// Gives the value that the operation's object has now.
+    /// Where the value is, if the operation's address is only a name for it.
+    pub address: Option<u64>,
+    /// Gives the value that is now at the operation's address.
     pub read: fn(&Op) -> u128,
 }
 

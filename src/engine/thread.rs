@@ -136,9 +136,12 @@ impl Thread {
     /// Its pending operation as it would turn out now: a compare-and-swap that would fail is a load.
     pub fn imminent(&self) -> Op {
         match self.comparison {
-            Some(Comparison { expected, failure, read })
+            Some(Comparison { expected, failure, address, read })
                 if matches!(self.pending.kind, OpKind::Update(_))
-                    && read(&self.pending) != expected =>
+                    && read(&Op {
+                        address: address.unwrap_or(self.pending.address),
+                        ..self.pending
+                    }) != expected =>
             {
                 Op { kind: OpKind::Load(failure), ..self.pending }
             }

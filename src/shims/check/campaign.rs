@@ -114,9 +114,9 @@ impl Config {
             Ok(saved) => saved,
             Err(error) => return self.failed(seed, hint, error.to_string()),
         };
-        let claims_all = search == Search::Verify || self.limits.is_some();
+        let is_model = self.limits.is_some();
         let test = self.conduct(&hint, body, move |target, executor| {
-            executor.observes_all = claims_all;
+            executor.observes_all = is_model || search == Search::Verify;
             let is_suppressed = &|_: &_| false;
             let settings = Settings {
                 seed,
@@ -136,6 +136,13 @@ impl Config {
                 && let Err(error) = executor.check_for_leaks()
             {
                 (test.status, test.reason) = (Status::Error, Some(error.to_string()));
+            }
+            if let Some(exploration) = &mut test.exploration
+                && is_model
+                && executor.has_hash_keys
+            {
+                exploration.complete = false;
+                exploration.gap.get_or_insert("it has a hash table with random keys".into());
             }
             let mut test = sign(test);
             if let Some(store) = &store {

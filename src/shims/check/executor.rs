@@ -10,7 +10,7 @@ use std::time::Instant;
 
 use crate::campaign::{Executor, ExecutorError};
 use crate::plan::{Plan, Policy};
-use crate::run::{End, Outcome};
+use crate::run::{End, Outcome, Unsearched};
 use crate::shims::rt::Runner;
 use crate::wire::Job;
 
@@ -34,6 +34,8 @@ pub struct InProcess {
     /// Whether every run of an exhaustive search is checked for data races. The campaign would
     /// observe ever fewer of them.
     pub observes_all: bool,
+    /// Whether a run of an exhaustive search has made a hash table, and so tried one order of many.
+    pub has_hash_keys: bool,
     /// The campaign's first run, which nothing can have disturbed.
     first: Option<(Plan, Digest)>,
     /// The latest runs that did not pass, which the campaign may ask to see again.
@@ -42,7 +44,13 @@ pub struct InProcess {
 
 impl InProcess {
     pub fn new(runner: Runner) -> Self {
-        Self { runner, observes_all: false, first: None, failures: VecDeque::new() }
+        Self {
+            runner,
+            observes_all: false,
+            has_hash_keys: false,
+            first: None,
+            failures: VecDeque::new(),
+        }
     }
 
     /// Fails unless the first run still repeats.
@@ -78,6 +86,7 @@ impl Executor for InProcess {
                 true => self.run(&Job { plan: job.plan.clone(), observe: true })?,
                 false => self.run(job)?,
             };
+            self.has_hash_keys |= outcome.unsearched.iter().any(|it| it.0 == Unsearched::HashKeys);
             if self.first.is_none() {
                 self.first = Some((job.plan.clone(), digest(&outcome)));
                 self.check_for_leaks()?;

@@ -227,7 +227,7 @@ impl Report {
     }
 
     /// The same for a model. It may stop at a budget that its user has set, and need not cover stale
-    /// reads or spurious events; its line then says `inconclusive`.
+    /// reads or spurious events; its report then says so.
     #[track_caller]
     pub(super) fn enforce_as_model(&self) {
         let TestReport { status, cut_short, exploration, .. } = &self.test;

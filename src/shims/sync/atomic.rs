@@ -10,7 +10,7 @@ use std::fmt;
 use std::panic::Location;
 pub use std::sync::atomic::{Ordering, compiler_fence};
 
-use crate::engine::{self, Op, OpKind};
+use crate::engine::{self, Comparison, Op, OpKind};
 use crate::shims::cell::Access;
 use crate::shims::rt::{self, Current, Object};
 use crate::trace::Effect;
@@ -60,6 +60,18 @@ impl Turn {
         let op = run.op(kind, object, Location::caller());
         run.step(op);
         Some(Self { run, op })
+    }
+
+    /// The same for a compare-and-swap, which races with a plain read only if it would write.
+    #[inline]
+    #[track_caller]
+    fn take_comparing(success: Ordering, comparison: Comparison, object: &Object) -> Option<Self> {
+        let run = rt::current()?;
+        let thread = run.thread();
+        run.with_run(|run| run.engine.set_comparison(thread, Some(comparison)));
+        let turn = Self::take(OpKind::Update(translate(success)), object);
+        run.with_run(|run| run.engine.set_comparison(thread, None));
+        turn
     }
 
     #[inline]
@@ -176,7 +188,13 @@ macro_rules! atomic {
                 success: Ordering,
                 failure: Ordering,
             ) -> Result<$value, $value> {
-                let turn = Turn::take(OpKind::Update(translate(success)), &self.object);
+                let comparison = Comparison {
+                    expected: u128::from($bits(current)),
+                    failure: translate(failure),
+                    address: Some(std::ptr::from_ref(self).expose_provenance() as u64),
+                    read: Self::value_at,
+                };
+                let turn = Turn::take_comparing(success, comparison, &self.object);
                 let result = self.real.compare_exchange(current, new, success, failure);
                 match (turn, result) {
                     (Some(turn), Ok(old)) => turn.wrote($bits(old), $bits(new)),
@@ -186,6 +204,14 @@ macro_rules! atomic {
                     (None, _) => {}
                 }
                 result
+            }
+
+            /// See [`Comparison::read`].
+            #[allow(unsafe_code)]
+            fn value_at(op: &Op) -> u128 {
+                // SAFETY: a run asks only while a thread waits in `compare_exchange` on this atomic.
+                let atomic = unsafe { &*std::ptr::with_exposed_provenance::<Self>(op.address as usize) };
+                u128::from($bits(atomic.real.load(Ordering::Relaxed)))
             }
 
             /// Like [`Self::compare_exchange`], but it may fail although the value is `current`.

@@ -49,6 +49,25 @@ fn freeing_memory_that_is_not_tracked_panics() {
 }
 
 #[test]
+fn every_run_of_a_model_is_checked_for_data_races() {
+    let mut builder = Builder::new();
+    builder.preemption_bound = Some(20);
+    // Of 252 lock orders, only strict alternation leads to the race, and it cannot be forced.
+    assert_fails_with(&builder, "data-race", || {
+        let (log, data) = (loom::sync::Mutex::new(Vec::new()), loom::cell::Shared::new(0));
+        let done = AtomicBool::new(false);
+        let write = |name| (0..5).for_each(|_| log.lock().unwrap().push(name));
+        thread::scope(|scope| {
+            scope.spawn(|| (write(1), data.set(1), done.store(true, Relaxed)));
+            write(2);
+            if *log.lock().unwrap() == [1, 2].repeat(5) && done.load(Relaxed) {
+                data.get();
+            }
+        });
+    });
+}
+
+#[test]
 fn a_checkpoint_file_is_refused() {
     assert_fails_with(Builder::new().checkpoint_file("progress.json"), "not supported", || ());
 }
@@ -57,6 +76,10 @@ fn a_checkpoint_file_is_refused() {
 fn a_model_that_random_values_steer_does_not_pass() {
     assert_fails("random values", || {
         thread::spawn(racefuzz::random::<u8>).join().unwrap();
+    });
+    assert_fails("random keys", || {
+        let set = racefuzz::collections::HashSet::from([1, 2]);
+        thread::spawn(|| set.into_iter().next()).join().unwrap();
     });
 }
 

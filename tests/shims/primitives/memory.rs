@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::task::{Wake, Waker};
 
-use racefuzz::Kind;
 use racefuzz::cell::{Shared, UnsafeCell};
 use racefuzz::collections::HashSet;
 use racefuzz::sync::atomic::Ordering::{self, Acquire, Relaxed, Release, SeqCst};
 use racefuzz::sync::atomic::{AtomicBool, AtomicUsize, fence};
 use racefuzz::sync::{Arc, Barrier, Mutex, OnceLock, RwLock, mpsc};
 use racefuzz::thread;
+use racefuzz::{Kind, Verdict};
 
 use super::{both, config, finds, passes};
 
@@ -203,6 +203,19 @@ fn an_upgrade_can_lose_to_the_last_drop() {
         let weak = Arc::downgrade(&strong);
         both(|| drop(strong), || assert!(weak.strong_count() == 0 || weak.upgrade().is_some()));
     });
+}
+
+#[test]
+fn a_compare_exchange_races_with_a_plain_read_only_if_it_writes() {
+    fn beside_a_read(expected: usize) {
+        let number = AtomicUsize::new(0);
+        // SAFETY: a run's threads never access it at the same moment.
+        let read = || _ = unsafe { number.unsync_load() };
+        both(|| _ = number.compare_exchange(expected, 2, SeqCst, Relaxed), read);
+    }
+    passes(|| beside_a_read(1));
+    assert_eq!(config().try_verify(|| beside_a_read(1)).verdict(), Some(Verdict::Verified));
+    finds(Kind::DataRace, || beside_a_read(0));
 }
 
 #[test]

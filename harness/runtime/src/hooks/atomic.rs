@@ -82,7 +82,7 @@ pub(super) fn comparing<T>(expected: u128, failure: Ordering, exchange: impl FnO
             with(|runtime| runtime.now.run.engine.set_comparison(runtime.current, comparison));
         }
     };
-    set(Some(Comparison { expected, failure, read }));
+    set(Some(Comparison { expected, failure, address: None, read }));
     let result = exchange();
     set(None);
     result
