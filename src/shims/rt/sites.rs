@@ -106,8 +106,13 @@ impl Symbols for Locations {
 
 /// Cargo names files from the workspace's root, but runs tests in their package's folder.
 fn find(file: &Path) -> Option<PathBuf> {
-    let package = std::env::current_dir().ok()?;
-    package.ancestors().map(|folder| folder.join(file)).find(|path| path.is_file())
+    // A report on a thousand threads asks for the same few files again and again.
+    static FOUND: Mutex<BTreeMap<PathBuf, Option<PathBuf>>> = Mutex::new(BTreeMap::new());
+    let search = || {
+        let package = std::env::current_dir().ok()?;
+        package.ancestors().map(|folder| folder.join(file)).find(|path| path.is_file())
+    };
+    FOUND.lock().entry(file.into()).or_insert_with(search).clone()
 }
 
 #[cfg(test)]
