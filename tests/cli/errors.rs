@@ -35,10 +35,11 @@ fn no_manifest() {
     Project::empty().fuzz("--runs 1").assert_refused(&["could not find `Cargo.toml`"]);
 }
 
-/// Fuzzes with a `rustc` that does nothing but state its version.
+/// Fuzzes with a `rustc` that misstates its version. Cargo remembers the answer, so the project is new.
 fn with_compiler(release: &str, host: &str) -> Outcome {
     let rustc = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/cli/fake-rustc.sh");
-    let search = Project::specimens().racefuzz("test --runs 1").env("RUSTC", rustc);
+    let project = Project::specimens().copy();
+    let search = project.racefuzz("test --runs 1").env("RUSTC", rustc);
     search.env("FAKE_RELEASE", release).env("FAKE_HOST", host).run()
 }
 

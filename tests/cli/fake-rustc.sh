@@ -1,4 +1,4 @@
 #!/bin/sh
-# Answers `rustc -vV` for a compiler that is not installed.
-echo "host: $FAKE_HOST"
-echo "release: $FAKE_RELEASE"
+# The real compiler, claiming another release and host.
+[ "$1" = -vV ] || exec rustc "$@"
+rustc -vV | sed "s/^host: .*/host: $FAKE_HOST/; s/^release: .*/release: $FAKE_RELEASE/"

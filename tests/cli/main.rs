@@ -7,6 +7,7 @@
 mod c;
 mod candidates;
 mod cargo_users;
+mod configuration;
 mod differential;
 mod errors;
 mod figures;

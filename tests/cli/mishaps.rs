@@ -90,6 +90,9 @@ fn a_full_disk_leaves_no_damaged_cache() {
         assert_eq!(output.status.code(), Some(Exit::NotDone as i32), "{output:?}");
         assert!(String::from_utf8_lossy(&output.stderr).contains(culprit), "{output:?}");
     };
+    project.fuzz("retries --runs 5").report(Exit::Clean);
+    let removed = project.command("rm").args(["-r", "target/racefuzz/runtime"]).status();
+    assert!(removed.unwrap().success());
     refused(100, "libracefuzz_runtime.so");
     project.fuzz("retries --runs 5").report(Exit::Clean);
 

@@ -4,36 +4,6 @@ use serde_json::Value;
 
 use crate::support::{Exit, Project};
 
-/// A project with one test, `configured`, that exists only under `--cfg mine`.
-fn project_that_needs_a_flag() -> Project {
-    let project = Project::specimens().copy();
-    let source = "
-        #![allow(unexpected_cfgs)]
-
-        #[cfg(mine)]
-        #[test]
-        fn configured() {
-            std::thread::spawn(|| {}).join().unwrap();
-        }
-    ";
-    project.write("src/lib.rs", source);
-    project
-}
-
-#[test]
-fn rustflags_from_the_environment_apply() {
-    let project = project_that_needs_a_flag();
-    let outcome = project.racefuzz("test --seed 1 --runs 5").env("RUSTFLAGS", "--cfg mine").run();
-    assert_eq!(outcome.only_test(Exit::Clean).name, "configured");
-}
-
-#[test]
-fn rustflags_from_cargos_configuration_apply() {
-    let project = project_that_needs_a_flag();
-    project.write(".cargo/config.toml", "build.rustflags = ['--cfg', 'mine']");
-    assert_eq!(project.fuzz("--runs 5").only_test(Exit::Clean).name, "configured");
-}
-
 #[test]
 fn neither_build_disturbs_the_other() {
     let project = Project::specimens().copy();

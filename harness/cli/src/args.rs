@@ -130,8 +130,11 @@ pub struct Fuzzing {
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     total_time: Option<Duration>,
     /// Keep this many workers busy; with --runs, results do not depend on it [default: all cores]
-    #[arg(long, short, alias = "test-threads", value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(MAX_JOBS)))]
+    #[arg(long, short, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(MAX_JOBS)))]
     jobs: Option<u32>,
+    /// The same, and as in libtest it overrides RUST_TEST_THREADS
+    #[arg(long, hide = true, conflicts_with = "jobs", value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(MAX_JOBS)))]
+    pub test_threads: Option<u32>,
     /// Do not stop at a test's first finding
     #[arg(long)]
     keep_going: bool,
@@ -168,7 +171,8 @@ impl Fuzzing {
     pub fn means(&self) -> Means {
         let cores =
             || available_parallelism().map_or(1, NonZero::get).min(MAX_JOBS as usize) as u32;
-        Means { jobs: self.jobs.unwrap_or_else(cores), total_time: self.total_time }
+        let jobs = self.jobs.or(self.test_threads).unwrap_or_else(cores);
+        Means { jobs, tests_at_once: jobs, total_time: self.total_time }
     }
 
     /// How far `search` goes, if it is exhaustive.

@@ -18,6 +18,8 @@ pub enum Error {
     Symbols(#[from] symbols::Error),
     #[error("cannot list the tests of {target}: {cause}")]
     List { target: String, cause: String },
+    #[error("RUST_TEST_THREADS is `{0}`, and must be a whole number from 1")]
+    TestThreads(String),
     #[error("the selected targets have no tests")]
     NoTests,
     #[error("no test matches {filters}; there are {count}, such as `{example}`")]

@@ -1,6 +1,7 @@
 //! A search, from the build to the report.
 
 use std::hash::{BuildHasher, Hash, Hasher, RandomState};
+use std::num::NonZero;
 
 use racefuzz::campaign::regressions::Saved;
 use racefuzz::campaign::{Budget, Search, Settings};
@@ -183,7 +184,11 @@ impl<'a> Fuzzer<'a> {
     }
 
     fn fuzz(&self, cases: &[Case<'_>], printer: &mut Printer) -> Result<(), Error> {
-        let means = self.fuzzing.means();
+        let mut means = self.fuzzing.means();
+        for case in cases.iter().filter(|_| self.fuzzing.test_threads.is_none()) {
+            let allowed = case.subject.test_threads()?.map_or(u32::MAX, NonZero::get);
+            means.tests_at_once = means.tests_at_once.min(allowed);
+        }
         let subjects = cases.iter().map(|case| case.subject).collect();
         let mut results = Results::new(printer, subjects, means.total_time.is_none());
         let (mut entries, mut places) = (Vec::new(), Vec::new());

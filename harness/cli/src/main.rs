@@ -30,6 +30,9 @@ use self::args::Cli;
 use self::exit::Exit;
 
 fn main() -> ExitCode {
-    let ended = Cli::from_env().command.run();
+    let ended = match build::serve_cargo() {
+        Some(served) => served.map(|()| Exit::Done).map_err(Into::into),
+        None => Cli::from_env().command.run(),
+    };
     ended.inspect_err(printer::error).unwrap_or(Exit::NotDone).into()
 }

@@ -1,6 +1,6 @@
 //! The tests and programs that a build holds.
 
-use std::os::unix::process::CommandExt;
+use std::num::NonZero;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
@@ -48,9 +48,25 @@ impl<'a> Subject<'a> {
         self.artifact.kind == ArtifactKind::Tests
     }
 
+    /// How many tests `cargo test` would run at once beside it, if `RUST_TEST_THREADS` says.
+    pub fn test_threads(&self) -> Result<Option<NonZero<u32>>, Error> {
+        let given = self.artifact.env.get("RUST_TEST_THREADS").filter(|_| self.is_libtest());
+        let parse = |text: &str| text.parse().map_err(|_| Error::TestThreads(text.into()));
+        given.map(|value| parse(&value.to_string_lossy())).transpose()
+    }
+
     /// The command that runs it, and nothing else, given a path from its executable's pin.
     pub fn command(&self, executable: &Path) -> Command {
-        let mut command = command(self.artifact, executable);
+        self.with_arguments(command(self.artifact, executable))
+    }
+
+    /// The same without cargo's runner, whose place a debugger takes.
+    pub fn command_for_debugger(&self, executable: &Path) -> Command {
+        let artifact = Artifact { runner: Vec::new(), ..self.artifact.clone() };
+        self.with_arguments(command(&artifact, executable))
+    }
+
+    fn with_arguments(&self, mut command: Command) -> Command {
         if self.ignored {
             command.arg("--ignored");
         }
@@ -120,17 +136,11 @@ pub fn fingerprint(artifact: &Artifact) -> Result<u64, Error> {
 }
 
 fn command(artifact: &Artifact, executable: &Path) -> Command {
-    let mut command = Command::new(executable);
-    command
-        .arg0(&artifact.executable)
-        .current_dir(&artifact.working_dir)
-        .envs(artifact.env.iter().cloned())
-        .stdin(Stdio::null());
+    let mut command = artifact.command(executable);
+    command.stdin(Stdio::null());
     // These change what `std` and libtest do, and a seed must mean the same in any shell.
     command.env("RUST_BACKTRACE", "0").env("TERM", "dumb");
-    for name in
-        ["RUST_LIB_BACKTRACE", "RUST_TEST_SHUFFLE", "RUST_TEST_SHUFFLE_SEED", "RUST_TEST_THREADS"]
-    {
+    for name in ["RUST_LIB_BACKTRACE", "RUST_TEST_SHUFFLE", "RUST_TEST_SHUFFLE_SEED"] {
         command.env_remove(name);
     }
     command
@@ -141,11 +151,17 @@ fn list(artifact: &Artifact, flags: &[&str]) -> Result<Vec<String>, Error> {
     let output = artifact.pin.with_path(|path| {
         command(artifact, path).args(["--list", "--format=terse"]).args(flags).output()
     });
-    let output = output.map_err(|error| failure(error.to_string()))?;
+    let output = output.map_err(|error| match artifact.runner.first() {
+        Some(runner) => failure(format!("cannot start cargo's runner `{runner}`: {error}")),
+        None => failure(error.to_string()),
+    })?;
     if !output.status.success() {
         let said = String::from_utf8_lossy(&output.stderr);
         return Err(failure(format!("{}\n{}", output.status, said.trim())));
     }
     let listing = String::from_utf8_lossy(&output.stdout);
-    Ok(listing.lines().filter_map(|line| line.strip_suffix(": test")).map(String::from).collect())
+    // `cargo test` runs a `#[bench]` function once, as a test.
+    let entries = listing.lines().filter_map(|line| line.rsplit_once(": "));
+    let tests = entries.filter(|(_, kind)| ["test", "benchmark"].contains(kind));
+    Ok(tests.map(|(name, _)| name.to_owned()).collect())
 }

@@ -1,9 +1,13 @@
 //! An instrumented executable, and how to start it.
 
+use std::env;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use cargo_metadata::Target;
+use serde::{Deserialize, Serialize};
 
 use super::Pin;
 
@@ -24,7 +28,25 @@ pub struct Artifact {
     /// The package's folder for tests, and the current folder for programs.
     pub working_dir: PathBuf,
     /// What cargo would add to the environment. `LD_LIBRARY_PATH` also selects the runtime.
-    pub env: Vec<(String, OsString)>,
+    pub env: Environment,
+    /// The program and arguments that cargo would start it through, if any.
+    pub runner: Vec<String>,
+}
+
+/// The variables that an executable gets on top of this command's own.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Environment(pub(super) Vec<(OsString, OsString)>);
+
+impl Environment {
+    /// The value that the executable sees.
+    pub fn get(&self, name: &str) -> Option<OsString> {
+        let added = self.0.iter().rfind(|(key, _)| key == name);
+        added.map(|(_, value)| value.clone()).or_else(|| env::var_os(name))
+    }
+
+    pub(super) fn set(&mut self, name: &str, value: impl Into<OsString>) {
+        self.0.push((name.into(), value.into()));
+    }
 }
 
 /// What an executable does when started.
@@ -41,6 +63,20 @@ pub enum ArtifactKind {
 }
 
 impl Artifact {
+    /// The command that starts it as cargo would, given a path from its pin.
+    pub fn command(&self, executable: &Path) -> Command {
+        let mut command;
+        if let [runner, arguments @ ..] = &self.runner[..] {
+            command = Command::new(runner);
+            command.args(arguments).arg(executable);
+        } else {
+            command = Command::new(executable);
+            command.arg0(&self.executable);
+        }
+        command.current_dir(&self.working_dir).envs(self.env.0.iter().cloned());
+        command
+    }
+
     /// The flag that selects this program.
     pub(super) fn selector(&self) -> String {
         let flag = if self.kind == ArtifactKind::Example { "--example" } else { "--bin" };

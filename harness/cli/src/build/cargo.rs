@@ -1,23 +1,25 @@
 //! Runs cargo with the instrumenting flags, and gathers what it built.
 
-use std::collections::BTreeSet;
-use std::env;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use cargo_metadata::{Artifact as Unit, BuildScript, Message};
+use cargo_metadata::{Artifact as Unit, Message};
+use twox_hash::XxHash3_64;
 
 use super::artifact::Section;
-use super::environment::Environment;
-use super::project::{Project, folder_of};
+use super::config::{Config, output_args};
+use super::project::Project;
+use super::runner::{self, Launch};
 use super::runtime::Runtime;
-use super::toolchain::Toolchain;
-use super::{Artifact, ArtifactKind, Error, Goal, Pin, Selection, TRIPLE, harness};
+use super::toolchain::{Toolchain, cargo, run};
+use super::wrapper::{Adjustments, Mode};
+use super::{Artifact, ArtifactKind, Error, Goal, Pin, Selection, TRIPLE, flags, harness};
 
 /// What to build.
 pub struct Builder<'a> {
     pub toolchain: &'a Toolchain,
+    pub config: &'a Config,
     pub project: &'a Project<'a>,
     /// With its targets narrowed to the goal's.
     pub selection: &'a Selection,
@@ -28,145 +30,175 @@ pub struct Builder<'a> {
 pub struct Recipe<'a> {
     pub target_dir: PathBuf,
     pub rustflags: Vec<String>,
-    /// What is set in cargo's profile. Build scripts and proc macros have settings of their own.
-    pub profile_settings: &'a [&'a str],
+    /// The profile's `lto`, as TOML.
+    pub lto: &'a str,
+    /// The level to optimise at, if not the profile's. Build scripts and proc macros keep theirs.
+    pub opt_level: Option<u8>,
     /// The runtime, if the executables load it.
     pub runtime: Option<&'a Runtime>,
 }
 
 impl Builder<'_> {
-    /// Builds the goal and returns its executables, in an order that does not depend on timing.
-    pub fn build(&self, recipe: &Recipe<'_>) -> Result<Vec<Artifact>, Error> {
-        let output = Output::of(self.command(recipe), recipe.target_dir.clone())?;
-        if let Some(runtime) = recipe.runtime {
-            output.executables().try_for_each(|(_, path)| runtime.place_beside(path))?;
-        }
-
-        let runtime = recipe.runtime.map(|runtime| runtime.load_folder.as_path());
-        let environment = Environment::new(self.toolchain, &output, runtime)?;
-        let wants_tests = self.goal == Goal::Tests;
-        output
-            .executables()
-            .filter(|(unit, _)| unit.profile.test == wants_tests)
-            .map(|(unit, path)| self.artifact(unit, path, &environment))
-            .collect()
+    /// Our target folder of this `name`. Cargo does not know the flags that the wrapper gives to
+    /// build scripts and proc macros, and would not rebuild them, so each set has its own folder.
+    pub fn target_dir(&self, name: &str) -> PathBuf {
+        self.project.cache_dir().join(match self.host_flags() {
+            [] => name.to_owned(),
+            flags => format!("{name}-{:016x}", XxHash3_64::oneshot(flags.join("\x1f").as_bytes())),
+        })
     }
 
-    fn command(&self, recipe: &Recipe<'_>) -> Command {
-        let Recipe { target_dir, rustflags, profile_settings, .. } = recipe;
-        let (subcommand, options, default_profile): (_, &[&str], _) = match self.goal {
-            Goal::Tests => ("test", &["--no-run"], "test"),
-            Goal::Program | Goal::Bins | Goal::Examples => ("build", &[], "dev"),
-        };
-        let profile = self.selection.named_profile().unwrap_or(default_profile);
+    fn host_flags(&self) -> &[String] {
+        if self.config.names_target { &[] } else { &self.config.rustflags }
+    }
 
-        let mut cargo = self.toolchain.cargo(subcommand);
+    /// Builds the goal and returns its executables, in an order that does not depend on timing.
+    pub fn build(&self, recipe: &Recipe<'_>) -> Result<Vec<Artifact>, Error> {
+        let wants_tests = self.goal == Goal::Tests;
+        let mut cargo =
+            self.cargo(if wants_tests { "test" } else { "build" }, self.selection, recipe)?;
+        let mut built = executables(cargo.args(wants_tests.then_some("--no-run")))?;
+        if let Some(runtime) = recipe.runtime {
+            built.iter().try_for_each(|(_, path)| runtime.place_beside(path))?;
+        }
+        built.retain(|(unit, _)| unit.profile.test == wants_tests);
+
+        let mut tests = Vec::new();
+        if wants_tests {
+            // `--tests` chooses what no flag at all does, except for doctests.
+            let all = self.selection.tests || !self.selection.names_targets();
+            let selection = Selection { tests: all, ..self.selection.clone() };
+            tests = self.launches("test", &selection, recipe)?;
+        }
+        let artifact = |(unit, executable): &(Unit, PathBuf)| {
+            let launch = if wants_tests {
+                let place = tests.iter().position(|launch| launch.executable == *executable);
+                place.map(|place| tests.swap_remove(place))
+            } else {
+                self.launches("run", &self.selection_of(unit), recipe)?.pop()
+            };
+            self.artifact(unit, executable, launch.ok_or(Error::ProjectChanged)?, recipe)
+        };
+        built.iter().map(artifact).collect()
+    }
+
+    /// How `cargo subcommand` starts the executables of `selection`, which have been built.
+    fn launches(
+        &self,
+        subcommand: &str,
+        selection: &Selection,
+        recipe: &Recipe<'_>,
+    ) -> Result<Vec<Launch>, Error> {
+        let mut cargo = self.cargo(subcommand, selection, recipe)?;
+        runner::launches(cargo.arg(runner::flag(self.config, selection)?))
+    }
+
+    /// The flags with which `cargo run` takes this one program. It refuses several packages.
+    fn selection_of(&self, unit: &Unit) -> Selection {
+        let mut selection = self.selection.without_targets();
+        let names_packages = selection.workspace || !selection.package.is_empty();
+        if names_packages || self.project.has_namesake(&unit.package_id, &unit.target) {
+            let package = vec![unit.package_id.repr.clone()];
+            selection = Selection { package, workspace: false, exclude: Vec::new(), ..selection };
+        }
+        let names = if unit.target.is_bin() { &mut selection.bin } else { &mut selection.example };
+        names.push(unit.target.name.clone());
+        selection
+    }
+
+    fn cargo(
+        &self,
+        subcommand: &str,
+        selection: &Selection,
+        recipe: &Recipe<'_>,
+    ) -> Result<Command, Error> {
+        let default_profile = if self.goal == Goal::Tests { "test" } else { "dev" };
+        let profile = selection.named_profile().unwrap_or(default_profile);
+        // Build scripts take the level for their C code from the profile. But with a level in the
+        // rustflags, the wrapper needs the profile's own to tell whether debug assertions are on.
+        let level = recipe.opt_level.filter(|_| !flags::has_opt_level(&recipe.rustflags));
+        let wrapper = Mode::Build(Adjustments {
+            inner: self.config.rustc_wrapper.clone(),
+            host_flags: self.host_flags().to_vec(),
+            opt_level: recipe.opt_level,
+        });
+
+        let mut cargo = cargo(subcommand);
         cargo
-            .args(options)
-            .args(self.selection.to_args())
-            .args(
-                profile_settings
-                    .iter()
-                    .map(|setting| format!("--config=profile.{profile}.{setting}")),
-            )
-            // With an explicit target, rustflags do not reach build scripts and proc macros.
+            .args(selection.to_args())
+            .args(level.map(|level| format!("--config=profile.{profile}.opt-level={level}")))
+            .arg(format!("--config=profile.{profile}.lto={}", recipe.lto))
+            // With an explicit target, our rustflags do not reach build scripts and proc macros.
             .args(["--target", TRIPLE, "--message-format=json-render-diagnostics"])
-            // As flags, these two win over any `--config` of the user's.
-            .arg("--target-dir")
-            .arg(target_dir)
-            .arg(format!("--config=build.build-dir={}", toml_path(target_dir)))
-            .env("CARGO_ENCODED_RUSTFLAGS", rustflags.join("\x1f"))
+            .args(output_args(&recipe.target_dir))
+            .envs(wrapper.install(&self.project.cache_dir())?)
+            .env("CARGO_ENCODED_RUSTFLAGS", recipe.rustflags.join("\x1f"))
             // Incremental builds divide a crate up differently, and so give other code.
             .env("CARGO_INCREMENTAL", "0");
-        cargo
+        Ok(cargo)
     }
 
     fn artifact(
         &self,
         unit: &Unit,
         executable: &Path,
-        environment: &Environment<'_>,
+        Launch { working_dir, mut env, .. }: Launch,
+        recipe: &Recipe<'_>,
     ) -> Result<Artifact, Error> {
-        let package = self.project.package(&unit.package_id)?;
         let (section, name) = (Section::of(&unit.target), &unit.target.name);
-        let (kind, working_dir) = if unit.profile.test {
-            let libtest = harness::uses_libtest(package.manifest_path.as_ref(), section, name)?;
-            let kind = if libtest { ArtifactKind::Tests } else { ArtifactKind::Harnessless };
-            (kind, folder_of(package))
-        } else {
-            let kind =
-                if section == Section::Bin { ArtifactKind::Bin } else { ArtifactKind::Example };
-            (kind, env::current_dir().map_err(Error::file("read", Path::new(".")))?)
+        let kind = match section {
+            Section::Bin if !unit.profile.test => ArtifactKind::Bin,
+            _ if !unit.profile.test => ArtifactKind::Example,
+            _ if harness::uses_libtest(unit.manifest_path.as_ref(), section, name)? => {
+                ArtifactKind::Tests
+            }
+            _ => ArtifactKind::Harnessless,
         };
-        let within = match self.project.has_namesake(package, &unit.target) {
-            true => format!(" in {}", package.name),
-            false => String::new(),
+        let within = match env.get("CARGO_PKG_NAME") {
+            Some(package) if self.project.has_namesake(&unit.package_id, &unit.target) => {
+                format!(" in {}", package.display())
+            }
+            _ => String::new(),
         };
+        if let Some(runtime) = recipe.runtime {
+            let libraries = runtime.library_path(env.get("LD_LIBRARY_PATH"))?;
+            env.set("LD_LIBRARY_PATH", libraries);
+        }
         Ok(Artifact {
             executable: executable.to_owned(),
             pin: Pin::new(executable).map_err(Error::file("read", executable))?,
             target: format!("{name} ({}{within})", section.name()),
             name: name.clone(),
             kind,
-            working_dir,
-            env: environment.of(package, matches!(section, Section::Test | Section::Bench)),
+            working_dir: working_dir.into(),
+            env,
+            runner: self.config.runner.clone(),
         })
     }
 }
 
-fn toml_path(path: &Path) -> toml::Value {
-    path.display().to_string().into()
-}
-
-/// What one invocation of cargo built, in a fixed order.
-pub struct Output {
-    /// Where it built it.
-    pub target_dir: PathBuf,
-    /// The build scripts that ran.
-    pub scripts: Vec<BuildScript>,
-    units: Vec<Unit>,
-}
-
-impl Output {
-    fn of(mut cargo: Command, target_dir: PathBuf) -> Result<Self, Error> {
-        let finished = cargo
-            .stderr(Stdio::inherit())
-            .output()
-            .map_err(|cause| Error::Spawn { program: cargo.get_program().into(), cause })?;
-
-        let (mut units, mut scripts) = (Vec::new(), Vec::new());
-        let stdout = String::from_utf8_lossy(&finished.stdout);
-        for message in Message::parse_stream(stdout.as_bytes()).flatten() {
-            match message {
-                Message::CompilerArtifact(unit) => units.push(unit),
-                Message::BuildScriptExecuted(script) => scripts.push(script),
-                // Printed by a proc macro. Our standard output is for results.
-                Message::TextLine(line) => drop(writeln!(io::stderr(), "{line}")),
-                _ => {}
+/// Runs `cargo`, and gives the instrumented executables that it has built, in a fixed order. That
+/// leaves out proc macros' tests, which are for the host.
+fn executables(cargo: &mut Command) -> Result<Vec<(Unit, PathBuf)>, Error> {
+    let finished = run(cargo.stderr(Stdio::inherit()))?;
+    let mut built = Vec::new();
+    let stdout = String::from_utf8_lossy(&finished.stdout);
+    for message in Message::parse_stream(stdout.as_bytes()).flatten() {
+        match message {
+            Message::CompilerArtifact(unit) if !unit.target.is_proc_macro() => {
+                built.extend(unit.executable.clone().map(|path| (unit, path.into())));
             }
+            // Printed by a proc macro. Our standard output is for results.
+            Message::TextLine(line) => drop(writeln!(io::stderr(), "{line}")),
+            _ => {}
         }
-        if !finished.status.success() {
-            return Err(Error::BuildFailed);
-        }
-        units.sort_by_cached_key(|unit| {
-            let folder = unit.manifest_path.parent().map(ToOwned::to_owned);
-            (folder, Section::of(&unit.target), unit.target.name.clone())
-        });
-        scripts.sort_by(|a, b| a.out_dir.cmp(&b.out_dir));
-        Ok(Self { target_dir, scripts, units })
     }
-
-    /// The instrumented executables. That leaves out proc macros' tests, which are for the host.
-    pub fn executables(&self) -> impl Iterator<Item = (&Unit, &Path)> {
-        let units = self.units.iter().filter(|unit| !unit.target.is_proc_macro());
-        units.filter_map(|unit| Some((unit, unit.executable.as_ref()?.as_std_path())))
+    if !finished.status.success() {
+        return Err(Error::BuildFailed);
     }
-
-    /// The folders of the shared libraries that cargo built for the executables.
-    pub fn dylib_folders(&self) -> BTreeSet<PathBuf> {
-        let units = self.units.iter().filter(|unit| !unit.target.is_proc_macro());
-        let files = units.flat_map(|unit| &unit.filenames);
-        let libraries = files.filter(|file| file.extension() == Some("so"));
-        libraries.filter_map(|file| Some(file.parent()?.into())).collect()
-    }
+    built.sort_by_cached_key(|(unit, _)| {
+        let folder = unit.manifest_path.parent().map(ToOwned::to_owned);
+        (folder, Section::of(&unit.target), unit.target.name.clone())
+    });
+    Ok(built)
 }

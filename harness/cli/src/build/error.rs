@@ -72,14 +72,10 @@ pub enum Error {
         reason: String,
     },
 
-    /// Cargo's configuration could not be read.
-    #[error("could not read cargo's configuration: {}", with_causes(.0))]
-    Config(cargo_config2::Error),
-
-    /// Rustflags were given in the one way that ours would silently override.
+    /// The standard library has changed in a way that would make results wrong.
     #[error(
-        "`--config {0}` sets rustflags, which cannot be combined with the instrumentation's; \
-         put them in RUSTFLAGS or `.cargo/config.toml`"
+        "the `std` of rustc {release} is not as this racefuzz knows it, and results would be wrong: \
+         it has no {missing}; update racefuzz, or use `cargo +{OLDEST_RUSTC} racefuzz`"
     )]
     RustflagsInConfigFlag(String),
 
@@ -91,7 +87,7 @@ pub enum Error {
     StaticLinking,
 
     /// The loader could not be told where the runtime is.
-    #[error("`{0}` cannot go in LD_LIBRARY_PATH; set CARGO_TARGET_DIR to a path without a colon")]
+    #[error("`{0}` cannot go in LD_LIBRARY_PATH; use a target or cache folder without a colon")]
     ColonInPath(PathBuf),
 
     /// `-p` names no member of the workspace.
@@ -154,9 +150,4 @@ impl Error {
     pub(super) fn choosing_among(choices: Vec<String>) -> Self {
         if choices.is_empty() { Self::NoProgram } else { Self::SeveralPrograms(choices) }
     }
-}
-
-fn with_causes(error: &dyn std::error::Error) -> String {
-    let chain = std::iter::successors(Some(error), |error| error.source());
-    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }

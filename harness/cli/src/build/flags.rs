@@ -55,8 +55,6 @@ const CODEGEN_FLAGS: &[&str] = &[
     "-Cdebuginfo=limited",
     "-Csplit-debuginfo=off",
     "-Cstrip=none",
-    // Accesses wider than 16 bytes get no hook.
-    "-Ctarget-cpu=x86-64",
     "-Crelocation-model=pic",
     // Lazy binding would write to the executable's tables in the middle of a run.
     "-Clink-arg=-Wl,-z,now",
@@ -64,20 +62,17 @@ const CODEGEN_FLAGS: &[&str] = &[
     "-Clink-arg=-Wl,--enable-new-dtags,-rpath,$ORIGIN",
 ];
 
-/// What is set in cargo's profile, because cargo derives other flags from it. As a rustflag,
-/// `-Copt-level=2` would silently turn off the debug assertions of a profile with level 0.
-pub const PROFILE_SETTINGS: &[&str] = &[
-    "opt-level=2",
-    // Thin-local LTO included, which would optimise again after instrumenting.
-    "lto='off'",
-];
+/// The level at which the user's crates are optimised. Locks are recognised by what is inlined.
+pub const OPT_LEVEL: u8 = 2;
+
+/// The profile's `lto`. Thin-local LTO is off too, since it would optimise after instrumenting.
+pub const LTO: &str = "'off'";
 
 /// The user's `-C` options that are dropped, because no later flag can undo them.
-const DROPPED_OPTIONS: &[&str] = &["opt-level", "lto", "linker-plugin-lto", "prefer-dynamic"];
+const DROPPED_OPTIONS: &[&str] = &["lto", "linker-plugin-lto", "prefer-dynamic"];
 
-/// The same two for the sampler. LTO across crates would need `std` as bitcode.
-pub const SAMPLER_PROFILE_SETTINGS: &[&str] = &["lto=false"];
-const SAMPLER_DROPPED_OPTIONS: &[&str] = &["lto", "linker-plugin-lto", "prefer-dynamic"];
+/// The profile's `lto` for the sampler. LTO across crates would need `std` as bitcode.
+pub const SAMPLER_LTO: &str = "false";
 
 /// The LLVM passes that run after optimisation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -148,9 +143,10 @@ pub fn rustflags(
     pipeline: Pipeline,
     folders: &Folders<'_>,
 ) -> Result<Vec<String>, Error> {
-    let mut flags = usable(user, DROPPED_OPTIONS)?;
-    if target_features(&flags).any(|list| list.contains('+')) {
-        // The code may need the features, but must not be given wide accesses because of them.
+    let mut flags = usable(user)?;
+    let names_cpu = codegen_values(&flags, "target-cpu").next().is_some();
+    if names_cpu || codegen_values(&flags, "target-feature").any(|list| list.contains('+')) {
+        // The code may need the features, but accesses wider than 16 bytes get no hook.
         flags.extend(["-Cno-vectorize-loops", "-Cno-vectorize-slp"].map(String::from));
     }
 
@@ -181,7 +177,7 @@ pub fn sampler_rustflags(
     sysroot: &Path,
     object: &Path,
 ) -> Result<Vec<String>, Error> {
-    let mut flags = usable(user, SAMPLER_DROPPED_OPTIONS)?;
+    let mut flags = usable(user)?;
     flags.push(format!("-Cpasses={}", Pipeline::Ordinary.passes()));
     let llvm_options = SAMPLER_LLVM_OPTIONS.iter().chain(OPTIMISER_OPTIONS);
     flags.extend(llvm_options.map(|option| format!("-Cllvm-args={option}")));
@@ -194,18 +190,40 @@ pub fn sampler_rustflags(
     Ok(flags)
 }
 
-/// The user's rustflags without the `dropped` options.
-fn usable(user: &[String], dropped: &[&str]) -> Result<Vec<String>, Error> {
+/// Whether `flags` set the optimisation level.
+pub fn has_opt_level(flags: &[String]) -> bool {
+    codegen_values(&normalised(flags), "opt-level").next().is_some()
+}
+
+/// What to add to a command line of `rustc` so that it optimises at `level`. Debug assertions are
+/// on by default at level 0 only, and are kept as they were.
+pub fn optimising(words: &[String], level: u8) -> Vec<String> {
+    let words = normalised(words);
+    let before = codegen_values(&words, "opt-level").last().unwrap_or("0");
+    if before == level.to_string() {
+        return Vec::new();
+    }
+    let by_default = before == "0" && codegen_values(&words, "debug-assertions").next().is_none();
+    let assertions = by_default.then(|| "-Cdebug-assertions=on".to_owned());
+    assertions.into_iter().chain([format!("-Copt-level={level}")]).collect()
+}
+
+/// The user's rustflags without the [`DROPPED_OPTIONS`].
+fn usable(user: &[String]) -> Result<Vec<String>, Error> {
     let mut flags = normalised(user);
-    flags.retain(|flag| !is_dropped(flag, dropped));
-    if target_features(&flags).any(|list| list.contains("+crt-static")) {
+    flags.retain(|flag| !is_dropped(flag));
+    if codegen_values(&flags, "target-feature").any(|list| list.contains("+crt-static")) {
         return Err(Error::StaticLinking);
     }
     Ok(flags)
 }
 
-fn target_features(flags: &[String]) -> impl Iterator<Item = &str> {
-    flags.iter().filter_map(|flag| flag.strip_prefix("-Ctarget-feature="))
+/// The values of one `-C` option among [`normalised`] flags.
+fn codegen_values<'a>(flags: &'a [String], option: &'a str) -> impl Iterator<Item = &'a str> {
+    flags.iter().filter_map(move |flag| {
+        let (name, value) = flag.split_once('=').unwrap_or((flag, ""));
+        (name.strip_prefix("-C")?.replace('_', "-") == option).then_some(value)
+    })
 }
 
 /// Spells each codegen option as one word, `-Cname=value`, and likewise `--remap-path-scope`.
@@ -223,10 +241,10 @@ fn normalised(flags: &[String]) -> Vec<String> {
     joined
 }
 
-fn is_dropped(flag: &str, dropped: &[&str]) -> bool {
+fn is_dropped(flag: &str) -> bool {
     let name = flag.split_once('=').map_or(flag, |(name, _)| name).replace('_', "-");
     name == "--remap-path-scope"
-        || name.strip_prefix("-C").is_some_and(|option| dropped.contains(&option))
+        || name.strip_prefix("-C").is_some_and(|option| DROPPED_OPTIONS.contains(&option))
 }
 
 #[cfg(test)]
@@ -245,13 +263,12 @@ mod tests {
     fn the_users_flags_come_first() {
         let flags = combined("--cfg tokio_unstable -C target-cpu=native").unwrap();
         assert_eq!(flags[..3], ["--cfg", "tokio_unstable", "-Ctarget-cpu=native"]);
-        assert_eq!(flags[3..], combined("").unwrap());
+        assert!(flags.ends_with(&combined("").unwrap()));
     }
 
     #[test]
     fn flags_that_cannot_be_overridden_are_dropped_in_any_spelling() {
-        let user = "-O -C opt-level=0 -Clto --codegen lto=fat --codegen=prefer_dynamic \
-            --remap-path-scope all";
+        let user = "-Clto --codegen lto=fat --codegen=prefer_dynamic --remap-path-scope all";
         assert_eq!(combined(user).unwrap(), combined("").unwrap());
     }
 
@@ -259,7 +276,22 @@ mod tests {
     fn extra_target_features_turn_off_the_vectoriser() {
         let vectorises = |user| !combined(user).unwrap().contains(&"-Cno-vectorize-loops".into());
         assert!(!vectorises("-C target-feature=+avx2"));
+        assert!(!vectorises("-C target-cpu=native"));
         assert!(vectorises("-Ctarget-feature=-crt-static"));
+    }
+
+    #[test]
+    fn optimising_keeps_debug_assertions_as_they_were() {
+        for (line, added) in [
+            ("rustc", "-Cdebug-assertions=on -Copt-level=2"),
+            ("rustc -C opt-level=3 -Copt_level=0", "-Cdebug-assertions=on -Copt-level=2"),
+            ("rustc -C debug-assertions=off", "-Copt-level=2"),
+            ("rustc -O", "-Copt-level=2"),
+            ("rustc -C opt-level=2", ""),
+        ] {
+            let words: Vec<_> = line.split(' ').map(String::from).collect();
+            assert_eq!(optimising(&words, 2).join(" "), added, "{line}");
+        }
     }
 
     #[test]

@@ -4,26 +4,33 @@
 //! place of ThreadSanitizer's, defines the hooks. The user's crates get the pass through rustflags
 //! ([`flags`]); the precompiled standard library gets it from its bitcode ([`sysroot`]). All of it
 //! happens in a target folder of our own, so that the user's next `cargo test` rebuilds nothing.
+//!
+//! Cargo's configuration is read by cargo alone. We ask it for the settings that we override
+//! ([`config`]), and stand in as its compiler's [`wrapper`] and as its [`runner`].
 
 mod artifact;
 mod cargo;
 mod compiler;
+mod config;
 mod doctests;
-mod environment;
 mod error;
+mod files;
 mod flags;
 mod harness;
 mod pin;
 mod prebuilt;
 mod project;
 mod rlib;
+mod runner;
 mod runtime;
 mod sampler;
 mod section;
 mod selection;
 mod sysroot;
 mod toolchain;
+mod wrapper;
 
+use std::env;
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 
@@ -36,6 +43,7 @@ pub use sampler::build_for_sampling;
 pub use selection::Selection;
 
 use cargo::{Builder, Recipe};
+use config::Config;
 use flags::Folders;
 use project::Project;
 use runtime::Runtime;
@@ -87,24 +95,24 @@ pub fn build_with(pipeline: Pipeline, selection: &Selection, goal: Goal) -> Resu
     if let Some(program) = selection.program.first() {
         return prebuilt::adopt(program);
     }
-    build_project(selection, goal, |builder, user_flags| {
+    build_project(selection, goal, |builder| {
         let (toolchain, cache_dir) = (builder.toolchain, builder.project.cache_dir());
         let runtime = Runtime::install(&cache_dir)?;
         let sysroot = sysroot::instrumented(toolchain, Hooks::All, &cache_dir)?;
+        let cargo_home = toolchain::cargo_home();
         let build = |pipeline: Pipeline| {
-            let target_dir = cache_dir.join(pipeline.folder());
+            let target_dir = builder.target_dir(pipeline.folder());
             let folders = Folders {
                 sysroot: &sysroot,
                 runtime: &runtime.link_folder,
                 target: &target_dir,
-                cargo_home: toolchain.config.cargo_home(),
+                cargo_home: cargo_home.as_deref(),
             };
-            let rustflags = flags::rustflags(user_flags, pipeline, &folders)?;
-            let (profile_settings, runtime) = (flags::PROFILE_SETTINGS, Some(&runtime));
-            builder.build(&Recipe { target_dir, rustflags, profile_settings, runtime })
+            let rustflags = flags::rustflags(&builder.config.rustflags, pipeline, &folders)?;
+            let (lto, opt_level, runtime) = (flags::LTO, Some(flags::OPT_LEVEL), Some(&runtime));
+            builder.build(&Recipe { target_dir, rustflags, lto, opt_level, runtime })
         };
 
-        let _turn = take_turn(&cache_dir);
         let mut artifacts = build(pipeline)?;
         check_count(goal, &artifacts)?;
         hook_min_max(&mut artifacts, || build(pipeline.expanded()))?;
@@ -112,20 +120,30 @@ pub fn build_with(pipeline: Pipeline, selection: &Selection, goal: Goal) -> Resu
     })
 }
 
-/// Finds the project, and lets `make` build it, given the user's rustflags.
+/// Does the job of cargo's compiler wrapper or runner, if this process was started as one.
+pub fn serve_cargo() -> Option<Result<(), Error>> {
+    let mut arguments = env::args_os();
+    if Path::new(&arguments.next()?).ends_with(wrapper::NAME) {
+        return Some(wrapper::run(arguments.collect()));
+    }
+    arguments.next().filter(|first| first == runner::FLAG).and(arguments.next()).map(runner::run)
+}
+
+/// Finds the project, and lets `make` build it while no other command does.
 fn build_project(
     selection: &Selection,
     goal: Goal,
-    make: impl FnOnce(&Builder<'_>, &[String]) -> Result<Vec<Artifact>, Error>,
+    make: impl FnOnce(&Builder<'_>) -> Result<Vec<Artifact>, Error>,
 ) -> Result<Build, Error> {
-    let toolchain = Toolchain::detect()?;
-    let user_flags = toolchain.user_rustflags(&selection.config)?;
-    let project = Project::load(&toolchain, selection)?;
+    let project = Project::load(selection)?;
     let selection = &project.narrow(selection, goal)?;
-    project.create_target_dir()?;
-    let builder = Builder { toolchain: &toolchain, project: &project, selection, goal };
+    project.create_cache_dir()?;
+    let _turn = take_turn(&project.cache_dir());
+    let config = &Config::query(selection, &project.cache_dir())?;
+    let toolchain = Toolchain::of(&config.rustc)?;
+    let builder = Builder { toolchain: &toolchain, config, project: &project, selection, goal };
     Ok(Build {
-        artifacts: make(&builder, &user_flags)?,
+        artifacts: make(&builder)?,
         workspace_root: project.root(),
         members: project.member_folders(),
         sysroot: toolchain.sysroot.clone(),

@@ -6,11 +6,13 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{self, Path, PathBuf};
 use std::{env, fs};
 
-use object::read::elf::{Dyn, ElfFile64};
+use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSymbol, elf};
 
+use super::artifact::Environment;
 use super::runtime::{LIBRARY_NAME, Runtime};
 use super::{Artifact, ArtifactKind, Build, Error, Pin, sysroot};
+use crate::symbols::dynamic_strings;
 
 /// Why a file cannot be fuzzed.
 #[derive(Debug, thiserror::Error)]
@@ -49,10 +51,10 @@ pub(super) fn adopt(program: &str) -> Result<Build, Error> {
     let runtime = Runtime::install(&cache_dir)?;
     check(&bytes, &runtime).map_err(unfit)?;
 
-    let mut libraries = runtime.load_folder.into_os_string();
-    if let Some(own) = env::var_os("LD_LIBRARY_PATH").filter(|own| !own.is_empty()) {
-        libraries.extend([OsStr::new(":"), &own]);
-    }
+    let mut env = Environment::default();
+    env.set("LD_LIBRARY_PATH", runtime.library_path(env.get("LD_LIBRARY_PATH"))?);
+    // What the loader bound lazily, it would bind again in every run.
+    env.set("LD_BIND_NOW", "1");
     let name = executable.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let artifact = Artifact {
         executable,
@@ -61,8 +63,8 @@ pub(super) fn adopt(program: &str) -> Result<Build, Error> {
         name,
         kind: ArtifactKind::Bin,
         working_dir: here.clone(),
-        // What the loader bound lazily, it would bind again in every run.
-        env: vec![("LD_LIBRARY_PATH".into(), libraries), ("LD_BIND_NOW".into(), "1".into())],
+        env,
+        runner: Vec::new(),
     };
     Ok(Build {
         artifacts: vec![artifact],
@@ -93,13 +95,12 @@ fn check(bytes: &[u8], runtime: &Runtime) -> Result<(), Unfit> {
     if file.entry() == 0 {
         return Err(Unfit::NotExecutable);
     }
-    let needed = dynamic_strings(&file, bytes, elf::DT_NEEDED);
+    let needed = dynamic_strings(&file, elf::DT_NEEDED);
     if !needed.contains(&format!("lib{LIBRARY_NAME}.so").as_bytes()) {
         return Err(Unfit::NotLinked);
     }
     // The runtime's folder is named after its contents, whichever cache it was in.
-    let search_paths =
-        [elf::DT_RUNPATH, elf::DT_RPATH].map(|tag| dynamic_strings(&file, bytes, tag));
+    let search_paths = [elf::DT_RUNPATH, elf::DT_RPATH].map(|tag| dynamic_strings(&file, tag));
     let mut folders =
         search_paths.iter().flatten().flat_map(|list| list.split(|&byte| byte == b':'));
     let version = runtime.load_folder.file_name();
@@ -109,20 +110,4 @@ fn check(bytes: &[u8], runtime: &Runtime) -> Result<(), Unfit> {
     let is_hook = |name: &str| name.starts_with("__tsan_");
     let has_hooks = file.dynamic_symbols().any(|symbol| symbol.name().is_ok_and(is_hook));
     if has_hooks { Ok(()) } else { Err(Unfit::NotCompiled) }
-}
-
-/// The values of the entries with this `tag` in the dynamic section.
-fn dynamic_strings<'a>(
-    file: &ElfFile64<'a, LittleEndian>,
-    bytes: &'a [u8],
-    tag: i64,
-) -> Vec<&'a [u8]> {
-    let sections = file.elf_section_table();
-    let read = || {
-        let (entries, link) = sections.dynamic(LittleEndian, bytes).ok()??;
-        let strings = sections.strings(LittleEndian, bytes, link).ok()?;
-        let wanted = entries.iter().filter(|entry| entry.d_tag(LittleEndian) == tag);
-        wanted.map(|entry| entry.string(LittleEndian, strings).ok()).collect::<Option<_>>()
-    };
-    read().unwrap_or_default()
 }

@@ -1,39 +1,39 @@
 //! The user's workspace, as `cargo metadata` describes it.
 
-use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use cargo_metadata::{Metadata, MetadataCommand, Package, PackageId, Target};
 
 use super::artifact::Section;
-use super::toolchain::{Toolchain, output_of};
-use super::{Error, Goal, Selection, TRIPLE, doctests};
+use super::toolchain::{cargo, output_of};
+use super::{Error, Goal, Selection, doctests};
 
 /// Marks a folder for backup tools to skip; see <https://bford.info/cachedir/>.
 const CACHE_TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n";
 
 /// A cargo workspace.
 pub struct Project<'a> {
-    toolchain: &'a Toolchain,
     selection: &'a Selection,
     /// The members only, which needs no dependency resolution.
     workspace: Metadata,
-    /// The dependencies too, for the rare `--package` that names one.
-    everything: OnceCell<Metadata>,
 }
 
 impl<'a> Project<'a> {
     /// Finds the workspace that `selection` is about.
-    pub fn load(toolchain: &'a Toolchain, selection: &'a Selection) -> Result<Self, Error> {
+    pub fn load(selection: &'a Selection) -> Result<Self, Error> {
         if selection.manifest_path.is_none() {
             let here = env::current_dir().map_err(Error::file("read", Path::new(".")))?;
             if !here.ancestors().any(|folder| folder.join("Cargo.toml").is_file()) {
                 return Err(Error::NoManifest(here));
             }
         }
-        let workspace = metadata(toolchain, selection, "--no-deps")?;
-        Ok(Self { toolchain, selection, workspace, everything: OnceCell::new() })
+        let mut cargo = cargo("metadata");
+        cargo.args(["--format-version=1", "--no-deps"]).args(selection.location_args());
+        let workspace = MetadataCommand::parse(output_of(&mut cargo)?).map_err(|error| {
+            Error::Tool { command: "cargo metadata".into(), message: error.to_string() }
+        })?;
+        Ok(Self { selection, workspace })
     }
 
     /// The folder of the workspace's manifest.
@@ -51,34 +51,21 @@ impl<'a> Project<'a> {
         self.workspace.target_directory.join("racefuzz").into()
     }
 
-    /// Creates the target folder as cargo would, which tags it only if it is the one to create it.
-    pub fn create_target_dir(&self) -> Result<(), Error> {
-        let folder = self.workspace.target_directory.as_std_path();
-        if folder.exists() {
-            return Ok(());
-        }
-        fs::create_dir_all(folder)
-            .and_then(|()| fs::write(folder.join("CACHEDIR.TAG"), CACHE_TAG))
-            .map_err(Error::file("create", folder))
-    }
-
-    /// The package, member or not, that cargo calls `id`.
-    pub fn package(&self, id: &PackageId) -> Result<&Package, Error> {
-        let is_wanted = |package: &&Package| package.id == *id;
-        if let Some(member) = self.workspace.packages.iter().find(is_wanted) {
-            return Ok(member);
-        }
-        if self.everything.get().is_none() {
-            let scope = format!("--filter-platform={TRIPLE}");
-            let _ = self.everything.set(metadata(self.toolchain, self.selection, &scope)?);
-        }
-        let mut packages = self.everything.get().into_iter().flat_map(|all| &all.packages);
-        packages.find(is_wanted).ok_or(Error::ProjectChanged)
+    /// Creates our folder, and the target folder as cargo would, which tags it only if it is new.
+    pub fn create_cache_dir(&self) -> Result<(), Error> {
+        let (target_dir, cache_dir) = (&self.workspace.target_directory, self.cache_dir());
+        let is_new = !target_dir.exists();
+        fs::create_dir_all(&cache_dir)
+            .and_then(|()| match is_new {
+                true => fs::write(target_dir.join("CACHEDIR.TAG"), CACHE_TAG),
+                false => Ok(()),
+            })
+            .map_err(Error::file("create", &cache_dir))
     }
 
     /// Whether a member other than `package` has a target of the same name and section.
-    pub fn has_namesake(&self, package: &Package, target: &Target) -> bool {
-        let others = self.workspace.packages.iter().filter(|other| other.id != package.id);
+    pub fn has_namesake(&self, package: &PackageId, target: &Target) -> bool {
+        let others = self.workspace.packages.iter().filter(|other| other.id != *package);
         let mut targets = others.flat_map(|other| &other.targets);
         targets.any(|other| other.name == target.name && Section::of(other) == Section::of(target))
     }
@@ -132,17 +119,8 @@ impl<'a> Project<'a> {
 }
 
 /// The folder of a package's manifest.
-pub fn folder_of(package: &Package) -> PathBuf {
+fn folder_of(package: &Package) -> PathBuf {
     package.manifest_path.parent().unwrap_or(&package.manifest_path).into()
-}
-
-fn metadata(toolchain: &Toolchain, selection: &Selection, scope: &str) -> Result<Metadata, Error> {
-    let mut cargo = toolchain.cargo("metadata");
-    cargo.args(["--format-version=1", scope]).args(selection.metadata_args());
-    MetadataCommand::parse(output_of(&mut cargo)?).map_err(|error| Error::Tool {
-        command: "cargo metadata".into(),
-        message: error.to_string(),
-    })
 }
 
 /// Whether `spec`, which is `name`, `name@version` or a package ID, means `member`. Members' names
@@ -163,13 +141,13 @@ fn default_binary(packages: &[&Package]) -> Result<String, Error> {
 }
 
 #[cfg(test)]
-pub(super) mod tests {
+mod tests {
     use serde_json::json;
 
     use super::*;
 
     /// A package named `pool` with these binaries.
-    pub fn package(binaries: &[&str], default_run: Option<&str>) -> Package {
+    fn package(binaries: &[&str], default_run: Option<&str>) -> Package {
         let target = |name| json!({ "name": name, "kind": ["bin"], "src_path": "main.rs" });
         let package = json!({
             "name": "pool", "version": "1.2.3-rc.1", "id": "path+file:///pool#1.2.3-rc.1",

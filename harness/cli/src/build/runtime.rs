@@ -3,18 +3,18 @@
 //! Executables name the runtime without a version and the rustflags name a fixed folder, so a new
 //! runtime recompiles nothing. `LD_LIBRARY_PATH` picks the exact one when a program starts.
 
-use std::fs;
-use std::io::{self, Write};
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::env;
+use std::ffi::OsString;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSymbol};
-use tempfile::{Builder, NamedTempFile};
 use twox_hash::XxHash3_64;
 
-use super::Error;
+use super::{Error, files};
 
 /// The runtime's name, as `-l` takes it.
 pub const LIBRARY_NAME: &str = "racefuzz_runtime";
@@ -52,11 +52,18 @@ impl Runtime {
 
         let library = runtime.load_folder.join(FILE_NAME);
         if !fs::read(&library).is_ok_and(|found| found == BYTES) {
-            write_library(&runtime.load_folder).map_err(Error::file("write", &library))?;
+            files::replace(&library, BYTES, Some(Permissions::from_mode(0o755)))?;
         }
         // Relative, so that it holds when the project is moved.
         point(&runtime.link_folder, &Path::new(&version).join(FILE_NAME))?;
         Ok(runtime)
+    }
+
+    /// The `LD_LIBRARY_PATH` that selects this runtime, and then has the folders of `rest`.
+    pub fn library_path(&self, rest: Option<OsString>) -> Result<OsString, Error> {
+        let rest = rest.iter().filter(|rest| !rest.is_empty()).flat_map(env::split_paths);
+        env::join_paths([self.load_folder.clone()].into_iter().chain(rest))
+            .map_err(|_| Error::ColonInPath(self.load_folder.clone()))
     }
 
     /// Puts a link to the runtime where the RUNPATH of `executable` looks, for when it is started
@@ -68,25 +75,9 @@ impl Runtime {
     }
 }
 
-/// Replaces the file in one step, since another command may be loading it.
-fn write_library(folder: &Path) -> io::Result<()> {
-    fs::create_dir_all(folder)?;
-    let mut file = NamedTempFile::new_in(folder)?;
-    file.write_all(BYTES)?;
-    file.as_file().set_permissions(fs::Permissions::from_mode(0o755))?;
-    Ok(file.into_temp_path().persist(folder.join(FILE_NAME))?)
-}
-
-/// Makes the runtime's name in `folder` a link to `library`, in one step.
+/// Makes the runtime's name in `folder` a link to `library`.
 fn point(folder: &Path, library: &Path) -> Result<(), Error> {
-    let link = folder.join(FILE_NAME);
-    if fs::read_link(&link).is_ok_and(|current| current == library) {
-        return Ok(());
-    }
-    Builder::new()
-        .make_in(folder, |temporary| symlink(library, temporary))
-        .and_then(|temporary| Ok(temporary.persist(&link)?))
-        .map_err(Error::file("create", &link))
+    files::point(&folder.join(FILE_NAME), library)
 }
 
 #[cfg(test)]

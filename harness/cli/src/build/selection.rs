@@ -105,17 +105,17 @@ impl Selection {
             .switch("--tests", self.tests)
             .switch("--all-targets", self.all_targets)
             .values("--profile", &self.profile)
-            .switch("--release", self.release);
-        [words.0, self.metadata_args()].concat()
-    }
-
-    /// The flags that `cargo metadata` takes too.
-    pub(super) fn metadata_args(&self) -> Vec<String> {
-        let mut words = Words::default();
-        words
+            .switch("--release", self.release)
             .values("--features", &self.features)
             .switch("--all-features", self.all_features)
-            .switch("--no-default-features", self.no_default_features)
+            .switch("--no-default-features", self.no_default_features);
+        [words.0, self.location_args()].concat()
+    }
+
+    /// The flags that every command of cargo's takes: where the workspace and its settings are.
+    pub(super) fn location_args(&self) -> Vec<String> {
+        let mut words = Words::default();
+        words
             .values("--config", &self.config)
             .values("--manifest-path", self.manifest_path.as_ref().map(|path| path.display()))
             .switch("--locked", self.locked)
@@ -124,10 +124,24 @@ impl Selection {
         words.0
     }
 
+    /// The same packages, features and profile, with no flag for targets.
+    pub(super) fn without_targets(&self) -> Self {
+        Self {
+            lib: false,
+            bin: Vec::new(),
+            bins: false,
+            example: Vec::new(),
+            examples: false,
+            test: Vec::new(),
+            tests: false,
+            all_targets: false,
+            ..self.clone()
+        }
+    }
+
     /// Whether any flag says which targets to use.
     pub(super) fn names_targets(&self) -> bool {
-        [self.lib, self.bins, self.examples, self.tests, self.all_targets].contains(&true)
-            || [&self.bin, &self.example, &self.test].iter().any(|names| !names.is_empty())
+        *self != self.without_targets()
     }
 
     /// The profile that the flags name, if they do.

@@ -49,6 +49,8 @@ pub struct Entry<'a> {
 #[derive(Clone, Copy)]
 pub struct Means {
     pub jobs: u32,
+    /// How many tests may be under way at a time. The other jobs join those.
+    pub tests_at_once: u32,
     pub total_time: Option<Duration>,
 }
 
@@ -60,7 +62,7 @@ pub fn fuzz<'a>(
     progress: &(dyn Fn(&str, Progress) + Sync),
     mut done: impl FnMut(usize, TestReport),
 ) -> io::Result<()> {
-    let rota = Rota::new(entries.len(), means.jobs, means.total_time);
+    let rota = Rota::new(entries.len(), means.tests_at_once, means.total_time);
     let board = Board { rota, joinable: Vec::new(), open: 0 };
     let end = means.total_time.and_then(|total| Instant::now().checked_add(total));
     let suite = &Suite { entries, means, end, board: Mutex::new(board), changed: Condvar::new() };
@@ -139,7 +141,9 @@ impl<'a> Suite<'a> {
                 board.rota.cancel_unseen();
                 left = Some(Duration::ZERO);
             }
-            if let Some(next) = board.rota.next(left) {
+            if board.open < self.means.tests_at_once as usize
+                && let Some(next) = board.rota.next(left)
+            {
                 let task = self.task(next);
                 if let Task::Work(turn) = &task {
                     board.joinable.push(Arc::clone(turn));
@@ -193,7 +197,7 @@ impl<'a> Suite<'a> {
     /// How long one test may keep a job beyond its slice, if the suite has a budget.
     fn patience(&self) -> Option<Duration> {
         let total = self.means.total_time?;
-        let share = (total / self.entries.len() as u32).saturating_mul(self.means.jobs);
+        let share = (total / self.entries.len() as u32).saturating_mul(self.means.tests_at_once);
         Some(share.max(total / PATIENCE_PARTS).max(LEAST_GRACE))
     }
 

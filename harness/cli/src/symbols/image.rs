@@ -5,7 +5,7 @@ use std::hash::Hasher;
 use std::path::Path;
 
 use memmap2::Mmap;
-use object::read::elf::ElfFile64;
+use object::read::elf::{Dyn, ElfFile64};
 use object::{Architecture, LittleEndian, Object, ObjectKind, ObjectSection, ObjectSymbol};
 use twox_hash::XxHash3_64;
 
@@ -43,6 +43,10 @@ impl Image {
         if elf.architecture() != Architecture::X86_64 || !can_run {
             return Err(Cause::Unsupported);
         }
+        let needed = dynamic_strings(&elf, object::elf::DT_NEEDED);
+        if needed.iter().any(|name| name.starts_with(b"libstd-")) {
+            return Err(Cause::SharedStd);
+        }
         Ok(elf)
     }
 
@@ -66,4 +70,16 @@ impl Image {
         }
         Ok(hasher.finish())
     }
+}
+
+/// The values of the entries with this `tag` in the dynamic section.
+pub fn dynamic_strings<'a>(file: &Elf<'a>, tag: i64) -> Vec<&'a [u8]> {
+    let (sections, bytes) = (file.elf_section_table(), file.data());
+    let read = || {
+        let (entries, link) = sections.dynamic(LittleEndian, bytes).ok()??;
+        let strings = sections.strings(LittleEndian, bytes, link).ok()?;
+        let wanted = entries.iter().filter(|entry| entry.d_tag(LittleEndian) == tag);
+        wanted.map(|entry| entry.string(LittleEndian, strings).ok()).collect::<Option<_>>()
+    };
+    read().unwrap_or_default()
 }

@@ -25,6 +25,7 @@ use self::code::Code;
 use self::dwarf::Dwarf;
 use self::globals::Globals;
 use self::image::Image;
+pub use self::image::dynamic_strings;
 use self::survey::Survey;
 
 /// Why an executable could not be read.
@@ -52,6 +53,12 @@ pub enum Cause {
     /// The file has no symbol table.
     #[error("its symbols were stripped; build it with `strip = false`")]
     Stripped,
+    /// The file needs the toolchain's `libstd.so`, whose synchronisation cannot be seen.
+    #[error(
+        "it links `std` as a shared library, which is not instrumented; let cargo build each \
+         `dylib` that it uses"
+    )]
+    SharedStd,
     /// The linker compressed the debug info.
     #[error("its debug info is compressed; link it without `--compress-debug-sections`")]
     Compressed,

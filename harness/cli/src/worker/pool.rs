@@ -154,7 +154,7 @@ impl<'a> Pool<'a> {
 
     /// The command that starts a worker, for a debugger that takes this pool's place.
     pub(super) fn command(&self) -> Command {
-        self.subject.artifact.pin.with_path(|path| self.subject.command(path))
+        self.subject.artifact.pin.with_path(|path| self.subject.command_for_debugger(path))
     }
 
     /// The first message to a worker.
@@ -169,8 +169,18 @@ impl<'a> Pool<'a> {
     }
 
     fn start(&self) -> Result<Worker, Fault> {
-        let spawn = |path: &_| Worker::spawn(self.subject.command(path), self.limits.max_memory);
-        let mut worker = self.subject.artifact.pin.with_path(spawn)?;
+        // A runner opens the executable later than it is started itself.
+        let artifact = self.subject.artifact;
+        match (artifact.pin.with_path(|path| self.start_from(path)), artifact.runner.first()) {
+            (Err(Fault::Died(cause)), Some(runner)) => Err(Fault::Died(format!(
+                "{cause}; does cargo's runner, `{runner}`, pass on its input and its environment?"
+            ))),
+            (started, _) => started,
+        }
+    }
+
+    fn start_from(&self, executable: &Path) -> Result<Worker, Fault> {
+        let mut worker = Worker::spawn(self.subject.command(executable), self.limits.max_memory)?;
         // The worker loads meanwhile.
         worker.send(&self.setup(worker.temporary_dir()))?;
         match worker.receive(None)? {

@@ -6,18 +6,15 @@
 mod arguments;
 mod sampling;
 
+use std::env;
 use std::ffi::OsString;
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
-use std::{env, fs};
-
-use tempfile::NamedTempFile;
 
 use self::arguments::Arguments;
 pub use self::sampling::run_for_sampling;
 use super::runtime::{self, LIBRARY_NAME, Runtime};
-use super::{Error, prebuilt};
+use super::{Error, files, prebuilt};
 
 /// Set for the compiler, so that a wrapper which leads back here is noticed.
 const NESTING_VARIABLE: &str = "RACEFUZZ_IN_COMPILER";
@@ -158,24 +155,12 @@ fn hook_flags(family: Family, runtime: &Runtime) -> Result<Vec<OsString>, Error>
         return Ok(flags.split_whitespace().map(OsString::from).collect());
     };
     let mut specs = OsString::from("-specs=");
-    specs.push(install_specs(&runtime.load_folder)?);
+    let path = runtime.load_folder.join("gcc.specs");
+    files::install(&path, GCC_SPECS.as_bytes())?;
+    specs.push(path);
     // The warning is that ThreadSanitizer does not understand fences. The runtime does.
     let newer = ["--param=tsan-distinguish-volatile=1", "-Wno-tsan"].map(OsString::from);
     Ok([specs].into_iter().chain(newer.into_iter().filter(|_| major >= 11)).collect())
-}
-
-/// Writes the file in one step, since `make -j` runs many compilers at once.
-fn install_specs(folder: &Path) -> Result<PathBuf, Error> {
-    let path = folder.join("gcc.specs");
-    if !fs::read(&path).is_ok_and(|found| found == GCC_SPECS.as_bytes()) {
-        let write = || {
-            let mut file = NamedTempFile::new_in(folder)?;
-            file.write_all(GCC_SPECS.as_bytes())?;
-            std::io::Result::Ok(file.into_temp_path().persist(&path)?)
-        };
-        write().map_err(Error::file("write", &path))?;
-    }
-    Ok(path)
 }
 
 /// The search path also records which runtime the program was built for; see [`prebuilt`].

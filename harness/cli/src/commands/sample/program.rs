@@ -2,7 +2,6 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
@@ -47,8 +46,7 @@ pub fn run(artifact: &Artifact, arguments: &[OsString], runs: u64) -> Result<Run
 
 fn command(artifact: &Artifact, log: &Path) -> Command {
     // Another command may have built it anew, with other settings.
-    let mut command = Command::new(artifact.pin.with_path(Path::to_owned));
-    command.arg0(&artifact.executable).envs(artifact.env.iter().cloned());
+    let mut command = artifact.command(&artifact.pin.with_path(Path::to_owned));
     command.env(OsStr::from_bytes(LOG_VARIABLE.to_bytes()), log);
     // The executable has the command line's settings.
     for (name, _) in VARIABLES {
