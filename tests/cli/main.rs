@@ -28,6 +28,7 @@ mod stored;
 mod suites;
 mod support;
 mod surroundings;
+mod toolchains;
 mod traces;
 mod verify;
 mod witnesses;

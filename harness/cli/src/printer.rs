@@ -21,6 +21,12 @@ pub fn error(error: &Error) {
     anstream::eprintln!("{style}error{style:#}: {}", text::printable(&error.to_string()));
 }
 
+/// Prints a warning that belongs to no report, on standard error.
+pub fn warn(warning: &str) {
+    let style = AnsiColor::Yellow.on_default().bold();
+    anstream::eprintln!("{style}warning{style:#}: {}", text::printable(warning));
+}
+
 /// Prints a result. If nobody reads any more, the files and the exit status still matter.
 pub fn say(text: impl Display) {
     let _ = writeln!(anstream::stdout(), "{text}");

@@ -77,7 +77,12 @@ pub enum Error {
         "the `std` of rustc {release} is not as this racefuzz knows it, and results would be wrong: \
          it has no {missing}; update racefuzz, or use `cargo +{OLDEST_RUSTC} racefuzz`"
     )]
-    RustflagsInConfigFlag(String),
+    UnknownStd {
+        /// The toolchain's release.
+        release: String,
+        /// What the rules name and it lacks.
+        missing: String,
+    },
 
     /// The user's rustflags ask for a static executable.
     #[error(

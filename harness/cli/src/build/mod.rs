@@ -9,6 +9,7 @@
 //! ([`config`]), and stand in as its compiler's [`wrapper`] and as its [`runner`].
 
 mod artifact;
+mod audit;
 mod cargo;
 mod compiler;
 mod config;
@@ -99,6 +100,7 @@ pub fn build_with(pipeline: Pipeline, selection: &Selection, goal: Goal) -> Resu
         let (toolchain, cache_dir) = (builder.toolchain, builder.project.cache_dir());
         let runtime = Runtime::install(&cache_dir)?;
         let sysroot = sysroot::instrumented(toolchain, Hooks::All, &cache_dir)?;
+        audit::check(toolchain, &sysroot, &runtime)?;
         let cargo_home = toolchain::cargo_home();
         let build = |pipeline: Pipeline| {
             let target_dir = builder.target_dir(pipeline.folder());

@@ -7,9 +7,9 @@ use clap::ValueEnum;
 use racefuzz::recording::formats::{self, Format};
 use racefuzz::recording::{Source, Summary};
 
-use super::predict::text::warn;
 use crate::error::Error;
 use crate::exit::Exit;
+use crate::printer::warn;
 use crate::trace_file::{self, TraceFile};
 use crate::whole_file::WholeFile;
 

@@ -13,7 +13,7 @@ use super::survey::Survey;
 
 /// The code that decides a survey, so that nobody has to remember to raise a version. The
 /// package's version stands for the types in `racefuzz::symbols`.
-const RULES: [&str; 8] = [
+pub const RULES: [&str; 8] = [
     env!("CARGO_PKG_VERSION"),
     include_str!("code.rs"),
     include_str!("dwarf.rs"),

@@ -1,6 +1,7 @@
 //! Reads an instrumented x86-64 executable: where its calls are, whose code they are in, and what
 //! the accesses that they announce are for.
 
+pub mod audit;
 mod cache;
 mod code;
 mod dwarf;

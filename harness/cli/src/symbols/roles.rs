@@ -10,9 +10,12 @@ use super::rules::{self, FastPaths, Kind, is_among};
 /// A frame, as far as roles depend on it.
 #[derive(Clone, Copy, Debug)]
 pub struct Scope<'name> {
-    kind: Kind,
-    function: &'name str,
-    type_arguments: &'name str,
+    /// What its file is for.
+    pub kind: Kind,
+    /// The function's name, without its path.
+    pub function: &'name str,
+    /// What follows the name's `<`.
+    pub type_arguments: &'name str,
 }
 
 impl<'name> Scope<'name> {
@@ -158,6 +161,13 @@ mod tests {
     }
 
     #[test]
+    fn the_futex_calls_are_known_before_and_after_their_move() {
+        for file in ["std/src/sys/pal/unix/futex.rs", "std/src/sys/sync/futex/unix.rs"] {
+            assert_eq!(atomic(&[(file, "futex_wait")]), Role::InsideLock, "{file}");
+        }
+    }
+
+    #[test]
     fn stds_own_locks_are_locks_unless_sealed() {
         let stdout = ("std/src/io/stdio.rs", "lock");
         let guard_pages = ("std/src/sys/pal/unix/stack_overflow/thread_info.rs", "set");
@@ -189,7 +199,10 @@ mod tests {
                 assert_eq!(atomic(&frames), expected, "{functions:?} in {package}");
             }
         }
-        assert_eq!(atomic(&[("parking_lot-fork-1.0.0/src/raw_mutex.rs", "lock")]), Role::Ordinary);
+        for unknown in ["parking_lot-fork-1.0.0", "parking_lot-0.14.0"] {
+            let file = format!("{unknown}/src/raw_mutex.rs");
+            assert_eq!(atomic(&[(&file, "lock")]), Role::Ordinary, "{unknown}");
+        }
     }
 
     #[test]

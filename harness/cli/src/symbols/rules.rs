@@ -1,6 +1,9 @@
 //! What the files of `std`, `parking_lot` and libstdc++ mean to the scheduler.
 //!
 //! In every table the first match wins. A pattern is a whole name, or has a `*` at one end.
+//! A file that differs between releases has a pattern for each, joined by `|`.
+//!
+//! The names in `std` are private and change, so [`super::audit`] checks them on each toolchain.
 
 use racefuzz::symbols::LockMode::{Exclusive, Shared};
 use racefuzz::symbols::{Origin, Role};
@@ -34,7 +37,8 @@ pub type FastPaths = &'static [(&'static str, Role)];
 /// The file that every atomic operation is inlined from.
 pub const ATOMICS: &str = "core/src/sync/atomic.rs";
 
-const STD: &[(&str, Kind)] = &[
+/// By path within the standard library's source.
+pub const STD: &[(&str, Kind)] = &[
     (ATOMICS, Kind::Atomic),
     ("alloc/src/sync.rs", Kind::Arc),
     ("std/src/sys/sync/mutex/futex.rs", Kind::Lock(STD_MUTEX)),
@@ -42,7 +46,7 @@ const STD: &[(&str, Kind)] = &[
     ("std/src/sys/sync/condvar/futex.rs", Kind::Fixed(Role::Signal)),
     ("std/src/sys/sync/once/futex.rs", Kind::Fixed(Role::Signal)),
     ("std/src/sys/sync/thread_parking/futex.rs", Kind::Fixed(Role::Signal)),
-    ("std/src/sys/pal/unix/futex.rs", Kind::Fixed(Role::InsideLock)),
+    ("std/src/sys/pal/unix/futex.rs|std/src/sys/sync/futex/*", Kind::Fixed(Role::InsideLock)),
     ("std/src/sync/mpmc/*", Kind::Primitive),
     ("std/src/sync/mpsc*", Kind::Primitive),
     ("std/src/sync/barrier.rs", Kind::Primitive),
@@ -71,9 +75,10 @@ const STD: &[(&str, Kind)] = &[
     ("backtrace/*", Kind::Private),
     ("std_detect/*", Kind::Private),
     ("test/*", Kind::Private),
-    // libstdc++ counts references through this header, and does nothing else with it.
-    ("*/ext/atomicity.h", Kind::Fixed(Role::RefCount)),
 ];
+
+/// libstdc++ counts references through this header, and does nothing else with it.
+const SYSTEM_HEADERS: &[(&str, Kind)] = &[("*/ext/atomicity.h", Kind::Fixed(Role::RefCount))];
 
 const STD_MUTEX: FastPaths =
     &[("lock", Role::GatedLock), ("try_lock", Role::TryLock(Exclusive)), ("unlock", Role::Unlock)];
@@ -87,7 +92,11 @@ const STD_RWLOCK: FastPaths = &[
     ("downgrade", Role::Downgrade),
 ];
 
-/// By path within the package's `src`. This covers versions 0.11 to 0.13.
+/// The releases that the next tables were written for. Half a recognised lock would look held for
+/// ever, so another release is treated as the atomics that it is made of.
+const PARKING_LOT_RELEASES: &str = "0.11.*|0.12.*|0.13.*";
+
+/// By path within the package's `src`.
 const PARKING_LOT: &[(&str, Kind)] = &[
     ("raw_mutex.rs", Kind::Lock(PARKING_LOT_LOCKS)),
     ("raw_rwlock.rs", Kind::Lock(PARKING_LOT_LOCKS)),
@@ -148,22 +157,26 @@ pub const PRIVATE_TYPES: &[&str] = &[
 /// The kind of the file that users call `name`.
 pub fn kind_of(name: &str, origin: Origin) -> Kind {
     if origin == Origin::Std {
-        return look_up(STD, name).unwrap_or(Kind::Helper);
+        return look_up(STD, name).or(look_up(SYSTEM_HEADERS, name)).unwrap_or(Kind::Helper);
     }
     // Whoever works on a lock wants its atomics fuzzed, not trusted.
     let in_dependency = name.split_once("/src/").filter(|_| origin == Origin::Dependency);
-    let known = in_dependency.and_then(|(folder, file)| match without_version(folder) {
-        "parking_lot" => look_up(PARKING_LOT, file),
-        "parking_lot_core" | "parking_lot/core" => Some(Kind::Fixed(Role::InsideLock)),
+    let known = in_dependency.and_then(|(folder, file)| match split_version(folder) {
+        ("parking_lot", Some(version)) if !matches(PARKING_LOT_RELEASES, version) => None,
+        ("parking_lot", _) => look_up(PARKING_LOT, file),
+        ("parking_lot_core" | "parking_lot/core", _) => Some(Kind::Fixed(Role::InsideLock)),
         _ => None,
     });
     known.unwrap_or(Kind::Fixed(Role::Ordinary))
 }
 
-fn without_version(folder: &str) -> &str {
+/// The package and version in a folder's name. A checkout or a vendored copy has no version.
+fn split_version(folder: &str) -> (&str, Option<&str>) {
     match folder.split_once('-') {
-        Some((package, rest)) if rest.starts_with(|c: char| c.is_ascii_digit()) => package,
-        _ => folder,
+        Some((package, rest)) if rest.starts_with(|c: char| c.is_ascii_digit()) => {
+            (package, Some(rest))
+        }
+        _ => (folder, None),
     }
 }
 
@@ -177,10 +190,11 @@ pub fn is_among(patterns: &[&str], name: &str) -> bool {
     patterns.iter().any(|pattern| matches(pattern, name))
 }
 
-fn matches(pattern: &str, name: &str) -> bool {
-    match (pattern.strip_suffix('*'), pattern.strip_prefix('*')) {
+/// Whether `pattern` matches `name`.
+pub fn matches(pattern: &str, name: &str) -> bool {
+    pattern.split('|').any(|one| match (one.strip_suffix('*'), one.strip_prefix('*')) {
         (Some(start), _) => name.starts_with(start),
         (_, Some(end)) => name.ends_with(end),
-        _ => name == pattern,
-    }
+        _ => name == one,
+    })
 }

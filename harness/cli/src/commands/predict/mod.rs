@@ -111,7 +111,7 @@ fn candidates(results: &Results<'_>) -> String {
         }
     }
     if unplaced > 0 {
-        text::warn(&format!(
+        crate::printer::warn(&format!(
             "a candidate needs locations such as `src/pool.rs:41`; results left out for lack of \
              them: {unplaced}"
         ));

@@ -9,16 +9,10 @@ use racefuzz::report::Shape;
 use racefuzz::report::text::printable;
 
 use super::results::{Merged, Results};
-use crate::printer::say;
+use crate::printer::{say, warn};
 
 /// How much of a witness's end is shown.
 const TURNS: usize = 8;
-
-/// Goes to standard error, since a converted trace may be going to standard output.
-pub fn warn(warning: &str) {
-    let style = AnsiColor::Yellow.on_default().bold();
-    anstream::eprintln!("{style}warning{style:#}: {}", printable(warning));
-}
 
 fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     match count.try_into().unwrap_or(u64::MAX) {

@@ -10,11 +10,10 @@ use std::path::{Path, PathBuf};
 use racefuzz_sampler::settings::{Mode, Rate, Settings, Watch, Window};
 
 use self::summary::Summary;
-use super::predict::text::warn;
 use crate::build::{self, Selection};
 use crate::error::Error;
 use crate::exit::Exit;
-use crate::printer::say;
+use crate::printer::{say, warn};
 use crate::whole_file::WholeFile;
 
 const EXAMPLES: &str = "\

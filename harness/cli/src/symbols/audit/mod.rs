@@ -1,0 +1,103 @@
+//! Finds the [`rules`] that match nothing in a toolchain's `std`.
+//!
+//! Such a rule fails without a sign, since a file that no rule names is just ordinary code. So the
+//! rules are tried on a canary: a program in which each of them must match.
+
+use std::hash::{Hash, Hasher};
+use std::path::Path;
+
+use racefuzz::symbols::{Origin, Role};
+use serde::{Deserialize, Serialize};
+
+use super::code::{self, Code};
+use super::dwarf::Dwarf;
+use super::roles::{self, Scope};
+use super::rules::{self, Kind, matches};
+use super::{Error, Workspace, cache, with_image};
+
+/// The canary's source, which is to be built as an instrumented test.
+pub const CANARY: &str = include_str!("canary.rs");
+
+/// The rules that match nothing, each in words for the user.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Unmatched {
+    /// Without one of these, bugs would be missed or made up.
+    pub essential: Vec<String>,
+    /// Without these, `std`'s own work is fuzzed like the program's, which only wastes runs.
+    pub others: Vec<String>,
+}
+
+/// Hashes all that decides an audit, apart from the toolchain.
+pub fn hash_version(hasher: &mut impl Hasher) {
+    (cache::RULES, CANARY, include_str!("mod.rs")).hash(hasher);
+}
+
+/// Audits the rules against the built `canary`.
+pub fn audit(canary: &Path, workspace: &Workspace) -> Result<Unmatched, Error> {
+    with_image(canary, |image| {
+        let dwarf = Dwarf::parse(&image)?;
+        let mut uses = Vec::new();
+        let Code { calls, raw_atomics, .. } = Code::scan(&image)?;
+        let calls = calls.into_iter().filter_map(code::call_before);
+        for address in calls.chain(raw_atomics.iter().map(|atomic| atomic.address)) {
+            let frames = dwarf.frames(address).filter(|frame| !frame.file.is_empty());
+            let (sources, scopes): (Vec<_>, Vec<_>) = frames
+                .map(|frame| {
+                    let source = workspace.locate(frame.file);
+                    let kind = rules::kind_of(&source.name, source.origin);
+                    (source, Scope::new(kind, dwarf.instance_name(&frame)))
+                })
+                .unzip();
+            let role = roles::role(&scopes);
+            let in_std = sources.into_iter().zip(scopes).filter(|(it, _)| it.origin == Origin::Std);
+            uses.extend(in_std.map(|(source, scope)| Use { file: source.name, scope, role }));
+        }
+        Ok(unmatched(&uses))
+    })
+}
+
+/// A frame of `std` at one of the canary's sites.
+struct Use<'name> {
+    file: String,
+    scope: Scope<'name>,
+    /// The role of that site.
+    role: Role,
+}
+
+fn unmatched(uses: &[Use<'_>]) -> Unmatched {
+    let Unmatched { mut essential, mut others } = Unmatched::default();
+    for &(file, kind) in rules::STD {
+        let in_file = || uses.iter().filter(|it| matches(file, &it.file));
+        if in_file().next().is_none() {
+            let list = if is_essential(kind) { &mut essential } else { &mut others };
+            list.push(format!("file `{file}`"));
+        } else if let Kind::Lock(fast_paths) = kind {
+            let missing = fast_paths.iter().filter(|&&(function, role)| {
+                !in_file().any(|it| it.role == role && matches(function, it.scope.function))
+            });
+            essential.extend(missing.map(|(function, _)| format!("`{function}` in `{file}`")));
+        }
+    }
+
+    let lacks = |name: &&&str| !uses.iter().any(|it| matches(name, it.scope.function));
+    let functions = |names: &'static [&str]| {
+        names.iter().filter(lacks).map(|name| format!("function `{name}`"))
+    };
+    essential.extend(
+        [rules::MIN_MAX, rules::OBSERVERS, rules::TRAMPOLINES].into_iter().flat_map(functions),
+    );
+    others.extend(functions(rules::COUNTING));
+
+    let lacks = |name: &&&str| !uses.iter().any(|it| matches(name, it.scope.type_arguments));
+    others.extend(rules::PRIVATE_TYPES.iter().filter(lacks).map(|name| format!("type `{name}`")));
+    Unmatched { essential, others }
+}
+
+/// Whether results rest on a file of this kind being known.
+fn is_essential(kind: Kind) -> bool {
+    match kind {
+        // A listed helper lies among bookkeeping, and keeps the program's accesses in sight.
+        Kind::Atomic | Kind::Lock(_) | Kind::Fixed(_) | Kind::Sealed | Kind::Helper => true,
+        Kind::Arc | Kind::Primitive | Kind::Carrier | Kind::Private => false,
+    }
+}
