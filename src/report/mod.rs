@@ -47,6 +47,9 @@ pub struct TestReport {
     pub name: String,
     /// The cargo target that holds it.
     pub target: String,
+    /// Where it is defined. Only given if one of its findings or warnings has no place of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub location: Option<Location>,
     /// The verdict.
     pub status: Status,
     /// Why the test is skipped, inconclusive or an error.

@@ -26,6 +26,8 @@ pub struct Scope {
     pub build: Option<String>,
     /// Cargo's flags that selected them, which a replay needs too.
     pub selection: Vec<String>,
+    /// The workspace's folder from the root of its git repository; empty if it is the root or in none.
+    pub workspace_folder: String,
     /// The part of the suite that the report is about, if not all of it.
     pub shard: Option<Shard>,
     /// The shards, from 1, whose reports were not there when this one was merged.

@@ -3,6 +3,7 @@
 mod failure_files;
 mod formats;
 mod page;
+mod sarif;
 
 use racefuzz::report::Finding;
 

@@ -78,6 +78,7 @@ pub fn run(
 
     printer.show_fates = given.is_some();
     printer.scope.build = Some(identify(&groups, &images));
+    printer.scope.workspace_folder = build.folder_in_repository();
     printer.scope.shard = wanted.shard();
     printer.scope.doctests_not_fuzzed = build.doctests;
     printer.scope.proc_macro_crates_not_fuzzed = build.proc_macro_crates;
@@ -198,7 +199,8 @@ impl<'a> Fuzzer<'a> {
                 let (name, status) = (case.subject.name.clone(), Status::Skipped);
                 let report = TestReport { name, status, reason, ..TestReport::default() };
                 // The user has left it out, which stands in the way only if nothing else is left.
-                results.add(place, if takes_any { report } else { self.with_verdict(report) });
+                let report = if takes_any { report } else { self.with_verdict(report) };
+                results.add(place, case.subject.complete(report, case.image));
             } else {
                 entries.push(self.entry(case));
                 places.push(place);
@@ -206,7 +208,9 @@ impl<'a> Fuzzer<'a> {
         }
         let line = ProgressLine::new(entries.len());
         let done = |entry: usize, report| {
-            line.count(|| results.add(places[entry], self.with_verdict(report)))
+            let Case { subject, image, .. } = cases[places[entry]];
+            let report = subject.complete(self.with_verdict(report), image);
+            line.count(|| results.add(places[entry], report))
         };
         suite::fuzz(&entries, means, &|test, now| line.show(test, now), done)
             .map_err(Error::Threads)?;

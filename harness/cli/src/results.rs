@@ -28,8 +28,7 @@ impl<'a> Results<'a> {
 
     /// Takes the report of the test at `place`.
     pub fn add(&mut self, place: usize, report: TestReport) {
-        let target = self.subjects[place].artifact.target.clone();
-        let report = self.reports[place].insert(TestReport { target, ..report });
+        let report = self.reports[place].insert(report);
         let Some(mut next) = self.printed else { return self.printer.show(report) };
         while let Some(Some(report)) = self.reports.get(next) {
             self.printer.show(report);

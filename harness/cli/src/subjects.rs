@@ -7,9 +7,12 @@ use std::process::{Command, Stdio};
 use racefuzz::campaign::Target;
 use racefuzz::campaign::regressions::Saved;
 use racefuzz::plan::{self, SubjectKind};
+use racefuzz::report::{Location, TestReport};
+use racefuzz::symbols::Frame;
 
 use crate::build::{Artifact, ArtifactKind, Build};
 use crate::error::Error;
+use crate::formats::{all_findings, has_place};
 use crate::symbols::{self, DebugInfo, Workspace};
 
 /// One test or program.
@@ -95,6 +98,22 @@ impl<'a> Subject<'a> {
     /// Whether `saved` is a failure of it.
     pub fn has(&self, saved: &Saved) -> bool {
         saved.failure.is_for(&self.name, &self.artifact.target, &self.kind)
+    }
+
+    /// Adds to a `report` on it what a campaign does not know.
+    pub fn complete(&self, report: TestReport, image: &Image) -> TestReport {
+        // Finding the definition takes a walk over all of the user's code.
+        let needs_place = all_findings(&report).any(|(finding, _)| !has_place(finding));
+        let function = if self.is_libtest() { &self.name } else { "main" };
+        let frame = needs_place.then(|| image.debug_info.definition(function)).flatten();
+        let location = frame.map(|Frame { function, file, line, column, path, .. }| Location {
+            function,
+            file,
+            line,
+            column,
+            path,
+        });
+        TestReport { target: self.artifact.target.clone(), location, ..report }
     }
 
     /// It as a campaign sees it.

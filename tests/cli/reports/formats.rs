@@ -63,10 +63,9 @@ fn junit_and_sarif_have_each_finding_and_keep_text_as_text() {
         format!("{}:{}", at["artifactLocation"]["uri"].as_str().unwrap(), at["region"]["startLine"])
     });
     lines.sort();
-    assert_eq!(
-        lines,
-        ["let write =", "let read ="].map(|text| project.locate("src/races.rs", text))
-    );
+    for (line, text) in lines.iter().zip(["let write =", "let read ="]) {
+        assert!(line.ends_with(&project.locate("src/races.rs", text)), "{line}");
+    }
 
     let mut report = hostile(report);
     (report.tests[0].status, report.tests[0].reason) = (Status::Error, Some(HOSTILE.into()));
@@ -84,7 +83,7 @@ fn junit_and_sarif_have_each_finding_and_keep_text_as_text() {
     let result = &log["runs"][0]["results"][0];
     assert!(result["message"]["text"].as_str().unwrap().contains(r"\[a\](0){{0}}"), "{result}");
     let uri = &result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"];
-    assert!(uri.as_str().unwrap().starts_with("%3C/script%3E"), "{uri}");
+    assert!(uri.as_str().unwrap().contains("%3C/script%3E"), "{uri}");
     assert_eq!(log["runs"][0]["invocations"][0]["executionSuccessful"], false);
     assert_eq!(scratch.read("p.html").matches("</script>").count(), 2);
 }

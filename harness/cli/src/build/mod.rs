@@ -86,6 +86,16 @@ pub struct Build {
     pub proc_macro_crates: u64,
 }
 
+impl Build {
+    /// See [`racefuzz::report::Scope::workspace_folder`].
+    pub fn folder_in_repository(&self) -> String {
+        let root = &self.workspace_root;
+        let repository = root.ancestors().find(|folder| folder.join(".git").exists());
+        let below = repository.and_then(|repository| root.strip_prefix(repository).ok());
+        below.map_or(String::new(), |folder| folder.display().to_string())
+    }
+}
+
 /// Builds `goal` with instrumentation. Cargo's progress and diagnostics go to standard error.
 pub fn build(selection: &Selection, goal: Goal) -> Result<Build, Error> {
     build_with(Pipeline::Ordinary, selection, goal)

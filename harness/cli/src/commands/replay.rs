@@ -4,7 +4,6 @@ mod views;
 
 use racefuzz::campaign::regressions::{Replayed, ReplayedError};
 use racefuzz::plan::SubjectKind;
-use racefuzz::report::TestReport;
 
 use self::views::Views;
 use crate::args::Common;
@@ -64,12 +63,13 @@ pub fn run(Args { word, limits, mut common, views, program }: Args) -> Result<Ex
         SubjectKind::Example(_) => Goal::Examples,
     };
     let build = build::build(&common.selection, goal)?;
+    printer.scope.workspace_folder = build.folder_in_repository();
     let subject = find(&replayed, &build)?;
     let image = Image::load(subject.artifact, &build)?;
     interrupt::catch()?;
     let pool = Pool::new(&subject, &image, limits);
     let test = replayed.run(&subject.target(&image), &mut pool.executor(None));
-    printer.test(TestReport { target: subject.artifact.target.clone(), ..test.clone() });
+    printer.test(subject.complete(test.clone(), &image));
     views.print_timelines(&test);
     let exit = Exit::of(&printer.finish()?);
     if let Some(gdb) = gdb {

@@ -9,6 +9,8 @@ use anstream::adapter::strip_str;
 use racefuzz::report::text::{self, Severity};
 use racefuzz::report::{Finding, Scoped, TestReport, html};
 
+pub use self::sarif::has_place;
+
 /// Gives the command that replays a seed.
 pub type Replay<'a> = &'a dyn Fn(&str) -> String;
 

@@ -1,6 +1,10 @@
 //! SARIF 2.1.0: a result for each finding and warning, with its story as a code flow.
+//!
+//! GitHub's code scanning asks for more than the standard does, and refuses a whole file over one
+//! result: each needs a location, each location a file, and each rule its three texts.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use racefuzz::report::text::{self, Severity};
 use racefuzz::report::{Finding, Kind, Location, Scoped, Status, Story, TestReport};
@@ -8,11 +12,21 @@ use serde_json::{Value, json};
 
 use super::{Replay, all_findings, headline};
 
+/// GitHub keeps this many locations of a result, and refuses ten times as many.
+const MAX_LOCATIONS: usize = 100;
+
+/// The same for the steps of a result's code flow.
+const MAX_STEPS: usize = 1000;
+
+const HELP: &str = "This happened in a run of the test, and again when that run was replayed. The \
+    message has the command that replays it; add `--timeline` to see every step.";
+
 pub fn of(Scoped { report, scope }: &Scoped, replay: Replay<'_>) -> Value {
     let all = || report.tests.iter().flat_map(|test| all_findings(test).map(move |it| (test, it)));
     let kinds: BTreeSet<_> = all().map(|(_, (finding, _))| finding.kind).collect();
-    let rule = |&kind: &Kind| json!({ "id": kind, "shortDescription": message(meaning(kind)) });
-    let results = all().map(|(test, (finding, severity))| result(test, finding, severity, replay));
+    let root = Path::new(&scope.workspace_folder);
+    let results =
+        all().map(|(test, (finding, severity))| result(test, finding, severity, replay, root));
 
     let is_open = |test: &&TestReport| matches!(test.status, Status::Error | Status::Inconclusive);
     let notice = |level, text: &str| json!({ "level": level, "message": message(text) });
@@ -29,7 +43,7 @@ pub fn of(Scoped { report, scope }: &Scoped, replay: Replay<'_>) -> Value {
             "tool": { "driver": {
                 "name": "racefuzz",
                 "version": env!("CARGO_PKG_VERSION"),
-                "rules": kinds.iter().map(rule).collect::<Vec<_>>(),
+                "rules": kinds.into_iter().map(rule).collect::<Vec<_>>(),
             } },
             "invocations": [{
                 "executionSuccessful": is_done,
@@ -41,54 +55,89 @@ pub fn of(Scoped { report, scope }: &Scoped, replay: Replay<'_>) -> Value {
     })
 }
 
-fn result(test: &TestReport, finding: &Finding, severity: Severity, replay: Replay<'_>) -> Value {
-    let mut parties =
-        finding.sites.iter().chain(&finding.likely_cause).enumerate().map(|(id, party)| {
-            // Viewers can show only the workspace's files.
-            let at = party.caller.as_ref().unwrap_or(&party.location);
-            let mut place = location(at, &format!("{} {}", party.thread, party.label));
-            place["id"] = id.into();
-            place
-        });
+fn rule(kind: Kind) -> Value {
+    json!({
+        "id": kind,
+        "shortDescription": message(meaning(kind)),
+        "fullDescription": message(&format!("{}.", meaning(kind))),
+        "help": message(HELP),
+    })
+}
+
+/// `root` is the workspace's folder within its repository.
+fn result(
+    test: &TestReport,
+    finding: &Finding,
+    severity: Severity,
+    replay: Replay<'_>,
+    root: &Path,
+) -> Value {
+    let parties = finding.sites.iter().chain(&finding.likely_cause).filter_map(|party| {
+        let at = shown(&party.location, party.caller.as_ref())?;
+        Some(location(at, &format!("{} {}", party.thread, party.label), root))
+    });
+    let mut parties = parties.take(MAX_LOCATIONS).enumerate().map(|(id, mut place)| {
+        place["id"] = id.into();
+        place
+    });
+    let primary = parties.next().unwrap_or_else(|| {
+        let manifest = Location { file: "Cargo.toml".into(), ..Location::default() };
+        location(test.location.as_ref().unwrap_or(&manifest), &test.name, root)
+    });
     let command = replay(&finding.seed);
     let text = format!("{}\nFound in `{}`. Replay: {command}", headline(finding), test.name);
     let mut result = json!({
         "ruleId": finding.kind,
         "level": if severity == Severity::Error { "error" } else { "warning" },
         "message": message(&text),
-        "locations": Vec::from_iter(parties.next()),
+        "locations": [primary],
         "relatedLocations": parties.collect::<Vec<_>>(),
         "properties": { "test": test.name, "target": test.target, "seed": finding.seed },
     });
-    if let Some(flow) = finding.story.as_ref().and_then(code_flow) {
+    if let Some(flow) = finding.story.as_ref().and_then(|story| code_flow(story, root)) {
         result["codeFlows"] = json!([flow]);
     }
     result
 }
 
-/// None for a story without steps, since a flow must have some.
-fn code_flow(story: &Story) -> Option<Value> {
+/// None for a story without steps, since a flow must have some. A long one loses its beginning.
+fn code_flow(story: &Story, root: &Path) -> Option<Value> {
     let mut threads = BTreeMap::<_, Vec<_>>::new();
-    let beats =
-        story.turns.iter().flat_map(|turn| turn.steps.iter().map(move |it| (&turn.thread, it)));
-    for (order, (thread, beat)) in beats.enumerate() {
-        let at = beat.caller.as_ref().unwrap_or(&beat.location);
+    let beats = story.turns.iter().flat_map(|turn| {
+        let steps = turn.steps.iter();
+        steps.filter_map(|it| Some((&turn.thread, it, shown(&it.location, it.caller.as_ref())?)))
+    });
+    let excess = beats.clone().count().saturating_sub(MAX_STEPS);
+    for (order, (thread, beat, at)) in beats.skip(excess).enumerate() {
         threads.entry(thread).or_default().push(json!({
             "executionOrder": order,
             "importance": if beat.decisive { "essential" } else { "important" },
-            "location": location(at, &format!("{thread} {}", beat.label)),
+            "location": location(at, &format!("{thread} {}", beat.label), root),
         }));
     }
     let flows = threads.iter().map(|(thread, steps)| json!({ "id": thread, "locations": steps }));
     (!threads.is_empty()).then(|| json!({ "threadFlows": flows.collect::<Vec<_>>() }))
 }
 
-fn location(at: &Location, what: &str) -> Value {
-    let mut physical = json!({ "artifactLocation": { "uri": uri(&at.file) } });
-    if at.line > 0 {
-        physical["region"] = json!({ "startLine": at.line, "startColumn": at.column.max(1) });
-    }
-    json!({ "physicalLocation": physical, "message": message(what) })
+/// Whether a result for `finding` can be put at one of its own sites.
+pub fn has_place(finding: &Finding) -> bool {
+    finding.sites.iter().any(|party| shown(&party.location, party.caller.as_ref()).is_some())
+}
+
+/// Viewers can show only the workspace's files, so a caller there comes first.
+fn shown<'a>(location: &'a Location, caller: Option<&'a Location>) -> Option<&'a Location> {
+    caller.into_iter().chain([location]).find(|at| !at.file.is_empty())
+}
+
+fn location(at: &Location, what: &str, root: &Path) -> Value {
+    let (line, column) = (at.line.max(1), at.column.max(1));
+    json!({
+        "physicalLocation": {
+            "artifactLocation": { "uri": uri(&root.join(&at.file).to_string_lossy()) },
+            "region": { "startLine": line, "startColumn": column, "endLine": line },
+        },
+        "message": message(what),
+    })
 }
 
 /// In a SARIF message, brackets would make a link and braces a placeholder.

@@ -18,7 +18,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, OnceLock};
 
-use racefuzz::symbols::{Frame, Global, Marker, Site, SiteInfo, Symbols};
+use racefuzz::symbols::{Frame, Global, Marker, Origin, Site, SiteInfo, Symbols};
 use rustc_hash::FxHashMap;
 
 use self::cache::Cache;
@@ -142,6 +142,22 @@ impl DebugInfo {
     /// Every site that has a [`Marker`], in ascending order.
     pub fn markers(&self) -> &[(Site, Marker)] {
         &self.survey.markers
+    }
+
+    /// The first line with code of one of the workspace's functions, by its path within its crate.
+    pub fn definition(&self, path: &str) -> Option<Frame> {
+        // A test function may be inlined without a trace into the closure that libtest calls.
+        let is_it = |function: &str| {
+            let within = function.split_once("::").map_or(function, |(_, within)| within);
+            within.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with("::{"))
+        };
+        let sites = self.table().iter().filter(|(_, info)| info.origin == Origin::User);
+        let frames = sites.flat_map(|&(site, _)| self.frames(site));
+        frames
+            .filter(|frame| {
+                frame.origin == Origin::User && frame.line > 0 && is_it(&frame.function)
+            })
+            .min_by_key(|frame| frame.line)
     }
 
     /// Whether inline assembly or uninstrumented code has atomic operations that call no hook.
