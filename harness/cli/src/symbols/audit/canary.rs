@@ -1,14 +1,16 @@
-//! A test that uses all that the rules name in `std`.
+//! A test that uses all that the rules and markers name in `std`.
 //!
 //! It is no module: the command compiles it with the user's toolchain and reads it, but never runs it.
 
 use std::backtrace::Backtrace;
 use std::cell::Cell;
 use std::collections::HashMap;
+use std::hash::{BuildHasher, RandomState};
 use std::hint::black_box;
+use std::pin::Pin;
 use std::sync::atomic::{AtomicI32, AtomicU32, Ordering::SeqCst};
 use std::sync::{Arc, Barrier, Condvar, Mutex, Once, RwLock, RwLockWriteGuard, mpsc};
-use std::thread;
+use std::{panic, thread};
 
 /// A value that the optimiser knows nothing of.
 fn any<T>() -> T {
@@ -42,4 +44,17 @@ fn threads() {
     println!("{:?}", black_box(HashMap::from([(1, receiver.recv())])));
     black_box(Backtrace::capture());
     black_box(is_x86_feature_detected!("avx2"));
+}
+
+#[test]
+fn markers() {
+    let table = any::<HashMap<String, String>>();
+    table.values().for_each(|value| _ = black_box(value.len()));
+    black_box(table.get(any::<&str>()));
+    black_box(RandomState::new().hash_one(any::<&str>()));
+    black_box(any::<&AtomicU32>().compare_exchange_weak(0, 1, SeqCst, SeqCst).is_ok());
+    black_box(panic::catch_unwind(|| panic::resume_unwind(any())).is_ok());
+
+    let future = async { any::<Pin<Box<dyn Future<Output = ()>>>>().await };
+    black_box::<Box<dyn Future<Output = ()>>>(Box::new(future));
 }

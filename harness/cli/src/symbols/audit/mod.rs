@@ -6,17 +6,37 @@
 use std::hash::{Hash, Hasher};
 use std::path::Path;
 
-use racefuzz::symbols::{Origin, Role};
+use racefuzz::symbols::{Marker, Origin, Role};
 use serde::{Deserialize, Serialize};
 
 use super::code::{self, Code};
 use super::dwarf::Dwarf;
 use super::roles::{self, Scope};
 use super::rules::{self, Kind, matches};
+use super::survey::Survey;
 use super::{Error, Workspace, cache, with_image};
 
 /// The canary's source, which is to be built as an instrumented test.
 pub const CANARY: &str = include_str!("canary.rs");
+
+/// The markers that are found by names from `std` or the compiler. Without one, a test could be
+/// called verified although chance that was not searched steers it.
+const MARKERS: [Marker; 14] = [
+    Marker::AsyncBody,
+    Marker::AsyncStart,
+    Marker::HashKeys,
+    Marker::Hashing,
+    Marker::HashTable,
+    Marker::HiddenOrder,
+    Marker::FirstBuckets,
+    Marker::LaterBuckets,
+    Marker::Primitive,
+    Marker::CondvarWait,
+    Marker::Park,
+    Marker::WeakExchange,
+    Marker::Catch,
+    Marker::Resume,
+];
 
 /// The rules that match nothing, each in words for the user.
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -37,9 +57,9 @@ pub fn audit(canary: &Path, workspace: &Workspace) -> Result<Unmatched, Error> {
     with_image(canary, |image| {
         let dwarf = Dwarf::parse(&image)?;
         let mut uses = Vec::new();
-        let Code { calls, raw_atomics, .. } = Code::scan(&image)?;
-        let calls = calls.into_iter().filter_map(code::call_before);
-        for address in calls.chain(raw_atomics.iter().map(|atomic| atomic.address)) {
+        let code = Code::scan(&image)?;
+        let calls = code.calls.iter().copied().filter_map(code::call_before);
+        for address in calls.chain(code.raw_atomics.iter().map(|atomic| atomic.address)) {
             let frames = dwarf.frames(address).filter(|frame| !frame.file.is_empty());
             let (sources, scopes): (Vec<_>, Vec<_>) = frames
                 .map(|frame| {
@@ -52,7 +72,13 @@ pub fn audit(canary: &Path, workspace: &Workspace) -> Result<Unmatched, Error> {
             let in_std = sources.into_iter().zip(scopes).filter(|(it, _)| it.origin == Origin::Std);
             uses.extend(in_std.map(|(source, scope)| Use { file: source.name, scope, role }));
         }
-        Ok(unmatched(&uses))
+        let mut unmatched = unmatched(&uses);
+        let found = Survey::take(&code, &dwarf, workspace).markers;
+        let missing = MARKERS.iter().filter(|&marker| !found.iter().any(|(_, it)| it == marker));
+        unmatched
+            .essential
+            .extend(missing.map(|marker| format!("site for the marker `{marker:?}`")));
+        Ok(unmatched)
     })
 }
 
