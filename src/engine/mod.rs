@@ -18,7 +18,6 @@ pub use self::clock::Nanos;
 use self::gates::Gates;
 pub use self::op::{Comparison, Op, OpKind, Ordering};
 pub use self::rng::{Rng, Stream};
-pub use self::spin::Laps;
 pub use self::thread::{Block, Lineage, Reason, Thread, ThreadId, ThreadKey};
 use crate::symbols::Statement;
 

@@ -18,7 +18,7 @@ const LONGEST_LAP: u32 = 128;
 pub(super) struct Spin {
     /// A hash of the thread's changes to atomics and locks, in which a change and its reversal
     /// cancel out.
-    pub effect: u64,
+    effect: u64,
     /// Its plain writes, whose values are not known.
     pub plain_writes: u64,
     laps: Laps,
@@ -49,7 +49,7 @@ impl Spin {
 
 /// Brent's cycle detection over one thread's steps.
 #[derive(Debug, Default)]
-pub struct Laps {
+struct Laps {
     /// The step that a lap must come back to, with the thread's effect as it was then.
     anchor: (Site, u64, u64),
     /// Steps since the anchor was last seen. Past `window`, the anchor moves.
@@ -60,13 +60,13 @@ pub struct Laps {
 
 impl Laps {
     /// Whether there have been more in a row than a short loop would make.
-    pub fn are_many(&self) -> bool {
+    fn are_many(&self) -> bool {
         self.laps >= LAPS
     }
 
     /// Notes the thread's next step, and its `effect` so far. True if that closes one of many laps.
     #[inline(always)]
-    pub fn step(&mut self, op: &Op, effect: u64) -> bool {
+    fn step(&mut self, op: &Op, effect: u64) -> bool {
         let mark = (op.statement.site, op.address, effect);
         if mark == self.anchor {
             self.away = 0;

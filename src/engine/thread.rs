@@ -186,11 +186,6 @@ impl Thread {
         self.spin.whole_effect()
     }
 
-    /// The same for its changes to atomics and locks alone.
-    pub fn synchronising_effect(&self) -> u64 {
-        self.spin.effect
-    }
-
     /// Its acquisition of the lock at `address`, if it holds that.
     pub fn holds(&self, address: u64) -> Option<&Op> {
         self.held.iter().find(|acquired| acquired.address == address)

@@ -10,10 +10,10 @@
 mod annotations;
 mod course;
 mod explicit;
+mod fast_forward;
 mod inputs;
 mod leak;
 mod outcome;
-mod polling;
 mod probe;
 pub mod symbolic;
 #[cfg(test)]
@@ -30,11 +30,12 @@ pub use self::annotations::{Annotated, Condition, Intrusion};
 pub use self::course::{Caveat, Chart, Choice, Crossing, LONG_LOOP, Options, Reversal, UNSEEN};
 use self::explicit::Explicit;
 pub use self::explicit::{Cause, Entry, Happening, Inspector, Log, Moment, Taken};
+use self::fast_forward::FastForward;
+pub use self::fast_forward::Pace;
 use self::inputs::Sources;
 pub use self::inputs::{Domain, Input};
 pub use self::leak::{Keeper, Leak, Resource};
 pub use self::outcome::{Act, End, Outcome, Panic, STACK_OVERFLOW, ThreadInfo, Waiter, WaitsFor};
-use self::polling::Polling;
 use self::probe::Probe;
 pub use self::probe::{Machine, Outside, Scope};
 pub use self::turns::Next;
@@ -69,7 +70,7 @@ pub struct Run {
     director: Director,
     strategy: Box<dyn Strategy>,
     probe: Probe,
-    polling: Polling,
+    fast_forward: FastForward,
     trace: Option<Trace>,
     annotations: Annotations,
     sources: Sources,
@@ -85,9 +86,8 @@ pub struct Run {
     favour: Favour,
     schedule: u64,
     work: u64,
-    /// Work since a thread that does not spin last ran, and how much of it has led to a jump.
+    /// Work since a thread that does not spin last ran.
     idle: u64,
-    idle_at_jump: u64,
     /// The latest stretch of work in which yields have come close after each other.
     yields: Range<u64>,
     /// How often all threads have waited for a deadline since the latest panic, if there was one.
@@ -99,14 +99,14 @@ pub struct Run {
 impl Run {
     /// A run whose root thread is about to start. If `observe`, it is traced; that changes nothing
     /// else about it.
-    pub fn new(plan: &Plan, observe: bool) -> Self {
+    pub fn new(plan: &Plan, observe: bool, pace: Pace) -> Self {
         let seed = plan.random.into();
         let mut run = Self {
             engine: Engine::new(seed, plan.world.early_timeouts),
             director: Director::new(plan),
             strategy: strategy::new(&plan.policy, seed),
             probe: Probe::new(),
-            polling: Polling::default(),
+            fast_forward: FastForward::new(plan, pace),
             trace: observe.then(Trace::default),
             annotations: Annotations::default(),
             sources: Sources { random: plan.random, pinned: plan.inputs.clone() },
@@ -122,7 +122,6 @@ impl Run {
             schedule: 0,
             work: 0,
             idle: 0,
-            idle_at_jump: 0,
             yields: 0..0,
             timeouts_since_panic: None,
             exit_at: None,
@@ -368,6 +367,7 @@ impl Run {
             read_random: self.read_random,
             unsearched: std::mem::take(&mut self.unsearched),
             side_effects: false,
+            has_skipped_time: self.fast_forward.has_skipped,
             progress,
             meetings: if detailed { meetings } else { Vec::new() },
             threads: if detailed { std::mem::take(&mut self.threads) } else { Vec::new() },

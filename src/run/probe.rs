@@ -44,6 +44,11 @@ pub trait Machine {
     fn await_outside(&mut self, _gap: Option<Nanos>) -> Outside {
         Outside::Quiet
     }
+
+    /// When a timer next expires that could get a thread going although none waits for it.
+    fn next_timer(&self) -> Option<Nanos> {
+        None
+    }
 }
 
 /// The suspicion at which the first probe begins. It grows fourfold with each that fails, so

@@ -30,7 +30,7 @@ type Script = Box<dyn Iterator<Item = Op>>;
 
 /// Runs a thread for each script, in which `Sleep` takes an hour. Gives the lines as they ran.
 fn run(plan: &Plan, mut scripts: Vec<Script>, repeats: bool) -> (Vec<u32>, Outcome, Nanos) {
-    let mut run = Run::new(plan, false);
+    let mut run = Run::new(plan, false, Pace::Steady);
     for _ in &scripts {
         run.spawn(Some(ThreadId::ROOT), Statement::default());
     }

@@ -2,7 +2,7 @@
 
 use super::probe::Probe;
 use super::{Run, course};
-use crate::engine::Nanos;
+use crate::engine::{Nanos, ThreadId};
 
 /// The virtual time that a step takes. It is about what real code takes, so that a test with a
 /// generous timeout does not meet it here either.
@@ -11,11 +11,15 @@ pub(super) const STEP_TIME: Nanos = 100;
 /// The least that it takes to read the clock.
 const READING_TIME: Nanos = STEP_TIME / 4;
 
+/// After this much spinning, time passes even in a run that follows a schedule without time.
+const SPIN_BEFORE_TIME_PASSES: u64 = 1 << 16;
+
 impl Run {
     /// The time, for the program to read.
     pub fn read_clock(&mut self) -> Nanos {
         self.outside_input();
         self.touch(course::read(course::CLOCK));
+        self.fast_forward.readings += 1;
         let soon = self.engine.now().saturating_add(READING_TIME);
         if self.navigator().is_none_or(|navigator| navigator.is_drifting()) {
             // The longer all threads have only spun, the likelier it is that they wait for the clock.
@@ -27,21 +31,34 @@ impl Run {
         self.engine.now()
     }
 
+    /// The processor time that the steps of `thread` have taken.
+    pub fn time_in_steps(&self, thread: ThreadId) -> Nanos {
+        Nanos::from(self.threads[thread.index()].steps) * STEP_TIME
+    }
+
     /// Time stands still while a thread is postponed, so postponing never fires a timeout.
     #[inline]
+    pub(super) fn is_time_stopped(&self) -> bool {
+        self.engine.any_postponed()
+            || self.explicit.as_ref().is_some_and(|it| it.stops_time())
+                && self.idle < SPIN_BEFORE_TIME_PASSES
+    }
+
+    #[inline]
     pub(super) fn creep(&mut self, time: Nanos) {
-        if !self.engine.any_postponed() && !self.explicit.as_ref().is_some_and(|it| it.stops_time())
-        {
+        if !self.is_time_stopped() {
             self.engine.advance_to(self.engine.now().saturating_add(time));
         }
     }
 
-    /// Moves time to the next deadline. False if there is none.
+    /// Moves time to the next deadline, or to `timer` if that comes first. False if there is neither.
     #[cold]
-    pub(super) fn jump(&mut self) -> bool {
-        self.idle_at_jump = self.idle;
-        let Some(deadline) = self.engine.next_deadline() else { return false };
-        self.engine.advance_to(deadline);
+    pub(super) fn jump(&mut self, timer: Option<Nanos>) -> bool {
+        let timer = timer.filter(|&due| due > self.engine.now());
+        let Some(moment) = self.engine.next_deadline().into_iter().chain(timer).min() else {
+            return false;
+        };
+        self.engine.advance_to(moment);
         self.probe = Probe::new();
         true
     }

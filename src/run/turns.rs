@@ -7,9 +7,6 @@ use crate::engine::{OpKind, ThreadId};
 /// How many ordinary steps a system call counts as, or the stretch before a [`OpKind::Preempt`].
 const LONG_STEP: u64 = 64;
 
-/// After this much spinning without a proof that it is endless, time jumps all the same.
-const SPIN_BEFORE_JUMP: u64 = 1 << 20;
-
 /// However small the budget, less spinning than this is no cause for a warning.
 const SHORTEST_SUSPECT_SPIN: u64 = 1024;
 
@@ -40,7 +37,9 @@ impl Run {
             if self.exit_at.is_some_and(|step| self.engine.steps() >= step) {
                 return self.unless_deadlocked(Next::Exited);
             }
-            if self.idle > self.longest_spin() || self.work >= self.world.max_steps {
+            // Threads that spin while a deadline is pending may be waiting for it.
+            let is_stuck = self.idle > self.longest_spin() && self.engine.next_deadline().is_none();
+            if is_stuck || self.work >= self.world.max_steps {
                 return self.cut_short();
             }
             let choice =
@@ -82,7 +81,7 @@ impl Run {
             Outside::Quiet if gap.is_some() && self.has_outwaited_a_panic() => {
                 return Some(Next::Stuck(End::CutShort(waiting::timing_out(&self.engine))));
             }
-            Outside::Quiet => self.jump(),
+            Outside::Quiet => self.jump(machine.next_timer()),
             Outside::Woke(threads) => {
                 self.rouse(threads);
                 true
@@ -165,15 +164,10 @@ impl Run {
         if self.engine.any_postponed() {
             return self.director.tick(&mut self.engine, work);
         }
-        let haste = self.polling.haste(&self.engine, id);
-        self.creep(work * haste * STEP_TIME);
-        if !spinning {
-            (self.idle, self.idle_at_jump) = (0, 0);
-        } else {
-            self.idle += work;
-            if self.idle - self.idle_at_jump >= SPIN_BEFORE_JUMP {
-                self.jump();
-            }
+        self.creep(work * STEP_TIME);
+        self.idle = if spinning { self.idle + work } else { 0 };
+        if self.work >= self.fast_forward.due {
+            self.fast_forward();
         }
     }
 }

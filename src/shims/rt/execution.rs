@@ -19,7 +19,7 @@ use super::sites::Sites;
 use super::threads;
 use crate::engine::ThreadId;
 use crate::plan::Plan;
-use crate::run::{Act, End, Machine, Next, Run, Scope};
+use crate::run::{Act, End, Machine, Next, Pace, Run, Scope};
 use crate::wire::Job;
 
 /// How many accesses a thread may make between two steps. It may be spinning on them.
@@ -80,8 +80,8 @@ pub fn try_with<R>(f: impl FnOnce(&mut Execution) -> R) -> Option<R> {
 }
 
 /// Sets the stage for `job`. The tables and contexts of this OS thread's last run are used again.
-pub fn begin(runner: &Runner, job: &Job) {
-    let (mut run, plan) = (Run::new(&job.plan, job.observe), job.plan.clone());
+pub fn begin(runner: &Runner, job: &Job, pace: Pace) {
+    let (mut run, plan) = (Run::new(&job.plan, job.observe, pace), job.plan.clone());
     run.note_names_by_first_use();
     let home = TENANT.with(|tenant| tenant.0);
     HOME.set(Some(home));

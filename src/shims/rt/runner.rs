@@ -12,7 +12,7 @@ use super::execution::{self, Execution, Phase, with};
 use super::{Limits, PrintFrames, panics, strays, teardown};
 use crate::engine::{Op, OpKind, ThreadId};
 use crate::plan::Plan;
-use crate::run::{End, Outcome, Panic};
+use crate::run::{End, Outcome, Pace, Panic};
 use crate::symbols::{Site, Statement};
 use crate::wire::Job;
 
@@ -88,8 +88,12 @@ pub struct Runner {
 impl Runner {
     /// Runs `job`. It fails only for want of a stack or an OS thread.
     pub fn run(&self, job: &Job) -> io::Result<Outcome> {
+        Pace::settle(&job.plan, |pace| self.run_at(job, pace))
+    }
+
+    fn run_at(&self, job: &Job, pace: Pace) -> io::Result<Outcome> {
         panics::install_hook();
-        execution::begin(self, job);
+        execution::begin(self, job, pace);
         let body = Arc::clone(&self.body);
         let root: Box<dyn FnOnce()> = Box::new(move || {
             let verdict = body();

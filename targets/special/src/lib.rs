@@ -9,4 +9,5 @@ mod seqlock;
 mod silent_hook;
 mod spins;
 mod timeouts;
+mod timers;
 mod verdicts;

@@ -10,13 +10,14 @@ pub mod debugger;
 mod inspector;
 mod scheduler;
 
+use std::convert::Infallible;
 use std::ffi::{CString, c_char, c_int};
 use std::mem::discriminant;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use racefuzz::engine::ThreadId;
 use racefuzz::plan::{Plan, Policy, World};
-use racefuzz::run::{End, Outcome, Run};
+use racefuzz::run::{End, Outcome, Pace, Run};
 use racefuzz::wire::{CONTROL_VARIABLE, Job, Reply, Setup};
 
 use self::checkpoint::Checkpoint;
@@ -45,7 +46,8 @@ const TICKS_PER_REPLY: u64 = 3;
 static FORKED: AtomicBool = AtomicBool::new(false);
 
 fn first_run() -> RunState {
-    RunState::new(Run::new(&Plan::undirected(0, Policy::Random, World::default()), false))
+    let plan = Plan::undirected(0, Policy::Random, World::default());
+    RunState::new(Run::new(&plan, false, Pace::Steady))
 }
 
 /// Takes over the heap before the executable's constructors run, if the command is there.
@@ -171,7 +173,12 @@ fn boot(loaded: &Loaded, start: impl FnOnce() -> c_int + 'static) -> Result<(), 
 }
 
 fn execute(checkpoint: &Checkpoint, scheduler: &mut Scheduler, job: &Job) -> Outcome {
-    let outcome = run(checkpoint, scheduler, job, job.observe);
+    let mut run_at = |pace, with_context| run(checkpoint, scheduler, job, pace, with_context);
+    // A debugger sees one run only, and that is of a finding.
+    if debugger::is_present() {
+        return run_at(Pace::Steady, true);
+    }
+    let Ok(outcome) = Pace::settle(&job.plan, |pace| Ok::<_, Infallible>(run_at(pace, job.observe)));
     let is_reported = match &outcome.end {
         End::Passed | End::Uncontrolled { .. } | End::Remote { .. } => false,
         End::CutShort(spinners) => !spinners.is_empty(),
@@ -181,7 +188,7 @@ fn execute(checkpoint: &Checkpoint, scheduler: &mut Scheduler, job: &Job) -> Out
         return outcome;
     }
     // A report needs calling context, so the rare run that goes wrong is made again with it.
-    let again = run(checkpoint, scheduler, job, true);
+    let again = run_at(Pace::Steady, true);
     let repeats = again.schedule == outcome.schedule
         && discriminant(&again.end) == discriminant(&outcome.end);
     if repeats { again } else { outcome }
@@ -191,6 +198,7 @@ fn run(
     checkpoint: &Checkpoint,
     scheduler: &mut Scheduler,
     job: &Job,
+    pace: Pace,
     with_context: bool,
 ) -> Outcome {
     if with(|runtime| runtime.process.needs_fork())
@@ -199,7 +207,7 @@ fn run(
         return child.outcome();
     }
     with(|runtime| {
-        checkpoint.restore(runtime, Run::new(&job.plan, job.observe));
+        checkpoint.restore(runtime, Run::new(&job.plan, job.observe, pace));
         if job.plan.logged {
             runtime.now.run.inspect_with(inspector::new());
         }

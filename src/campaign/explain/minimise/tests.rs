@@ -22,7 +22,7 @@ fn count(plan: &Plan, threads: usize, rounds: usize) -> (usize, Outcome) {
         Op { kind, statement, address: 8, size: 8 }
     };
     let ops = [op(1, OpKind::Load(Ordering::SeqCst)), op(2, OpKind::Store(Ordering::SeqCst))];
-    let mut run = Run::new(plan, false);
+    let mut run = Run::new(plan, false, crate::run::Pace::Steady);
     (0..threads).for_each(|_| _ = run.spawn(Some(ThreadId::ROOT), Statement::default()));
     run.finish(ThreadId::ROOT);
     let (mut counter, mut states) = (0, vec![(0, 0); threads + 1]);

@@ -1,0 +1,110 @@
+//! Skipping ahead in time while threads are busy.
+//!
+//! A stress test keeps its threads busy until a timer stops them, and two seconds are twenty million
+//! steps. No observation tells that timer from a watchdog over work that would have ended in time.
+//! So a long run skips ahead on trial. If it then passes, it was a run on a slow machine. If it does
+//! not, it is made again without skipping, and only that outcome counts. A finding therefore never
+//! depends on time that was skipped.
+
+use super::{End, Outcome, Run};
+use crate::engine::Nanos;
+use crate::plan::{Plan, Policy};
+use crate::strategy::Meeting;
+
+const SECOND: Nanos = 1_000_000_000;
+
+/// The least work before the first skip. Half of all runs wait for twice as much, a quarter for four
+/// times as much, and so on, so that a search also sees what only a long stretch of work leads to.
+const FIRST_PERIOD: u64 = 1 << 16;
+const MOST_DOUBLINGS: u32 = 8;
+
+/// Each skip halves the work before the next, down to this, for a timer made of many short sleeps.
+const SHORTEST_PERIOD: u64 = 1 << 10;
+
+/// The work before a skip may end a wait with a timeout, which is more often a watchdog than a sleep.
+const WORK_BEFORE_TIMEOUTS: u64 = 1 << 22;
+
+/// A program that reads the clock once in this much work is taken to wait for it.
+const WORK_PER_READING: u64 = 1 << 10;
+
+/// A deadline further off than this stands for "never".
+const HORIZON: Nanos = 24 * 3600 * SECOND;
+
+/// Whether a run may skip ahead in time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pace {
+    /// Time passes only with the steps, and when no thread can get anywhere.
+    Steady,
+    /// Time also skips ahead in a long run.
+    FastForward,
+}
+
+impl Pace {
+    /// The outcome of `plan`, given a way to `run` it at either pace.
+    pub fn settle<E>(
+        plan: &Plan,
+        mut run: impl FnMut(Self) -> Result<Outcome, E>,
+    ) -> Result<Outcome, E> {
+        // A script repeats a failure, and every failure comes from a steady run.
+        if !matches!(plan.policy, Policy::Script(_)) {
+            let outcome = run(Self::FastForward)?;
+            if !outcome.has_skipped_time || is_faultless(&outcome) {
+                return Ok(outcome);
+            }
+        }
+        run(Self::Steady)
+    }
+}
+
+fn is_faultless(outcome: &Outcome) -> bool {
+    outcome.end == End::Passed
+        && !outcome.meetings.iter().any(Meeting::is_finding)
+        && outcome.annotated.intrusions.is_empty()
+}
+
+/// When a run next considers a skip.
+pub(super) struct FastForward {
+    /// The amount of work at which it does.
+    pub due: u64,
+    period: u64,
+    /// How often the clock has been read in this period.
+    pub readings: u64,
+    pub has_skipped: bool,
+}
+
+impl FastForward {
+    pub fn new(plan: &Plan, pace: Pace) -> Self {
+        // The low bits of the random number decide other things.
+        let doublings = (plan.random >> 16).trailing_zeros().min(MOST_DOUBLINGS);
+        let period = (FIRST_PERIOD << doublings).min(plan.world.max_steps / 4);
+        let due = if pace == Pace::FastForward { period } else { u64::MAX };
+        Self { due, period, readings: 0, has_skipped: false }
+    }
+}
+
+impl Run {
+    /// Skips ahead if the program may be waiting for the time, now that a period of work has ended.
+    #[cold]
+    pub(super) fn fast_forward(&mut self) {
+        let target = self.awaited_moment().filter(|_| !self.is_time_stopped());
+        let state = &mut self.fast_forward;
+        if let Some(moment) = target {
+            self.engine.advance_to(moment);
+            state.has_skipped = true;
+            state.period = (state.period / 2).max(SHORTEST_PERIOD);
+        }
+        (state.due, state.readings) = (self.work + state.period, 0);
+    }
+
+    fn awaited_moment(&self) -> Option<Nanos> {
+        let (now, state) = (self.engine.now(), &self.fast_forward);
+        let deadline = self.engine.next_deadline().filter(|&at| at.saturating_sub(now) < HORIZON);
+        let may_pass =
+            self.engine.next_deadline_ends_a_sleep() || self.work >= WORK_BEFORE_TIMEOUTS;
+        // The moment that a clock is polled for is not known, so the time so far doubles.
+        let is_polled = state.readings * WORK_PER_READING >= state.period;
+        let polled_for = is_polled.then(|| now.saturating_add(now.min(SECOND)));
+        let moment = deadline.into_iter().chain(polled_for).min();
+        moment.filter(|_| may_pass || moment != deadline)
+    }
+}
