@@ -135,6 +135,15 @@ impl Racefuzz {
         Ok(tests.into_iter().map(|test| test.name).collect())
     }
 
+    /// The same without running any.
+    pub fn list(&self, fixture: &Fixture) -> Result<Vec<String>> {
+        let output =
+            self.command("test", fixture).arg("--list").stderr(Stdio::inherit()).output()?;
+        ensure!(output.status.success(), "could not list the tests of {}", fixture.name);
+        let lines = String::from_utf8(output.stdout)?;
+        Ok(lines.lines().filter_map(|line| line.strip_suffix(": test")).map(String::from).collect())
+    }
+
     fn command(&self, subcommand: &str, fixture: &Fixture) -> Command {
         let mut command = Command::new(&self.0);
         command

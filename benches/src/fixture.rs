@@ -27,10 +27,19 @@ impl Fixture {
         Self::new("sampling", "sampling")
     }
 
+    pub fn system() -> Self {
+        Self::new("system", "system")
+    }
+
+    /// Any crate that has a lock file.
+    pub fn outside(folder: PathBuf) -> Self {
+        Self { name: folder.display().to_string(), folder, ..Self::system() }
+    }
+
     /// Every crate whose bugs are measured.
     pub fn buggy() -> Result<Vec<Self>> {
         let mut all = vec![Self::workloads(), Self::new("patterns", "patterns")];
-        all.push(Self::new("system", "system"));
+        all.push(Self::system());
         all.extend(Self::real("buggy")?);
         Ok(all)
     }

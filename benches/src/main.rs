@@ -18,7 +18,7 @@ use anyhow::{Result, ensure};
 use clap::{Parser, Subcommand};
 
 use benchmarks::{
-    c, crates, jobs, memory, predict, replay, sample, scale, search, speed, twins, verify,
+    c, crates, jobs, leaks, memory, predict, replay, sample, scale, search, speed, twins, verify,
 };
 use command::Racefuzz;
 use goals::Goals;
@@ -51,6 +51,8 @@ enum Benchmark {
     Jobs(jobs::Options),
     /// Resident memory during a long campaign
     Memory(memory::Options),
+    /// Memory, descriptors, sockets and processes after a short search and a long one
+    Leaks(leaks::Options),
     /// Events per second of the analyses of traces, on one core
     Predict(predict::Options),
     /// The cost of long runs, and of many threads
@@ -93,6 +95,7 @@ fn measure(Arguments { benchmark, racefuzz }: Arguments) -> Result<Goals> {
         Benchmark::Crates(options) => crates::run(&racefuzz, &options),
         Benchmark::Sample(options) => sample::run(&racefuzz, &options),
         Benchmark::Memory(options) => memory::run(&racefuzz, &options),
+        Benchmark::Leaks(options) => leaks::run(&racefuzz, &options),
         Benchmark::Predict(options) => predict::run(&racefuzz, &options),
     }
 }

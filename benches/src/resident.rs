@@ -32,15 +32,17 @@ pub fn watch(command: &mut Child, fixture: &Fixture) -> Result<Vec<Sample>> {
 
 /// Nothing unless the command has a worker: a child that runs an executable from `target_dir`.
 fn sample(command: u32, target_dir: &Path) -> Option<Sample> {
-    let is_worker = |child: &u32| {
-        fs::read_link(format!("/proc/{child}/exe")).is_ok_and(|exe| exe.starts_with(target_dir))
-    };
-    let worker_id = children(command).into_iter().find(is_worker)?;
+    let worker_id = children(command).into_iter().find(|&child| runs_from(child, target_dir))?;
     let worker = of(worker_id)? + children(worker_id).into_iter().filter_map(of).sum::<u64>();
     Some(Sample { command: of(command)?, worker, worker_id })
 }
 
-fn children(process: u32) -> Vec<u32> {
+/// Whether `process` runs an executable from `folder`.
+pub fn runs_from(process: u32, folder: &Path) -> bool {
+    fs::read_link(format!("/proc/{process}/exe")).is_ok_and(|exe| exe.starts_with(folder))
+}
+
+pub fn children(process: u32) -> Vec<u32> {
     let threads = fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
     let lists =
         threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok());

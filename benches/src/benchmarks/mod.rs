@@ -3,6 +3,7 @@
 pub mod c;
 pub mod crates;
 pub mod jobs;
+pub mod leaks;
 pub mod memory;
 pub mod predict;
 pub mod replay;

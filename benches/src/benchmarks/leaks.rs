@@ -1,0 +1,144 @@
+//! Whether a long search holds more of the machine than a short one.
+
+use std::path::PathBuf;
+use std::time::Duration;
+use std::{fs, iter, thread};
+
+use anyhow::{Context, Result, ensure};
+use clap::{Args, value_parser};
+
+use super::Filter;
+use crate::command::{Campaign, Racefuzz};
+use crate::fixture::Fixture;
+use crate::goals::Goals;
+use crate::markdown::{Table, grouped};
+use crate::resident;
+
+#[derive(Args)]
+pub struct Options {
+    /// The folder of the crate whose tests are searched [default: targets/system]
+    #[arg(long = "crate", value_name = "FOLDER")]
+    folder: Option<PathBuf>,
+    /// The length of the long search
+    #[arg(long, default_value_t = 10_000, value_parser = value_parser!(u64).range(SHORT..))]
+    runs: u64,
+    #[command(flatten)]
+    filter: Filter,
+}
+
+const SHORT: u64 = 100;
+
+/// The growth of the worker's peak memory, in percent, that still counts as none.
+const MAX_GROWTH: u64 = 10;
+
+/// What the command's descendants hold.
+#[derive(Clone, Copy)]
+struct Held {
+    /// In KiB.
+    memory: u64,
+    command_memory: u64,
+    descriptors: u64,
+    /// On the whole machine, and so including those that are closed and still hold a port.
+    sockets: u64,
+    /// Including those that have ended and not been reaped.
+    processes: u64,
+}
+
+pub fn run(racefuzz: &Racefuzz, Options { folder, runs, filter }: &Options) -> Result<Goals> {
+    let fixture = folder.clone().map_or_else(Fixture::system, Fixture::outside);
+    let mut tests = racefuzz.list(&fixture)?;
+    tests.retain(|test| filter.admits(test) && (folder.is_some() || test.contains("::clean")));
+    ensure!(!tests.is_empty(), "no test matches the filter");
+
+    let columns = ["Worker MiB", "Command MiB", "Descriptors", "Sockets", "Processes"];
+    let (mut table, mut grown) = (Table::new("Test", columns), Vec::new());
+    for test in &tests {
+        eprintln!("searching {test}");
+        let (short, long) =
+            (search(racefuzz, &fixture, test, SHORT)?, search(racefuzz, &fixture, test, *runs)?);
+        let figures = |it: Held| {
+            [it.memory >> 10, it.command_memory >> 10, it.descriptors, it.sockets, it.processes]
+        };
+        table
+            .row(test, iter::zip(figures(short), figures(long)).map(|(a, b)| format!("{a} → {b}")));
+        if long.memory * 100 > short.memory * (100 + MAX_GROWTH)
+            || iter::zip(figures(short), figures(long)).skip(2).any(|(a, b)| b > a)
+        {
+            grown.push(test.as_str());
+        }
+    }
+    println!(
+        "After {SHORT} runs → after {}. Memory is the peak of the largest process. A count is the \
+         least in the last tenth of the search, which is what runs have left behind.\n\n{table}",
+        grouped(*runs)
+    );
+    let mut goals = Goals::default();
+    let wanted = format!("No count grows, and the worker's memory by at most {MAX_GROWTH}%");
+    let measured = format!("{} of {} {}", tests.len() - grown.len(), tests.len(), grown.join(" "));
+    goals.check(wanted, measured, grown.is_empty());
+    Ok(goals)
+}
+
+fn search(racefuzz: &Racefuzz, fixture: &Fixture, test: &str, runs: u64) -> Result<Held> {
+    let (before, mut samples) = (sockets()?, Vec::new());
+    let campaign = Campaign { strategy: None, seed: 1, runs };
+    let target_dir = fixture.target_dir.canonicalize()?;
+    let tests = racefuzz.test(fixture, &[test], campaign).supervise(|command| {
+        while command.try_wait()?.is_none() {
+            let is_worker = |&id: &u32| resident::runs_from(id, &target_dir) && is_controlled(id);
+            if resident::children(command.id()).iter().any(is_worker) {
+                samples.extend(sample(command.id(), before));
+            }
+            thread::sleep(Duration::from_micros(200 + samples.len() as u64 * 20));
+        }
+        Ok(())
+    })?;
+    ensure!(tests[0].is_clean_after(runs), "{test} ended early ({})", tests[0].verdict());
+    let last = &samples[samples.len() * 9 / 10..];
+    let peak = |figure: fn(&Held) -> u64| samples.iter().map(figure).max();
+    let least = |figure: fn(&Held) -> u64| last.iter().map(figure).min();
+    let held = || {
+        Some(Held {
+            memory: peak(|it| it.memory)?,
+            command_memory: peak(|it| it.command_memory)?,
+            descriptors: least(|it| it.descriptors)?,
+            sockets: least(|it| it.sockets)?,
+            processes: least(|it| it.processes)?,
+        })
+    };
+    held().with_context(|| format!("{test} ended before it could be looked at"))
+}
+
+/// Whether `process` is a worker, and not a test executable that only lists its tests.
+fn is_controlled(process: u32) -> bool {
+    let control_socket = fs::read_link(format!("/proc/{process}/fd/3"));
+    control_socket.is_ok_and(|file| file.to_string_lossy().starts_with("socket:"))
+}
+
+/// Nothing if the worker ends meanwhile.
+fn sample(command: u32, sockets_before: u64) -> Option<Held> {
+    let mut family = resident::children(command);
+    let (worker, mut visited) = (*family.first()?, 0);
+    while let Some(&process) = family.get(visited) {
+        family.extend(resident::children(process));
+        visited += 1;
+    }
+    let descriptors =
+        |id| fs::read_dir(format!("/proc/{id}/fd")).map_or(0, |all| all.count() as u64);
+    let held = Held {
+        memory: family.iter().copied().filter_map(resident::peak).max()?,
+        command_memory: resident::peak(command)?,
+        descriptors: family.iter().map(descriptors).sum(),
+        sockets: sockets().ok()?.saturating_sub(sockets_before),
+        processes: family.len() as u64,
+    };
+    is_controlled(worker).then_some(held)
+}
+
+/// The TCP and UDP sockets that are in use or in `TIME_WAIT`.
+fn sockets() -> Result<u64> {
+    let text = fs::read_to_string("/proc/net/sockstat")?;
+    let words: Vec<_> = text.split_whitespace().collect();
+    let counts = words.windows(2).filter(|pair| ["inuse", "tw"].contains(&pair[0]));
+    Ok(counts.filter_map(|pair| pair[1].parse::<u64>().ok()).sum())
+}
