@@ -45,7 +45,22 @@ pub struct Setup {
     pub markers: Vec<(Site, Marker)>,
     /// The path of a folder that is this worker's alone, and is emptied between runs.
     pub temporary_dir: Vec<u8>,
-    /// Whether runs may connect to hosts that do not [stay on this machine](stays_on_this_machine).
+    /// What its runs are allowed.
+    pub limits: Limits,
+}
+
+/// What a run is allowed, as far as the runtime sees to that.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Limits {
+    /// How many MiB it may write to files that are kept in memory.
+    pub memory: u64,
+    /// How many descriptors each of its processes may have open.
+    pub descriptors: u32,
+    /// How many sockets it may open in all. A closed one may keep its port until the run ends.
+    pub sockets: u32,
+    /// For how many seconds a thread may run without calling a hook.
+    pub watchdog: u32,
+    /// Whether it may connect to hosts that do not [stay on this machine](stays_on_this_machine).
     pub allow_network: bool,
 }
 

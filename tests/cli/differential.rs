@@ -3,6 +3,9 @@
 //! Each program in `targets/c/differential` is built twice. The plain build says what each call
 //! gives, and the instrumented one must get the same under every schedule that is tried.
 
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use racefuzz::report::Status;
@@ -42,14 +45,9 @@ macro_rules! programs {
 }
 
 programs! {
-    pthread_c11
-    pthread_endings
-    pthread_guards
-    pthread_locks
-    pthread_mutexes
-    pthread_threads
+    clocks files futexes ids multiplexing scheduling signals sockets timers
+    pthread_c11 pthread_endings pthread_guards pthread_locks pthread_mutexes pthread_threads
     pthread_waits
-    scheduling
 }
 
 #[test]
@@ -98,4 +96,38 @@ fn a_difference_fails() {
     let outcome = bench.conclude(search.env("EXPECTED", "1: something else = 0\n"));
     assert_eq!(outcome.status.code(), Some(Exit::Found as i32), "{outcome}");
     assert!(outcome.stdout.contains("natively:      1: something else = 0"), "{outcome}");
+}
+
+/// The text of every file below `folder`.
+fn text_below(folder: &Path) -> String {
+    let text = |path: PathBuf| match path.is_dir() {
+        true => text_below(&path),
+        false => fs::read_to_string(path).unwrap(),
+    };
+    folder.read_dir().unwrap().map(|entry| text(entry.unwrap().path())).collect()
+}
+
+#[test]
+fn every_system_call_that_the_model_names_is_compared_or_seen_to_be_refused() {
+    /// libc makes these by other names, or when a program ends.
+    const MADE_BY_LIBC: [(&str, &str); 3] =
+        [("prlimit64", "prlimit"), ("rt_sigreturn", "raise"), ("exit_group", "_exit")];
+    let kernel = Path::new(env!("CARGO_MANIFEST_DIR")).join("../runtime/src/kernel");
+    // That file only sorts the calls that are passed on by what they leave behind.
+    let passed_on = fs::read_to_string(kernel.join("effects.rs")).unwrap();
+    let model = text_below(&kernel).replace(&passed_on, "");
+    let programs = text_below(&Bench::sources().join("differential"))
+        + &fs::read_to_string(Bench::sources().join("failures/containment.c")).unwrap();
+
+    let is_in_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    let calls: BTreeSet<_> =
+        model.split(|c| !is_in_name(c)).filter_map(|word| word.strip_prefix("SYS_")).collect();
+    let is_made = |call: &str| {
+        let function = MADE_BY_LIBC.iter().find(|pair| pair.0 == call).map_or(call, |pair| pair.1);
+        let is_a_call = |(at, _)| !programs[..at].ends_with(is_in_name);
+        programs.contains(&format!("SYS_{call},"))
+            || programs.match_indices(&format!("{function}(")).any(is_a_call)
+    };
+    let missing: Vec<_> = calls.iter().filter(|call| !is_made(call)).collect();
+    assert!(calls.len() > 100 && missing.is_empty(), "no program makes {missing:?}");
 }

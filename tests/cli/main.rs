@@ -8,6 +8,7 @@ mod c;
 mod candidates;
 mod cargo_users;
 mod configuration;
+mod containment;
 mod differential;
 mod errors;
 mod figures;

@@ -25,6 +25,14 @@ fn on_one_core(mut invocation: Invocation) -> Invocation {
     invocation
 }
 
+/// The output of a finding. A panic of the main thread prints its id, which is the worker's.
+fn without_process_id(finding: &Finding) -> String {
+    let Some((before, rest)) = finding.output.split_once("thread 'main' (") else {
+        return finding.output.clone();
+    };
+    before.to_owned() + rest.trim_start_matches(|c: char| c.is_ascii_digit())
+}
+
 fn assert_replays(project: &Project, found: &Finding) {
     let replay = || project.racefuzz(&format!("replay {}", found.seed));
     let padding = "x".repeat(100_000);
@@ -39,7 +47,8 @@ fn assert_replays(project: &Project, found: &Finding) {
         let again = finding(&test, found.kind);
         assert_eq!(test.runs, 1);
         assert_eq!(again.schedule, found.schedule, "{circumstance}");
-        assert_eq!((&again.sites, &again.output), (&found.sites, &found.output), "{circumstance}");
+        assert_eq!(again.sites, found.sites, "{circumstance}");
+        assert_eq!(without_process_id(again), without_process_id(found), "{circumstance}");
     }
 }
 

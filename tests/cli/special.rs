@@ -162,10 +162,14 @@ fn a_wait_for_another_process_is_an_error() {
 }
 
 #[test]
-fn a_call_that_blocks_in_the_kernel_is_an_error() {
-    let test = fuzz("blocks_in_the_kernel").only_test(Exit::NotDone);
-    let place = Project::target("special").locate("src/verdicts.rs", "|| pause()");
-    assert_verdict(&test, Status::Error, &[&place, "`pause`"]);
+fn busy_threads_neither_fire_a_watchdog_nor_outlast_their_timer() {
+    let search = "timers:: --skip failure --runs 2";
+    let tests = Project::target("special").fuzz(search).report(Exit::Clean).tests;
+    assert_eq!(tests.len(), 6);
+    assert!(tests.iter().all(|test| (test.status, test.cut_short) == (Status::Clean, 0)));
+
+    let test = fuzz("timers::failure_after_stress").only_test(Exit::Found);
+    assert!(finding(&test, Kind::Panic).message.contains("after the stress"), "{test:#?}");
 }
 
 #[test]

@@ -55,8 +55,6 @@ pub struct Fiber {
     pub mid_operation: bool,
     /// The lock that it asked for in its latest step, and whether it has got it.
     pub request: Option<(Op, bool)>,
-    /// Whether it is in a wait that may end early, for it to run a signal handler.
-    pub is_listening: bool,
     pub blind_spin: BlindSpin,
     /// The address of the first async task that it has polled, or 0 for one on a stack.
     pub first_task: Option<usize>,
@@ -85,7 +83,6 @@ impl Fiber {
             role: Role::Ordinary,
             mid_operation: false,
             request: None,
-            is_listening: false,
             blind_spin: BlindSpin::default(),
             first_task: None,
             has_random_iterator: false,

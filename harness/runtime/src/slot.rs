@@ -1,14 +1,15 @@
 //! Slots: a stack and a thread-local block for each of the program's threads.
 //!
-//! A fiber borrows the block of a real thread, the donor, which sleeps for ever. `thread_local!`,
-//! `errno`, `pthread_self` and unwinding then work as they always do. From its top down, a slot
+//! A fiber borrows the block of a real thread, the donor, which leaves the kernel as soon as it has
+//! started. libc does not notice, and keeps the block up to date, so `thread_local!`, `errno`,
+//! `pthread_self` and unwinding work as they always do. From its top down, a slot
 //! holds the donor's stack, in which glibc places the block, and then the fiber's stack. The rest
 //! is unmapped, and guards against overflow.
 
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
 
 use corosensei::stack::{Stack, StackPointer};
 
@@ -30,6 +31,14 @@ const STACK_FACTOR: usize = 2;
 
 /// What a donor needs besides the thread-local block.
 const DONOR_STACK: usize = 64 << 10;
+
+/// Where glibc's descriptor of a thread has the kernel's id for it. Each donor checks this.
+const THREAD_ID_OFFSET: usize = 0x2d0;
+
+/// The id that libc passes to the kernel for the thread with this `handle`.
+pub fn thread_id_in(handle: usize) -> *mut libc::pid_t {
+    (handle + THREAD_ID_OFFSET) as _
+}
 
 /// The bounds of a fiber's stack.
 #[derive(Clone)]
@@ -66,6 +75,12 @@ pub struct Lease {
 }
 
 impl Lease {
+    /// Has libc know its thread by `id`.
+    pub fn set_thread_id(&self, id: libc::pid_t) {
+        // SAFETY: the descriptor lies in the slot, and no real thread uses it.
+        unsafe { thread_id_in(self.handle).write(id) };
+    }
+
     /// All of the slot.
     pub fn memory(&self) -> Range<usize> {
         let start = SLOTS + self.index * SLOT_SIZE;
@@ -114,7 +129,7 @@ impl Slots {
         let slot = &mut self.slots[index];
         let size = stack_size.saturating_mul(STACK_FACTOR).min(SLOT_SIZE / 2);
         slot.resize(size.next_multiple_of(PAGE));
-        // SAFETY: the donor sleeps, and no fiber has the slot.
+        // SAFETY: the donor has ended, and no fiber has the slot.
         unsafe { slot.pristine.restore() };
         // Stacks with the same alignment would compete for the same few cache sets.
         let stagger = index % 8 * 448;
@@ -159,46 +174,45 @@ impl Slot {
 /// Whether libc is at work for this library, so that what it allocates must outlive the run.
 pub static STARTING_DONOR: AtomicBool = AtomicBool::new(false);
 
-/// Starts a real thread on `stack` that only sleeps, and gives its handle.
+/// Has a real thread start on `stack` and end behind libc's back. Gives its handle.
 fn start_donor(stack: Range<usize>) -> Option<usize> {
-    static STARTED: AtomicU32 = AtomicU32::new(0);
-
-    extern "C" fn sleep_for_ever(_: *mut c_void) -> ! {
-        // SAFETY: the mask outlives its call, and the word is static.
+    extern "C" fn vanish(_: *mut c_void) -> ! {
+        // SAFETY: the descriptor is this thread's, and nothing of the thread needs to be cleaned up.
         unsafe {
-            let all = &u64::MAX as *const u64 as usize;
-            sys::syscall(libc::SYS_rt_sigprocmask, [libc::SIG_SETMASK as usize, all, 0, 8]);
-            STARTING_DONOR.store(false, Ordering::Release);
-            STARTED.fetch_add(1, Ordering::Release);
-            sys::syscall(
-                libc::SYS_futex,
-                [STARTED.as_ptr() as usize, libc::FUTEX_WAKE as usize, 1],
-            );
+            let id = thread_id_in(libc::pthread_self() as usize).read();
+            if id as isize != sys::syscall(libc::SYS_gettid, []) {
+                sys::die("this version of glibc keeps a thread's id in an unknown place");
+            }
             loop {
-                sys::syscall(libc::SYS_pause, []);
+                sys::syscall(libc::SYS_exit, [0]);
             }
         }
     }
 
-    let mut attributes = MaybeUninit::uninit();
-    let (mut handle, before) = (0, STARTED.load(Ordering::Relaxed));
+    let (mut attributes, mut handle) = (MaybeUninit::uninit(), 0);
+    // The donor must take no signal, and inherits this.
+    let mask = crate::kernel::block_only(!0);
     crate::statics::unprotect_for_now();
     STARTING_DONOR.store(true, Ordering::Relaxed);
     // SAFETY: the attributes are initialised before use, and the stack is mapped for good.
     let failure = crate::kernel::unintercepted(|| unsafe {
         libc::pthread_attr_init(attributes.as_mut_ptr());
         libc::pthread_attr_setstack(attributes.as_mut_ptr(), stack.start as _, stack.len());
-        let start = sleep_for_ever as *const () as usize;
+        let start = vanish as *const () as usize;
         PTHREAD_CREATE.call([&raw mut handle as usize, attributes.as_ptr() as usize, start, 0])
     });
-    if failure as i32 != 0 {
-        STARTING_DONOR.store(false, Ordering::Relaxed);
-        return None;
+    if failure as i32 == 0 {
+        // SAFETY: the descriptor is mapped. The kernel clears the id, and wakes those who wait for
+        // that, once the thread has ended.
+        unsafe {
+            let word = AtomicI32::from_ptr(thread_id_in(handle));
+            while let id @ 1.. = word.load(Ordering::Acquire) {
+                let args = [word.as_ptr() as usize, libc::FUTEX_WAIT as usize, id as usize];
+                sys::syscall(libc::SYS_futex, args);
+            }
+        }
     }
-    while STARTED.load(Ordering::Acquire) == before {
-        let args = [STARTED.as_ptr() as usize, libc::FUTEX_WAIT as usize, before as usize];
-        // SAFETY: the word is static.
-        unsafe { sys::syscall(libc::SYS_futex, args) };
-    }
-    Some(handle)
+    STARTING_DONOR.store(false, Ordering::Relaxed);
+    crate::kernel::block_only(mask);
+    (failure as i32 == 0).then_some(handle)
 }

@@ -119,15 +119,6 @@ impl RunState {
         }
         self.interruption = Some(Box::new(interruption));
     }
-
-    /// Gives the engine's newest thread its fiber.
-    pub fn add(&mut self, (fiber, context): (Fiber, Context)) {
-        let (id, slot) = (ThreadId(self.fibers.len() as u32), fiber.lease.index);
-        self.tenants.resize(self.tenants.len().max(slot + 1), id);
-        self.tenants[slot] = id;
-        self.fibers.push(fiber);
-        self.contexts.push(Some(context));
-    }
 }
 
 /// Everything that hooks and the scheduler share.
@@ -146,6 +137,17 @@ pub struct Runtime {
 }
 
 impl Runtime {
+    /// Gives the engine's newest thread its fiber.
+    pub fn add_fiber(&mut self, (fiber, context): (Fiber, Context)) {
+        let now = &mut self.now;
+        let (id, slot) = (ThreadId(now.fibers.len() as u32), fiber.lease.index);
+        fiber.lease.set_thread_id(self.process.threads.id_of(id));
+        now.tenants.resize(now.tenants.len().max(slot + 1), id);
+        now.tenants[slot] = id;
+        now.fibers.push(fiber);
+        now.contexts.push(Some(context));
+    }
+
     /// The running fiber.
     #[inline(always)]
     pub fn fiber(&mut self) -> &mut Fiber {

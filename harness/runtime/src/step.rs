@@ -9,6 +9,7 @@ use crate::fast_path::HOT;
 use crate::fiber::suspend;
 use crate::heap;
 use crate::hooks::{cancel_if_asynchronous, cancellable_wait};
+use crate::kernel::hear_if_spinning;
 use crate::state::{Interruption, Mode, Runtime, with};
 use crate::stub::Frame;
 
@@ -124,6 +125,7 @@ pub fn spend_at(place: Place, cost: i64) {
 
 #[cold]
 fn preempt(place: Place, address: usize) {
+    hear_if_spinning(place);
     with(|runtime| {
         runtime.prepare_to_stop(place);
         runtime.now.run.announce(runtime.current, place.op(OpKind::Preempt, address, 0));

@@ -35,6 +35,18 @@ pub const fn error(errno: i32) -> isize {
     -(errno as isize)
 }
 
+/// The kernel's id for this process.
+pub fn process_id() -> libc::pid_t {
+    // SAFETY: this call has no arguments.
+    unsafe { syscall(libc::SYS_getpid, []) as libc::pid_t }
+}
+
+/// The group of the process `id`, or of this one if that is 0. It is negative if there is none.
+pub fn group_of(id: libc::pid_t) -> libc::pid_t {
+    // SAFETY: this call takes no pointers.
+    unsafe { syscall(libc::SYS_getpgid, [id as usize]) as libc::pid_t }
+}
+
 /// Maps zeroed memory at `address`, or anywhere if that is 0. It costs nothing until it is used.
 pub fn map(address: usize, length: usize) -> Option<usize> {
     let placement = if address == 0 { 0 } else { libc::MAP_FIXED_NOREPLACE };

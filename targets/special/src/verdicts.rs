@@ -48,15 +48,6 @@ fn needs_three_cpus() {
     assert_eq!(thread::spawn(cores).join().unwrap(), 3);
 }
 
-/// An error that names the call: it blocks in the kernel, where racefuzz has no say.
-#[test]
-fn blocks_in_the_kernel() {
-    unsafe extern "C" {
-        safe fn pause() -> i32;
-    }
-    thread::spawn(|| pause()).join().unwrap();
-}
-
 /// An error that says where two runs part: the processor's time stamp is not controlled.
 #[test]
 fn follows_the_time_stamp() {

@@ -19,7 +19,7 @@ fn clean_through_cat() {
 /// Virtual time must not run ahead of a child that takes real time.
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn clean_within_a_timeout() {
-    let status = tokio::process::Command::new("sleep").arg("0.01").status();
+    let status = tokio::process::Command::new("sleep").arg("0.1").status();
     assert!(
         tokio::time::timeout(Duration::from_secs(60), status).await.unwrap().unwrap().success()
     );

@@ -164,7 +164,7 @@ impl<'a> Pool<'a> {
             sites: self.image.debug_info.table().to_vec(),
             markers: self.image.debug_info.markers().to_vec(),
             temporary_dir: temporary_dir.as_os_str().as_bytes().to_vec(),
-            allow_network: self.limits.allow_network,
+            limits: self.limits.into(),
         })
     }
 
@@ -180,7 +180,7 @@ impl<'a> Pool<'a> {
     }
 
     fn start_from(&self, executable: &Path) -> Result<Worker, Fault> {
-        let mut worker = Worker::spawn(self.subject.command(executable), self.limits.max_memory)?;
+        let mut worker = Worker::spawn(self.subject.command(executable), self.limits)?;
         // The worker loads meanwhile.
         worker.send(&self.setup(worker.temporary_dir()))?;
         match worker.receive(None)? {

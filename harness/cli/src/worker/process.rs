@@ -8,13 +8,13 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use racefuzz::wire::{CONTROL_VARIABLE, Reply};
 use tempfile::TempDir;
 
-use super::memory;
+use super::{Limits, family};
 use crate::interrupt;
 
 /// How often a wait looks up, at the user, the clock and the worker's memory.
@@ -45,8 +45,7 @@ pub struct Worker {
     /// Its standard error, until that is closed. A pipe takes no room, however much is printed.
     stderr: Option<PipeReader>,
     last_words: Vec<u8>,
-    /// In MiB.
-    max_memory: u64,
+    limits: Limits,
     last_glance: Instant,
     reaped: bool,
     /// Its `TMPDIR`. Runs draw the same "random" names, so workers must not share one.
@@ -54,8 +53,8 @@ pub struct Worker {
 }
 
 impl Worker {
-    /// Starts `command`, which may hold `max_memory` MiB. It ends when the calling thread does.
-    pub fn spawn(mut command: Command, max_memory: u64) -> Result<Self, Fault> {
+    /// Starts `command`, within `limits`. It ends when the calling thread does.
+    pub fn spawn(mut command: Command, limits: Limits) -> Result<Self, Fault> {
         let mut start = || {
             let (socket, theirs) = UnixStream::pair()?;
             socket.set_nonblocking(true)?;
@@ -65,13 +64,13 @@ impl Worker {
             command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(their_stderr);
             // With `pre_exec`, `std` would fork, at a cost that grows with all paused campaigns.
             let child = without_random_addresses(|| command.process_group(0).spawn())?;
-            memory::sacrifice_first(child.id());
+            family::sacrifice_first(child.id());
             io::Result::Ok(Self {
                 child,
                 socket,
                 stderr: Some(stderr),
                 last_words: Vec::new(),
-                max_memory,
+                limits,
                 last_glance: Instant::now(),
                 reaped: false,
                 temporary_dir,
@@ -141,12 +140,15 @@ impl Worker {
             return Ok(());
         }
         self.last_glance = now;
-        match memory::resident(self.child.id()) {
+        let Limits { max_memory, max_processes, .. } = self.limits;
+        match family::usage(self.child.id()) {
             // A child that it has forked may keep the socket open.
-            Some(0) if now - started >= GLANCE => Err(self.obituary()),
-            Some(bytes) if bytes >> 20 >= self.max_memory => Err(Fault::Died(format!(
-                "its process took over {} MiB of memory; `--max-memory` allows more",
-                self.max_memory
+            Some(usage) if usage.resident == 0 && now - started >= GLANCE => Err(self.obituary()),
+            Some(usage) if usage.resident >> 20 >= max_memory => Err(Fault::Died(format!(
+                "its process took over {max_memory} MiB of memory; `--max-memory` allows more"
+            ))),
+            Some(usage) if usage.threads > max_processes => Err(Fault::Died(format!(
+                "it had over {max_processes} processes and real threads; `--max-processes` allows more"
             ))),
             _ if cutoff.is_some_and(|cutoff| now >= cutoff) => Err(Fault::Late),
             _ if now - started >= SILENCE => {
@@ -176,9 +178,7 @@ impl Worker {
     }
 
     fn obituary(&mut self) -> Fault {
-        self.kill();
-        let status = self.child.wait().map_or_else(|error| error.to_string(), |s| s.to_string());
-        self.reaped = true;
+        let status = self.end().map_or_else(|error| error.to_string(), |s| s.to_string());
         // One read empties a pipe.
         self.wait(0, Duration::ZERO);
         let said = String::from_utf8_lossy(&self.last_words);
@@ -187,21 +187,18 @@ impl Worker {
         )
     }
 
-    fn kill(&mut self) {
-        if let Ok(group) = libc::pid_t::try_from(self.child.id()) {
-            // SAFETY: this only sends a signal, to the group that the worker leads.
-            unsafe { libc::killpg(group, libc::SIGKILL) };
+    fn end(&mut self) -> io::Result<ExitStatus> {
+        // Once it has been waited for, its id may be somebody else's.
+        if !std::mem::replace(&mut self.reaped, true) {
+            family::kill(&self.child);
         }
+        self.child.wait()
     }
 }
 
 impl Drop for Worker {
     fn drop(&mut self) {
-        // Once it has been waited for, its id may be somebody else's.
-        if !self.reaped {
-            self.kill();
-            let _ = self.child.wait();
-        }
+        let _ = self.end();
     }
 }
 

@@ -14,6 +14,7 @@ use racefuzz::trace::{Effect, Event};
 use super::markers;
 use crate::fast_path::HOT;
 use crate::fiber::suspend;
+use crate::kernel::hear_if_spinning;
 use crate::state::{Mode, Runtime, with};
 use crate::step::{Place, check_live, offer_explicitly, spend};
 use crate::stub::Frame;
@@ -132,6 +133,7 @@ fn await_turn(frame: &Frame, kind: OpKind, address: usize, size: usize) -> bool 
 #[inline(always)]
 fn stop_before(frame: &Frame, kind: OpKind, address: usize, size: usize) {
     let place = Place::of(frame);
+    hear_if_spinning(place);
     with(
         #[inline(always)]
         |runtime| runtime.announce(place, place.op(kind, address, size)),

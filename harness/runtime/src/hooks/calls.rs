@@ -7,6 +7,7 @@
 use std::ffi::{c_int, c_long};
 
 use crate::kernel::{self, Call};
+use crate::slot;
 use crate::state::{Mode, with};
 use crate::step::Place;
 use crate::stub::Frame;
@@ -41,6 +42,9 @@ extern "C" fn wrapper<const NUMBER: c_long>(frame: &Frame, a: usize, b: usize, c
 }
 
 extern "C" fn clock_nanosleep(frame: &Frame, a: usize, b: usize, c: usize, d: usize) -> isize {
+    if a as libc::clockid_t == libc::CLOCK_THREAD_CPUTIME_ID {
+        return libc::EINVAL as isize;
+    }
     -call(frame, libc::SYS_clock_nanosleep, [a, b, c, d, 0, 0])
 }
 
@@ -53,9 +57,23 @@ extern "C" fn sysconf(_: &Frame, name: c_int) -> usize {
     unsafe { ORIGINAL.call([name as usize]) }
 }
 
-/// Programs use this as a hint, to pick a shard. The truth would differ from run to run.
 extern "C" fn sched_getcpu(_: &Frame) -> usize {
-    0
+    kernel::current_cpu()
+}
+
+/// libc would ask the kernel about a thread that has ended, since it has not seen that happen.
+extern "C" fn pthread_kill(frame: &Frame, handle: usize, signal: c_int) -> isize {
+    /// libc keeps these two for itself.
+    const RESERVED: [c_int; 2] = [32, 33];
+    if RESERVED.contains(&signal) {
+        return libc::EINVAL as isize;
+    }
+    // SAFETY: the caller passes the handle of a thread.
+    let id = unsafe { slot::thread_id_in(handle).read() };
+    match -call(frame, libc::SYS_tkill, [id as usize, signal as usize, 0, 0, 0, 0]) {
+        failure if failure == libc::ESRCH as isize => 0,
+        status => status,
+    }
 }
 
 /// `seteuid` or `setegid`, given the call that sets all three ids.
@@ -80,7 +98,12 @@ export! {
     "getrandom" => wrapper::<{ libc::SYS_getrandom }>;
     "gettid" => wrapper::<{ libc::SYS_gettid }>;
     "sysconf" => sysconf;
-    "sched_getcpu" => sched_getcpu;
+}
+
+replace! {
+    harness:
+    sched_getcpu => sched_getcpu;
+    pthread_kill => pthread_kill;
 }
 
 // On real threads these are points of cancellation, which only libc's own can be.
@@ -91,7 +114,7 @@ replace! {
     clock_nanosleep => clock_nanosleep;
 }
 
-// libc would have each donor make the call too, and wait for that. The fibers share one real thread.
+// libc would have each thread that it knows make the call too, and wait for that. The fibers share one real thread.
 replace! {
     harness:
     setuid => wrapper::<{ libc::SYS_setuid }>;

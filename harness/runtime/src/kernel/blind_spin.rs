@@ -7,7 +7,8 @@
 use libc::ucontext_t;
 use racefuzz::engine::{OpKind, Reason};
 
-use super::signals::register;
+use super::LEAVE_OUT;
+use super::traps::register;
 use crate::state::with;
 use crate::step::{Place, block, refuse};
 use crate::sys;
@@ -36,11 +37,9 @@ impl BlindSpin {
 /// Has the running thread [park] as soon as the watchdog's handler returns. That one is on the stack
 /// that all signals share, and cannot be switched from. The handler of `SIGSYS` can.
 pub(super) fn ask_to_park() {
-    // SAFETY: these calls take no pointers.
-    unsafe {
-        let real = sys::syscall(libc::SYS_getpid, []) as usize;
-        sys::syscall(libc::SYS_tgkill, [real, real, libc::SIGSYS as usize]);
-    }
+    let real = sys::process_id() as usize;
+    // SAFETY: this call takes no pointers.
+    unsafe { sys::syscall(libc::SYS_tgkill, [real, real, libc::SIGSYS as usize]) };
 }
 
 /// Stops the thread that a signal has found at `context`, until it is to try again.
@@ -51,8 +50,7 @@ pub(super) fn park(context: &ucontext_t) {
     });
     if count > MOST_IN_A_RUN {
         let what = format!(
-            "spins in code without hooks, as threads have {MOST_IN_A_RUN} times in this run; leave \
-             the test out, with a filter or with `skip` in racefuzz.yaml"
+            "spins in code without hooks, as threads have {MOST_IN_A_RUN} times in this run; {LEAVE_OUT}"
         );
         refuse(statement, what);
     }

@@ -6,8 +6,12 @@ use racefuzz::engine::{Op, OpKind};
 
 use super::watchdog;
 use crate::state::with;
-use crate::step::Place;
-use crate::{statics, sys};
+use crate::statics;
+use crate::step::{Place, refuse};
+use crate::sys::{self, error};
+
+/// What a user can do about a test that cannot be controlled.
+pub const LEAVE_OUT: &str = "leave the test out, with a filter or with `skip` in racefuzz.yaml";
 
 /// Its pointers are the program's responsibility: a bad one ends the run as a crash, where the
 /// kernel would answer `EFAULT`.
@@ -40,9 +44,19 @@ impl Call {
     }
 
     /// The C string that argument `index` points to; empty if it is null.
-    pub(super) fn string<'a>(&self, index: usize) -> &'a [u8] {
+    pub(super) fn c_string<'a>(&self, index: usize) -> &'a CStr {
         // SAFETY: as in `pointee`.
-        self.pointee(index).map_or(&[], |start| unsafe { CStr::from_ptr(start) }.to_bytes())
+        self.pointee(index).map_or(c"", |start| unsafe { CStr::from_ptr(start) })
+    }
+
+    /// The same without its terminator.
+    pub(super) fn string<'a>(&self, index: usize) -> &'a [u8] {
+        self.c_string(index).to_bytes()
+    }
+
+    /// Writes `value` where argument `index` points. Gives 0, or `EFAULT` if that is null.
+    pub(super) fn answer<T>(&self, index: usize, value: T) -> isize {
+        self.pointee(index).map(|out| *out = value).map_or(error(libc::EFAULT), |()| 0)
     }
 
     /// The same call with `value` as argument `index`.
@@ -63,13 +77,29 @@ impl Call {
         Op::bare(kind, self.place.statement)
     }
 
-    /// Passes the call on to the kernel, under watch in case it blocks.
-    pub(super) fn perform(&self) -> isize {
+    /// Ends the run, because the running thread does `what`, which no flag would allow.
+    #[cold]
+    pub(super) fn refuse(&self, what: &str) -> ! {
+        self.stop(format!("{what}; {LEAVE_OUT}"))
+    }
+
+    /// The same for words that say all there is to say.
+    pub(super) fn stop(&self, what: String) -> ! {
+        refuse(self.place.statement, what)
+    }
+
+    /// Notes that the kernel is about to be involved in the run.
+    pub(super) fn touch(&self) {
         statics::unprotect();
         with(|runtime| {
             runtime.now.run.outside_input();
             runtime.process.touched = true;
         });
+    }
+
+    /// Passes the call on to the kernel, under watch in case it blocks.
+    pub(super) fn perform(&self) -> isize {
+        self.touch();
         watchdog::during(self, || self.perform_at_once())
     }
 

@@ -3,9 +3,10 @@
 use std::ffi::c_int;
 
 use libc::*;
-use racefuzz::run::Caveat;
 
-use super::{Call, folders, isolation};
+use super::ids::{F_SETOWN_EX, SET_OWNER};
+use super::paths::{self, PathArgument};
+use super::{Call, isolation};
 use crate::server::CONTROL;
 use crate::state::with;
 
@@ -14,13 +15,7 @@ pub fn prepare_for(call: &Call) {
     if outlasts_a_reset(call) {
         isolation::isolate();
     }
-    if [SYS_alarm, SYS_setitimer, SYS_timer_settime].contains(&call.number) {
-        with(|runtime| {
-            runtime.process.has_alarm = true;
-            runtime.now.run.note_caveat(Caveat::Interruption);
-        });
-    }
-    if changed_paths(call).iter().any(|&(folder, path)| is_shared(call, folder, path)) {
+    if paths::changed(call).any(|argument| is_shared(call, argument)) {
         with(|runtime| runtime.process.side_effects = true);
     }
 }
@@ -37,8 +32,11 @@ fn outlasts_a_reset(call: &Call) -> bool {
             F_SETFD | F_SETFL => is_kept(0),
             // These locks belong to the process, so a later fork would lose them.
             F_SETLK | F_SETLKW => true,
+            // These have the kernel send signals.
+            F_SETOWN | F_SETOWN_EX | F_SETLEASE | F_NOTIFY => true,
             _ => false,
         },
+        SYS_ioctl if SET_OWNER.contains(&call.int(1)) => true,
         SYS_prlimit64 => call.args[2] != 0,
         SYS_prctl => call.int(0) != PR_SET_VMA,
         // Descriptors.
@@ -62,6 +60,7 @@ fn outlasts_a_reset(call: &Call) -> bool {
         | SYS_memfd_create
         | SYS_sendfile
         | SYS_splice
+        | SYS_tee
         | SYS_copy_file_range
         | SYS_flock
         | SYS_fsync
@@ -88,43 +87,17 @@ fn outlasts_a_reset(call: &Call) -> bool {
         | SYS_readlinkat | SYS_getdents64 | SYS_getcwd | SYS_getuid | SYS_geteuid | SYS_getgid
         | SYS_getegid | SYS_getrlimit | SYS_getrusage | SYS_uname | SYS_sysinfo
         | SYS_clock_getres => false,
+        // What the runtime answers by itself, moving the run where it must.
+        SYS_tkill | SYS_tgkill | SYS_rt_sigpending | SYS_membarrier | SYS_times
+        | SYS_io_uring_setup => false,
         // Files are not the process's, and the working folder is put back.
         SYS_open | SYS_openat | SYS_chdir | SYS_fchdir | SYS_fchmod => false,
-        _ => changed_paths(call).is_empty(),
+        _ => paths::changed(call).next().is_none(),
     }
 }
 
-/// The files that `call` creates, changes or removes: for each, the indices of the arguments that
-/// give its folder, if that is not the working one, and its path.
-#[expect(non_upper_case_globals, reason = "the names are libc's")]
-fn changed_paths(call: &Call) -> &'static [(Option<usize>, usize)] {
-    let writes = |index| call.int(index) & (O_ACCMODE | O_CREAT | O_TRUNC) != O_RDONLY;
-    match call.number {
-        SYS_open if writes(1) => &[(None, 0)],
-        SYS_openat if writes(2) => &[(Some(0), 1)],
-        SYS_creat | SYS_mkdir | SYS_rmdir | SYS_unlink | SYS_mknod | SYS_truncate | SYS_chmod => {
-            &[(None, 0)]
-        }
-        SYS_openat2 | SYS_mkdirat | SYS_unlinkat | SYS_mknodat | SYS_fchmodat | SYS_utimensat => {
-            &[(Some(0), 1)]
-        }
-        SYS_link | SYS_symlink => &[(None, 1)],
-        SYS_linkat => &[(Some(2), 3)],
-        SYS_symlinkat => &[(Some(1), 2)],
-        SYS_rename => &[(None, 0), (None, 1)],
-        SYS_renameat | SYS_renameat2 => &[(Some(0), 1), (Some(2), 3)],
-        _ => &[],
-    }
-}
-
-/// Whether runs in other processes could come upon that file.
-fn is_shared(call: &Call, folder: Option<usize>, path: usize) -> bool {
-    let path = match call.string(path) {
-        absolute @ [b'/', ..] => absolute.to_vec(),
-        relative => {
-            let folder = folders::path_of(folder.map_or(AT_FDCWD, |index| call.int(index)));
-            [&folder[..], b"/", relative].concat()
-        }
-    };
+/// Whether runs in other processes could come upon the file at `argument`.
+fn is_shared(call: &Call, argument: PathArgument) -> bool {
+    let path = argument.absolute(call);
     path != b"/dev/null" && !with(|runtime| runtime.process.is_temporary(&path))
 }

@@ -1,4 +1,4 @@
-//! Reading and emptying folders, without libc.
+//! Files and folders that this library opens for itself, without libc.
 
 use std::ffi::{CStr, CString, c_int};
 
@@ -15,13 +15,42 @@ impl File {
         std::mem::ManuallyDrop::new(Self::WORKING_DIR).open_within(path)
     }
 
+    pub fn open_for_writing(path: &CStr) -> Option<Self> {
+        std::mem::ManuallyDrop::new(Self::WORKING_DIR).open_as(path, libc::O_WRONLY)
+    }
+
     pub fn open_within(&self, path: &CStr) -> Option<Self> {
-        const FLAGS: c_int = libc::O_RDONLY | libc::O_CLOEXEC | libc::O_NOFOLLOW | libc::O_NONBLOCK;
-        // SAFETY: the path is a C string.
-        let opened = unsafe {
-            sys::syscall(libc::SYS_openat, [self.0, path.as_ptr() as usize, FLAGS as usize])
-        };
-        usize::try_from(opened).ok().map(Self)
+        self.open_as(path, libc::O_RDONLY)
+    }
+
+    fn open_as(&self, path: &CStr, access: c_int) -> Option<Self> {
+        let flags = access | libc::O_CLOEXEC | libc::O_NOFOLLOW | libc::O_NONBLOCK;
+        let args = [self.0, path.as_ptr() as usize, flags as usize];
+        // SAFETY: the path is a C string, and the descriptor is new.
+        unsafe { Self::adopt(sys::syscall(libc::SYS_openat, args)) }
+    }
+
+    /// Takes charge of the `result` of a call that opens something, unless that has failed.
+    ///
+    /// # Safety
+    /// Nothing else may close the descriptor.
+    pub unsafe fn adopt(result: isize) -> Option<Self> {
+        usize::try_from(result).ok().map(Self)
+    }
+
+    pub fn descriptor(&self) -> c_int {
+        self.0 as c_int
+    }
+
+    /// The descriptors that this process has open, with the one that it takes to list them.
+    pub fn descriptors() -> Vec<c_int> {
+        let names = Self::open(c"/proc/self/fd").map(|all| all.entries()).unwrap_or_default();
+        names.iter().filter_map(|name| name.to_str().ok()?.parse().ok()).collect()
+    }
+
+    pub fn write(&self, bytes: &[u8]) {
+        // SAFETY: the pointer and length are those of a slice.
+        unsafe { sys::syscall(libc::SYS_write, [self.0, bytes.as_ptr() as usize, bytes.len()]) };
     }
 
     /// Repeats `read` or `getdents64` to the end.
@@ -43,18 +72,17 @@ impl File {
         String::from_utf8_lossy(&self.read_all(libc::SYS_read)).into_owned()
     }
 
+    /// The number after `name`, in a file of `/proc` that has a `name: value` on each line.
+    pub fn field(&self, name: &str) -> Option<c_int> {
+        let value = |line: &str| line.strip_prefix(name)?.strip_prefix(':')?.trim().parse().ok();
+        self.text().lines().find_map(value)
+    }
+
     /// The names in a folder.
     pub fn entries(&self) -> Vec<CString> {
-        const LENGTH: usize = std::mem::offset_of!(libc::dirent64, d_reclen);
-        const NAME: usize = std::mem::offset_of!(libc::dirent64, d_name);
         let records = self.read_all(libc::SYS_getdents64);
-        let (mut rest, mut names) = (&records[..], Vec::new());
-        while rest.len() > NAME {
-            let name = CStr::from_bytes_until_nul(&rest[NAME..]).ok();
-            names.extend(name.filter(|name| ![c".", c".."].contains(name)).map(CString::from));
-            rest = &rest[u16::from_ne_bytes([rest[LENGTH], rest[LENGTH + 1]]).into()..];
-        }
-        names
+        let names = Entry::all(&records).map(|entry| entry.name());
+        names.filter(|name| ![c".", c".."].contains(name)).map(CString::from).collect()
     }
 
     /// Removes all that a folder holds, as far as it may. Links are not followed.
@@ -69,6 +97,34 @@ impl File {
                 call(libc::SYS_unlinkat, libc::AT_REMOVEDIR as usize);
             }
         }
+    }
+}
+
+/// One record of `getdents64`.
+pub struct Entry<'a>(&'a [u8]);
+
+impl<'a> Entry<'a> {
+    const LENGTH: usize = std::mem::offset_of!(libc::dirent64, d_reclen);
+    const NAME: usize = std::mem::offset_of!(libc::dirent64, d_name);
+
+    pub fn all(mut records: &'a [u8]) -> impl Iterator<Item = Self> {
+        std::iter::from_fn(move || {
+            let length = u16::from_ne_bytes(*records.get(Self::LENGTH..)?.first_chunk()?);
+            records.split_off(..usize::from(length)).map(Self)
+        })
+    }
+
+    pub fn name(&self) -> &'a CStr {
+        CStr::from_bytes_until_nul(&self.0[Self::NAME..]).unwrap_or_default()
+    }
+
+    /// The record with another `name`.
+    pub fn renamed(&self, name: &[u8]) -> Vec<u8> {
+        let mut record = [&self.0[..Self::NAME], name].concat();
+        let length = (record.len() + 1).next_multiple_of(8);
+        record.resize(length, 0);
+        record[Self::LENGTH..][..2].copy_from_slice(&(length as u16).to_ne_bytes());
+        record
     }
 }
 

@@ -1,15 +1,46 @@
 //! Futexes and yields.
 
-use std::ffi::c_int;
-
-use racefuzz::engine::{OpKind, Reason};
+use racefuzz::engine::{Nanos, Op, OpKind, Reason};
 use racefuzz::symbols::Role;
 use racefuzz::trace::Event;
 
-use super::{Call, handlers, time};
+use super::signals::{self, Wake};
+use super::{Call, time, waits};
 use crate::state::with;
-use crate::step::{refuse, step, wait};
+use crate::step::{step, wait};
 use crate::sys::error;
+
+const ANY: u32 = libc::FUTEX_BITSET_MATCH_ANY as u32;
+
+/// No address reaches this bit.
+const ADDRESS_BITS: u32 = 47;
+
+/// How often a thread looks at a word that another process may change.
+const RECHECK: Nanos = 1_000_000;
+
+/// The bit sets, other than [`ANY`], that threads have waited with. The engine has a queue for each
+/// word and set, whose key has the set's position in this list above the address.
+#[derive(Default)]
+pub struct BitSets(Vec<u32>);
+
+impl BitSets {
+    fn queue(word: usize, position: usize) -> Reason {
+        Reason::Word((word | (position + 1) << ADDRESS_BITS) as u64)
+    }
+
+    #[cold]
+    fn join(&mut self, word: usize, set: u32) -> Reason {
+        let position = self.0.iter().position(|&known| known == set).unwrap_or(self.0.len());
+        self.0.extend((position == self.0.len()).then_some(set));
+        Self::queue(word, position)
+    }
+
+    /// The queues of `word` whose sets share a bit with `set`.
+    fn matching(&self, word: usize, set: u32) -> impl Iterator<Item = Reason> {
+        let positions = (0..self.0.len()).filter(move |&position| self.0[position] & set != 0);
+        positions.map(move |position| Self::queue(word, position))
+    }
+}
 
 /// Whether the running thread is in code that is known to use futexes correctly. The call then
 /// belongs to the step of the atomic access before it.
@@ -19,55 +50,128 @@ fn follows_known_access() -> bool {
     })
 }
 
+/// Whether the word of `call` may be shared with a process that the run has started.
+#[inline(always)]
+fn reaches_children(call: &Call) -> bool {
+    call.int(1) & libc::FUTEX_PRIVATE_FLAG == 0 && with(|it| it.process.run.children.are_alive())
+}
+
 #[inline(always)]
 pub fn serve(call: &Call) -> isize {
-    let [word, flags, value, ..] = call.args;
-    let command = flags as c_int & libc::FUTEX_CMD_MASK;
-    let kind = match command {
-        libc::FUTEX_WAIT | libc::FUTEX_WAIT_BITSET => OpKind::Wait,
-        // Bit sets are ignored, which at worst wakes a waiter spuriously.
-        libc::FUTEX_WAKE | libc::FUTEX_WAKE_BITSET => OpKind::Wake,
-        _ => refuse(call.place.statement, format!("uses futex operation {command}")),
+    let (kind, set) = match call.int(1) & libc::FUTEX_CMD_MASK {
+        libc::FUTEX_WAIT => (OpKind::Wait, ANY),
+        libc::FUTEX_WAKE => (OpKind::Wake, ANY),
+        libc::FUTEX_WAIT_BITSET => (OpKind::Wait, call.args[5] as u32),
+        libc::FUTEX_WAKE_BITSET => (OpKind::Wake, call.args[5] as u32),
+        command => call.refuse(&format!("uses futex operation {command}, which is not controlled")),
     };
-    let op = call.place.op(kind, word, size_of::<u32>());
+    if set == 0 || !call.args[0].is_multiple_of(align_of::<u32>()) {
+        return error(libc::EINVAL);
+    }
+    let op = call.place.op(kind, call.args[0], size_of::<u32>());
     if !follows_known_access() {
         step(call.place, op);
     }
-    let reason = Reason::Word(word as u64);
-    if kind == OpKind::Wake {
-        let (count, at) = ((value as c_int).max(1) as usize, call.place.statement);
-        return with(|runtime| runtime.now.run.notify(runtime.current, reason, count, at)) as isize;
-    }
-    if call.pointee::<u32>(0).is_none_or(|word| *word != value as u32) {
-        with(|runtime| runtime.now.run.note_comparison(word as u64));
+    if kind == OpKind::Wake { wake(call, set) } else { await_wake(call, op, set) }
+}
+
+#[inline(always)]
+fn wake(call: &Call, set: u32) -> isize {
+    let (word, count, at) = (call.args[0], call.int(2).max(1) as usize, call.place.statement);
+    let woken = with(|runtime| {
+        let (run, thread) = (&mut runtime.now.run, runtime.current);
+        let mut woken = run.notify(thread, Reason::Word(word as u64), count, at);
+        for queue in runtime.process.bit_sets.matching(word, set) {
+            woken += run.notify(thread, queue, count - woken, at);
+        }
+        woken
+    });
+    let has_more = woken < count && reaches_children(call);
+    woken as isize + if has_more { wake_children(&call.with(2, count - woken)) } else { 0 }
+}
+
+/// The children are at rest before and after, so that the run repeats.
+#[cold]
+fn wake_children(call: &Call) -> isize {
+    waits::catch_up();
+    let woken = call.perform().max(0);
+    waits::catch_up();
+    woken
+}
+
+#[inline(always)]
+fn await_wake(call: &Call, op: Op, set: u32) -> isize {
+    let deadline = match call.pointee(3).map(|timeout| (time::checked(timeout), timeout)) {
+        None => None,
+        Some((None, _)) => return error(libc::EINVAL),
+        Some((Some(duration), _)) if call.int(1) & libc::FUTEX_CMD_MASK == libc::FUTEX_WAIT => {
+            Some(time::after(duration))
+        }
+        Some((_, moment)) if call.int(1) & libc::FUTEX_CLOCK_REALTIME != 0 => {
+            Some(time::at(libc::CLOCK_REALTIME, moment))
+        }
+        Some((_, moment)) => Some(time::at(libc::CLOCK_MONOTONIC, moment)),
+    };
+    let Some(&mut value) = call.pointee::<u32>(0) else { return error(libc::EFAULT) };
+    if value != call.args[2] as u32 {
+        with(|runtime| runtime.now.run.note_comparison(op.address));
         return error(libc::EAGAIN);
     }
-    let deadline = call.pointee(3).map(|timeout| match command {
-        libc::FUTEX_WAIT => time::after(time::nanos(timeout)),
-        _ if flags as c_int & libc::FUTEX_CLOCK_REALTIME != 0 => {
-            time::at(libc::CLOCK_REALTIME, timeout)
-        }
-        _ => time::at(libc::CLOCK_MONOTONIC, timeout),
-    });
+    let queue = match set {
+        ANY => Reason::Word(op.address),
+        _ => with(|runtime| runtime.process.bit_sets.join(call.args[0], set)),
+    };
     let request = with(|runtime| {
         runtime.fiber().request.filter(|_| runtime.fiber().role == Role::InsideLock)
     });
     let shown = request.map_or(op, |(request, _)| request);
-    let woken = handlers::listening(
-        #[inline(always)]
-        || wait(call.place, shown, reason, deadline),
-    );
+    let wake = match reaches_children(call) {
+        true => await_other_process(call, shown, queue, deadline),
+        false => signals::interruptibly(
+            call.place,
+            deadline,
+            #[inline(always)]
+            |alarm| wait(call.place, shown, queue, alarm),
+        ),
+    };
     if !follows_known_access() {
         // libc may go on to take a lock of its own, unseen.
         with(|runtime| {
             runtime.now.run.record(Event::quiet(runtime.current, call.op(OpKind::External)))
         });
     }
-    if let (false, Some((request, true))) = (woken, request) {
-        // A writer that has claimed the lock, and gives up waiting for its readers.
-        with(|runtime| runtime.now.run.engine.release(runtime.current, request.address));
+    match wake {
+        // The thread may have been woken as well, so a wait that is to restart returns for nothing.
+        Wake::Woken => 0,
+        Wake::Interrupted { restarts: true } if deadline.is_none() => 0,
+        Wake::Interrupted { .. } => error(libc::EINTR),
+        Wake::TimedOut => {
+            if let Some((request, true)) = request {
+                // A writer that has claimed the lock, and gives up waiting for its readers.
+                with(|runtime| runtime.now.run.engine.release(runtime.current, request.address));
+            }
+            error(libc::ETIMEDOUT)
+        }
     }
-    if woken { 0 } else { error(libc::ETIMEDOUT) }
+}
+
+/// Another process's wake-up goes to the kernel, so the thread looks for a change of the word.
+#[cold]
+fn await_other_process(call: &Call, shown: Op, queue: Reason, deadline: Option<Nanos>) -> Wake {
+    loop {
+        let goes_on = with(|runtime| runtime.process.run.children.are_alive());
+        if call.pointee::<u32>(0).is_some_and(|word| *word != call.args[2] as u32) {
+            return Wake::Woken;
+        }
+        let recheck = Some(time::after(RECHECK)).filter(|_| goes_on);
+        let next = deadline.into_iter().chain(recheck).min();
+        match signals::interruptibly(call.place, next, |alarm| {
+            wait(call.place, shown, queue, alarm)
+        }) {
+            Wake::TimedOut if next != deadline => {}
+            wake => return wake,
+        }
+    }
 }
 
 pub fn yield_now(call: &Call) -> isize {
@@ -77,7 +181,7 @@ pub fn yield_now(call: &Call) -> isize {
     });
     if !in_lock {
         step(call.place, call.op(OpKind::Yield));
-        handlers::hear();
+        signals::hear(call.place);
     }
     0
 }

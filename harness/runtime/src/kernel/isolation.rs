@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use racefuzz::run::Outcome;
 
 use super::call::pointer;
-use super::signals;
+use super::{children, traps};
 use crate::state::{Interruption, with};
 use crate::step::abandon;
 use crate::sys;
@@ -41,8 +41,8 @@ pub fn fork_run() -> Option<Isolated> {
     let access = (libc::PROT_READ | libc::PROT_WRITE) as usize;
     let flags = (libc::MAP_SHARED | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE) as usize;
     // They wait until they are passed on.
-    let mask = signals::block_only(!signals::taken());
-    // SAFETY: the mapping replaces nothing. The child lacks only the donors, which never run, and
+    traps::hold_back();
+    // SAFETY: the mapping replaces nothing. This is the only real thread, and
     // libc's handlers for `fork` must not run: to the program, nothing happens.
     let (mailbox, id) = unsafe {
         let mailbox = sys::syscall(libc::SYS_mmap, [0, MAILBOX_SIZE, access, flags, usize::MAX]);
@@ -55,13 +55,13 @@ pub fn fork_run() -> Option<Isolated> {
         return Some(Isolated { id, mailbox });
     }
     MAILBOX.store(mailbox, Relaxed);
-    signals::block_only(mask);
-    // SAFETY: these calls take no pointers.
+    // SAFETY: this call takes no pointers.
     unsafe {
-        sys::syscall(libc::SYS_prctl, [libc::PR_SET_PDEATHSIG as usize, libc::SIGKILL as usize]);
-        sys::syscall(libc::SYS_prctl, [libc::PR_SET_CHILD_SUBREAPER as usize, 1]);
-    }
-    signals::take_over_again();
+        sys::syscall(libc::SYS_prctl, [libc::PR_SET_PDEATHSIG as usize, libc::SIGKILL as usize])
+    };
+    children::adopt_orphans();
+    traps::take_over_again();
+    with(|runtime| runtime.process.signals.hold_back());
     None
 }
 
@@ -78,11 +78,11 @@ pub fn isolate() {
         });
         abandon();
     }
+    with(|runtime| runtime.process.signals.hold_back());
 }
 
-/// Ends the child, and whatever it has started, leaving `outcome` for its parent.
+/// Ends the child, leaving `outcome` for its parent.
 pub fn hand_back(outcome: &Outcome) -> ! {
-    with(|runtime| runtime.process.children.end());
     let start = MAILBOX.load(Relaxed);
     // SAFETY: the mailbox is mapped, and the parent reads it only once this process has ended.
     match postcard::to_slice(outcome, unsafe { sys::bytes(start..start + MAILBOX_SIZE) }) {
@@ -97,6 +97,9 @@ impl Isolated {
     pub fn outcome(self) -> Outcome {
         let mailbox = self.mailbox..self.mailbox + MAILBOX_SIZE;
         let status = self.wait();
+        if status != 0 {
+            children::end_all();
+        }
         // SAFETY: the mailbox is mapped until the last line.
         unsafe {
             if libc::WIFSIGNALED(status) {
@@ -114,7 +117,7 @@ impl Isolated {
     /// Waits for the child's end, and gives its status. The program has this process's id for its
     /// own, so signals that come here meanwhile are meant for the child.
     fn wait(&self) -> c_int {
-        let (mut status, mut passed_on) = (0, !signals::taken());
+        let (mut status, mut passed_on) = (0, !traps::taken());
         // SAFETY: each pointer outlives its call, and the child's id is its own until it is reaped.
         unsafe {
             let mut next_signal = |timeout| {
@@ -129,7 +132,7 @@ impl Isolated {
             }
             while next_signal(pointer(&mut [0_i64; 2])) != sys::error(libc::EAGAIN) {}
         }
-        signals::unblock_all();
+        traps::stop_holding_back();
         status
     }
 }

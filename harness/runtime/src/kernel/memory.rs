@@ -1,6 +1,6 @@
 //! What the program maps by itself.
 
-use super::{Call, isolation};
+use super::{Call, barriers, isolation};
 use crate::layout::{MAPPINGS, PAGE};
 use crate::state::with;
 use crate::sys::error;
@@ -34,6 +34,11 @@ pub fn serve(call: &Call) -> Option<isize> {
                 MAPPINGS.start..MAPPINGS.start + with(|runtime| runtime.process.mapped);
             if is_code || !handed_out.contains(&call.args[0]) {
                 isolation::isolate();
+            }
+            // To take away the right to write interrupts every core, which serves some programs as
+            // a fence.
+            if call.number == libc::SYS_mprotect && call.int(2) & libc::PROT_WRITE == 0 {
+                barriers::fence_all_threads(call);
             }
             Some(call.perform())
         }

@@ -3,21 +3,25 @@
 use std::ffi::{CString, c_int};
 use std::os::unix::ffi::OsStringExt;
 
-use super::children::Children;
+use racefuzz::wire::Limits;
+
+use super::children::{self, Children};
+use super::file_times::FileTimes;
 use super::folders::File;
+use super::futex::BitSets;
+use super::is_isolated;
+use super::leftovers::Leftover;
+use super::limits::{self, Usage};
 use super::network::Network;
 use super::output::Output;
+use super::signals::Signals;
+use super::threads::Threads;
 use super::timers::Timers;
 use super::waits::Waits;
-use super::{Call, handlers, is_isolated, signals};
+use super::watched::Watched;
 use crate::layout::MAPPINGS;
 use crate::server::CONTROL;
-use crate::state::with;
-use crate::sys::{self, error};
-
-/// Files from which programs learn how many cores they may use.
-const CORE_COUNT_FILES: [&[u8]; 3] =
-    [b"/proc/self/cgroup", b"/proc/cpuinfo", b"/sys/devices/system/cpu"];
+use crate::sys;
 
 /// How a run gets the process as it was at the snapshot.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,6 +32,26 @@ enum Renewal {
     Reset,
     /// By a fork: the program had mappings, descriptors or children by then, and runs change those.
     Fork,
+}
+
+/// What is empty when a run begins, and stays so until a call reaches the kernel.
+#[derive(Default)]
+pub(super) struct PerRun {
+    /// Whether something has been opened or installed that other processes can set off.
+    pub listens_outside: bool,
+    /// Whether the program has looked into `/proc`.
+    pub uses_procfs: bool,
+    /// Whether it has been told that there is no `io_uring`.
+    pub lacks_io_uring: bool,
+    /// The commands of `membarrier` with which it has registered.
+    pub barrier_registrations: c_int,
+    pub children: Children,
+    pub timers: Timers,
+    pub waits: Waits,
+    pub watched: Watched,
+    pub file_times: FileTimes,
+    pub usage: Usage,
+    pub leftovers: Vec<Leftover>,
 }
 
 /// What a run has done to the process.
@@ -42,50 +66,43 @@ pub struct Process {
     pub side_effects: bool,
     /// How much of [`MAPPINGS`] has been handed out.
     pub mapped: usize,
-    /// Whether something has been opened or installed that other processes can set off.
-    pub(super) listens_outside: bool,
-    /// Whether the program handles a signal, and whether it has set a timer that sends one. Either
-    /// moves a run to a process of its own.
-    pub(super) has_handlers: bool,
-    pub(super) has_alarm: bool,
+    pub threads: Threads,
     /// Whether standard output and standard error have been pointed elsewhere.
     pub(super) redirected: [bool; 2],
-    pub(super) children: Children,
+    pub(super) run: PerRun,
+    pub(super) signals: Signals,
     pub(super) network: Network,
-    pub(super) timers: Timers,
-    pub(super) waits: Waits,
-    /// The worker's id, which a run keeps when it moves to a process of its own.
-    pub(super) id: c_int,
+    pub(super) bit_sets: BitSets,
+    pub(super) limits: Limits,
+    /// The worker's parent, which stays the run's when that moves to a process of its own.
+    pub(super) parent_id: libc::pid_t,
     renewal: Renewal,
-    /// Whether `SIGPIPE` is ignored, which it was not at the snapshot.
-    ignores_broken_pipes: bool,
     working_dir: Option<CString>,
     /// The folder that `TMPDIR` names, which is this worker's alone.
     temporary_dir: CString,
 }
 
 impl Process {
-    pub fn new(temporary_dir: CString, allow_network: bool) -> Self {
+    pub fn new(temporary_dir: CString, limits: Limits) -> Self {
         let working_dir = std::env::current_dir().ok();
         // Descriptors may have been inherited, and would shift the numbers of later ones.
         close_descriptors();
+        children::adopt_orphans();
         Self {
             output: Output::default(),
             verdict: Output::default(),
             touched: false,
             side_effects: false,
             mapped: 0,
-            listens_outside: false,
-            has_handlers: false,
-            has_alarm: false,
+            threads: Threads::new(sys::process_id()),
             redirected: [false; 2],
-            children: Children::None,
-            network: Network::new(allow_network),
-            timers: Timers::default(),
-            waits: Waits::default(),
-            id: std::process::id() as c_int,
+            run: PerRun::default(),
+            signals: Signals::inherited(),
+            network: Network::default(),
+            bit_sets: BitSets::default(),
+            limits: limits::impose(limits),
+            parent_id: std::os::unix::process::parent_id() as libc::pid_t,
             renewal: Renewal::Booting,
-            ignores_broken_pipes: false,
             working_dir: working_dir
                 .and_then(|dir| CString::new(dir.into_os_string().into_vec()).ok()),
             temporary_dir,
@@ -95,10 +112,14 @@ impl Process {
     /// Notes that every run starts from here.
     pub fn take_snapshot(&mut self) {
         // The listing holds the standard descriptors, the control socket and its own.
-        let descriptors = File::open(c"/proc/self/fd").map_or(0, |all| all.entries().len());
-        let has_state = self.mapped > 0 || descriptors > CONTROL + 2 || self.children.are_alive();
+        let has_descriptors = File::descriptors().len() > CONTROL + 2;
+        let has_state = self.mapped > 0 || has_descriptors || self.run.children.are_alive();
         self.renewal = if has_state { Renewal::Fork } else { Renewal::Reset };
-        self.children = Children::None;
+        self.run.children = Children::None;
+        self.run.leftovers.clear();
+        self.run.file_times = FileTimes::default();
+        self.threads.take_snapshot();
+        self.signals.take_snapshot();
     }
 
     /// Whether each run needs a process of its own from its start.
@@ -111,44 +132,60 @@ impl Process {
         self.renewal == Renewal::Reset && !is_isolated()
     }
 
-    /// Notes that the program is about to have `SIGPIPE` ignored.
-    pub(super) fn ignore_broken_pipes(&mut self) {
-        self.ignores_broken_pipes = self.is_resettable();
+    /// Lets go of the descriptors and mappings of a run that goes on in another process.
+    pub fn hand_over(&mut self) {
+        self.run.leftovers.clear();
+        self.release();
     }
 
-    /// Lets go of the run's descriptors and mappings, which may now be another process's.
+    /// Releases all that the run holds in the kernel, now that it is over.
     pub fn release(&mut self) {
-        if self.touched && self.is_resettable() {
-            close_descriptors();
+        if !self.touched {
+            return;
+        }
+        if self.run.children != Children::None {
+            children::end_all();
+        }
+        self.forget_waits();
+        close_descriptors();
+        self.run.leftovers.drain(..).for_each(Leftover::release);
+        if self.is_resettable() {
+            let mapped = MAPPINGS.start..MAPPINGS.start + std::mem::take(&mut self.mapped);
             // SAFETY: the run is over, as far as this process goes.
-            unsafe {
-                sys::unmap(MAPPINGS.start..MAPPINGS.start + std::mem::take(&mut self.mapped))
-            };
+            unsafe { sys::unmap(mapped) };
         }
     }
 
-    /// Undoes what the last run did, and removes its temporary files.
-    pub fn reset(&mut self) {
+    /// Closes what waiting threads keep open, in a process in which they will not run again.
+    pub fn forget_waits(&mut self) {
+        (self.run.waits, self.run.watched) = Default::default();
+    }
+
+    /// Undoes what the last run did, and removes its temporary files. libtest may have a thread for
+    /// the test in the next.
+    pub fn reset(&mut self, has_test_thread: bool) {
         self.output.clear();
         self.verdict.clear();
-        if std::mem::take(&mut self.ignores_broken_pipes) {
-            handlers::catch_broken_pipes();
-        }
+        self.threads.reset(has_test_thread);
+        self.signals.reset();
+        self.bit_sets = BitSets::default();
         if !self.touched && self.renewal == Renewal::Reset {
             return;
         }
-        self.release();
         File::open(&self.temporary_dir).iter().for_each(File::empty);
         if self.renewal == Renewal::Reset {
-            (self.touched, self.side_effects, self.listens_outside) = (false, false, false);
+            (self.touched, self.side_effects, self.run) = (false, false, PerRun::default());
             self.network.reset();
-            (self.timers, self.waits) = Default::default();
-            signals::unblock_all();
             if let Some(dir) = &self.working_dir {
                 // SAFETY: the path is a C string.
                 unsafe { sys::syscall(libc::SYS_chdir, [dir.as_ptr() as usize]) };
             }
         }
+    }
+
+    /// Whether the program has asked for `io_uring`, and been told that there is none.
+    pub fn lacks_io_uring(&self) -> bool {
+        self.run.lacks_io_uring
     }
 
     /// Whether `path` is in the folder that is emptied between runs.
@@ -159,54 +196,6 @@ impl Process {
 }
 
 fn close_descriptors() {
-    // SAFETY: this library keeps none open above the control socket.
+    // SAFETY: what this library keeps open above the control socket has been closed.
     unsafe { sys::syscall(libc::SYS_close_range, [CONTROL + 1, u32::MAX as usize]) };
-}
-
-/// Serves a call about the process itself, which is no step. None for any other.
-pub fn serve(call: &Call) -> Option<isize> {
-    match call.number {
-        libc::SYS_getpid => Some(with(|runtime| runtime.process.id as isize)),
-        libc::SYS_prctl if call.int(0) == libc::PR_SET_NAME => {
-            let name = call.string(1);
-            with(|runtime| runtime.rename(runtime.current, name));
-            Some(0)
-        }
-        libc::SYS_prctl if call.int(0) == libc::PR_GET_NAME => {
-            let name = with(|runtime| runtime.name_of(runtime.current));
-            Some(call.pointee(1).map(|out| *out = name).map_or(error(libc::EFAULT), |()| 0))
-        }
-        libc::SYS_getcpu => {
-            (0..2).filter_map(|index| call.pointee::<u32>(index)).for_each(|out| *out = 0);
-            Some(0)
-        }
-        libc::SYS_sched_getaffinity => Some(affinity(call)),
-        libc::SYS_sched_setaffinity | libc::SYS_sigaltstack | libc::SYS_membarrier => Some(0),
-        libc::SYS_open if tells_core_count(call.string(0)) => Some(error(libc::ENOENT)),
-        libc::SYS_openat if tells_core_count(call.string(1)) => Some(error(libc::ENOENT)),
-        _ => None,
-    }
-}
-
-/// Answers a request for `count` random bytes at argument `index`.
-pub fn random_bytes(call: &Call, index: usize, count: usize) -> isize {
-    let mut bytes = vec![0; count.min(1 << 20)];
-    with(|runtime| runtime.read_random(call.place.statement, &mut bytes));
-    call.slice(index, bytes.len()).copy_from_slice(&bytes);
-    bytes.len() as isize
-}
-
-fn affinity(call: &Call) -> isize {
-    let cpus = usize::from(with(|runtime| runtime.now.run.world().cpus));
-    let mask = call.slice::<u8>(2, call.args[1]);
-    if mask.len() * 8 < cpus {
-        return error(libc::EINVAL);
-    }
-    mask.fill(0);
-    (0..cpus).for_each(|cpu| mask[cpu / 8] |= 1 << (cpu % 8));
-    mask.len() as isize
-}
-
-fn tells_core_count(path: &[u8]) -> bool {
-    CORE_COUNT_FILES.iter().any(|file| path.starts_with(file))
 }

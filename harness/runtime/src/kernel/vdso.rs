@@ -1,4 +1,5 @@
-//! The functions that the kernel maps into each process, to tell the time without a system call.
+//! The functions that the kernel maps into each process, to tell the time or draw random bytes
+//! without a system call.
 //!
 //! `rustix` and libc itself call them directly. They are made to enter the kernel after all, where
 //! the call is caught.
@@ -7,11 +8,12 @@ use std::ffi::{CStr, c_long};
 
 use crate::sys;
 
-const FUNCTIONS: [(&CStr, c_long); 4] = [
+const FUNCTIONS: [(&CStr, c_long); 5] = [
     (c"__vdso_clock_gettime", libc::SYS_clock_gettime),
     (c"__vdso_gettimeofday", libc::SYS_gettimeofday),
     (c"__vdso_time", libc::SYS_time),
     (c"__vdso_getcpu", libc::SYS_getcpu),
+    (c"__vdso_getrandom", libc::SYS_getrandom),
 ];
 
 /// Rewrites them, through `/proc`, which may write to pages that cannot be made writable. Where it

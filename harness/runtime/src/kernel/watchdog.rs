@@ -15,8 +15,9 @@ use rustc_hash::FxBuildHasher;
 
 use super::blind_spin::{RED_ZONE, ask_to_park};
 use super::call::pointer;
-use super::signals::{is_own, register};
-use super::{Call, time};
+use super::time::{self, read_real};
+use super::traps::{is_own, register};
+use super::{Call, LEAVE_OUT};
 use crate::fast_path::HOT;
 use crate::state::{Interruption, Mode, Runtime, with};
 use crate::sys;
@@ -27,11 +28,14 @@ pub const SIGNAL: c_int = 64;
 const TICKS_PER_SECOND: u32 = 50;
 const TICK: Nanos = 1_000_000_000 / TICKS_PER_SECOND as Nanos;
 
-/// How long a system call may block, and how long a thread may compute without a hook.
+/// How long a system call may block, unless the limit on silence is shorter.
 pub const CALL_SECONDS: u32 = 5;
-const LOOP_SECONDS: u32 = 20;
 
-const STUCK_IN_LIBRARY: &str = "a thread has not come back from a shared library for 20 s";
+/// How long a thread may compute without a hook.
+static SILENCE_SECONDS: AtomicU32 = AtomicU32::new(0);
+
+const STUCK_IN_LIBRARY: &str =
+    "a thread has not come back from a shared library in the time that `--watchdog` allows";
 
 /// The system call that the running thread is really in.
 static CALL: AtomicPtr<Call> = AtomicPtr::new(std::ptr::null_mut());
@@ -54,13 +58,6 @@ static TICKS: AtomicU64 = AtomicU64::new(0);
 /// How often the timer has fired.
 pub fn ticks() -> u64 {
     TICKS.load(Relaxed)
-}
-
-fn read_real(clock: libc::clockid_t) -> Nanos {
-    let mut now = time::spec(0);
-    // SAFETY: `now` outlives the call.
-    unsafe { sys::syscall(libc::SYS_clock_gettime, [clock as usize, pointer(&mut now)]) };
-    time::nanos(&now)
 }
 
 /// For how long the fibers have really run.
@@ -92,6 +89,7 @@ pub fn pause() {
 }
 
 pub fn start() {
+    SILENCE_SECONDS.store(with(|runtime| runtime.process.limits.watchdog), Relaxed);
     // SAFETY: all zeros is a valid `sigevent`, and each pointer outlives its call.
     unsafe {
         let mut event: libc::sigevent = std::mem::zeroed();
@@ -134,7 +132,7 @@ pub extern "C" fn on_tick(_: c_int, _: &siginfo_t, context: &mut ucontext_t) {
     if call.is_some() || HOT.in_executable(address) {
         with(|runtime| runtime.examine(call, context));
     } else if !is_own(address)
-        && LIBRARY_TICKS.fetch_add(1, Relaxed) >= LOOP_SECONDS * TICKS_PER_SECOND
+        && LIBRARY_TICKS.fetch_add(1, Relaxed) / TICKS_PER_SECOND >= SILENCE_SECONDS.load(Relaxed)
     {
         sys::die(STUCK_IN_LIBRARY);
     }
@@ -152,18 +150,19 @@ impl Runtime {
         let statement =
             call.map_or_else(|| self.interrupted_at(context), |call| call.place.statement);
         let what = match call {
-            Some(call) if seconds >= CALL_SECONDS => {
+            Some(call) if seconds >= CALL_SECONDS.min(SILENCE_SECONDS.load(Relaxed)) => {
                 CALL.store(std::ptr::null_mut(), SeqCst);
                 format!(
                     "has blocked for {seconds} s in the system call {}, which is not controlled; \
-                     leave the test out, with a filter or with `skip` in racefuzz.yaml",
+                     {LEAVE_OUT}",
                     name(call)
                 )
             }
             None if self.state_repeats(context, ticks) => return ask_to_park(),
-            None if seconds >= LOOP_SECONDS => {
-                format!("has run for {seconds} s without touching memory that others could see")
-            }
+            None if seconds >= SILENCE_SECONDS.load(Relaxed) => format!(
+                "has run for {seconds} s without touching memory that others could see; \
+                 `--watchdog` allows more"
+            ),
             _ => return EXAMINED_AT.store(processor_time(), Relaxed),
         };
         let end = End::Uncontrolled { what, at: self.act(statement) };
@@ -193,7 +192,6 @@ fn name(call: &Call) -> String {
     let name = match call.number {
         libc::SYS_open | libc::SYS_openat => "open",
         libc::SYS_connect => "connect",
-        libc::SYS_pause | libc::SYS_rt_sigsuspend => "pause",
         libc::SYS_msgrcv | libc::SYS_mq_timedreceive => "receive",
         libc::SYS_semop | libc::SYS_semtimedop => "semop",
         number => return format!("number {number}"),

@@ -53,16 +53,15 @@ impl Checkpoint {
         };
         runtime.heap.reset();
         runtime.slots.reset();
-        runtime.process.reset();
+        runtime.process.reset(self.test.is_some());
         runtime.now = RunState::new(run);
-        let now = &mut runtime.now;
-        now.keys.clone_from(&self.keys);
+        runtime.now.keys.clone_from(&self.keys);
         if let Some(test) = self.test {
             let thread = new_thread(&mut runtime.slots, test);
-            now.add(thread.unwrap_or_else(|| sys::die("cannot start a thread")));
-            let harness = now.run.spawn(None, Statement::default());
-            now.run.engine.block(harness, Reason::Thread(ThreadId::ROOT), None);
+            runtime.add_fiber(thread.unwrap_or_else(|| sys::die("cannot start a thread")));
+            let harness = runtime.now.run.spawn(None, Statement::default());
+            runtime.now.run.engine.block(harness, Reason::Thread(ThreadId::ROOT), None);
         }
-        now.add((self.main.0.clone(), context));
+        runtime.add_fiber((self.main.0.clone(), context));
     }
 }

@@ -31,7 +31,7 @@ fn peek(address: u64, size: u32) -> Option<u64> {
     let (to, from) = ([bytes.as_mut_ptr() as usize, size], [address, size]);
     // SAFETY: the kernel writes at most `size` bytes, and checks the program's address.
     let copied = unsafe {
-        let process = sys::syscall(libc::SYS_getpid, []) as usize;
+        let process = sys::process_id() as usize;
         let vectors = [process, to.as_ptr() as usize, 1, from.as_ptr() as usize, 1, 0];
         sys::syscall(libc::SYS_process_vm_readv, vectors)
     };

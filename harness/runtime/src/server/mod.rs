@@ -53,11 +53,6 @@ fn first_run() -> RunState {
 /// Takes over the heap before the executable's constructors run, if the command is there.
 #[ctor::ctor(unsafe)]
 fn start_up() {
-    extern "C" fn in_child() {
-        FORKED.store(true, Relaxed);
-        Mode::Outside.enter();
-    }
-
     // SAFETY: no other thread exists yet, and the name is a C string.
     unsafe {
         if libc::getenv(CONTROL_VARIABLE.as_ptr()).is_null() {
@@ -65,7 +60,7 @@ fn start_up() {
         }
         // A child that runs this executable again must not think that it is being controlled.
         libc::unsetenv(CONTROL_VARIABLE.as_ptr());
-        libc::pthread_atfork(None, None, Some(in_child));
+        libc::pthread_atfork(None, None, Some(leave_to_child));
     }
     std::panic::set_hook(Box::new(|panic| sys::die(&panic.to_string())));
     channel::open();
@@ -74,7 +69,7 @@ fn start_up() {
     debugger::start(loaded.own_code.clone());
     loader::set_code(loaded.loader_code);
     let temporary_dir = CString::new(setup.temporary_dir).unwrap_or_default();
-    let process = Process::new(temporary_dir, setup.allow_network);
+    let process = Process::new(temporary_dir, setup.limits);
     state::install(Runtime {
         current: ThreadId::ROOT,
         awaits_test: setup.libtest,
@@ -91,6 +86,13 @@ fn start_up() {
 fn refuse(reason: String) -> ! {
     channel::send(&Reply::Refused(reason));
     sys::exit(0)
+}
+
+/// Gives up control, in a child that the program has forked.
+pub extern "C" fn leave_to_child() {
+    FORKED.store(true, Relaxed);
+    Mode::Outside.enter();
+    with(|runtime| runtime.process.forget_waits());
 }
 
 /// Whether this is a child that the program has forked.
@@ -167,7 +169,7 @@ fn boot(loaded: &Loaded, start: impl FnOnce() -> c_int + 'static) -> Result<(), 
             start();
         });
         fiber.is_harness = is_harness;
-        runtime.now.add((fiber, context));
+        runtime.add_fiber((fiber, context));
         Ok(())
     })
 }
@@ -178,7 +180,8 @@ fn execute(checkpoint: &Checkpoint, scheduler: &mut Scheduler, job: &Job) -> Out
     if debugger::is_present() {
         return run_at(Pace::Steady, true);
     }
-    let Ok(outcome) = Pace::settle(&job.plan, |pace| Ok::<_, Infallible>(run_at(pace, job.observe)));
+    let Ok(outcome) =
+        Pace::settle(&job.plan, |pace| Ok::<_, Infallible>(run_at(pace, job.observe)));
     let is_reported = match &outcome.end {
         End::Passed | End::Uncontrolled { .. } | End::Remote { .. } => false,
         End::CutShort(spinners) => !spinners.is_empty(),
@@ -221,7 +224,7 @@ fn run(
         Interruption::End(end) => conclude(end),
         Interruption::Isolated(child) => {
             // A pipe ends only once every process has closed it.
-            with(|runtime| runtime.process.release());
+            with(|runtime| runtime.process.hand_over());
             child.outcome()
         }
         Interruption::Snapshot(..) => sys::die("a second snapshot was asked for"),

@@ -11,7 +11,7 @@ use rustc_hash::FxHasher;
 use crate::fast_path::HOT;
 use crate::fiber::{Context, Fiber};
 use crate::heap::Heap;
-use crate::kernel::Process;
+use crate::kernel::{LEAVE_OUT, Process};
 use crate::state::{Interruption, Mode, Runtime, with};
 use crate::step::BUDGET;
 use crate::{kernel, stub, sys};
@@ -54,7 +54,7 @@ impl Scheduler {
         let (handle, is_harness) = (runtime.fiber().lease.handle, runtime.fiber().is_harness);
         runtime.begin_step();
         if std::mem::replace(&mut self.thread_pointer, handle) != handle {
-            // SAFETY: the block is a sleeping donor's, and this library uses no thread-locals.
+            // SAFETY: the block is that of a donor, which has ended, and this library uses no thread-locals.
             unsafe { sys::set_thread_pointer(handle, self.has_wrfsbase) };
         }
         if is_harness { Mode::Harness } else { Mode::Program }.enter();
@@ -115,6 +115,15 @@ impl Runtime {
 
     fn exit_status(&mut self) -> End {
         let Some((status @ 1.., at)) = self.now.exit else { return End::Passed };
+        if self.process.lacks_io_uring() {
+            let what = format!(
+                "fails after it was denied `io_uring`, which is not controlled; {LEAVE_OUT}"
+            );
+            return End::Uncontrolled {
+                what,
+                at: self.now.panics.first().map_or(at, |panic| panic.at),
+            };
+        }
         let mut panics = std::mem::take(&mut self.now.panics);
         for panic in &mut panics {
             panic.output_end = self.process.output.offset(panic.output_end);
@@ -132,15 +141,19 @@ impl Runtime {
         let (End::Deadlock(waiters) | End::Livelock(waiters)) = &end else { return end };
         let may_yet_wake = |waiter: &&Waiter| match waiter.waits_for {
             WaitsFor::Io => self.process.is_open_to_outside(),
-            WaitsFor::WakeUp | WaitsFor::Spinning => self.process.expects_signal(),
+            WaitsFor::WakeUp | WaitsFor::Spinning => self.process.expects_wake_up(),
             WaitsFor::Lock(_) | WaitsFor::Thread(_) => false,
         };
-        if let Some(waiter) = waiters.iter().find(may_yet_wake)
-            && lock_cycle(waiters).is_empty()
-        {
-            let what = "waits for what only another process or a signal could bring, and that has not come; \
-                        leave the test out, with a filter or with `skip` in racefuzz.yaml";
-            return End::Uncontrolled { what: what.into(), at: waiter.at };
+        let excuse = match waiters.iter().find(may_yet_wake) {
+            _ if self.process.has_undelivered_signal() => waiters.first().zip(Some(
+                "waits while a signal is due for a thread that cannot take it where it waits",
+            )),
+            waiter => waiter.zip(Some(
+                "waits for what only another process or a signal could bring, and that has not come",
+            )),
+        };
+        if let Some((waiter, what)) = excuse.filter(|_| lock_cycle(waiters).is_empty()) {
+            return End::Uncontrolled { what: format!("{what}; {LEAVE_OUT}"), at: waiter.at };
         }
         let is_spinning = self.now.fibers.iter().any(|fiber| fiber.blind_spin.is_parked);
         if is_spinning { End::Livelock(waiters.clone()) } else { end }
@@ -183,7 +196,10 @@ impl Machine for Memory<'_> {
                 return Outside::Woke([thread(index)].into_iter().collect());
             }
         }
-        let listener = || self.fibers.iter().position(|fiber| fiber.is_listening).map(thread);
-        self.process.await_outside(gap, listener)
+        self.process.await_outside(gap)
+    }
+
+    fn next_timer(&self) -> Option<Nanos> {
+        self.process.next_alarm()
     }
 }

@@ -84,7 +84,6 @@ pub fn cancellable_wait(place: Place, op: Op, reason: Reason, deadline: Option<N
 pub fn act(place: Place) -> ! {
     // No destructor of this library runs, so a call that the thread was waiting in is withdrawn here.
     with(|runtime| runtime.process.end_wait(runtime.current));
-    with(|runtime| runtime.fiber().is_listening = false);
     own_flag(place).record_quietly(OpKind::Load(Ordering::Acquire));
     unwind(place, CANCELLED)
 }

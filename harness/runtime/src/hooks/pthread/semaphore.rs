@@ -9,7 +9,7 @@ use racefuzz::trace::Effect;
 
 use super::operation::{Object, Patience, destroy};
 use super::{BUSY, INVALID, TIMED_OUT, cancel};
-use crate::kernel::listening;
+use crate::kernel::{Wake, interruptibly};
 use crate::stub::Frame;
 
 /// The start of a `sem_t`.
@@ -56,9 +56,15 @@ fn take(
         };
         while semaphore.count.get() == 0 {
             let op = object.op(OpKind::Wait);
-            if !listening(|| cancel::cancellable_wait(object.place, op, object.reason(), deadline))
-            {
-                return fail(TIMED_OUT);
+            let wait = |alarm| cancel::cancellable_wait(object.place, op, object.reason(), alarm);
+            match interruptibly(object.place, deadline, wait) {
+                Wake::TimedOut => return fail(TIMED_OUT),
+                Wake::Interrupted { restarts }
+                    if semaphore.count.get() == 0 && (!restarts || deadline.is_some()) =>
+                {
+                    return fail(libc::EINTR as usize);
+                }
+                Wake::Woken | Wake::Interrupted { .. } => {}
             }
             object.check_live(TAKE);
         }

@@ -51,6 +51,7 @@ pub fn finish(result: usize) {
         runtime.fiber().result = result;
         runtime.fiber().state = runtime.fiber().lease.stack.0.end;
         runtime.now.run.finish(runtime.current);
+        runtime.process.threads.end(runtime.current);
         runtime.retire_if_done(runtime.current);
     });
 }
@@ -96,7 +97,8 @@ impl Runtime {
             let reuse = place.op(OpKind::Reuse, memory.start, memory.len());
             self.now.run.record(Event::quiet(child, reuse));
         }
-        self.now.add((fiber, context));
+        self.process.threads.start(self.current);
+        self.add_fiber((fiber, context));
         Some((child, handle))
     }
 }

@@ -5,13 +5,14 @@ use std::arch::naked_asm;
 use std::ffi::{c_int, c_long};
 use std::ops::Range;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use libc::{siginfo_t, ucontext_t};
 use racefuzz::run::{End, STACK_OVERFLOW};
 use racefuzz::symbols::Statement;
 
-use super::{Call, blind_spin, children, handlers, vdso, watchdog};
+use super::signals::{Set, Signals, bit};
+use super::{Call, blind_spin, children, dispatch, vdso, watchdog};
 use crate::layout::{PAGE, same_slot};
 use crate::state::{Interruption, Mode, Runtime, with};
 use crate::step::Place;
@@ -34,6 +35,9 @@ static OWN_CODE: OnceLock<Range<usize>> = OnceLock::new();
 /// The kernel reads this byte at each system call, and sends `SIGSYS` if it is set.
 static INTERCEPTING: AtomicBool = AtomicBool::new(false);
 
+/// The real signals that are blocked while no handler of this library runs.
+static MASK: AtomicU64 = AtomicU64::new(0);
+
 /// Has the program's system calls caught from now on.
 #[inline]
 pub fn intercept() {
@@ -53,14 +57,14 @@ pub fn crash_by(signal: c_int) -> Option<&'static str> {
     CRASHES.iter().find(|crash| crash.0 == signal).map(|crash| crash.1)
 }
 
-/// Whether the program must be kept from handling `signal`.
+/// Whether this library handles the real `signal`.
 pub fn is_taken(signal: c_int) -> bool {
-    matches!(signal, libc::SIGSYS | watchdog::SIGNAL) || crash_by(signal).is_some()
+    taken() & bit(signal) != 0
 }
 
 /// Those signals as a mask.
-pub(super) fn taken() -> u64 {
-    (1..=64).filter(|&signal| is_taken(signal)).map(|signal| 1 << (signal - 1)).sum()
+pub(super) fn taken() -> Set {
+    CRASHES.iter().fold(bit(libc::SIGSYS) | bit(watchdog::SIGNAL), |set, crash| set | bit(crash.0))
 }
 
 /// Whether `address` is in this library's code.
@@ -72,11 +76,12 @@ type Handler = extern "C" fn(c_int, &siginfo_t, &mut ucontext_t);
 
 /// Installs the handlers, and has system calls from outside `own_code` caught.
 pub fn take_over(own_code: Range<usize>) -> Result<(), String> {
+    with(|runtime| runtime.process.signals = Signals::inherited());
     let stack = sys::map(0, SIGNAL_STACK).ok_or("cannot map a signal stack")?;
     let stack = libc::stack_t { ss_sp: stack as _, ss_flags: 0, ss_size: SIGNAL_STACK };
     // SAFETY: the stack is mapped for good.
     unsafe { sys::syscall(libc::SYS_sigaltstack, [&raw const stack as usize]) };
-    unblock_all();
+    stop_holding_back();
     vdso::reroute();
     OWN_CODE.get_or_init(|| own_code);
     if !dispatch_calls() {
@@ -90,7 +95,6 @@ pub fn take_over(own_code: Range<usize>) -> Result<(), String> {
     for (signal, _) in CRASHES {
         handle(signal, on_crash, libc::SA_ONSTACK);
     }
-    handlers::catch_broken_pipes();
     handle(watchdog::SIGNAL, watchdog::on_tick, libc::SA_ONSTACK | libc::SA_RESTART);
     watchdog::start();
     Ok(())
@@ -111,12 +115,38 @@ fn dispatch_calls() -> bool {
     unsafe { sys::syscall(libc::SYS_prctl, args) == 0 }
 }
 
-pub fn unblock_all() {
-    block_only(0);
+/// Has the kernel queue every signal but this library's own.
+pub fn hold_back() {
+    set_mask(!taken());
+}
+
+/// Lets signals from outside end the worker again. `SIGPIPE` is always caused by the program, which
+/// has its own action for it.
+pub fn stop_holding_back() {
+    keep_zombies();
+    set_mask(bit(libc::SIGPIPE));
+}
+
+/// Has children keep their ids until they are waited for, even if the program ignores `SIGCHLD`.
+pub fn keep_zombies() {
+    let default = [libc::SIG_DFL, 0, 0, 0];
+    // SAFETY: that is the kernel's `struct sigaction`.
+    unsafe {
+        sys::syscall(
+            libc::SYS_rt_sigaction,
+            [libc::SIGCHLD as usize, default.as_ptr() as usize, 0, 8],
+        )
+    };
+}
+
+/// Blocks these real signals from now on.
+pub fn set_mask(mask: Set) {
+    MASK.store(mask, Relaxed);
+    block_only(mask);
 }
 
 /// Sets the signal mask, and gives the one before.
-pub(super) fn block_only(mask: u64) -> u64 {
+pub fn block_only(mask: u64) -> u64 {
     let mut old = 0_u64;
     let args = [libc::SIG_SETMASK as usize, &raw const mask as usize, &raw mut old as usize, 8];
     // SAFETY: the masks outlive the call.
@@ -125,7 +155,7 @@ pub(super) fn block_only(mask: u64) -> u64 {
 }
 
 /// The kernel's `struct sigaction` for a handler of this library's.
-pub fn action(handler: Handler, flags: c_int, mask: usize) -> [usize; 4] {
+fn action(handler: Handler, flags: c_int, mask: usize) -> [usize; 4] {
     const SA_RESTORER: c_int = 0x0400_0000;
 
     /// libc's way back from a handler would itself be caught as a system call.
@@ -138,7 +168,7 @@ pub fn action(handler: Handler, flags: c_int, mask: usize) -> [usize; 4] {
     [handler as usize, flags, restore as *const () as usize, mask]
 }
 
-pub(super) fn handle(signal: c_int, handler: Handler, flags: c_int) {
+fn handle(signal: c_int, handler: Handler, flags: c_int) {
     let mask = match signal {
         libc::SIGSYS => 0,
         // It may raise this one, for when it has returned.
@@ -191,8 +221,16 @@ extern "C" fn on_call(_: c_int, info: &siginfo_t, context: &mut ucontext_t) {
         return let_through(context);
     }
     if info.si_code == libc::SI_TKILL {
-        return blind_spin::park(context);
+        blind_spin::park(context);
+    } else {
+        answer(context);
     }
+    // The mask may have changed while the thread was stopped in here.
+    // SAFETY: a signal set begins with the kernel's 64 bits.
+    unsafe { (&raw mut context.uc_sigmask).cast::<Set>().write(MASK.load(Relaxed)) };
+}
+
+fn answer(context: &mut ucontext_t) {
     let registers =
         [libc::REG_RDI, libc::REG_RSI, libc::REG_RDX, libc::REG_R10, libc::REG_R8, libc::REG_R9];
     let number = register(context, libc::REG_RAX) as c_long;
@@ -202,30 +240,48 @@ extern "C" fn on_call(_: c_int, info: &siginfo_t, context: &mut ucontext_t) {
     let place = Place { statement, state: &raw const *context as usize };
     let call = Call { number, args, place };
     let result = match number {
-        libc::SYS_clone | libc::SYS_clone3 | libc::SYS_fork | libc::SYS_vfork => {
-            // A child cannot start inside this handler.
+        _ if children::starts_elsewhere(&call) => {
             children::prepare_for(&call);
             return make_after_return(context);
         }
-        libc::SYS_rt_sigreturn => return make_after_return(context),
-        libc::SYS_rt_sigprocmask => change_mask(&call, context),
-        _ if loader::has_code_at(register(context, libc::REG_RIP)) => super::serve_loader(call),
-        _ => super::serve(call),
+        _ if loader::has_code_at(register(context, libc::REG_RIP)) => dispatch::serve_loader(call),
+        _ => dispatch::serve(call),
     };
     context.uc_mcontext.gregs[libc::REG_RAX as usize] = result as i64;
 }
 
-/// Has a caught call made from this library's code once the handler has returned, so that those
-/// after it are caught again. It needs no stack, since a child may come back on a new one.
+/// Has a caught call that starts a process made from this library's code once the handler has
+/// returned, so that those after it are caught again. The child then blocks what the running thread
+/// blocks. This needs no stack, since a child may come back on a new one.
 fn make_after_return(context: &mut ucontext_t) {
     static GOES_ON_AT: AtomicUsize = AtomicUsize::new(0);
+    static CHILD_MASK: AtomicU64 = AtomicU64::new(0);
+    /// The child's arguments, while their registers hold those for `rt_sigprocmask`.
+    static SAVED: [AtomicUsize; 4] = [const { AtomicUsize::new(0) }; 4];
 
     #[unsafe(naked)]
     unsafe extern "C" fn detour() {
-        naked_asm!("syscall", "jmp qword ptr [rip + {}]", sym GOES_ON_AT)
+        naked_asm!(
+            "syscall",
+            "test rax, rax",
+            "jnz 2f",
+            "lea rcx, [rip + {saved}]",
+            "mov [rcx], rdi", "mov [rcx + 8], rsi", "mov [rcx + 16], rdx", "mov [rcx + 24], r10",
+            "mov edi, {set}", "lea rsi, [rip + {mask}]", "xor edx, edx", "mov r10d, 8",
+            "mov eax, {number}",
+            "syscall",
+            "lea rcx, [rip + {saved}]",
+            "mov rdi, [rcx]", "mov rsi, [rcx + 8]", "mov rdx, [rcx + 16]", "mov r10, [rcx + 24]",
+            "2: jmp qword ptr [rip + {goes_on_at}]",
+            saved = sym SAVED,
+            set = const libc::SIG_SETMASK,
+            mask = sym CHILD_MASK,
+            number = const libc::SYS_rt_sigprocmask,
+            goes_on_at = sym GOES_ON_AT,
+        )
     }
 
-    statics::unprotect();
+    CHILD_MASK.store(with(|runtime| runtime.process.threads[runtime.current].blocked), Relaxed);
     GOES_ON_AT.store(register(context, libc::REG_RIP), Relaxed);
     context.uc_mcontext.gregs[libc::REG_RIP as usize] = detour as *const () as i64;
 }
@@ -236,25 +292,6 @@ fn let_through(context: &mut ucontext_t) {
     statics::unprotect();
     INTERCEPTING.store(false, Relaxed);
     context.uc_mcontext.gregs[libc::REG_RIP as usize] -= SYSCALL_LENGTH;
-}
-
-/// Serves `rt_sigprocmask` on the mask that the handler returns to. This library's signals stay
-/// unblocked: libc blocks all around a `clone`, and a blocked `SIGSYS` would be fatal.
-fn change_mask(call: &Call, context: &mut ucontext_t) -> isize {
-    // SAFETY: a signal set begins with the kernel's 64 bits.
-    let mask = unsafe { &mut *(&raw mut context.uc_sigmask).cast::<u64>() };
-    let old = *mask;
-    if let Some(&mut given) = call.pointee::<u64>(1) {
-        *mask = match call.args[0] as c_int {
-            libc::SIG_BLOCK => old | given,
-            libc::SIG_UNBLOCK => old & !given,
-            _ => given,
-        } & !taken();
-    }
-    if let Some(out) = call.pointee(2) {
-        *out = old;
-    }
-    0
 }
 
 extern "C" fn on_crash(signal: c_int, info: &siginfo_t, context: &mut ucontext_t) {
@@ -269,13 +306,16 @@ extern "C" fn on_crash(signal: c_int, info: &siginfo_t, context: &mut ucontext_t
     }
     with(|runtime| {
         let stack = runtime.fiber().lease.stack.0.start;
-        let what = match signal {
+        let mut what: String = match signal {
             libc::SIGSEGV if address < stack && same_slot(address, stack) => STACK_OVERFLOW.into(),
             libc::SIGSEGV if address < PAGE && info.si_code != libc::SI_KERNEL => {
                 format!("{name}: a null pointer was followed")
             }
             _ => name.into(),
         };
+        if runtime.process.signals.is_handled(signal) {
+            what += " (the program's handler for it is not run)";
+        }
         let statement = runtime.interrupted_at(context);
         let end = End::Crash { what, at: runtime.act(statement) };
         runtime.now.interrupt(Interruption::End(end));

@@ -1,0 +1,116 @@
+//! The limits on what one run may take of the kernel. The command watches the rest from outside.
+//!
+//! A run that passes one is refused by name. An error from the call would look like a bug in the test.
+
+use std::ffi::c_int;
+
+use racefuzz::wire::Limits;
+use rustc_hash::FxHashMap;
+
+use super::Call;
+use super::call::pointer;
+use super::file_times::Status;
+use crate::state::with;
+use crate::sys::{self, error};
+
+/// What a run has taken.
+#[derive(Default)]
+pub struct Usage {
+    sockets: u32,
+    /// The blocks that each file had when it was last seen, by device and inode.
+    blocks: FxHashMap<(libc::dev_t, u64), u64>,
+    /// By how many blocks files in memory have grown.
+    blocks_in_memory: u64,
+}
+
+const BLOCKS_PER_MIB: u64 = 2048;
+
+fn descriptor_limit() -> libc::rlimit {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: the limit outlives the call.
+    unsafe {
+        sys::syscall(libc::SYS_prlimit64, [0, libc::RLIMIT_NOFILE as usize, 0, pointer(&mut limit)])
+    };
+    limit
+}
+
+/// Has the kernel hold this process and its children to the limit on descriptors, or to the system's
+/// if that is lower. Gives the limits that then apply.
+pub fn impose(limits: Limits) -> Limits {
+    let most = descriptor_limit().rlim_max.min(limits.descriptors.into());
+    let mut limit = libc::rlimit { rlim_cur: most, rlim_max: most };
+    // SAFETY: the limit outlives the call.
+    unsafe {
+        sys::syscall(libc::SYS_prlimit64, [0, libc::RLIMIT_NOFILE as usize, pointer(&mut limit)])
+    };
+    Limits { descriptors: most as u32, ..limits }
+}
+
+fn refuse_descriptors(call: &Call) -> ! {
+    let most = with(|runtime| runtime.process.limits.descriptors);
+    call.stop(format!(
+        "needs more than {most} descriptors; `--max-descriptors` allows more, up to `ulimit -Hn`"
+    ))
+}
+
+/// Refuses a call that would raise the limit on descriptors.
+pub fn check_request(call: &Call) {
+    let (resource, index) = match call.number {
+        libc::SYS_setrlimit => (call.int(0), 1),
+        libc::SYS_prlimit64 => (call.int(1), 2),
+        _ => return,
+    };
+    let most = with(|runtime| runtime.process.limits.descriptors).into();
+    if resource == libc::RLIMIT_NOFILE as c_int
+        && call.pointee::<libc::rlimit>(index).is_some_and(|limit| limit.rlim_max > most)
+    {
+        refuse_descriptors(call);
+    }
+}
+
+/// Counts what `call` has taken, given its `result`.
+pub fn check_result(call: &Call, result: isize) {
+    let limits = with(|runtime| runtime.process.limits);
+    // A test that has lowered the limit expects the error.
+    if result == error(libc::EMFILE) && descriptor_limit().rlim_cur == u64::from(limits.descriptors)
+    {
+        refuse_descriptors(call);
+    }
+    let opened = match call.number {
+        libc::SYS_socket | libc::SYS_accept | libc::SYS_accept4 if result >= 0 => 1,
+        libc::SYS_socketpair if result >= 0 => 2,
+        _ => return,
+    };
+    let sockets = with(|runtime| {
+        runtime.process.run.usage.sockets += opened;
+        runtime.process.run.usage.sockets
+    });
+    if sockets > limits.sockets {
+        let most = limits.sockets;
+        call.stop(format!(
+            "opens more than {most} sockets in one run; `--max-sockets` allows more"
+        ));
+    }
+}
+
+/// Notes the size of a file. If a call has `written` to it through a descriptor, and the file is
+/// kept in memory, its growth counts against the limit on memory.
+pub fn note_size(status: &Status, written: Option<(&Call, c_int)>) {
+    let blocks = status.0.stx_blocks;
+    let before = with(|runtime| runtime.process.run.usage.blocks.insert(status.id(), blocks));
+    let growth = blocks.saturating_sub(before.unwrap_or(blocks));
+    let Some((call, descriptor)) = written.filter(|_| growth > 0) else { return };
+    // SAFETY: it is plain data.
+    let mut system: libc::statfs = unsafe { std::mem::zeroed() };
+    call.other(libc::SYS_fstatfs, [descriptor as usize, pointer(&mut system)]).perform_at_once();
+    if system.f_type != libc::TMPFS_MAGIC {
+        return;
+    }
+    let (total, most) = with(|runtime| {
+        runtime.process.run.usage.blocks_in_memory += growth;
+        (runtime.process.run.usage.blocks_in_memory, runtime.process.limits.memory)
+    });
+    if total / BLOCKS_PER_MIB >= most {
+        call.stop(format!("writes over {most} MiB to files in memory; `--max-memory` allows more"));
+    }
+}

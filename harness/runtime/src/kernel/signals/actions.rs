@@ -1,0 +1,156 @@
+//! What the program wants done about each signal.
+
+use std::ffi::c_int;
+
+use super::{Set, bit, members};
+use crate::kernel::call::pointer;
+use crate::kernel::traps;
+use crate::sys;
+
+/// The signals that do nothing unless they are handled.
+const HARMLESS: Set =
+    bit(libc::SIGCHLD) | bit(libc::SIGCONT) | bit(libc::SIGURG) | bit(libc::SIGWINCH);
+
+/// Those that stop the process unless they are.
+const STOPPING: Set =
+    bit(libc::SIGSTOP) | bit(libc::SIGTSTP) | bit(libc::SIGTTIN) | bit(libc::SIGTTOU);
+
+/// The kernel's `struct sigaction`.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct Action {
+    pub handler: usize,
+    pub flags: usize,
+    pub restorer: usize,
+    pub mask: Set,
+}
+
+impl Action {
+    pub fn has(&self, flag: c_int) -> bool {
+        self.flags & flag as u32 as usize != 0
+    }
+}
+
+/// What comes of a signal.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Effect {
+    Nothing,
+    Handler,
+    Stop,
+    End,
+}
+
+#[derive(Clone, Copy)]
+struct Table {
+    actions: [Action; Set::BITS as usize],
+    /// The signals that have a handler.
+    handled: Set,
+}
+
+/// The process's signal actions, and how much attention signals need in this run.
+pub struct Signals {
+    table: Table,
+    at_snapshot: Table,
+    /// Whether a signal may be due, so that threads must look for one.
+    pub(super) is_active: bool,
+    /// Whether the table differs from the snapshot's.
+    has_changed: bool,
+    /// Whether the kernel queues the process's signals. It then has the program's actions too, for
+    /// children to inherit.
+    pub(super) are_held_back: bool,
+    /// The signals that some `signalfd` reads.
+    pub(super) read_by_descriptor: Set,
+}
+
+impl Signals {
+    /// Takes over the actions that the process has inherited, or that libraries have installed.
+    pub fn inherited() -> Self {
+        let mut table = Table { actions: [Action::default(); _], handled: 0 };
+        for signal in members(!0) {
+            let mut action = Action::default();
+            // SAFETY: the action outlives the call.
+            unsafe {
+                sys::syscall(libc::SYS_rt_sigaction, [signal as usize, 0, pointer(&mut action), 8])
+            };
+            table.set(signal, action);
+        }
+        let at_snapshot = table;
+        Self {
+            table,
+            at_snapshot,
+            is_active: false,
+            has_changed: false,
+            are_held_back: false,
+            read_by_descriptor: 0,
+        }
+    }
+
+    pub fn take_snapshot(&mut self) {
+        (self.at_snapshot, self.has_changed, self.are_held_back) = (self.table, false, false);
+        traps::stop_holding_back();
+    }
+
+    pub fn reset(&mut self) {
+        if std::mem::take(&mut self.has_changed) {
+            self.table = self.at_snapshot;
+        }
+        self.is_active = self.are_held_back && self.has_handlers();
+    }
+
+    /// Has the kernel queue every signal from now on, for as long as this process lives.
+    pub fn hold_back(&mut self) {
+        if !std::mem::replace(&mut self.are_held_back, true) {
+            traps::hold_back();
+            members(!0).for_each(|signal| self.install(signal));
+            self.is_active |= self.has_handlers();
+        }
+    }
+
+    pub fn has_handlers(&self) -> bool {
+        self.table.handled != 0
+    }
+
+    pub fn is_handled(&self, signal: c_int) -> bool {
+        self.table.handled & bit(signal) != 0
+    }
+
+    pub(super) fn action(&self, signal: c_int) -> Action {
+        self.table.actions[signal as usize - 1]
+    }
+
+    pub(super) fn effect(&self, signal: c_int) -> Effect {
+        match self.action(signal).handler {
+            libc::SIG_IGN => Effect::Nothing,
+            libc::SIG_DFL if HARMLESS & bit(signal) != 0 => Effect::Nothing,
+            libc::SIG_DFL if STOPPING & bit(signal) != 0 => Effect::Stop,
+            libc::SIG_DFL => Effect::End,
+            _ => Effect::Handler,
+        }
+    }
+
+    pub(super) fn set_action(&mut self, signal: c_int, action: Action) {
+        self.table.set(signal, action);
+        self.has_changed = true;
+        if self.are_held_back {
+            self.install(signal);
+            self.is_active |= self.has_handlers();
+        }
+    }
+
+    fn install(&self, signal: c_int) {
+        if !traps::is_taken(signal) {
+            let mut action = self.action(signal);
+            let args = [signal as usize, pointer(&mut action), 0, 8];
+            // SAFETY: the signal is blocked, so its handler runs only in a child that unblocks it.
+            unsafe { sys::syscall(libc::SYS_rt_sigaction, args) };
+        }
+    }
+}
+
+impl Table {
+    fn set(&mut self, signal: c_int, action: Action) {
+        self.actions[signal as usize - 1] = action;
+        self.handled = self.handled & !bit(signal)
+            | if action.handler > libc::SIG_IGN { bit(signal) } else { 0 };
+    }
+}

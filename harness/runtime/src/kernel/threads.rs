@@ -1,0 +1,120 @@
+//! What the kernel would keep for each of the program's threads.
+
+use std::ffi::c_int;
+
+use libc::pid_t;
+use racefuzz::engine::{Nanos, ThreadId};
+
+use super::proxies::Proxy;
+use super::signals::{self, Pending};
+
+/// The id of the first thread that is not the main one. Real ids are below 2^22
+/// (`PID_MAX_LIMIT`), so one of ours names no process even where it reaches the kernel untranslated.
+const FIRST_ID: pid_t = 5_000_000;
+
+#[derive(Clone, Default)]
+pub struct Thread {
+    pub parent: Option<ThreadId>,
+    pub has_ended: bool,
+    /// The signals that it blocks, and those that are queued for it alone.
+    pub blocked: signals::Set,
+    pub pending: Vec<Pending>,
+    /// Whether it is in a wait that may end early, for it to run a signal handler.
+    pub is_listening: bool,
+    /// What it has told `sigaltstack`: the address, the flags and the size.
+    pub signal_stack: Option<(usize, c_int, usize)>,
+    /// The mask of the cores that it may run on; empty if it may run on all.
+    pub affinity: Vec<u8>,
+    /// The time that it has spent reading clocks.
+    pub time_in_clocks: Nanos,
+    pub proxy: Option<Proxy>,
+}
+
+/// The threads of a run, indexed by id.
+pub struct Threads {
+    all: Vec<Thread>,
+    /// The thread that `main` runs on, whose id is the process's.
+    pub(super) main: ThreadId,
+    /// The worker's id, which a run keeps when it moves to a process of its own.
+    pub(super) process_id: pid_t,
+    main_at_snapshot: Thread,
+}
+
+impl Threads {
+    pub(super) fn new(process_id: pid_t) -> Self {
+        let main = Thread::default();
+        Self { all: vec![main.clone()], main: ThreadId::ROOT, process_id, main_at_snapshot: main }
+    }
+
+    pub(super) fn take_snapshot(&mut self) {
+        self.main_at_snapshot = self[self.main].clone();
+    }
+
+    /// Leaves only the main thread. If libtest has a thread for the test, that comes before it.
+    pub(super) fn reset(&mut self, has_test_thread: bool) {
+        self.all.clear();
+        self.main = ThreadId(has_test_thread.into());
+        if has_test_thread {
+            self.all.push(self.main_at_snapshot.child(self.main));
+        }
+        self.all.push(self.main_at_snapshot.clone());
+    }
+
+    /// Adds the engine's newest thread, which `parent` has started.
+    pub fn start(&mut self, parent: ThreadId) {
+        self.all.push(self[parent].child(parent));
+    }
+
+    /// Notes that `thread` has ended.
+    pub fn end(&mut self, thread: ThreadId) {
+        self[thread].has_ended = true;
+    }
+
+    /// What `gettid` tells `thread`.
+    pub fn id_of(&self, thread: ThreadId) -> pid_t {
+        if thread == self.main { self.process_id } else { FIRST_ID + thread.0 as pid_t }
+    }
+
+    /// The thread that has this `id`. The main thread keeps its id until the process ends.
+    pub(super) fn with_id(&self, id: pid_t) -> Option<ThreadId> {
+        if id == self.process_id {
+            return Some(self.main);
+        }
+        let thread = ThreadId(id.checked_sub(FIRST_ID)?.try_into().ok()?);
+        let is_live = self.all.get(thread.index()).is_some_and(|it| !it.has_ended);
+        (is_live && thread != self.main).then_some(thread)
+    }
+
+    /// Every thread that has been started, the main one first and then the oldest.
+    pub(super) fn ids(&self) -> impl Iterator<Item = ThreadId> + use<> {
+        let main = self.main;
+        let others = (0..self.all.len() as u32).map(ThreadId).filter(move |&id| id != main);
+        std::iter::once(main).chain(others)
+    }
+
+    /// Those of them that have not ended.
+    pub(super) fn live(&self) -> impl Iterator<Item = ThreadId> {
+        self.ids().filter(|&id| !self[id].has_ended)
+    }
+}
+
+impl Thread {
+    fn child(&self, own_id: ThreadId) -> Self {
+        let (blocked, affinity) = (self.blocked, self.affinity.clone());
+        Self { parent: Some(own_id), blocked, affinity, ..Self::default() }
+    }
+}
+
+impl std::ops::Index<ThreadId> for Threads {
+    type Output = Thread;
+
+    fn index(&self, thread: ThreadId) -> &Thread {
+        &self.all[thread.index()]
+    }
+}
+
+impl std::ops::IndexMut<ThreadId> for Threads {
+    fn index_mut(&mut self, thread: ThreadId) -> &mut Thread {
+        &mut self.all[thread.index()]
+    }
+}

@@ -1,0 +1,205 @@
+//! Calls that move data through a descriptor, and may wait for data or for room.
+
+use std::ffi::{c_int, c_long, c_short};
+
+use libc::{POLLIN, POLLOUT};
+use racefuzz::engine::Nanos;
+
+use super::files::{is_blocking, without_blocking};
+use super::waits::{self, Restart};
+use super::watched::{ALWAYS, Watch};
+use super::{Call, network, random, signals, time, timerfd};
+use crate::sys::error;
+
+const WOULD_BLOCK: isize = error(libc::EAGAIN);
+
+/// Serves `read` and `readv`.
+pub fn read(call: &Call) -> isize {
+    if let Some(result) = random::read(call) {
+        return result;
+    }
+    let mut transfer = Transfer::new(&[(0, POLLIN)], 0);
+    let result = transfer.some(call);
+    if result == size_of::<u64>() as isize {
+        timerfd::amend_read(&transfer.on_its_files(call));
+    }
+    result
+}
+
+/// Serves `accept` and `accept4`.
+pub fn accept(call: &Call) -> isize {
+    let result = Transfer::new(&[(0, POLLIN)], 0).some(call);
+    if let socket @ 0.. = result as c_int {
+        network::note_connection(socket);
+    }
+    result
+}
+
+/// Serves `recvfrom`, `recvmsg` and `recvmmsg`, whose flags are argument `index`.
+pub fn receive(call: &Call, index: usize) -> isize {
+    let flags = call.int(index);
+    let mut transfer = Transfer::new(&[(0, POLLIN)], flags);
+    let wants_all = flags & (libc::MSG_WAITALL | libc::MSG_PEEK) == libc::MSG_WAITALL
+        && network::option(call.int(0), libc::SOL_SOCKET, libc::SO_TYPE, 0) == libc::SOCK_STREAM;
+    match call.number {
+        libc::SYS_recvfrom if wants_all => transfer.all(call),
+        libc::SYS_recvmsg if wants_all => {
+            transfer.parts(call, message_parts(call), libc::SYS_recvfrom)
+        }
+        libc::SYS_recvmmsg if call.args[4] != 0 => {
+            call.refuse("gives `recvmmsg` a timeout, which is not controlled")
+        }
+        libc::SYS_recvmmsg if flags & libc::MSG_WAITFORONE == 0 => transfer.messages(call),
+        _ => transfer.some(call),
+    }
+}
+
+/// Serves a call that writes or sends, with these `flags`.
+pub fn send(call: &Call, flags: c_int) -> isize {
+    network::check_recipients(call);
+    let mut transfer = Transfer::new(&[(0, POLLOUT)], flags);
+    match call.number {
+        libc::SYS_writev => transfer.parts(call, call.slice(1, call.args[2]), libc::SYS_write),
+        libc::SYS_sendmsg => transfer.parts(call, message_parts(call), libc::SYS_sendto),
+        libc::SYS_sendmmsg => transfer.messages(call),
+        _ => transfer.all(call),
+    }
+}
+
+/// Serves `sendfile`, `splice` and `tee`, which move data from the descriptor at argument `from` to
+/// the one at `to`.
+pub fn copy(call: &Call, from: usize, to: usize, splice_flags: c_int) -> isize {
+    let never_waits = splice_flags as u32 & libc::SPLICE_F_NONBLOCK != 0;
+    let ends = [(to, POLLOUT), (from, POLLIN)];
+    Transfer::new(&ends, if never_waits { libc::MSG_DONTWAIT } else { 0 }).some(call)
+}
+
+fn message_parts<'a>(call: &Call) -> &'a [libc::iovec] {
+    match call.pointee::<libc::msghdr>(1) {
+        Some(message) => call.with(1, message.msg_iov as usize).slice(1, message.msg_iovlen),
+        None => &[],
+    }
+}
+
+/// One such call of the program's, which may take several real ones.
+struct Transfer<'a> {
+    /// The arguments that are its descriptors, each with the event that it needs.
+    ends: &'a [(usize, c_short)],
+    flags: c_int,
+    /// From its first wait on, its files and the moment at which its socket times out.
+    waiting: Option<(Watch, Option<Nanos>)>,
+    /// Once it has, a signal makes it return with that.
+    has_moved_data: bool,
+}
+
+impl<'a> Transfer<'a> {
+    fn new(ends: &'a [(usize, c_short)], flags: c_int) -> Self {
+        Self { ends, flags, waiting: None, has_moved_data: false }
+    }
+
+    /// `call` with the descriptors by which the transfer goes on.
+    fn on_its_files(&self, call: &Call) -> Call {
+        let Some((watch, _)) = &self.waiting else { return *call };
+        let ends = self.ends.iter().enumerate();
+        ends.fold(*call, |call, (position, &(index, _))| {
+            call.with(index, watch.descriptor(position) as usize)
+        })
+    }
+
+    /// Makes `call` without waiting. That a descriptor is ready would not mean that it has room for
+    /// all of a write.
+    fn attempt(&self, call: &Call) -> isize {
+        let result = match *self.ends {
+            [(first, _), (second, _)] => without_blocking(call.int(first), || {
+                without_blocking(call.int(second), || call.perform())
+            }),
+            _ => without_blocking(call.int(0), || call.perform()),
+        };
+        self.ends.iter().for_each(|&(index, _)| network::hasten(call.int(index)));
+        if result == error(libc::EPIPE) {
+            signals::collect_broken_pipe();
+        }
+        result
+    }
+
+    /// Whether the program would have `call` wait.
+    fn may_wait(&self, call: &Call) -> bool {
+        self.flags & (libc::MSG_DONTWAIT | libc::MSG_ERRQUEUE) == 0
+            && self.ends.iter().all(|&(index, _)| is_blocking(call.int(index)))
+    }
+
+    /// Makes `call` once it can move anything.
+    fn some(&mut self, call: &Call) -> isize {
+        loop {
+            let result = self.attempt(&self.on_its_files(call));
+            if result != WOULD_BLOCK || self.waiting.is_none() && !self.may_wait(call) {
+                self.has_moved_data |= result > 0;
+                return result;
+            }
+            let (watch, deadline) = self.waiting.get_or_insert_with(|| {
+                let watch = Watch::new(
+                    self.ends.iter().map(|&(index, event)| (call.int(index), event | ALWAYS)),
+                );
+                let (index, event) = self.ends[0];
+                (watch, network::timeout(call.int(index), event).map(time::after))
+            });
+            let is_final = self.has_moved_data || deadline.is_some();
+            match watch.until_all(
+                call,
+                *deadline,
+                if is_final { Restart::Never } else { Restart::IfAsked },
+            ) {
+                Some(0) => {}
+                failure => return failure.unwrap_or(WOULD_BLOCK),
+            }
+        }
+    }
+
+    /// Moves all `count` items that argument 1 points to, of `size` bytes each, if it may wait.
+    fn items(&mut self, call: &Call, count: usize, size: usize) -> isize {
+        let mut moved = 0;
+        loop {
+            match self.some(&call.with(1, call.args[1] + moved * size).with(2, count - moved)) {
+                more @ 1.. => moved += more as usize,
+                failure if moved == 0 => return failure,
+                _ => return moved as isize,
+            }
+            if moved >= count {
+                return moved as isize;
+            }
+            waits::catch_up();
+        }
+    }
+
+    /// The same for a call with one buffer.
+    fn all(&mut self, call: &Call) -> isize {
+        self.items(call, call.args[2], 1)
+    }
+
+    /// The same for a call with several messages.
+    fn messages(&mut self, call: &Call) -> isize {
+        let count = (call.args[2] as u32 as usize).min(libc::UIO_MAXIOV as usize);
+        self.items(call, count, size_of::<libc::mmsghdr>())
+    }
+
+    /// The same for a call with several buffers. What it leaves is moved by calls of number `single`.
+    fn parts(&mut self, call: &Call, parts: &[libc::iovec], single: c_long) -> isize {
+        let mut moved = self.some(call);
+        let mut ahead = if moved > 0 { moved as usize } else { return moved };
+        for part in parts {
+            let done = ahead.min(part.iov_len);
+            let (start, left) = (part.iov_base as usize + done, part.iov_len - done);
+            ahead -= done;
+            if left > 0 {
+                waits::catch_up();
+                let more =
+                    self.all(&call.other(single, [call.args[0], start, left, self.flags as usize]));
+                moved += more.max(0);
+                if more != left as isize {
+                    break;
+                }
+            }
+        }
+        moved
+    }
+}
