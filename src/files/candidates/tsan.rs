@@ -37,7 +37,8 @@ pub fn is_log(text: &str) -> bool {
 
 /// One candidate for each distinct report that has source lines for all of its parties.
 pub fn read(text: &str) -> Result<Vec<Written>, Error> {
-    let text = anstream::adapter::strip_str(text).to_string();
+    // A log that is copied from a web page has no-break spaces.
+    let text = anstream::adapter::strip_str(text).to_string().replace('\u{a0}', " ");
     let reports: Vec<_> = text.split(REPORT_START).skip(1).map(Report::new).collect();
     let mut seen = HashSet::new();
     let candidates: Vec<_> = reports
@@ -210,6 +211,11 @@ SUMMARY: ThreadSanitizer: lock-order-inversion (potential deadlock) bank.cc:12 i
             let log: String = lines.map(|line| format!("{prefix}{line}\x1b[0m\r\n")).collect();
             assert_eq!(candidates(&log), [RACE, DEADLOCK], "{prefix}");
         }
+    }
+
+    #[test]
+    fn a_log_may_be_copied_from_a_web_page() {
+        assert_eq!(candidates(&RUST_RACE.replace(' ', "\u{a0}")), [RACE]);
     }
 
     #[test]
