@@ -103,6 +103,17 @@ fn destructors_run_within_their_thread_and_its_run() {
 }
 
 #[test]
+fn a_shimmed_local_that_a_destructor_makes_is_destroyed_by_its_thread() {
+    racefuzz::thread_local!(static LATE: Cell<Option<mpsc::Sender<()>>> = Cell::new(None));
+    passes_both_ways(|| {
+        let (sender, receiver) = mpsc::channel();
+        let mut sender = Some(sender);
+        thread::spawn(|| keep(OnDrop(move || LATE.set(sender.take()))));
+        assert!(receiver.recv().is_err());
+    });
+}
+
+#[test]
 fn a_race_between_destructors_is_found() {
     finds(Kind::Panic, || {
         let count = std::sync::Arc::new(AtomicU32::new(0));

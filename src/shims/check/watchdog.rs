@@ -1,5 +1,5 @@
-//! Noticing that a run has stopped taking steps. All its threads share one OS thread, so one that
-//! blocks for real blocks them all.
+//! Noticing that a run has stopped taking steps. Only one of its threads runs at a time, so one
+//! that blocks for real blocks them all.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, RecvTimeoutError};

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::time::Duration;
 
-use super::execution::{Access, Execution, Exploration, Phase, with};
+use super::execution::{Execution, Exploration, Phase, StateRef, with};
 use super::objects::{self, Object};
 use super::{Caller, context, sites, teardown};
 use crate::engine::{Nanos, Op, OpKind, Reason, ThreadId};
@@ -34,7 +34,7 @@ impl Current {
     /// A positive number that tells apart the campaigns that are under way.
     #[inline]
     pub fn campaign(self) -> usize {
-        Access::new().id()
+        StateRef::new().id()
     }
 
     /// What `read` gave when the campaign first asked. It has room for one such value.

@@ -32,7 +32,8 @@ struct Tenant(&'static Home);
 
 impl Drop for Tenant {
     fn drop(&mut self) {
-        self.0.take();
+        // Only a panic of the executor leaves threads behind, and their stacks may be borrowed from.
+        std::mem::forget(self.0.take().filter(|execution| !execution.threads.is_empty()));
     }
 }
 
@@ -44,13 +45,13 @@ thread_local! {
 }
 
 /// The way to an executor's state, for one of its hosts.
-pub struct Access(&'static Home);
+pub struct StateRef(&'static Home);
 
 // SAFETY: an executor and its hosts run one at a time, and pass the turn under a lock. What the
 // state holds for a virtual thread is used and dropped only by that thread, unless it is `Send`.
-unsafe impl Send for Access {}
+unsafe impl Send for StateRef {}
 
-impl Access {
+impl StateRef {
     /// To the caller's state.
     pub fn new() -> Self {
         Self(HOME.get().expect("a run has begun"))

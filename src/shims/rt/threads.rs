@@ -4,7 +4,7 @@ use std::any::Any;
 use std::io;
 use std::rc::Rc;
 
-use super::execution::{Access, Execution, Handle, Local, Phase, VirtualThread, with};
+use super::execution::{Execution, Handle, Local, Phase, StateRef, VirtualThread, with};
 use super::{Caller, Current, current, panics, teardown};
 use crate::engine::{Op, OpKind, Reason, ThreadId};
 
@@ -149,12 +149,30 @@ impl Execution {
         stack_size: usize,
         main: &mut Option<Box<dyn FnOnce()>>,
     ) -> io::Result<()> {
-        let access = Access::new();
-        let context = Some(self.contexts.take(stack_size, move || access.install())?);
+        let state = StateRef::new();
+        let prepare = move || {
+            state.install();
+            LATE_LOCALS.with(|_| ());
+        };
+        let context = Some(self.contexts.take(stack_size, prepare)?);
         let (main, name) = (main.take(), name.map(String::from));
         self.threads.push(VirtualThread { context, main, name, ..VirtualThread::default() });
         Ok(())
     }
+}
+
+/// Destroys the shims' thread-locals that the destructors of `std`'s have made.
+struct LateLocals;
+
+impl Drop for LateLocals {
+    fn drop(&mut self) {
+        super::current().into_iter().for_each(Current::destroy_locals);
+    }
+}
+
+thread_local! {
+    /// A host makes it before the program's thread-locals, so `std` destroys it after them.
+    static LATE_LOCALS: LateLocals = const { LateLocals };
 }
 
 /// The whole life of the running thread.
