@@ -49,7 +49,7 @@ impl Context {
 
     /// Leaks the memory of an unfinished thread, since others may still borrow from it.
     pub fn abandon(self) {
-        std::mem::forget(self.fiber);
+        _ = std::mem::ManuallyDrop::new(self.fiber);
         self.host.abandon();
     }
 }

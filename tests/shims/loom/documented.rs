@@ -65,9 +65,11 @@ fn hand_over<T: Default + 'static>(first: fn(&T, &dyn Fn()), second: fn(&T), ord
 #[test]
 fn with_mut_and_unsync_load_of_an_atomic_are_plain_accesses() {
     type Slot = std::cell::UnsafeCell<AtomicUsize>;
-    // SAFETY: here and below, the accesses follow each other in every run.
-    let store =
-        |slot: &Slot, done: &dyn Fn()| _ = (unsafe { &*slot.get() }.store(1, Relaxed), done());
+    let store = |slot: &Slot, done: &dyn Fn()| {
+        // SAFETY: here and below, the accesses follow each other in every run.
+        unsafe { &*slot.get() }.store(1, Relaxed);
+        done();
+    };
     // SAFETY: as above.
     let write = |slot: &Slot| unsafe { &mut *slot.get() }.with_mut(|value| *value = 2);
     // SAFETY: as above.

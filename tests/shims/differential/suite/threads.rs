@@ -43,11 +43,13 @@ fn joins_itself() -> bool {
     receiver.recv().unwrap()
 }
 
+type LastWords = OnDrop<Box<dyn FnMut()>>;
+
 super::lib::thread_local! {
     static NUMBER: Cell<usize> = const { Cell::new(1) };
     static LIST: RefCell<Vec<usize>> = RefCell::new(vec![NUMBER.get()]);
     static FAILING: Cell<usize> = fail();
-    static LAST_WORDS: Cell<Option<OnDrop<Box<dyn FnMut()>>>> = const { Cell::new(None) };
+    static LAST_WORDS: Cell<Option<LastWords>> = const { Cell::new(None) };
 }
 
 pub fn thread_local(script: &mut Script) {
