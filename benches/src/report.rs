@@ -61,5 +61,6 @@ pub struct Finding {
 
 #[derive(Deserialize)]
 pub struct Exploration {
+    pub complete: bool,
     pub preemptions: Option<u32>,
 }

@@ -13,9 +13,6 @@ use crate::report::Test;
 /// The time within which a verdict counts.
 const SECONDS: f64 = 60.0;
 
-/// How many fixes may go without being verified.
-const SPARE_FIXES: usize = 2;
-
 #[derive(Args)]
 pub struct Options {
     /// The seed of the runs that come before the exhaustive search
@@ -31,16 +28,19 @@ pub fn run(racefuzz: &Racefuzz, Options { seed, filter }: &Options) -> Result<Go
     let verify = |fixture| racefuzz.verify(fixture, *seed).run().map(|mut tests| tests.remove(0));
     let (buggy, fixed) = (Fixture::buggy()?, Fixture::fixed()?);
     let twins = buggy.iter().filter(|fixture| fixture.is_real()).zip(&fixed);
-    let (mut found, mut verified, mut all) = (0, 0, 0);
+    let (mut found, mut covered, mut all) = (0, 0, 0);
     for (buggy, fixed) in twins.filter(|(buggy, _)| filter.admits(&buggy.name)) {
         eprintln!("verifying {}", buggy.name);
         let (before, after) = (verify(buggy)?, verify(fixed)?);
         all += 1;
         found += usize::from(answers(&before, &["insufficient", "deadlock"]));
-        verified += usize::from(answers(&after, &["verified"]));
+        // Chance that is not searched can leave a fix `inconclusive` although every schedule passes.
+        let is_covered = answers(&after, &["verified", "inconclusive"])
+            && after.exploration.as_ref().is_some_and(|it| it.complete);
+        covered += usize::from(is_covered);
         let bound = match after.exploration.as_ref().and_then(|it| it.preemptions) {
             Some(bound) => bound.to_string(),
-            None if answers(&after, &["verified"]) => "any".into(),
+            None if is_covered => "any".into(),
             None => "–".into(),
         };
         let mut cells = [cells(&before), cells(&after)].concat();
@@ -52,8 +52,8 @@ pub fn run(racefuzz: &Racefuzz, Options { seed, filter }: &Options) -> Result<Go
 
     let mut goals = Goals::default();
     goals.check("Each bug is found within a minute", format!("{found} of {all}"), found == all);
-    let wanted = format!("All but {SPARE_FIXES} fixes are verified within a minute");
-    goals.check(wanted, format!("{verified} of {all}"), verified + SPARE_FIXES >= all);
+    let wanted = "Each fix passes every schedule within the bound, within a minute";
+    goals.check(wanted, format!("{covered} of {all}"), covered == all);
     Ok(goals)
 }
 

@@ -11,7 +11,7 @@ use racefuzz::engine::{Comparison, Op, OpKind, Ordering};
 use racefuzz::symbols::{LockMode, Marker, Role};
 use racefuzz::trace::{Effect, Event};
 
-use super::markers;
+use super::markers::{self, spurious_value};
 use crate::fast_path::HOT;
 use crate::fiber::suspend;
 use crate::kernel::hear_if_spinning;
@@ -87,19 +87,6 @@ pub(super) fn comparing<T>(expected: u128, failure: Ordering, exchange: impl FnO
     let result = exchange();
     set(None);
     result
-}
-
-/// See [`markers::spurious_value`].
-#[inline(always)]
-fn spurious_value(
-    frame: &Frame,
-    kind: OpKind,
-    address: usize,
-    size: usize,
-    expects: Option<u64>,
-) -> Option<u64> {
-    let may_be = Mode::now() == Mode::Program && with(|runtime| runtime.now.run.is_exhaustive());
-    if may_be { markers::spurious_value(frame, kind, address, size, expects) } else { None }
 }
 
 /// Stops the running thread if the access begins a step. True if that step is the access itself,

@@ -61,15 +61,18 @@ fn is_table(marker: Option<Marker>) -> bool {
     matches!(marker, Some(Marker::HashTable | Marker::HiddenOrder))
 }
 
-/// Whether the plan has the running thread's operation on the word at `address` end spuriously.
+/// Whether one of the program's threads is running, in an exhaustive search.
 #[inline(always)]
+fn is_exhaustive() -> bool {
+    Mode::now() == Mode::Program && with(|runtime| runtime.now.run.is_exhaustive())
+}
+
+/// Whether the plan has the running thread's operation on the word at `address` end spuriously.
 pub fn is_spurious(frame: &Frame, kind: OpKind, address: usize) -> bool {
-    Mode::now() == Mode::Program
+    is_exhaustive()
         && with(|runtime| {
-            runtime.now.run.is_exhaustive() && {
-                let place = Place { statement: runtime.whereabouts(frame), state: 0 };
-                runtime.now.run.is_planned_spurious((runtime.current, place.op(kind, address, 0)))
-            }
+            let place = Place { statement: runtime.whereabouts(frame), state: 0 };
+            runtime.now.run.is_planned_spurious((runtime.current, place.op(kind, address, 0)))
         })
 }
 
@@ -77,7 +80,7 @@ pub fn is_spurious(frame: &Frame, kind: OpKind, address: usize) -> bool {
 /// access itself is then left out. An exchange has the value that it `expects`.
 ///
 /// LLVM's hook for an exchange returns only a value, so failure takes one that is not the expected.
-#[cold]
+#[inline(always)]
 pub fn spurious_value(
     frame: &Frame,
     kind: OpKind,
@@ -87,6 +90,9 @@ pub fn spurious_value(
 ) -> Option<u64> {
     /// The state of `std`'s parker while it has its token.
     const NOTIFIED: u64 = 1;
+    if !is_exhaustive() {
+        return None;
+    }
     let (marker, role) = with(|it| (it.sites.marker(frame.return_address), it.sites.role(frame)));
     let value = match (marker?, role) {
         // SAFETY: the program is about to read this counter. Any other value means a notification.
