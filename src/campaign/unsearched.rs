@@ -19,6 +19,9 @@ pub(super) fn terms(met: &BTreeMap<Unsearched, Statement>, places: &Places<'_>) 
         };
         match kind {
             Unsearched::Tasks => "does not vary the order of the test's async tasks".into(),
+            Unsearched::SkippedTime => {
+                "skips ahead in time while threads are busy, and so cuts their work short".into()
+            }
             Unsearched::Random => format!("tries only one value of the random choice{at}"),
             Unsearched::HashKeys => {
                 format!(

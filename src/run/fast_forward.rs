@@ -4,19 +4,19 @@
 //! steps. No observation tells that timer from a watchdog over work that would have ended in time.
 //! So a long run skips ahead on trial. If it then passes, it was a run on a slow machine. If it does
 //! not, it is made again without skipping, and only that outcome counts. A finding therefore never
-//! depends on time that was skipped.
+//! depends on time that was skipped, and the report of a pass says that some was.
 
-use super::{End, Outcome, Run};
+use super::{End, Outcome, Run, Unsearched};
 use crate::engine::Nanos;
 use crate::plan::{Plan, Policy};
 use crate::strategy::Meeting;
+use crate::symbols::Statement;
 
 const SECOND: Nanos = 1_000_000_000;
 
 /// The least work before the first skip. Half of all runs wait for twice as much, a quarter for four
 /// times as much, and so on, so that a search also sees what only a long stretch of work leads to.
 const FIRST_PERIOD: u64 = 1 << 16;
-const MOST_DOUBLINGS: u32 = 8;
 
 /// Each skip halves the work before the next, down to this, for a timer made of many short sleeps.
 const SHORTEST_PERIOD: u64 = 1 << 10;
@@ -48,7 +48,8 @@ impl Pace {
         // A script repeats a failure, and every failure comes from a steady run.
         if !matches!(plan.policy, Policy::Script(_)) {
             let outcome = run(Self::FastForward)?;
-            if !outcome.has_skipped_time || is_faultless(&outcome) {
+            let has_skipped = outcome.unsearched.iter().any(|it| it.0 == Unsearched::SkippedTime);
+            if !has_skipped || is_faultless(&outcome) {
                 return Ok(outcome);
             }
         }
@@ -69,16 +70,15 @@ pub(super) struct FastForward {
     period: u64,
     /// How often the clock has been read in this period.
     pub readings: u64,
-    pub has_skipped: bool,
 }
 
 impl FastForward {
     pub fn new(plan: &Plan, pace: Pace) -> Self {
         // The low bits of the random number decide other things.
-        let doublings = (plan.random >> 16).trailing_zeros().min(MOST_DOUBLINGS);
+        let doublings = (plan.random >> 16).trailing_zeros();
         let period = (FIRST_PERIOD << doublings).min(plan.world.max_steps / 4);
         let due = if pace == Pace::FastForward { period } else { u64::MAX };
-        Self { due, period, readings: 0, has_skipped: false }
+        Self { due, period, readings: 0 }
     }
 }
 
@@ -90,10 +90,12 @@ impl Run {
         let state = &mut self.fast_forward;
         if let Some(moment) = target {
             self.engine.advance_to(moment);
-            state.has_skipped = true;
             state.period = (state.period / 2).max(SHORTEST_PERIOD);
         }
         (state.due, state.readings) = (self.work + state.period, 0);
+        if target.is_some() {
+            self.note_unsearched(Unsearched::SkippedTime, Statement::default());
+        }
     }
 
     fn awaited_moment(&self) -> Option<Nanos> {

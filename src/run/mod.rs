@@ -367,7 +367,6 @@ impl Run {
             read_random: self.read_random,
             unsearched: std::mem::take(&mut self.unsearched),
             side_effects: false,
-            has_skipped_time: self.fast_forward.has_skipped,
             progress,
             meetings: if detailed { meetings } else { Vec::new() },
             threads: if detailed { std::mem::take(&mut self.threads) } else { Vec::new() },

@@ -35,8 +35,6 @@ pub struct Outcome {
     /// Whether it changed something that other processes see, such as a file or a fixed port, so
     /// that two runs at once could collide. Only the way in can tell.
     pub side_effects: bool,
-    /// Whether time skipped ahead while its threads were busy; see [`super::Pace`].
-    pub has_skipped_time: bool,
     /// How far it got with each of the plan's candidates.
     pub progress: Vec<Progress>,
     /// The candidates that happened, the latest last. Left out for a run that was not observed

@@ -19,6 +19,8 @@ pub enum Unsearched {
     StaleRead,
     /// Whether a wait ends, or a weak exchange fails, for no reason.
     Spurious,
+    /// What busy threads would have done in the time that a run has skipped; see [`super::Pace`].
+    SkippedTime,
 }
 
 impl Run {
@@ -29,9 +31,10 @@ impl Run {
     }
 
     /// Notes that chance of this `kind` has a say in the run. Only a search that claims to be
-    /// exhaustive must hear of every kind; any other samples, and hears only of tasks.
+    /// exhaustive must hear of every kind; any other samples, and hears only of what no run of it tries.
     pub fn note_unsearched(&mut self, kind: Unsearched, at: Statement) {
-        let matters = kind == Unsearched::Tasks || self.is_exhaustive();
+        let matters =
+            matches!(kind, Unsearched::Tasks | Unsearched::SkippedTime) || self.is_exhaustive();
         if matters && self.unsearched.iter().all(|&(known, _)| known != kind) {
             self.unsearched.push((kind, at));
         }

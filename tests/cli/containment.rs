@@ -21,6 +21,27 @@ impl Program {
         Self { path: bench.build("failures/containment.c", &["-O1", "-w"]), bench }
     }
 
+    /// The same, linked with `failures/library.c`.
+    fn with_library() -> Self {
+        let bench = Bench::new();
+        let [library, path] = ["libplain.so", "program"].map(|name| bench.path(name));
+        let mut compile = Command::new("cc");
+        compile
+            .args(["-shared", "-fPIC", "failures/library.c", "-o", &library])
+            .current_dir(Bench::sources());
+        assert!(compile.status().unwrap().success());
+        bench.succeed(&[
+            "cc",
+            "-w",
+            "failures/containment.c",
+            "-Wl,--no-as-needed",
+            &library,
+            "-o",
+            &path,
+        ]);
+        Self { bench, path }
+    }
+
     /// Fuzzes it with `flags`, and with `arguments` that are split at spaces.
     fn fuzz(&self, flags: &str, arguments: &str) -> Outcome {
         let program: Vec<_> = [&self.path[..]].into_iter().chain(arguments.split(' ')).collect();
@@ -51,11 +72,17 @@ impl Program {
         let search =
             self.bench.command(&["exec", "--seed=1", "--runs=20", flags, "--", &self.path, which]);
         let mut counter = Command::new(&self.path);
-        counter.arg("count-orphans").arg(search.get_program()).args(search.get_args());
-        counter.envs(search.get_envs().filter_map(|(name, value)| Some((name, value?))));
-        let outcome = self.bench.conclude(&mut counter);
+        counter.arg("count-orphans");
+        let outcome = self.bench.conclude(&mut started_by(counter, &search));
         (outcome.stdout.lines().last().unwrap_or_default().to_owned(), outcome)
     }
+}
+
+/// `starter`, with `command` as its further arguments.
+fn started_by(mut starter: Command, command: &Command) -> Command {
+    starter.arg(command.get_program()).args(command.get_args());
+    starter.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    starter
 }
 
 fn reason(test: &TestReport) -> &str {
@@ -87,6 +114,7 @@ fn a_run_past_a_limit_is_told_which() {
         ("--max-descriptors 100", "rlimit", "more than 100 descriptors; `--max-descriptors`"),
         ("--max-sockets 100", "sockets", "more than 100 sockets in one run; `--max-sockets`"),
         ("--max-memory 100", "memfd", "over 100 MiB to files in memory; `--max-memory`"),
+        ("--max-memory 100", "mapped", "over 100 MiB to files in memory; `--max-memory`"),
     ] {
         program.assert_refused(flags, which, phrase);
     }
@@ -159,23 +187,40 @@ fn the_watchdog_ends_a_call_that_blocks_and_a_loop_without_hooks() {
 
 #[test]
 fn the_watchdog_ends_a_thread_that_stays_in_a_library() {
-    let bench = Bench::new();
-    let [library, path] = ["libstay.so", "program"].map(|name| bench.path(name));
-    let mut compile = Command::new("cc");
-    compile.args(["-shared", "failures/library.c", "-o", &library]).current_dir(Bench::sources());
-    assert!(compile.status().unwrap().success());
-    bench.succeed(&[
-        "cc",
-        "-w",
-        "failures/containment.c",
-        "-Wl,--no-as-needed",
-        &library,
-        "-o",
-        &path,
-    ]);
     let test =
-        Program { bench, path }.fuzz("--runs 1 --watchdog 1", "library").only_test(Exit::NotDone);
+        Program::with_library().fuzz("--runs 1 --watchdog 1", "library").only_test(Exit::NotDone);
     assert!(reason(&test).contains("has not come back from a shared library"), "{test:#?}");
+}
+
+#[test]
+fn what_a_librarys_constructor_has_set_up_stays() {
+    Program::with_library().assert_clean(5, "constructor");
+}
+
+#[test]
+fn each_run_gets_its_folder_and_its_standard_descriptors_anew() {
+    Program::new().assert_clean(5, "surroundings");
+}
+
+#[test]
+fn what_a_test_leaves_mounted_in_its_folder_is_not_removed() {
+    let in_namespace = || {
+        let mut command = Command::new("unshare");
+        command.args(["--user", "--map-root-user", "--mount"]);
+        command
+    };
+    if !in_namespace().arg("true").status().is_ok_and(|status| status.success()) {
+        return eprintln!("SKIPPED a test: this machine allows no mount namespace");
+    }
+    let program = Program::new();
+    let [folder, file] = ["precious", "precious/file"].map(|name| program.bench.path(name));
+    fs::create_dir(&folder).and_then(|()| fs::write(&file, "kept")).unwrap();
+    let search =
+        program.bench.command(&["exec", "--runs=3", "--", &program.path, "mount", &folder]);
+    let mut command = started_by(in_namespace(), &search);
+    let outcome = program.bench.conclude(command.env("TMPDIR", program.bench.path("")));
+    assert!(outcome.stdout.contains("3 runs"), "{outcome}");
+    assert_eq!(fs::read_to_string(&file).unwrap(), "kept");
 }
 
 #[test]

@@ -167,6 +167,10 @@ fn busy_threads_neither_fire_a_watchdog_nor_outlast_their_timer() {
     let tests = Project::target("special").fuzz(search).report(Exit::Clean).tests;
     assert_eq!(tests.len(), 6);
     assert!(tests.iter().all(|test| (test.status, test.cut_short) == (Status::Clean, 0)));
+    for test in tests {
+        let says_so = test.unsearched.iter().any(|term| term.contains("skips ahead in time"));
+        assert_eq!(says_so, test.name.contains("stress"), "{test:#?}");
+    }
 
     let test = fuzz("timers::failure_after_stress").only_test(Exit::Found);
     assert!(finding(&test, Kind::Panic).message.contains("after the stress"), "{test:#?}");

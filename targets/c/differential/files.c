@@ -2,6 +2,7 @@
 #include "kernel.h"
 
 #include <linux/openat2.h>
+#include <mqueue.h>
 #include <sys/file.h>
 #include <sys/inotify.h>
 #include <sys/mman.h>
@@ -119,6 +120,8 @@ static void locks(void) {
     SHOW(lock_whole(&mine) + lock_range(&mine));
     SHOW(flock(theirs, LOCK_SH | LOCK_NB));
     begin_wait(&waiter, lock_whole, &theirs);
+    /* Under control this takes no time, unless the lock is taken for another process's. */
+    if (expected != NULL) sleep(600);
     SHOW(waiter.has_returned + flock(mine, LOCK_UN));
     SHOW(end_wait(&waiter));
     begin_wait(&waiter, lock_range, &theirs);
@@ -157,14 +160,32 @@ static void mappings(void) {
     SHOW(msync(pages, PAGE, MS_SYNC));
 }
 
+static long receive_message(void *queue) { return msgrcv(*(int *)queue, &(long[2]){0}, 4, 0, 0); }
+
+static long lower(void *set) { return syscall(SYS_semop, *(int *)set, &(struct sembuf){0, -1, 0}, 1); }
+
 static void objects(void) {
     int memory = shmget(IPC_PRIVATE, 4096, 0600), semaphores = semget(IPC_PRIVATE, 1, 0600);
     int queue = msgget(IPC_PRIVATE, 0600);
-    struct { long kind; char text[4]; } message = {1, "abc"};
-    SHOW(msgsnd(queue, &message, 4, 0) + msgrcv(queue, &message, 4, 0, 0));
-    SHOW(syscall(SYS_semop, semaphores, &(struct sembuf){0, 1, 0}, 1));
-    SHOW(semtimedop(semaphores, &(struct sembuf){0, -2, 0}, 1, &MOMENT));
-    SHOW(syscall(SYS_mq_timedreceive, 0, NULL, 0, NULL, NULL));
+    struct waiter waiter;
+    begin_wait(&waiter, receive_message, &queue);
+    SHOW(msgsnd(queue, &(long[2]){1}, 4, 0));
+    SHOW(end_wait(&waiter));
+    begin_wait(&waiter, lower, &semaphores);
+    SHOW(semop(semaphores, &(struct sembuf){0, -1, IPC_NOWAIT}, 1));
+    SHOW(semtimedop(semaphores, &(struct sembuf){0, -1, 0}, 1, &(struct timespec){0, 50 * MILLISECOND}));
+    SHOW(semop(semaphores, &(struct sembuf){0, 1, 0}, 1));
+    SHOW(end_wait(&waiter));
+
+    char name[32], text[8];
+    sprintf(name, "/differential-%d", getpid());
+    mqd_t posix = mq_open(name, O_CREAT | O_RDWR, 0600, &(struct mq_attr){.mq_maxmsg = 1, .mq_msgsize = 8});
+    struct timespec date = soon(CLOCK_REALTIME);
+    SHOW(mq_unlink(name));
+    SHOW(mq_timedreceive(posix, text, 8, NULL, &date));
+    SHOW(has_passed(CLOCK_REALTIME, date));
+    SHOW(mq_timedsend(posix, "a", 1, 0, &date));
+    SHOW(mq_timedsend(posix, "b", 1, 0, &date));
     SHOW(shmctl(memory, IPC_RMID, NULL) + semctl(semaphores, 0, IPC_RMID) + msgctl(queue, IPC_RMID, NULL));
     SHOW(shmget(IPC_PRIVATE, 0, 0600));
 }

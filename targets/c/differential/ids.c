@@ -141,6 +141,16 @@ static void children(void) {
     SHOW(syscall(SYS_pidfd_send_signal, descriptor, SIGKILL, NULL, 0));
     if ((child = syscall(SYS_fork)) == 0) _exit(gettid() == getpid() && usleep(1) == 0 ? 7 : 1);
     SHOW(WEXITSTATUS(status_of(child)));
+
+    /* A grandchild whose parent has ended is no child. */
+    int ends[2];
+    assert(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+    if ((child = fork()) == 0) _exit(fork() == 0 && close(ends[1]) + read_byte(ends));
+    SHOW(status_of(child));
+    SHOW(waitpid(-1, NULL, WNOHANG));
+    struct ucred peer;
+    SHOW(getsockopt(ends[0], SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) + (peer.pid == getpid()));
+    close(ends[1]);
     SHOW(execve("/nowhere", (char *[]){"nothing", NULL}, environ));
 
     /* Only now is the group free of whatever has started this program. */

@@ -2,6 +2,7 @@
 #include "kernel.h"
 
 #include <sys/epoll.h>
+#include <sys/resource.h>
 #include <sys/select.h>
 #include <sys/socket.h>
 
@@ -47,6 +48,10 @@ static void timeouts(void) {
     SHOW(by_select(&left));
     SHOW(left.tv_sec + left.tv_usec);
     SHOW(by_select(&(struct timeval){0, -1}) == 9);
+    struct { fd_set set; char beyond[1024]; } guarded;
+    memset(&guarded, 0xff, sizeof guarded);
+    FD_ZERO(&guarded.set);
+    SHOW(select(8000, &guarded.set, NULL, NULL, &(struct timeval){0, 1000}));
     SHOW(poll(files, 2, 1) + files[0].revents + files[1].revents);
     SHOW(poll(files, 3, -1) + files[2].revents);
     SHOW(ppoll(files, 1, &BAD_TIME, NULL));
@@ -112,6 +117,8 @@ static void closing(void) {
     SHOW(despite_close(read_byte, ends));
     SHOW(events_of(ends[1]));
     SHOW(despite_close(by_epoll, &instance));
+    SHOW(setrlimit(RLIMIT_NOFILE, &(struct rlimit){256, 256}));
+    SHOW(despite_close(read_byte, ends));
 
     assert(pipe(ends) == 0 && pipe(other) == 0);
     begin_wait(&waiter, read_byte, ends);

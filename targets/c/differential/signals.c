@@ -4,6 +4,7 @@
 #include <linux/futex.h>
 #include <setjmp.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 
@@ -106,6 +107,8 @@ static void queues(void) {
 
 static long await_signal(void *set) { return sigwaitinfo(set, NULL); }
 
+static long read_or_jump(void *descriptor) { return sigsetjmp(escape, 1) ?: read_byte(descriptor); }
+
 static long nap(void *left) { return nanosleep(&MINUTE, left); }
 
 static long poll_nothing(void *unused) { return poll(unused, 0, -1); }
@@ -154,6 +157,12 @@ static void interruptions(void) {
     SHOW(end_wait(&waiter));
     SHOW(interrupted(SA_RESTART, write_much, ends + 1));
 
+    signal(SIGUSR1, jump_out);
+    begin_wait(&waiter, read_or_jump, sockets);
+    SHOW(pthread_kill(waiter.thread, SIGUSR1));
+    SHOW(end_wait(&waiter) + close(sockets[0]));
+    SHOW(events_of(sockets[1]));
+
     /* A signal for the process goes to a thread that does not block it. */
     handle(SIGUSR1, 0);
     begin_wait(&waiter, poll_nothing, NULL);
@@ -197,6 +206,12 @@ static void children(void) {
     SHOW(sigsuspend(&nothing));
     SHOW(heard_code == CLD_EXITED && heard_from == child);
     SHOW(WEXITSTATUS(status_of(child)));
+
+    if ((child = fork()) == 0) {
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+        abort();
+    }
+    SHOW(WTERMSIG(status_of(child)));
 
     char *arguments[] = {"sh", "-c", "kill -PIPE $$; kill -TERM $$", NULL};
     SHOW(posix_spawnp(&child, "sh", NULL, NULL, arguments, environ));

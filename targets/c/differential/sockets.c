@@ -44,9 +44,16 @@ static void backlog(int listener) {
     assert(setsockopt(fourth, SOL_SOCKET, SO_SNDTIMEO, &BRIEFLY, sizeof BRIEFLY) == 0);
     SHOW(call(&fourth));
     close(fourth);
+    int first_number = listener;
+    listener = dup(first_number);
+    close(first_number);
     begin_wait(&waiter, call, &third);
     SHOW(waiter.has_returned);
     SHOW(accept(listener, NULL, NULL) >= 0);
+    SHOW(end_wait(&waiter));
+    SHOW(accept(listener, NULL, NULL) >= 0);
+    begin_wait(&waiter, answer, &listener);
+    SHOW(shutdown(listener, SHUT_RD));
     SHOW(end_wait(&waiter));
     close(listener);
     int late = new_socket();
@@ -112,6 +119,40 @@ static void datagrams(void) {
     SHOW(end_wait(&waiter));
 }
 
+static long send_much(void *socket) {
+    for (int count = 0; count < 50; count++) {
+        if (sendto(*(int *)socket, sent, 1, 0, (struct sockaddr *)&address, length) != 1) return -1;
+    }
+    return 0;
+}
+
+static int bound_datagram_socket(int family, const void *wanted, socklen_t size) {
+    int bound = socket(family, SOCK_DGRAM, 0);
+    length = sizeof address;
+    assert(bind(bound, wanted, size) == 0 && getsockname(bound, (struct sockaddr *)&address, &length) == 0);
+    return bound;
+}
+
+static void unconnected(struct sockaddr_in *loopback) {
+    struct waiter waiter;
+    int receiver = bound_datagram_socket(AF_UNIX, &(sa_family_t){AF_UNIX}, sizeof(sa_family_t));
+    int sender = socket(AF_UNIX, SOCK_DGRAM, 0), count = 0;
+    begin_wait(&waiter, send_much, &sender);
+    while (count < 50) count += read_byte(&receiver);
+    SHOW(end_wait(&waiter));
+
+    receiver = bound_datagram_socket(AF_INET, loopback, sizeof *loopback);
+    sender = socket(AF_INET, SOCK_DGRAM, 0);
+    SHOW(sendto(sender, sent, 1, 0, (struct sockaddr *)&address, length));
+    SHOW(recvfrom(receiver, got, 1, 0, (struct sockaddr *)&address, &length));
+    SHOW(sendto(receiver, sent, 1, 0, (struct sockaddr *)&address, length) + read_byte(&sender));
+    begin_wait(&waiter, read_byte, &receiver);
+    /* Under control this takes no time, unless the reply above is taken for another process's. */
+    if (expected != NULL) sleep(600);
+    SHOW(shutdown(receiver, SHUT_RD));
+    SHOW(end_wait(&waiter));
+}
+
 static int from[2], to[2];
 
 static long by_splice(void *unused) { return splice(from[0], unused, to[1], NULL, 8, 0); }
@@ -141,5 +182,6 @@ static void observe(void) {
     backlog(listen_at(&local, sizeof local));
     streams();
     datagrams();
+    unconnected(&loopback);
     copies();
 }

@@ -115,6 +115,9 @@ static void created(void) {
     SHOW(sigwaitinfo(&set, &info) == SIGRTMIN);
     SHOW(info.si_code + info.si_value.sival_int);
     SHOW(timer_getoverrun(timer));
+    SHOW(timer_settime(timer, 0, &OFTEN, NULL));
+    for (int nap = 0; nap < 5; nap++) usleep(2000);
+    SHOW(sigwaitinfo(&set, &info) == SIGRTMIN && timer_getoverrun(timer) >= 8);
     SHOW(timer_delete(timer));
     SHOW(timer_delete(timer));
 

@@ -10,6 +10,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/shm.h>
@@ -71,7 +72,8 @@ static void connect_to_itself(const char *host) {
     }
 }
 
-/* Comes with the uninstrumented library. */
+/* These come with library.c. */
+int library_works(void) __attribute__((weak));
 void stay_in_library(void) __attribute__((weak));
 
 #define CASE(name) else if (strcmp(which, name) == 0)
@@ -105,12 +107,23 @@ int main(int count, char **arguments) {
     }
     CASE("sockets") while (count++ < 200) close(socket(AF_INET, SOCK_STREAM, 0));
     CASE("memfd") for (int file = memfd_create("", 0); count < 200; count++) fallocate(file, 0, (long)count << 20, 1 << 20);
+    CASE("mapped") for (int file = memfd_create("", 0); count < 200; count++) {
+        assert(ftruncate(file, (count + 1L) << 20) == 0);
+        munmap(mmap(NULL, 1 << 20, PROT_WRITE, MAP_SHARED | MAP_POPULATE, file, (long)count << 20), 1 << 20);
+    }
     CASE("processes") {
         while (count++ < 20) start_daemon();
         sleep(60);
     }
 
     CASE("daemon") start_daemon();
+    CASE("mount") assert(chdir(getenv("TMPDIR")) == 0 && (mkdir("m", 0700) || mount(aim, "m", NULL, MS_BIND, NULL) == 0));
+    CASE("surroundings") {
+        assert(rmdir(getenv("TMPDIR")) == 0);
+        assert((fcntl(0, F_GETFL) & O_NONBLOCK) == 0 && fcntl(0, F_SETFL, O_NONBLOCK) == 0);
+        assert(pipe(ends) == 0 && close(1) == 0 && dup(ends[1]) == 1 && puts("x") >= 0);
+        read_a_byte(NULL);
+    }
     CASE("connections") connect_to_itself(aim);
     CASE("objects") {
         assert(shmget(id, 4096, IPC_CREAT | IPC_EXCL | 0600) >= 0);
@@ -143,6 +156,7 @@ int main(int count, char **arguments) {
     }
     CASE("registers") for (register unsigned long sum = 1; sum != 0; sum += 2) __asm__("" : "+r"(sum));
     CASE("library") stay_in_library();
+    CASE("constructor") assert(library_works());
 
     CASE("close-under-read") {
         assert(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);

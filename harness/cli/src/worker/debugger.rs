@@ -16,7 +16,7 @@ use racefuzz::wire::{self, CONTROL_VARIABLE, DEBUG_VARIABLE, Job};
 use serde_json::{Value, json};
 
 use super::Pool;
-use super::process::give_temporary_dir;
+use super::temporary_dir::TemporaryDir;
 
 const SCRIPT: &str = include_str!("debugger/session.py");
 
@@ -75,7 +75,7 @@ impl Gdb {
         let [messages, wrapper, script] =
             ["messages", "start.sh", "racefuzz.py"].map(|name| folder.path().join(name));
         let mut worker = pool.command();
-        let temporary_dir = give_temporary_dir(&mut worker)?;
+        let temporary_dir = TemporaryDir::give_to(&mut worker)?;
         let setup = pool.setup(temporary_dir.path());
         let jobs = [Job { plan: rerun.plan.clone(), observe: true }];
         fs::write(&messages, [setup, wire::frame(&&jobs[..])].concat())?;

@@ -11,14 +11,32 @@ const PAGE: u64 = 4096;
 /// What some processes take of the machine.
 #[derive(Default)]
 pub struct Usage {
-    /// In bytes. It is zero for a process that has ended.
+    /// In bytes, with shared pages counted for each process. It is zero for those that have ended.
     pub resident: u64,
     pub threads: u32,
+    processes: Vec<u32>,
+}
+
+impl Usage {
+    /// Whether they hold this many `bytes`. After a `fork` most pages are shared, but to count each
+    /// only once takes long.
+    pub fn exceeds(&self, bytes: u64) -> bool {
+        let share =
+            |&process: &u32| proportional_size(process).or_else(|| Some(status(process)?.resident));
+        self.resident >= bytes && self.processes.iter().filter_map(share).sum::<u64>() >= bytes
+    }
+}
+
+fn proportional_size(process: u32) -> Option<u64> {
+    let sizes = fs::read_to_string(format!("/proc/{process}/smaps_rollup")).ok()?;
+    let size = sizes.lines().find_map(|line| line.strip_prefix("Pss:")?.strip_suffix(" kB"))?;
+    Some(size.trim().parse::<u64>().ok()? << 10)
 }
 
 struct Status {
     parent: u32,
-    usage: Usage,
+    resident: u64,
+    threads: u32,
 }
 
 fn status(process: u32) -> Option<Status> {
@@ -26,8 +44,11 @@ fn status(process: u32) -> Option<Status> {
     // The name may hold anything. proc_pid_stat(5) numbers the fields after it from 3.
     let fields: Vec<_> = text.rsplit_once(") ")?.1.split(' ').collect();
     let field = |number: usize| fields.get(number - 3)?.parse::<u64>().ok();
-    let usage = Usage { resident: field(24)? * PAGE, threads: field(20)? as u32 };
-    Some(Status { parent: field(4)? as u32, usage })
+    Some(Status {
+        parent: field(4)? as u32,
+        resident: field(24)? * PAGE,
+        threads: field(20)? as u32,
+    })
 }
 
 fn children(process: u32) -> Vec<u32> {
@@ -49,11 +70,14 @@ fn descendants(process: u32) -> Vec<u32> {
 
 /// What `process` and its descendants use. None if `/proc` does not say.
 pub fn usage(process: u32) -> Option<Usage> {
-    let own = status(process)?.usage;
-    Some(descendants(process).into_iter().filter_map(status).fold(own, |sum, it| Usage {
-        resident: sum.resident + it.usage.resident,
-        threads: sum.threads + it.usage.threads,
-    }))
+    let (own, mut processes) = (status(process)?, descendants(process));
+    let all: Vec<_> = processes.iter().copied().filter_map(status).chain([own]).collect();
+    processes.push(process);
+    Some(Usage {
+        resident: all.iter().map(|it| it.resident).sum(),
+        threads: all.iter().map(|it| it.threads).sum(),
+        processes,
+    })
 }
 
 /// Kills `worker`, which leads a process group and has not been waited for, and all its descendants,

@@ -4,6 +4,7 @@ pub mod debugger;
 mod family;
 mod pool;
 mod process;
+mod temporary_dir;
 
 use std::time::Instant;
 

@@ -1,6 +1,5 @@
 //! One worker process, and the socket to it.
 
-use std::env;
 use std::ffi::OsStr;
 use std::io::{self, ErrorKind, PipeReader, Read, Write};
 use std::os::fd::{AsRawFd, OwnedFd};
@@ -12,8 +11,8 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use racefuzz::wire::{CONTROL_VARIABLE, Reply};
-use tempfile::TempDir;
 
+use super::temporary_dir::TemporaryDir;
 use super::{Limits, family};
 use crate::interrupt;
 
@@ -49,7 +48,7 @@ pub struct Worker {
     last_glance: Instant,
     reaped: bool,
     /// Its `TMPDIR`. Runs draw the same "random" names, so workers must not share one.
-    temporary_dir: TempDir,
+    temporary_dir: TemporaryDir,
 }
 
 impl Worker {
@@ -59,7 +58,8 @@ impl Worker {
             let (socket, theirs) = UnixStream::pair()?;
             socket.set_nonblocking(true)?;
             let (stderr, their_stderr) = io::pipe()?;
-            let temporary_dir = give_temporary_dir(&mut command)?;
+            let temporary_dir = TemporaryDir::give_to(&mut command)?;
+            withhold_descriptors();
             command.env(OsStr::from_bytes(CONTROL_VARIABLE.to_bytes()), "1");
             command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(their_stderr);
             // With `pre_exec`, `std` would fork, at a cost that grows with all paused campaigns.
@@ -144,9 +144,11 @@ impl Worker {
         match family::usage(self.child.id()) {
             // A child that it has forked may keep the socket open.
             Some(usage) if usage.resident == 0 && now - started >= GLANCE => Err(self.obituary()),
-            Some(usage) if usage.resident >> 20 >= max_memory => Err(Fault::Died(format!(
-                "its process took over {max_memory} MiB of memory; `--max-memory` allows more"
-            ))),
+            Some(usage) if usage.exceeds(max_memory.saturating_mul(1 << 20)) => {
+                Err(Fault::Died(format!(
+                    "its process took over {max_memory} MiB of memory; `--max-memory` allows more"
+                )))
+            }
             Some(usage) if usage.threads > max_processes => Err(Fault::Died(format!(
                 "it had over {max_processes} processes and real threads; `--max-processes` allows more"
             ))),
@@ -202,12 +204,11 @@ impl Drop for Worker {
     }
 }
 
-/// Makes a folder for the temporary files of `command` alone.
-pub(super) fn give_temporary_dir(command: &mut Command) -> io::Result<TempDir> {
-    // The runtime compares paths with those that the kernel reports.
-    let temporary_dir = TempDir::with_prefix_in("rf", env::temp_dir().canonicalize()?)?;
-    command.env("TMPDIR", temporary_dir.path());
-    Ok(temporary_dir)
+/// Keeps this command's descriptors from its workers, which take each one that they find open for
+/// a library's. An inherited one would cost every run a `fork`.
+fn withhold_descriptors() {
+    // SAFETY: this closes nothing, and only marks descriptors to be closed by `exec`.
+    unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) };
 }
 
 /// Has the programs that `start` runs laid out alike each time. Containers may refuse this. Only the

@@ -43,7 +43,10 @@ pub fn membarrier(call: &Call) -> isize {
         _ if command & REGISTRATIONS != 0 => {
             with(|runtime| runtime.process.run.barrier_registrations |= command);
         }
-        _ if command & PRIVATE != 0 && registered & command << 1 == 0 => return error(libc::EPERM),
+        // A library's constructor may have registered with the kernel itself.
+        _ if command & PRIVATE != 0 && registered & command << 1 == 0 && call.perform() != 0 => {
+            return error(libc::EPERM);
+        }
         _ => fence_all_threads(call),
     }
     0

@@ -57,25 +57,25 @@ impl Children {
     }
 }
 
-/// Makes this process the parent of each descendant whose own parent ends.
+/// Makes the worker the parent of each descendant whose own parent ends. It stands in for `init`, and
+/// a run in a process of its own does not see those as its children.
 pub fn adopt_orphans() {
     // SAFETY: this call takes no pointers.
     unsafe { sys::syscall(libc::SYS_prctl, [libc::PR_SET_CHILD_SUBREAPER as usize, 1]) };
 }
 
-/// Ends and reaps every descendant that it may.
+/// Ends and reaps every descendant of the worker that it may, but for the `spared` children.
 ///
 /// Only children are signalled, since only their ids cannot pass to another process meanwhile. As
 /// each ends, its own children are adopted.
-pub fn end_all() {
-    traps::keep_zombies();
+pub fn end_all(spared: &[pid_t]) {
     // SAFETY: these calls take no pointers but null.
-    let end = |id: &&pid_t| unsafe {
-        let (id, any_kind) = (**id as usize, libc::__WALL as usize);
+    let end = |id: pid_t| unsafe {
+        let (id, any_kind) = (id as usize, libc::__WALL as usize);
         let is_killed = sys::syscall(libc::SYS_kill, [id, libc::SIGKILL as usize]) == 0;
         is_killed && sys::syscall(libc::SYS_wait4, [id, 0, any_kind]) != error(libc::ECHILD)
     };
-    while own_children().iter().filter(end).count() > 0 {}
+    while own_children().into_iter().filter(|&id| !spared.contains(&id) && end(id)).count() > 0 {}
 }
 
 /// The flags of a call that starts a process, and whether it gives that a stack.
@@ -178,13 +178,15 @@ fn ids_in(list: Option<File>) -> Vec<pid_t> {
     list.split_whitespace().filter_map(|id| id.parse().ok()).collect()
 }
 
-/// Every fiber runs on the first real thread, which also adopts orphans.
-fn own_children() -> Vec<pid_t> {
+/// Every fiber runs on the first real thread, which in the worker also adopts orphans.
+pub fn own_children() -> Vec<pid_t> {
     ids_in(File::open(c"/proc/thread-self/children"))
 }
 
 pub fn descendants() -> Vec<Descendant> {
-    let (mut unvisited, mut all) = (own_children(), Vec::new());
+    let adopted = worker().and_then(|worker| worker.open_within(c"children"));
+    let (mut unvisited, mut all) = ([own_children(), ids_in(adopted)].concat(), Vec::new());
+    unvisited.retain(|&id| id != sys::process_id());
     while let Some(id) = unvisited.pop() {
         let path = CString::new(format!("/proc/{id}/task")).unwrap_or_default();
         let Some(threads) = File::open(&path) else { continue };
@@ -200,12 +202,16 @@ pub fn descendants() -> Vec<Descendant> {
     all
 }
 
-/// Whether the worker that this run has moved from is passing on a signal, which a child has sent.
-fn is_worker_busy() -> bool {
+/// The folder in `/proc` of the worker that this run has moved from, if it has.
+fn worker() -> Option<File> {
     // SAFETY: this call has no arguments.
-    let path = format!("/proc/{}", unsafe { sys::syscall(libc::SYS_getppid, []) });
-    let worker = isolation::is_isolated().then(|| File::open(&CString::new(path).ok()?));
-    worker.flatten().is_some_and(|worker| state_of(&worker) == Some('R'))
+    let id = isolation::is_isolated().then(|| unsafe { sys::syscall(libc::SYS_getppid, []) })?;
+    File::open(&CString::new(format!("/proc/{id}/task/{id}")).ok()?)
+}
+
+/// Whether that is reaping an orphan, or passing on a signal which a child has sent.
+fn is_worker_busy() -> bool {
+    worker().is_some_and(|worker| state_of(&worker) == Some('R'))
 }
 
 /// The kernel's letter for the state of a thread, given its folder in `/proc`.

@@ -7,7 +7,7 @@ use racefuzz::engine::OpKind;
 use racefuzz::trace::Event;
 
 use super::{
-    Call, barriers, children, cpus, effects, file_times, files, futex, ids, leftovers, limits,
+    Call, barriers, children, cpus, effects, file_times, files, futex, ids, ipc, leftovers, limits,
     memory, multiplex, network, output, procfs, random, signals, time, timerfd, timers, transfer,
     waits,
 };
@@ -147,6 +147,7 @@ fn serve_step(call: &Call) -> isize {
         SYS_open | SYS_openat | SYS_openat2 => files::open(call),
         SYS_inotify_init | SYS_inotify_init1 => files::open_to_outside(call),
         SYS_getdents64 if let Some(result) = procfs::list_threads(call) => result,
+        SYS_close | SYS_close_range => output::close(call),
         SYS_dup2 | SYS_dup3 => output::redirect(call),
         SYS_flock if lacks(1, LOCK_NB) => files::lock(adding(1, LOCK_NB)),
         SYS_fcntl if call.int(1) == F_SETLKW => files::lock(call.with(1, F_SETLK as usize)),
@@ -195,6 +196,10 @@ fn serve_step(call: &Call) -> isize {
         SYS_shmget => leftovers::get_object(call, SYS_shmctl),
         SYS_semget => leftovers::get_object(call, SYS_semctl),
         SYS_msgget => leftovers::get_object(call, SYS_msgctl),
+        SYS_semop | SYS_semtimedop => ipc::change_semaphores(call),
+        SYS_msgsnd if lacks(3, IPC_NOWAIT) => ipc::wait(adding(3, IPC_NOWAIT), EAGAIN, None),
+        SYS_msgrcv if lacks(4, IPC_NOWAIT) => ipc::wait(adding(4, IPC_NOWAIT), ENOMSG, None),
+        SYS_mq_timedsend | SYS_mq_timedreceive => ipc::use_queue(call),
         // Its requests would complete unseen, in real time. Most programs fall back on `epoll`.
         SYS_io_uring_setup => {
             with(|runtime| runtime.process.run.lacks_io_uring = true);

@@ -3,6 +3,7 @@
 use std::ffi::c_int;
 
 use super::file_times::Status;
+use super::folders::File;
 use super::waits::{Restart, unless, until_done};
 use super::{Call, cpus, folders, paths};
 use crate::state::with;
@@ -44,6 +45,20 @@ pub fn lock(at_once: Call) -> isize {
     until_done(&at_once, None, Restart::IfAsked, &mut unless(at_once, busy)).unwrap_or(busy)
 }
 
+/// Whether the lock that `call` waits for is held through another descriptor of this process.
+pub fn is_own_lock(call: &Call) -> bool {
+    let kind = match (call.number, call.int(1)) {
+        (libc::SYS_flock, _) => " FLOCK ",
+        (_, libc::F_OFD_SETLK) => " OFDLCK ",
+        // A process never waits for its own record locks.
+        _ => return false,
+    };
+    let file = |descriptor| Status::of(descriptor, c"", 0).map(|status| status.id());
+    let has_lock = |descriptor| File::about(descriptor).is_some_and(|it| it.text().contains(kind));
+    let mut others = File::descriptors().into_iter().filter(|&other| other != call.int(0));
+    others.any(|other| file(other) == file(call.int(0)) && has_lock(other))
+}
+
 fn control(descriptor: c_int, command: c_int, mode: isize) -> isize {
     // SAFETY: the commands for a descriptor's mode take no pointer.
     unsafe { sys::syscall(libc::SYS_fcntl, [descriptor as usize, command as usize, mode as usize]) }
@@ -65,4 +80,9 @@ pub fn without_blocking<T>(descriptor: c_int, action: impl FnOnce() -> T) -> T {
     let result = action();
     control(descriptor, libc::F_SETFL, mode);
     result
+}
+
+/// Has calls on `descriptor` wait.
+pub fn make_blocking(descriptor: c_int) {
+    control(descriptor, libc::F_SETFL, 0);
 }

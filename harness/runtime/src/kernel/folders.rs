@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, CString, c_int};
 
+use super::file_times::Status;
 use crate::sys;
 
 /// An open file or folder.
@@ -48,6 +49,11 @@ impl File {
         names.iter().filter_map(|name| name.to_str().ok()?.parse().ok()).collect()
     }
 
+    /// What `/proc` tells of `descriptor`.
+    pub fn about(descriptor: c_int) -> Option<Self> {
+        Self::open(&CString::new(format!("/proc/self/fdinfo/{descriptor}")).ok()?)
+    }
+
     pub fn write(&self, bytes: &[u8]) {
         // SAFETY: the pointer and length are those of a slice.
         unsafe { sys::syscall(libc::SYS_write, [self.0, bytes.as_ptr() as usize, bytes.len()]) };
@@ -85,13 +91,20 @@ impl File {
         names.filter(|name| ![c".", c".."].contains(name)).map(CString::from).collect()
     }
 
-    /// Removes all that a folder holds, as far as it may. Links are not followed.
+    fn has_mount_at(&self, name: &CStr) -> bool {
+        let status = Status::of(self.descriptor(), name, libc::AT_SYMLINK_NOFOLLOW);
+        status.is_none_or(|it| it.0.stx_attributes & libc::STATX_ATTR_MOUNT_ROOT as u64 != 0)
+    }
+
+    /// Removes all that a folder holds, as far as it may. Links are not followed, and what is
+    /// mounted in it is left alone.
     pub fn empty(&self) {
         for name in self.entries() {
             let path = name.as_ptr() as usize;
             // SAFETY: the path is a C string.
             let call = |number, flags| unsafe { sys::syscall(number, [self.0, path, flags]) };
-            if call(libc::SYS_unlinkat, 0) == sys::error(libc::EISDIR) {
+            if call(libc::SYS_unlinkat, 0) == sys::error(libc::EISDIR) && !self.has_mount_at(&name)
+            {
                 call(libc::SYS_fchmodat, 0o700);
                 self.open_within(&name).iter().for_each(Self::empty);
                 call(libc::SYS_unlinkat, libc::AT_REMOVEDIR as usize);

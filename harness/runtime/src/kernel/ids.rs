@@ -5,7 +5,7 @@
 //! kernel may have given to others meanwhile. So a call that would change or signal a process is
 //! made only if that process is the run's own or descends from it.
 
-use std::ffi::{CString, c_int};
+use std::ffi::c_int;
 
 use libc::pid_t;
 use racefuzz::engine::ThreadId;
@@ -70,8 +70,7 @@ pub fn act_on_descendant(call: &Call, id: pid_t) -> isize {
 
 /// The process that the `pidfd` of argument 0 refers to. It is -1 once that has been reaped.
 pub fn behind_descriptor(call: &Call) -> Option<pid_t> {
-    let path = CString::new(format!("/proc/self/fdinfo/{}", call.int(0))).ok()?;
-    File::open(&path)?.field("Pid")
+    File::about(call.int(0))?.field("Pid")
 }
 
 /// What a call does to the one whom it names.
@@ -126,6 +125,7 @@ pub fn serve(call: &Call) -> Option<isize> {
             _ => call.perform(),
         },
         SYS_capget | SYS_capset => capabilities(call),
+        SYS_getsockopt if (call.int(1), call.int(2)) == (SOL_SOCKET, SO_PEERCRED) => peer(call),
         SYS_fcntl if call.int(1) == F_SETOWN => set_owner(call, call.int(2)),
         SYS_fcntl if call.int(1) == F_GETOWN => as_known(call.perform()),
         SYS_fcntl if call.int(1) == F_SETOWN_EX => {
@@ -203,6 +203,16 @@ fn capabilities(call: &Call) -> isize {
     *id = real_id(call, given, Scope::Process, Access::Asks);
     let result = call.perform();
     *id = given;
+    result
+}
+
+/// Tells who is at the other end of a Unix socket.
+fn peer(call: &Call) -> isize {
+    let result = call.perform();
+    let has_id = call.pointee::<u32>(4).is_some_and(|size| *size as usize >= size_of::<pid_t>());
+    if let Some(id) = call.pointee::<pid_t>(3).filter(|_| result == 0 && has_id) {
+        *id = as_known(*id as isize) as pid_t;
+    }
     result
 }
 

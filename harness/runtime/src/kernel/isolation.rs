@@ -59,7 +59,6 @@ pub fn fork_run() -> Option<Isolated> {
     unsafe {
         sys::syscall(libc::SYS_prctl, [libc::PR_SET_PDEATHSIG as usize, libc::SIGKILL as usize])
     };
-    children::adopt_orphans();
     traps::take_over_again();
     with(|runtime| runtime.process.signals.hold_back());
     None
@@ -97,9 +96,10 @@ impl Isolated {
     pub fn outcome(self) -> Outcome {
         let mailbox = self.mailbox..self.mailbox + MAILBOX_SIZE;
         let status = self.wait();
-        if status != 0 {
-            children::end_all();
-        }
+        // After a failure this process ends too, and leaves nobody behind.
+        with(|runtime| {
+            children::end_all(if status == 0 { &runtime.process.early_children } else { &[] })
+        });
         // SAFETY: the mailbox is mapped until the last line.
         unsafe {
             if libc::WIFSIGNALED(status) {
@@ -114,7 +114,7 @@ impl Isolated {
         }
     }
 
-    /// Waits for the child's end, and gives its status. The program has this process's id for its
+    /// Reaps orphans until the child ends, and gives its status. The program has this process's id for its
     /// own, so signals that come here meanwhile are meant for the child.
     fn wait(&self) -> c_int {
         let (mut status, mut passed_on) = (0, !traps::taken());
@@ -123,9 +123,13 @@ impl Isolated {
             let mut next_signal = |timeout| {
                 sys::syscall(libc::SYS_rt_sigtimedwait, [pointer(&mut passed_on), 0, timeout, 8])
             };
-            let has_ended = [self.id, pointer(&mut status), libc::WNOHANG as usize];
-            while sys::syscall(libc::SYS_wait4, has_ended) == 0 {
-                let signal = next_signal(0);
+            let any_child = [usize::MAX, pointer(&mut status), libc::WNOHANG as usize];
+            loop {
+                let signal = match sys::syscall(libc::SYS_wait4, any_child) {
+                    0 => next_signal(0),
+                    orphan if orphan > 0 && orphan != self.id as isize => continue,
+                    _ => break,
+                };
                 if signal > 0 && signal != libc::SIGCHLD as isize {
                     sys::syscall(libc::SYS_kill, [self.id, signal as usize]);
                 }

@@ -5,7 +5,7 @@
 use std::ffi::c_int;
 
 use racefuzz::wire::Limits;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Call;
 use super::call::pointer;
@@ -21,6 +21,8 @@ pub struct Usage {
     blocks: FxHashMap<(libc::dev_t, u64), u64>,
     /// By how many blocks files in memory have grown.
     blocks_in_memory: u64,
+    /// The descriptors of the files that may have been written through a mapping.
+    mapped: FxHashSet<c_int>,
 }
 
 const BLOCKS_PER_MIB: u64 = 2048;
@@ -90,6 +92,21 @@ pub fn check_result(call: &Call, result: isize) {
         call.stop(format!(
             "opens more than {most} sockets in one run; `--max-sockets` allows more"
         ));
+    }
+}
+
+/// Notes a call about mappings. What is written through one stays in its file once it is unmapped,
+/// and is then no longer the process's own memory.
+pub fn check_mapping(call: &Call) {
+    if call.number == libc::SYS_mmap && call.int(3) & libc::MAP_SHARED != 0 && call.int(4) >= 0 {
+        call.touch();
+        with(|runtime| runtime.process.run.usage.mapped.insert(call.int(4)));
+    } else if call.number == libc::SYS_munmap {
+        for descriptor in with(|runtime| runtime.process.run.usage.mapped.clone()) {
+            Status::of(descriptor, c"", 0)
+                .iter()
+                .for_each(|it| note_size(it, Some((call, descriptor))));
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! What the program maps by itself.
 
-use super::{Call, barriers, isolation};
+use super::{Call, barriers, isolation, limits};
 use crate::layout::{MAPPINGS, PAGE};
 use crate::state::with;
 use crate::sys::error;
@@ -8,6 +8,7 @@ use crate::sys::error;
 /// Serves a call about mappings, which is no step. None for any other.
 pub fn serve(call: &Call) -> Option<isize> {
     const FIXED: i32 = libc::MAP_FIXED | libc::MAP_FIXED_NOREPLACE | libc::MAP_32BIT;
+    limits::check_mapping(call);
     match call.number {
         libc::SYS_mmap if call.int(3) & FIXED == 0 => {
             Some(place(call.args[1], |address| call.with(0, address)))

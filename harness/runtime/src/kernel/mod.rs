@@ -20,6 +20,7 @@ mod files;
 mod folders;
 mod futex;
 mod ids;
+mod ipc;
 mod isolation;
 mod leftovers;
 mod limits;

@@ -6,12 +6,14 @@ use libc::{POLLERR, POLLIN, POLLNVAL, POLLOUT, POLLPRI, pollfd};
 use racefuzz::engine::Nanos;
 
 use super::call::pointer;
+use super::folders::File;
 use super::waits::Restart;
 use super::watched::{ALWAYS, Watch};
 use super::{Call, signals, time};
 use crate::sys::error;
 
 const MILLISECOND: Nanos = 1_000_000;
+const FD_SETSIZE: c_int = libc::FD_SETSIZE as c_int;
 const INVALID: isize = error(libc::EINVAL);
 
 /// Gives the result of `look`, which never waits, once that is not 0 or `deadline` has passed.
@@ -145,7 +147,12 @@ fn select_until(call: &Call, deadline: Option<Nanos>) -> isize {
     /// For each set, its argument and the events that make a descriptor in it ready.
     const SETS: [(usize, c_short); 3] =
         [(1, POLLIN | ALWAYS), (2, POLLOUT | POLLERR | POLLNVAL), (3, POLLPRI | POLLNVAL)];
-    let count = call.int(0).max(0) as usize;
+    // The kernel reads no more of a set than its table of descriptors has room for.
+    let room = || File::open(c"/proc/self/status")?.field("FDSize");
+    let count = match call.int(0) {
+        count @ ..=FD_SETSIZE => count.max(0),
+        count => count.min(room().unwrap_or(FD_SETSIZE)),
+    } as usize;
     let set = |index| call.slice::<u8>(index, count.div_ceil(64) * 8);
     // The kernel overwrites the sets, which must stay as they are for as long as the call goes on.
     let look = |is_last: bool| {

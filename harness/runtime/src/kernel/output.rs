@@ -66,6 +66,18 @@ pub fn redirect(call: &Call) -> isize {
     result
 }
 
+/// Serves `close` and `close_range`. The next descriptor that is opened takes the place of an output.
+pub fn close(call: &Call) -> isize {
+    let (first, result) = (call.args[0] as u32, call.perform());
+    let last = if call.number == libc::SYS_close { first } else { call.args[1] as u32 };
+    let is_only_marked = call.number == libc::SYS_close_range && call.int(2) != 0;
+    for output in (1..=2).filter(|it| result == 0 && !is_only_marked && (first..=last).contains(it))
+    {
+        with(|runtime| runtime.process.redirected[output as usize - 1] = true);
+    }
+    result
+}
+
 /// Serves `write` and `writev` on standard output and standard error.
 pub fn write(call: &Call) -> isize {
     let single = [libc::iovec { iov_base: call.args[1] as _, iov_len: call.args[2] }];

@@ -9,7 +9,6 @@ use super::children::{self, Children};
 use super::file_times::FileTimes;
 use super::folders::File;
 use super::futex::BitSets;
-use super::is_isolated;
 use super::leftovers::Leftover;
 use super::limits::{self, Usage};
 use super::network::Network;
@@ -19,6 +18,7 @@ use super::threads::Threads;
 use super::timers::Timers;
 use super::waits::Waits;
 use super::watched::Watched;
+use super::{files, is_isolated};
 use crate::layout::MAPPINGS;
 use crate::server::CONTROL;
 use crate::sys;
@@ -76,6 +76,10 @@ pub struct Process {
     pub(super) limits: Limits,
     /// The worker's parent, which stays the run's when that moves to a process of its own.
     pub(super) parent_id: libc::pid_t,
+    /// The children that were started before the snapshot, which all runs share.
+    pub(super) early_children: Vec<libc::pid_t>,
+    /// The same for [`PerRun::barrier_registrations`].
+    early_registrations: c_int,
     renewal: Renewal,
     working_dir: Option<CString>,
     /// The folder that `TMPDIR` names, which is this worker's alone.
@@ -85,8 +89,6 @@ pub struct Process {
 impl Process {
     pub fn new(temporary_dir: CString, limits: Limits) -> Self {
         let working_dir = std::env::current_dir().ok();
-        // Descriptors may have been inherited, and would shift the numbers of later ones.
-        close_descriptors();
         children::adopt_orphans();
         Self {
             output: Output::default(),
@@ -102,6 +104,8 @@ impl Process {
             bit_sets: BitSets::default(),
             limits: limits::impose(limits),
             parent_id: std::os::unix::process::parent_id() as libc::pid_t,
+            early_children: Vec::new(),
+            early_registrations: 0,
             renewal: Renewal::Booting,
             working_dir: working_dir
                 .and_then(|dir| CString::new(dir.into_os_string().into_vec()).ok()),
@@ -116,6 +120,8 @@ impl Process {
         let has_state = self.mapped > 0 || has_descriptors || self.run.children.are_alive();
         self.renewal = if has_state { Renewal::Fork } else { Renewal::Reset };
         self.run.children = Children::None;
+        self.early_children = children::own_children();
+        self.early_registrations = self.run.barrier_registrations;
         self.run.leftovers.clear();
         self.run.file_times = FileTimes::default();
         self.threads.take_snapshot();
@@ -143,9 +149,6 @@ impl Process {
         if !self.touched {
             return;
         }
-        if self.run.children != Children::None {
-            children::end_all();
-        }
         self.forget_waits();
         close_descriptors();
         self.run.leftovers.drain(..).for_each(Leftover::release);
@@ -156,8 +159,14 @@ impl Process {
         }
     }
 
+    /// Makes this an ordinary process, as a child that the program has forked.
+    pub fn leave_to_child(&mut self) {
+        self.forget_waits();
+        self.signals.install_all();
+    }
+
     /// Closes what waiting threads keep open, in a process in which they will not run again.
-    pub fn forget_waits(&mut self) {
+    fn forget_waits(&mut self) {
         (self.run.waits, self.run.watched) = Default::default();
     }
 
@@ -172,15 +181,26 @@ impl Process {
         if !self.touched && self.renewal == Renewal::Reset {
             return;
         }
-        File::open(&self.temporary_dir).iter().for_each(File::empty);
+        self.renew_temporary_dir();
+        // A process that the last run moved to has shared these with this one.
+        (0..CONTROL as c_int).for_each(files::make_blocking);
         if self.renewal == Renewal::Reset {
             (self.touched, self.side_effects, self.run) = (false, false, PerRun::default());
+            self.run.barrier_registrations = self.early_registrations;
             self.network.reset();
             if let Some(dir) = &self.working_dir {
                 // SAFETY: the path is a C string.
                 unsafe { sys::syscall(libc::SYS_chdir, [dir.as_ptr() as usize]) };
             }
         }
+    }
+
+    fn renew_temporary_dir(&self) {
+        if let Some(folder) = File::open(&self.temporary_dir) {
+            return folder.empty();
+        }
+        // SAFETY: the path is a C string.
+        unsafe { sys::syscall(libc::SYS_mkdir, [self.temporary_dir.as_ptr() as usize, 0o700]) };
     }
 
     /// Whether the program has asked for `io_uring`, and been told that there is none.

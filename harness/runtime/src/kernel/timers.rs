@@ -89,6 +89,13 @@ impl Process {
                 timer.expirations > count && carrier.is_open() || carrier.make_ready()
             }
             (count, &mut Expiry::Signal(signal, value, thread)) => {
+                // A timer has one signal queued at most, and counts the rest as overruns.
+                if timer.expirations > 0
+                    && self.pending(thread.unwrap_or(self.threads.main)) & signals::bit(signal) != 0
+                {
+                    timer.expirations += count;
+                    return true;
+                }
                 timer.expirations = count;
                 let info = match timer.id {
                     ALARM => Info::from_kernel(signal),

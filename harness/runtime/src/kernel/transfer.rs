@@ -6,9 +6,10 @@ use libc::{POLLIN, POLLOUT};
 use racefuzz::engine::Nanos;
 
 use super::files::{is_blocking, without_blocking};
-use super::waits::{self, Restart};
+use super::waits::{self, Restart, until_done};
 use super::watched::{ALWAYS, Watch};
 use super::{Call, network, random, signals, time, timerfd};
+use crate::state::with;
 use crate::sys::error;
 
 const WOULD_BLOCK: isize = error(libc::EAGAIN);
@@ -106,20 +107,15 @@ impl<'a> Transfer<'a> {
         })
     }
 
-    /// Makes `call` without waiting. That a descriptor is ready would not mean that it has room for
-    /// all of a write.
-    fn attempt(&self, call: &Call) -> isize {
-        let result = match *self.ends {
+    /// Has `perform` make `call` without waiting. That a descriptor is ready would not mean that it
+    /// has room for all of a write.
+    fn at_once(&self, call: &Call, perform: fn(&Call) -> isize) -> isize {
+        match *self.ends {
             [(first, _), (second, _)] => without_blocking(call.int(first), || {
-                without_blocking(call.int(second), || call.perform())
+                without_blocking(call.int(second), || perform(call))
             }),
-            _ => without_blocking(call.int(0), || call.perform()),
-        };
-        self.ends.iter().for_each(|&(index, _)| network::hasten(call.int(index)));
-        if result == error(libc::EPIPE) {
-            signals::collect_broken_pipe();
+            _ => without_blocking(call.int(0), || perform(call)),
         }
-        result
     }
 
     /// Whether the program would have `call` wait.
@@ -130,28 +126,49 @@ impl<'a> Transfer<'a> {
 
     /// Makes `call` once it can move anything.
     fn some(&mut self, call: &Call) -> isize {
+        let mut result = self.at_once(&self.on_its_files(call), Call::perform);
+        if result == WOULD_BLOCK && (self.waiting.is_some() || self.may_wait(call)) {
+            result = self.after_waiting(call).unwrap_or(WOULD_BLOCK);
+        }
+        self.ends
+            .iter()
+            .for_each(|&(index, _)| network::hasten(self.on_its_files(call).int(index)));
+        if result == error(libc::EPIPE) {
+            signals::collect_broken_pipe();
+        }
+        self.has_moved_data |= result > 0;
+        result
+    }
+
+    /// The result of a `call` that has just been unable to go on. None if its socket times out.
+    fn after_waiting(&mut self, call: &Call) -> Option<isize> {
+        let (index, event) = self.ends[0];
+        let ends = self.ends.iter().map(|&(index, event)| (call.int(index), event | ALWAYS));
+        let deadline = || network::timeout(call.int(index), event).map(time::after);
+        self.waiting.get_or_insert_with(|| (Watch::new(ends), deadline()));
+        let &(ref watch, deadline) = self.waiting.as_ref()?;
+        let is_final = self.has_moved_data || deadline.is_some();
+        let restart = if is_final { Restart::Never } else { Restart::IfAsked };
         loop {
-            let result = self.attempt(&self.on_its_files(call));
-            if result != WOULD_BLOCK || self.waiting.is_none() && !self.may_wait(call) {
-                self.has_moved_data |= result > 0;
-                return result;
+            let steps = with(|runtime| runtime.now.run.engine.steps());
+            if let interrupted @ ..0 = watch.until_all(call, deadline, restart)? {
+                return Some(interrupted);
             }
-            let (watch, deadline) = self.waiting.get_or_insert_with(|| {
-                let watch = Watch::new(
-                    self.ends.iter().map(|&(index, event)| (call.int(index), event | ALWAYS)),
-                );
-                let (index, event) = self.ends[0];
-                (watch, network::timeout(call.int(index), event).map(time::after))
-            });
-            let is_final = self.has_moved_data || deadline.is_some();
-            match watch.until_all(
-                call,
-                *deadline,
-                if is_final { Restart::Never } else { Restart::IfAsked },
-            ) {
-                Some(0) => {}
-                failure => return failure.unwrap_or(WOULD_BLOCK),
+            let call = self.on_its_files(call);
+            let attempt =
+                |perform| Some(self.at_once(&call, perform)).filter(|&it| it != WOULD_BLOCK);
+            if let Some(result) = attempt(Call::perform) {
+                return Some(result);
+            } else if with(|runtime| runtime.now.run.engine.steps()) != steps {
+                continue;
             }
+            // The descriptor is ready and the call cannot go on, although no other thread has run.
+            // A socket that is shut down for reading gives its answer only to a call that would wait.
+            // One that sends datagrams is ready even while the recipient has no room.
+            return match event {
+                POLLIN => Some(call.perform()),
+                _ => until_done(&call, deadline, restart, &mut |_| attempt(Call::perform_at_once)),
+            };
         }
     }
 

@@ -57,12 +57,7 @@ pub fn crash_by(signal: c_int) -> Option<&'static str> {
     CRASHES.iter().find(|crash| crash.0 == signal).map(|crash| crash.1)
 }
 
-/// Whether this library handles the real `signal`.
-pub fn is_taken(signal: c_int) -> bool {
-    taken() & bit(signal) != 0
-}
-
-/// Those signals as a mask.
+/// The real signals that this library handles.
 pub(super) fn taken() -> Set {
     CRASHES.iter().fold(bit(libc::SIGSYS) | bit(watchdog::SIGNAL), |set, crash| set | bit(crash.0))
 }
@@ -128,7 +123,7 @@ pub fn stop_holding_back() {
 }
 
 /// Has children keep their ids until they are waited for, even if the program ignores `SIGCHLD`.
-pub fn keep_zombies() {
+fn keep_zombies() {
     let default = [libc::SIG_DFL, 0, 0, 0];
     // SAFETY: that is the kernel's `struct sigaction`.
     unsafe {

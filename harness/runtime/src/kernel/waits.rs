@@ -13,7 +13,7 @@ use racefuzz::run::Outside;
 use super::signals::{self, Wake};
 use super::timers::Expiry;
 use super::watchdog::{CALL_SECONDS, Stopwatch, pause};
-use super::{Call, Process, time};
+use super::{Call, Process, files, time};
 use crate::state::with;
 use crate::step::wait;
 use crate::sys::error;
@@ -35,8 +35,8 @@ struct Waiter {
     /// It lies on the stack of its thread, which is stopped.
     attempt: *mut Attempt<'static>,
     result: Option<isize>,
-    /// Whether it waits for a lock on a file, which any process may hold.
-    wants_file_lock: bool,
+    /// Its call, if that waits for a lock on a file, which any process may hold.
+    file_lock: Option<Call>,
 }
 
 #[derive(Default)]
@@ -82,7 +82,7 @@ pub fn until_done(
 ) -> Option<isize> {
     call.touch();
     let thread = with(|runtime| runtime.current);
-    let wants_file_lock = matches!(call.number, libc::SYS_flock | libc::SYS_fcntl);
+    let file_lock = matches!(call.number, libc::SYS_flock | libc::SYS_fcntl).then_some(*call);
     loop {
         let mut result = with(|runtime| attempt(&mut runtime.process));
         if result.is_some() {
@@ -98,7 +98,7 @@ pub fn until_done(
                 unsafe { std::mem::transmute::<*mut Attempt<'_>, *mut Attempt<'static>>(attempt) };
             let timer = with(|runtime| {
                 let process = &mut runtime.process;
-                process.run.waits.0.push(Waiter { thread, attempt, result: None, wants_file_lock });
+                process.run.waits.0.push(Waiter { thread, attempt, result: None, file_lock });
                 process.run.timers.next(|expiry| process.may_end_wait(expiry, thread))
             });
             let alarm = alarm.into_iter().chain(timer).min();
@@ -154,7 +154,10 @@ impl Process {
     fn has_partner(&self) -> bool {
         let waiters = &self.run.waits.0;
         !waiters.is_empty() && self.network.has_stranger()
-            || waiters.iter().any(|waiter| waiter.wants_file_lock)
+            || waiters
+                .iter()
+                .filter_map(|waiter| waiter.file_lock)
+                .any(|it| !files::is_own_lock(&it))
             || self.run.children.are_alive()
     }
 

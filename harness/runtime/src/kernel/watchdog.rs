@@ -192,8 +192,6 @@ fn name(call: &Call) -> String {
     let name = match call.number {
         libc::SYS_open | libc::SYS_openat => "open",
         libc::SYS_connect => "connect",
-        libc::SYS_msgrcv | libc::SYS_mq_timedreceive => "receive",
-        libc::SYS_semop | libc::SYS_semtimedop => "semop",
         number => return format!("number {number}"),
     };
     format!("`{name}`")

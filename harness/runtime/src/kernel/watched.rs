@@ -25,7 +25,8 @@ struct Entry {
     thread: ThreadId,
     /// `events` holds every event that ends the wait.
     files: Vec<pollfd>,
-    _duplicates: Vec<File>,
+    /// The program's own descriptor for each, with the duplicate if there is one.
+    originals: Vec<(c_int, Option<File>)>,
 }
 
 /// What all threads watch.
@@ -40,6 +41,16 @@ impl Watched {
         self.entries.retain(|entry| entry.thread != thread);
     }
 
+    /// Has the calls of `thread` go on with the program's own descriptors. As on Linux, a call keeps no
+    /// file open while a signal handler runs, which may never return to it.
+    pub fn close_duplicates(&mut self, thread: ThreadId) {
+        for entry in self.entries.iter_mut().filter(|entry| entry.thread == thread) {
+            for (file, (original, duplicate)) in entry.files.iter_mut().zip(&mut entry.originals) {
+                (file.fd, *duplicate) = (*original, None);
+            }
+        }
+    }
+
     fn files(&mut self, serial: u64) -> &mut [pollfd] {
         let entry = self.entries.iter_mut().find(|entry| entry.serial == serial);
         entry.map_or(&mut [], |entry| &mut entry.files)
@@ -52,24 +63,17 @@ pub struct Watch(u64);
 impl Watch {
     /// Watches each descriptor for its events.
     pub fn new(descriptors: impl IntoIterator<Item = (c_int, c_short)>) -> Self {
-        let (mut files, mut duplicates) = (Vec::new(), Vec::new());
+        let (mut files, mut originals) = (Vec::new(), Vec::new());
         for (descriptor, events) in descriptors.into_iter().filter(|&(it, _)| it >= 0) {
-            let args = [descriptor as usize, libc::F_DUPFD_CLOEXEC as usize, FIRST_DUPLICATE];
-            // SAFETY: this command takes no pointer, and gives a new descriptor.
-            let duplicate = unsafe { File::adopt(sys::syscall(libc::SYS_fcntl, args)) };
+            let duplicate = duplicate(descriptor);
             let fd = duplicate.as_ref().map_or(descriptor, File::descriptor);
             files.push(pollfd { fd, events, revents: 0 });
-            duplicates.extend(duplicate);
+            originals.push((descriptor, duplicate));
         }
         with(|runtime| {
             let (watched, thread) = (&mut runtime.process.run.watched, runtime.current);
             watched.serials += 1;
-            watched.entries.push(Entry {
-                serial: watched.serials,
-                thread,
-                files,
-                _duplicates: duplicates,
-            });
+            watched.entries.push(Entry { serial: watched.serials, thread, files, originals });
             Self(watched.serials)
         })
     }
@@ -115,6 +119,20 @@ impl Watch {
             (poll.perform_at_once() > 0 && is_over(files)).then_some(0)
         })
     }
+}
+
+/// None if the process has no descriptor to spare.
+fn duplicate(descriptor: c_int) -> Option<File> {
+    // SAFETY: this command takes no pointer, and gives a new descriptor.
+    let from = |lowest| unsafe {
+        File::adopt(sys::syscall(
+            libc::SYS_fcntl,
+            [descriptor as usize, libc::F_DUPFD_CLOEXEC as usize, lowest],
+        ))
+    };
+    // The program may have lowered its limit.
+    std::iter::successors(Some(FIRST_DUPLICATE), |&lowest| (lowest > 4).then_some(lowest / 2))
+        .find_map(from)
 }
 
 fn is_ready(file: &pollfd) -> bool {

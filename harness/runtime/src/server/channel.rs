@@ -1,6 +1,7 @@
 //! Messages over the control socket. When the command goes away, so does this process.
 
 use std::ffi::c_long;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -8,12 +9,16 @@ use serde::de::DeserializeOwned;
 use super::CONTROL;
 use crate::sys;
 
+/// The socket's descriptor, which is [`CONTROL`] unless a library's constructor has taken that.
+static SOCKET: AtomicUsize = AtomicUsize::new(CONTROL);
+
 /// Moves the socket out of the program's way, and leaves it an empty standard input.
 pub fn open() {
     // SAFETY: the path is a C string, and nothing has used these descriptors yet.
     let empty = unsafe {
         sys::syscall(libc::SYS_prctl, [libc::PR_SET_PDEATHSIG as usize, libc::SIGKILL as usize]);
-        sys::syscall(libc::SYS_dup3, [0, CONTROL, libc::O_CLOEXEC as usize]);
+        let socket = sys::syscall(libc::SYS_fcntl, [0, libc::F_DUPFD_CLOEXEC as usize, CONTROL]);
+        SOCKET.store(socket as usize, Relaxed);
         sys::syscall(libc::SYS_close, [0]);
         sys::syscall(libc::SYS_open, [c"/dev/null".as_ptr() as usize, libc::O_RDONLY as usize])
     };
@@ -26,7 +31,9 @@ pub fn open() {
 fn transfer(call: c_long, mut bytes: &mut [u8]) {
     while !bytes.is_empty() {
         // SAFETY: the pointer and length are those of a slice that may be written.
-        match unsafe { sys::syscall(call, [CONTROL, bytes.as_mut_ptr() as usize, bytes.len()]) } {
+        match unsafe {
+            sys::syscall(call, [SOCKET.load(Relaxed), bytes.as_mut_ptr() as usize, bytes.len()])
+        } {
             moved @ 1.. => bytes = &mut bytes[moved as usize..],
             result if result == sys::error(libc::EINTR) => {}
             _ => sys::exit(0),

@@ -32,7 +32,7 @@ use crate::snapshot::{self, Loaded};
 use crate::state::{self, Interruption, Mode, RunState, Runtime, ThreadRequest, with};
 use crate::{loader, sys};
 
-/// The control socket's descriptor.
+/// The control socket's descriptor, in a process that is reset between runs.
 pub const CONTROL: usize = 3;
 
 /// The main thread's stack, as with the usual `ulimit -s`.
@@ -92,7 +92,7 @@ fn refuse(reason: String) -> ! {
 pub extern "C" fn leave_to_child() {
     FORKED.store(true, Relaxed);
     Mode::Outside.enter();
-    with(|runtime| runtime.process.forget_waits());
+    with(|runtime| runtime.process.leave_to_child());
 }
 
 /// Whether this is a child that the program has forked.

@@ -50,7 +50,7 @@ fn note_peer(address: Address) {
     let Some(peer) = address.endpoint() else { return };
     with(|runtime| {
         let network = &mut runtime.process.network;
-        let is_own = network.has_bound(&peer);
+        let is_own = network.is_own(peer);
         network.has_called_itself |= is_own;
         network.has_stranger |= !is_own;
         runtime.process.side_effects |= !is_own;

@@ -14,6 +14,7 @@ use self::address::{Address, Endpoint};
 pub use self::bind::bind;
 pub use self::connect::{check_recipients, connect, note_connection};
 pub use self::options::{hasten, option, set_option, timeout};
+use super::folders::File;
 use super::watchdog::Stopwatch;
 
 /// How long data may be held back for an acknowledgement, which Linux delays by up to 200 ms.
@@ -64,13 +65,27 @@ impl Network {
         self.bound.iter().any(|(at, _)| at == endpoint)
     }
 
+    /// A descriptor that is `wanted`, and whose socket is at `endpoint`. The program may have moved
+    /// the socket to another number, or have left its address to the kernel.
+    fn socket_at(&self, endpoint: &Endpoint, wanted: fn(c_int) -> bool) -> Option<c_int> {
+        let is_it = |&socket: &c_int| {
+            wanted(socket) && Address::local(socket).endpoint().as_ref() == Some(endpoint)
+        };
+        let mut noted =
+            self.bound.iter().filter(|(at, _)| at == endpoint).map(|&(_, socket)| socket);
+        noted.find(is_it).or_else(|| File::descriptors().into_iter().find(is_it))
+    }
+
+    /// Whether a socket of the run is at `endpoint`, or has been.
+    fn is_own(&mut self, endpoint: Endpoint) -> bool {
+        let is_noted = self.has_bound(&endpoint);
+        let found = if is_noted { None } else { self.socket_at(&endpoint, |_| true) };
+        self.bound.extend(found.map(|socket| (endpoint, socket)));
+        is_noted || found.is_some()
+    }
+
     /// Whether the run's own listener at `port` has no room for another connection.
     fn is_full(&self, port: u16) -> bool {
-        let wanted = Endpoint::Port(port);
-        self.bound.iter().any(|(at, socket)| {
-            *at == wanted
-                && options::is_full(*socket)
-                && Address::local(*socket).endpoint().as_ref() == Some(at)
-        })
+        self.socket_at(&Endpoint::Port(port), options::is_listening).is_some_and(options::is_full)
     }
 }

@@ -38,10 +38,14 @@ pub fn is_connecting(socket: c_int) -> bool {
     tcp_info(socket).state == SYN_SENT
 }
 
-/// Whether `socket` is a TCP listener that drops requests until it has accepted one.
+pub fn is_listening(socket: c_int) -> bool {
+    tcp_info(socket).state == LISTEN
+}
+
+/// Whether a listening `socket` drops requests until it has accepted one.
 pub fn is_full(socket: c_int) -> bool {
     let info = tcp_info(socket);
-    info.state == LISTEN && info.unacked > info.sacked
+    info.unacked > info.sacked
 }
 
 pub fn has_unsent(socket: c_int) -> bool {

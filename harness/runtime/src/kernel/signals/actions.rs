@@ -101,7 +101,7 @@ impl Signals {
     pub fn hold_back(&mut self) {
         if !std::mem::replace(&mut self.are_held_back, true) {
             traps::hold_back();
-            members(!0).for_each(|signal| self.install(signal));
+            members(!traps::taken()).for_each(|signal| self.install(signal));
             self.is_active |= self.has_handlers();
         }
     }
@@ -132,18 +132,22 @@ impl Signals {
         self.table.set(signal, action);
         self.has_changed = true;
         if self.are_held_back {
-            self.install(signal);
+            members(bit(signal) & !traps::taken()).for_each(|signal| self.install(signal));
             self.is_active |= self.has_handlers();
         }
     }
 
+    /// Gives the kernel the actions for this library's signals too, in a child that is not controlled.
+    pub fn install_all(&self) {
+        members(!0).for_each(|signal| self.install(signal));
+    }
+
     fn install(&self, signal: c_int) {
-        if !traps::is_taken(signal) {
-            let mut action = self.action(signal);
-            let args = [signal as usize, pointer(&mut action), 0, 8];
-            // SAFETY: the signal is blocked, so its handler runs only in a child that unblocks it.
-            unsafe { sys::syscall(libc::SYS_rt_sigaction, args) };
-        }
+        let mut action = self.action(signal);
+        // SAFETY: the signal is blocked, so its handler runs only in a child that unblocks it.
+        unsafe {
+            sys::syscall(libc::SYS_rt_sigaction, [signal as usize, pointer(&mut action), 0, 8])
+        };
     }
 }
 

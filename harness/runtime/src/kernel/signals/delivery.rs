@@ -44,7 +44,7 @@ pub fn hear_if_spinning(place: Place) {
 }
 
 /// Does a `wait` until `deadline`, which signals may end early. It is given the moment at which to
-/// give up, and says whether it was woken before that.
+/// give up, and answers false only if that moment has come.
 #[inline(always)]
 pub fn interruptibly(
     place: Place,
@@ -121,6 +121,7 @@ fn act_on(place: Place, mut info: Info) -> Option<Action> {
         let external = Op::bare(OpKind::External, place.statement);
         runtime.now.run.record(Event::quiet(runtime.current, external));
         runtime.now.run.outside_input();
+        runtime.process.run.watched.close_duplicates(runtime.current);
         Some((action, blocked))
     })?;
     // SAFETY: a context is plain data, and the program gave this function for this signal.

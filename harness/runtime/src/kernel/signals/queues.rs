@@ -103,7 +103,7 @@ impl Process {
     }
 
     /// The signals that `thread` could take if it blocked none.
-    pub(super) fn pending(&self, thread: ThreadId) -> Set {
+    pub(in crate::kernel) fn pending(&self, thread: ThreadId) -> Set {
         self.queued_for(thread) | self.queued_for_all()
     }
 
