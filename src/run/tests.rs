@@ -111,6 +111,27 @@ fn a_spin_that_keeps_winning_does_not_starve_the_loser() {
     assert!(lines[..100].contains(&10));
 }
 
+/// Each candidate that the spinner wins owes it a turn, so it is still owed many when the loser is
+/// let go.
+#[test]
+fn turns_that_a_winner_is_owed_prove_no_livelock() {
+    let (read, write) = (at(8, OpKind::Read, X), at(10, OpKind::Write, X));
+    for patience in 6..12 {
+        let mut plan = Plan { patience, ..racing(1, read, write) };
+        plan.candidates[0].resolution = Resolution::InOrder;
+        plan.candidates = vec![plan.candidates[0].clone(); 3];
+        let is_written = std::rc::Rc::new(std::cell::Cell::new(false));
+        let has_seen = is_written.clone();
+        let spin = std::iter::repeat(read).take_while(move |_| !has_seen.get());
+        let set = std::iter::from_fn(move || {
+            is_written.set(true);
+            None
+        });
+        let scripts: Vec<Script> = vec![Box::new(spin), Box::new([write].into_iter().chain(set))];
+        assert_eq!(run(&plan, scripts, true).1.end, End::Passed, "with patience {patience}");
+    }
+}
+
 #[test]
 fn a_spin_is_a_livelock_only_if_the_state_repeats_and_then_only_after_every_deadline() {
     let world = World { max_steps: 40_000, ..World::default() };

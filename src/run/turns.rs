@@ -125,6 +125,8 @@ impl Run {
     pub(super) fn choose(&mut self) -> Option<ThreadId> {
         let favour = std::mem::take(&mut self.favour);
         if let Some(winner) = self.director.winner(&self.engine) {
+            // A proof of livelock needs a fair schedule.
+            self.probe.abandon();
             return Some(winner);
         }
         if self.probe.is_on() || self.engine.runnable().is_empty() {
