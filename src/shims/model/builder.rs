@@ -93,8 +93,9 @@ impl Builder {
              be resumed; to repeat a failing run alone, set `RACEFUZZ_REPLAY` as its report says"
         );
         let bound = self.preemption_bound.and_then(|bound| u32::try_from(bound).ok());
-        let mut config =
-            Config::new().preemptions(bound).time(self.max_duration.unwrap_or(Duration::MAX));
+        // A model gives the same result every time, so its sampled runs have a fixed seed.
+        let time = self.max_duration.unwrap_or(Duration::MAX);
+        let mut config = Config::new().seed(1).preemptions(bound).time(time);
         if let Some(runs) = self.max_permutations {
             config = config.runs(runs as u64);
         }
