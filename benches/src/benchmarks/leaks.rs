@@ -85,10 +85,10 @@ fn search(racefuzz: &Racefuzz, fixture: &Fixture, test: &str, runs: u64) -> Resu
     let target_dir = fixture.target_dir.canonicalize()?;
     let tests = racefuzz.test(fixture, &[test], campaign).supervise(|command| {
         while command.try_wait()?.is_none() {
-            let is_worker = |&id: &u32| resident::runs_from(id, &target_dir) && is_controlled(id);
-            if resident::children(command.id()).iter().any(is_worker) {
-                samples.extend(sample(command.id(), before));
-            }
+            // A child that is still to be started shows the command's memory as its own.
+            let mut workers = resident::children(command.id());
+            workers.retain(|&id| resident::runs_from(id, &target_dir) && is_controlled(id));
+            samples.extend(sample(command.id(), workers, before));
             thread::sleep(Duration::from_micros(200 + samples.len() as u64 * 20));
         }
         Ok(())
@@ -115,9 +115,9 @@ fn is_controlled(process: u32) -> bool {
     control_socket.is_ok_and(|file| file.to_string_lossy().starts_with("socket:"))
 }
 
-/// Nothing if the worker ends meanwhile.
-fn sample(command: u32, sockets_before: u64) -> Option<Held> {
-    let mut family = resident::children(command);
+/// Nothing if there is no worker, or if it ends meanwhile.
+fn sample(command: u32, workers: Vec<u32>, sockets_before: u64) -> Option<Held> {
+    let mut family = workers;
     let (worker, mut visited) = (*family.first()?, 0);
     while let Some(&process) = family.get(visited) {
         family.extend(resident::children(process));
