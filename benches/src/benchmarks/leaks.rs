@@ -22,6 +22,9 @@ pub struct Options {
     /// The length of the long search
     #[arg(long, default_value_t = 10_000, value_parser = value_parser!(u64).range(SHORT..))]
     runs: u64,
+    /// Take the filters as whole names
+    #[arg(long)]
+    exact: bool,
     #[command(flatten)]
     filter: Filter,
 }
@@ -44,10 +47,11 @@ struct Held {
     processes: u64,
 }
 
-pub fn run(racefuzz: &Racefuzz, Options { folder, runs, filter }: &Options) -> Result<Goals> {
+pub fn run(racefuzz: &Racefuzz, Options { folder, runs, exact, filter }: &Options) -> Result<Goals> {
     let fixture = folder.clone().map_or_else(Fixture::system, Fixture::outside);
     let mut tests = racefuzz.list(&fixture)?;
-    tests.retain(|test| filter.admits(test) && (folder.is_some() || test.contains("::clean")));
+    tests.retain(|test| if *exact { filter.parts.contains(test) } else { filter.admits(test) });
+    tests.retain(|test| folder.is_some() || test.contains("::clean"));
     ensure!(!tests.is_empty(), "no test matches the filter");
 
     let columns = ["Worker MiB", "Command MiB", "Descriptors", "Sockets", "Processes"];

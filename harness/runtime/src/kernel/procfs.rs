@@ -1,6 +1,6 @@
 //! The program's own process and threads in `/proc`, under the ids that it knows them by.
 //!
-//! Paths and listings are translated to and from those of the [proxies](super::proxies). The text
+//! Paths and listings are translated to and from those of the [`proxies`]. The text
 //! of the files is the kernel's, with the real ids.
 
 use std::ffi::CString;

@@ -1,4 +1,4 @@
-//! The descriptors of [timers](super::timers).
+//! The descriptors of [`timers`].
 //!
 //! Each is a real `timerfd` that is never set to expire by itself, so that it polls, duplicates and
 //! closes as one does. It is made ready when the virtual timer expires. Its interval is free to hold
