@@ -179,8 +179,9 @@ impl<'a> Campaign<'a> {
     /// findings.
     pub fn take_in(&mut self, mut batch: Executed, executor: &mut dyn Executor) {
         // A batch that waits for an earlier one may never be learned from, so this comes first.
-        self.tally.count_wait(batch.waited, batch.is_late);
         let made = batch.runs();
+        let runs_waited_for = if batch.is_late { 1 } else { made.max(1) as u32 };
+        self.tally.count_wait(batch.waited / runs_waited_for, batch.is_late);
         let next = batch.start + made as u64;
         let place = self.waiting.partition_point(|&(number, ..)| number < next);
         let left = batch.jobs.drain(made..).zip(batch.aims.drain(made..));

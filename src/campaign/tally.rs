@@ -87,7 +87,7 @@ impl Tally {
         self.cause_of_loss = loss.to_string();
     }
 
-    /// Counts the wait for a batch of runs, which was given up if it `is_late`.
+    /// Counts the wait for a run, which was given up if it `is_late`.
     pub fn count_wait(&mut self, waited: Duration, is_late: bool) {
         let longest = if is_late { &mut self.longest_late } else { &mut self.longest_answered };
         *longest = waited.max(*longest);

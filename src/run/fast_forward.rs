@@ -76,7 +76,7 @@ impl FastForward {
     pub fn new(plan: &Plan, pace: Pace) -> Self {
         // The low bits of the random number decide other things.
         let doublings = (plan.random >> 16).trailing_zeros();
-        let period = (FIRST_PERIOD << doublings).min(plan.world.max_steps / 4);
+        let period = (FIRST_PERIOD << doublings).min(plan.world.max_steps / 16);
         let due = if pace == Pace::FastForward { period } else { u64::MAX };
         Self { due, period, readings: 0 }
     }

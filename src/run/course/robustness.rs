@@ -99,6 +99,14 @@ struct Atomic {
     seq_cst: Conflicts,
 }
 
+/// What comes before the changes of a primitive's word, and before the looks that threads have taken
+/// at it, in every equivalent interleaving.
+#[derive(Default)]
+struct Primitive {
+    before_changes: View,
+    before_looks: View,
+}
+
 #[derive(Default)]
 pub struct Robustness {
     threads: Vec<Thread>,
@@ -106,6 +114,8 @@ pub struct Robustness {
     /// What an acquiring read of each word, or an acquisition of each lock, gets to know.
     released: FxHashMap<u64, Views>,
     locks: FxHashMap<u64, Views>,
+    /// The words of primitives, such as a lock or a reference count.
+    primitives: FxHashMap<u64, Primitive>,
     /// Whether some access could be stale, after which there is nothing more to find out.
     is_violated: bool,
 }
@@ -169,6 +179,7 @@ impl Robustness {
         if self.atomics.is_empty() || self.is_violated {
             return;
         }
+        self.order_by_primitive(event);
         let (address, other) = (event.op.address, ThreadId(event.op.address as u32));
         let own = thread(&mut self.threads, event.thread);
         match event.op.kind {
@@ -192,6 +203,23 @@ impl Robustness {
             }
             OpKind::Fence(order) => own.fence(order),
             _ => {}
+        }
+    }
+
+    /// A look at a primitive, as by `strong_count`, `try_lock` or `OnceLock::get`, tells the program
+    /// which changes have come first, and need not synchronise with them. Changes alone tell it nothing.
+    fn order_by_primitive(&mut self, event: Event) {
+        let is_access = event.op.kind.is_atomic() && !self.atomics.contains_key(&event.op.address);
+        let looks = matches!(event.op.kind, OpKind::TryLock(_))
+            || is_access && !event.quiet && event.effect == Effect::None;
+        if looks || is_access && event.effect == Effect::Changed {
+            let Primitive { before_changes, before_looks } =
+                self.primitives.entry(event.op.address).or_default();
+            let (theirs, ours) =
+                if looks { (before_changes, before_looks) } else { (before_looks, before_changes) };
+            let own = &mut thread(&mut self.threads, event.thread).now.interleaved;
+            own.join(theirs);
+            ours.join(own);
         }
     }
 

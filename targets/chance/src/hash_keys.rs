@@ -49,3 +49,17 @@ fn verified_order_under_fixed_keys() {
     let set: HashSet<u32, BuildHasherDefault<DefaultHasher>> = (0..9).collect();
     black_box(set.iter().next());
 }
+
+#[test]
+fn inconclusive_order_of_maps_with_fixed_keys() {
+    type Fixed = HashSet<u8, BuildHasherDefault<DefaultHasher>>;
+    let map: HashMap<u32, Fixed> = (0..7).map(|key| (key, Fixed::default())).collect();
+    black_box(map.keys().next());
+}
+
+#[test]
+fn inconclusive_first_of_a_sparse_set() {
+    let mut set = HashSet::with_capacity(20);
+    set.extend([0_u32, 1]);
+    black_box(set.iter().next());
+}

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::{self, Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicU32, fence};
-use std::sync::{Arc, Barrier, Mutex, mpsc};
+use std::sync::{Arc, Barrier, Mutex, OnceLock, mpsc};
 use std::thread;
 
 use crate::both;
@@ -77,4 +77,37 @@ fn verified_relaxed_stores_that_the_primitives_of_std_order() {
     barrier.wait();
     let _guard = lock.lock().unwrap();
     assert_eq!(values.each_ref().map(|value| value.load(Relaxed)), [1, 1]);
+}
+
+#[test]
+fn inconclusive_message_by_a_reference_count() {
+    let data = Arc::new(AtomicU32::new(0));
+    let theirs = Arc::clone(&data);
+    let receive = || assert!(Arc::strong_count(&data) > 1 || data.load(Relaxed) == 1);
+    both(move || theirs.store(1, Relaxed), receive);
+}
+
+#[test]
+fn inconclusive_store_buffering_with_a_once_lock() {
+    let (cell, flag) = (OnceLock::new(), AtomicU32::new(0));
+    let look = || {
+        flag.store(1, Release);
+        cell.get().is_some()
+    };
+    assert_ne!(both(look, || cell.set(()).is_ok() && flag.load(Acquire) == 1), (false, false));
+}
+
+#[test]
+fn inconclusive_store_buffering_with_a_lock() {
+    let (lock, flag) = (Mutex::new(()), AtomicU32::new(0));
+    let held = lock.lock().unwrap();
+    thread::scope(|scope| {
+        let other = scope.spawn(|| {
+            flag.store(1, Release);
+            lock.try_lock().is_ok()
+        });
+        drop(held);
+        let has_seen = flag.load(Acquire) == 1;
+        assert!(other.join().unwrap() || has_seen);
+    });
 }

@@ -97,7 +97,8 @@ fn of_hashing<'image>(frames: &[Inlined<'_, 'image>], dwarf: &Dwarf<'image>) -> 
     let name = |it: &Inlined<'_, 'image>| dwarf.instance_name(&it.frame);
     let hides_order = |name: &str| {
         UNORDERED_VISITS.iter().any(|visit| name.starts_with(visit))
-            || FIXED_HASHERS.iter().any(|hasher| name.contains(hasher))
+            || argument_types(name)
+                .any(|it| FIXED_HASHERS.iter().any(|hasher| it.ends_with(hasher)))
     };
     if in_table.iter().any(|it| hides_order(name(it))) {
         return Some(Marker::HiddenOrder);
@@ -117,6 +118,16 @@ fn of_hashing<'image>(frames: &[Inlined<'_, 'image>], dwarf: &Dwarf<'image>) -> 
     let is_in_library = frames.iter().any(|it| it.origin == Origin::Dependency);
     (has(&["build_hasher"]) || has(&["RandomState", "::new"]) && !is_in_library)
         .then_some(Marker::Hashing)
+}
+
+/// The type arguments in the `name` of an instance, each without its own arguments.
+fn argument_types(name: &str) -> impl Iterator<Item = &str> {
+    let mut depth = 0;
+    name.split_inclusive(['<', '>', '(', ')', ',']).filter_map(move |piece| {
+        let is_argument = depth == 1;
+        depth += i32::from(piece.ends_with(['<', '('])) - i32::from(piece.ends_with(['>', ')']));
+        is_argument.then(|| piece.trim_end_matches(['<', '>', ',']))
+    })
 }
 
 fn of_async_body<'image>(frames: &[Inlined<'_, 'image>], dwarf: &Dwarf<'image>) -> Option<Marker> {

@@ -130,12 +130,20 @@ impl Runtime {
     }
 
     /// Whether a `scan` of the control bytes at `address` shows the program an order that depends
-    /// on random keys. One entry has only one order; a table with later buckets may have several.
+    /// on random keys. The only entry of a table with one group has only one order.
     fn shows_order(&mut self, frame: &Frame, scan: Marker, address: usize) -> bool {
         const EMPTY_OR_DELETED: u8 = 0x80;
         // SAFETY: these are the control bytes of a live table.
         let group = unsafe { (address as *const Group).read() };
-        let entries = group.iter().filter(|&&control| control & EMPTY_OR_DELETED == 0).count();
+        let mut entries = (0..group.len()).filter(|&index| group[index] & EMPTY_OR_DELETED == 0);
+        // SAFETY: the last group is followed by a copy of the first one's bytes.
+        let is_copied =
+            |index| unsafe { *((address + group.len() + index) as *const u8) } == group[index];
+        let has_order = match (entries.next(), entries.next()) {
+            (None, _) => false,
+            (Some(only), None) if scan == Marker::FirstBuckets => !is_copied(only),
+            _ => true,
+        };
         let is_hidden = self
             .callers(frame)
             .take_while(|&it| is_table(it))
@@ -145,7 +153,7 @@ impl Runtime {
         }
         // An iterator's type does not name the hasher, so only its making tells which it has.
         self.fiber().has_random_iterator |= scan == Marker::FirstBuckets;
-        self.fiber().has_random_iterator && entries > usize::from(scan == Marker::FirstBuckets)
+        self.fiber().has_random_iterator && has_order
     }
 
     /// Notes that the running thread's latest panic has been caught. Below the catch of libtest or
