@@ -30,6 +30,16 @@ fn clean_tcp() {
     assert_eq!(server.join().unwrap(), LARGE);
 }
 
+/// So much that TCP would tune itself by real time, and no two runs would read the same amounts.
+#[test]
+fn clean_tcp_megabytes() {
+    const HUGE: usize = 8 << 20;
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let mut client = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+    thread::spawn(move || client.write_all(&vec![0; HUGE]).unwrap());
+    assert_eq!(listener.accept().unwrap().0.read_to_end(&mut Vec::new()).unwrap(), HUGE);
+}
+
 #[test]
 fn clean_udp() {
     let socket = UdpSocket::bind("127.0.0.1:0").unwrap();

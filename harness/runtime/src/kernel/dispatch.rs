@@ -133,6 +133,7 @@ fn serve_step(call: &Call) -> isize {
         SYS_sendfile => transfer::copy(call, 1, 0, 0),
         SYS_splice => transfer::copy(call, 0, 2, call.int(5)),
         SYS_tee => transfer::copy(call, 0, 1, call.int(3)),
+        SYS_socket => network::open(call),
         SYS_bind => network::bind(call),
         SYS_connect => network::connect(call),
 

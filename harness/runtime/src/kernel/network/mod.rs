@@ -13,7 +13,7 @@ pub use self::address::Name;
 use self::address::{Address, Endpoint};
 pub use self::bind::bind;
 pub use self::connect::{check_recipients, connect, note_connection};
-pub use self::options::{hasten, option, set_option, timeout};
+pub use self::options::{hasten, open, option, set_option, timeout};
 use super::folders::File;
 use super::watchdog::Stopwatch;
 

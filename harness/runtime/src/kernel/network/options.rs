@@ -5,7 +5,7 @@ use std::ffi::{c_int, c_short};
 use racefuzz::engine::Nanos;
 
 use crate::kernel::call::pointer;
-use crate::kernel::time;
+use crate::kernel::{Call, time};
 use crate::state::with;
 use crate::sys;
 
@@ -71,11 +71,26 @@ pub fn option<T>(socket: c_int, level: c_int, name: c_int, mut otherwise: T) -> 
 }
 
 /// False if `socket` has no such option.
-pub fn set_option(socket: c_int, level: c_int, name: c_int, mut value: c_int) -> bool {
+pub fn set_option<T>(socket: c_int, level: c_int, name: c_int, mut value: T) -> bool {
     let args =
-        [socket as usize, level as usize, name as usize, pointer(&mut value), size_of::<c_int>()];
+        [socket as usize, level as usize, name as usize, pointer(&mut value), size_of::<T>()];
     // SAFETY: the pointer and length are those of `value`.
     unsafe { sys::syscall(libc::SYS_setsockopt, args) == 0 }
+}
+
+/// Serves `socket`. TCP would size the receive buffer and pace its segments by real time, so that how
+/// much a call moves would differ between runs. Accepted sockets inherit both settings.
+pub fn open(call: &Call) -> isize {
+    const SO_BUF_LOCK: c_int = 72;
+    const SOCK_RCVBUF_LOCK: c_int = 2;
+    let result = call.perform();
+    if let socket @ 0.. = result as c_int
+        && is_tcp(socket)
+    {
+        set_option(socket, libc::SOL_SOCKET, SO_BUF_LOCK, SOCK_RCVBUF_LOCK);
+        set_option(socket, libc::IPPROTO_TCP, libc::TCP_CONGESTION, *b"reno");
+    }
+    result
 }
 
 /// How long a call on `socket` waits for `event`, if there is a limit.
