@@ -7,7 +7,7 @@ use std::{io, mem};
 
 use racefuzz::report::{Finding, Kind};
 
-use crate::support::{Exit, Invocation, Project, finding};
+use crate::support::{Exit, Invocation, Project, finding, without_process_id};
 
 /// Leaves the command only the core that it starts on, as `taskset` would.
 fn on_one_core(mut invocation: Invocation) -> Invocation {
@@ -23,14 +23,6 @@ fn on_one_core(mut invocation: Invocation) -> Invocation {
     // SAFETY: `pin` makes only system calls, which is allowed between fork and exec.
     unsafe { invocation.command.pre_exec(pin) };
     invocation
-}
-
-/// The output of a finding. A panic of the main thread prints its id, which is the worker's.
-fn without_process_id(finding: &Finding) -> String {
-    let Some((before, rest)) = finding.output.split_once("thread 'main' (") else {
-        return finding.output.clone();
-    };
-    before.to_owned() + rest.trim_start_matches(|c: char| c.is_ascii_digit())
 }
 
 fn assert_replays(project: &Project, found: &Finding) {

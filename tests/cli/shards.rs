@@ -3,7 +3,7 @@
 use racefuzz::report::TestReport;
 use serde_json::{Value, json};
 
-use crate::support::{Exit, Outcome, Project, installed};
+use crate::support::{Exit, Outcome, Project, installed, without_process_id};
 
 const SEARCH: &str = "interleavings update own_main --runs 50";
 
@@ -12,8 +12,12 @@ fn merge(folder: &Project, reports: &str) -> Outcome {
 }
 
 fn timeless(outcome: &Outcome) -> Vec<TestReport> {
-    let tests = outcome.report(Exit::Found).tests;
-    tests.into_iter().map(|test| TestReport { seconds: 0.0, ..test }).collect()
+    let mut tests = outcome.report(Exit::Found).tests;
+    for test in &mut tests {
+        test.seconds = 0.0;
+        test.findings.iter_mut().for_each(|finding| finding.output = without_process_id(finding));
+    }
+    tests
 }
 
 #[test]

@@ -47,7 +47,10 @@ struct Held {
     processes: u64,
 }
 
-pub fn run(racefuzz: &Racefuzz, Options { folder, runs, exact, filter }: &Options) -> Result<Goals> {
+pub fn run(
+    racefuzz: &Racefuzz,
+    Options { folder, runs, exact, filter }: &Options,
+) -> Result<Goals> {
     let fixture = folder.clone().map_or_else(Fixture::system, Fixture::outside);
     let mut tests = racefuzz.list(&fixture)?;
     tests.retain(|test| if *exact { filter.parts.contains(test) } else { filter.admits(test) });

@@ -11,7 +11,7 @@ mod project;
 pub use bench::Bench;
 pub use browser::Browser;
 pub use invocation::Invocation;
-pub use outcome::{Exit, Outcome, finding, kinds};
+pub use outcome::{Exit, Outcome, finding, kinds, without_process_id};
 pub use processes::{Endless, children_of, parent_if_running, wait_until};
 pub use programs::installed;
 pub use project::Project;

@@ -76,3 +76,11 @@ pub fn finding(test: &TestReport, kind: Kind) -> &Finding {
 pub fn kinds(test: &TestReport) -> BTreeSet<Kind> {
     test.findings.iter().map(|finding| finding.kind).collect()
 }
+
+/// The output of a finding. A panic of the main thread prints its id, which is the worker's.
+pub fn without_process_id(finding: &Finding) -> String {
+    let Some((before, rest)) = finding.output.split_once("thread 'main' (") else {
+        return finding.output.clone();
+    };
+    before.to_owned() + rest.trim_start_matches(|c: char| c.is_ascii_digit())
+}
