@@ -43,6 +43,16 @@ impl Call {
         }
     }
 
+    /// The buffers of `read`, `write`, `readv` or `writev`, each with the length that was given for it.
+    /// One at a null pointer is empty all the same.
+    pub(super) fn buffers<'a>(self) -> impl Iterator<Item = (&'a mut [u8], usize)> {
+        let is_list = matches!(self.number, libc::SYS_readv | libc::SYS_writev);
+        let listed = if is_list { &*self.slice::<libc::iovec>(1, self.args[2]) } else { &[] };
+        let single = (!is_list).then_some((self.args[1], self.args[2]));
+        let all = listed.iter().map(|part| (part.iov_base as usize, part.iov_len)).chain(single);
+        all.map(move |(address, length)| (self.with(1, address).slice(1, length), length))
+    }
+
     /// The C string that argument `index` points to; empty if it is null.
     pub(super) fn c_string<'a>(&self, index: usize) -> &'a CStr {
         // SAFETY: as in `pointee`.

@@ -80,12 +80,7 @@ pub fn close(call: &Call) -> isize {
 
 /// Serves `write` and `writev` on standard output and standard error.
 pub fn write(call: &Call) -> isize {
-    let single = [libc::iovec { iov_base: call.args[1] as _, iov_len: call.args[2] }];
-    let parts =
-        if call.number == libc::SYS_write { &single } else { &*call.slice(1, call.args[2]) };
-    for part in parts {
-        let buffer = Call { args: [part.iov_base as usize; 6], ..*call };
-        let bytes = buffer.slice::<u8>(0, part.iov_len);
+    for (bytes, _) in call.buffers() {
         // A bad pointer should fault here, and not while the runtime is borrowed.
         std::hint::black_box((bytes.first().copied(), bytes.last().copied()));
         if Mode::now() == Mode::Harness && bytes == PASSED {
@@ -96,5 +91,5 @@ pub fn write(call: &Call) -> isize {
             _ => runtime.process.output.append(bytes),
         });
     }
-    parts.iter().map(|part| part.iov_len as isize).sum()
+    call.buffers().map(|(_, length)| length as isize).sum()
 }

@@ -116,9 +116,6 @@ pub fn amend_read(call: &Call) {
         Some(std::mem::take(&mut timers.get(timer_of(call.int(0)).ok()?)?.expirations))
     });
     let Some(count) = count else { return };
-    let single = [libc::iovec { iov_base: call.args[1] as _, iov_len: call.args[2] }];
-    let parts = if call.number == libc::SYS_read { &single } else { &*call.slice(1, call.args[2]) };
-    let buffer =
-        parts.iter().flat_map(|part| call.with(1, part.iov_base as usize).slice(1, part.iov_len));
-    buffer.zip(count.to_ne_bytes()).for_each(|(out, byte): (&mut u8, _)| *out = byte);
+    let bytes = call.buffers().flat_map(|(buffer, _)| buffer);
+    bytes.zip(count.to_ne_bytes()).for_each(|(out, byte)| *out = byte);
 }
