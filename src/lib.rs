@@ -28,42 +28,26 @@
 
 #![deny(unsafe_code)]
 
-#[cfg(feature = "campaign")]
-#[doc(hidden)]
-pub mod analyses;
-#[cfg(feature = "campaign")]
-#[doc(hidden)]
-pub mod campaign;
-#[doc(hidden)]
-pub mod engine;
-#[cfg(feature = "campaign")]
-#[doc(hidden)]
-pub mod files;
-#[doc(hidden)]
-pub mod plan;
-#[cfg(feature = "campaign")]
-#[doc(hidden)]
-pub mod predict;
-#[cfg(feature = "campaign")]
-pub mod recording;
-#[cfg(feature = "campaign")]
-#[doc(hidden)]
-pub mod report;
-#[doc(hidden)]
-pub mod run;
-#[cfg(feature = "shims")]
-mod shims;
-#[cfg(feature = "campaign")]
-#[doc(hidden)]
-pub mod solve;
-#[doc(hidden)]
-pub mod strategy;
-#[doc(hidden)]
-pub mod symbols;
-#[doc(hidden)]
-pub mod trace;
-#[doc(hidden)]
-pub mod wire;
+pub mod alloc;
+mod annotations;
+pub mod cell;
+mod check;
+pub mod collections;
+pub mod future;
+pub mod hint;
+pub mod model;
+pub mod parking_lot;
+mod rt;
+pub mod symbolic;
+pub mod sync;
+pub mod thread;
+pub mod time;
 
-#[cfg(feature = "shims")]
-pub use self::shims::*;
+pub use racefuzz_analysis::recording;
+pub use racefuzz_macros::test;
+
+pub use self::annotations::{__sometimes, Random, atomic_region, input, random};
+pub use self::check::{
+    Config, Finding, Kind, Predictor, Report, Site, Status, Strategy, Verdict, check, verify,
+};
+pub use self::model::{explore, model, skip_branch, stop_exploring};

@@ -15,11 +15,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use clap::{Parser, Subcommand};
-
 use benchmarks::{
     c, crates, jobs, leaks, memory, predict, replay, sample, scale, search, speed, twins, verify,
 };
+use clap::{Parser, Subcommand};
 use command::Racefuzz;
 use goals::Goals;
 

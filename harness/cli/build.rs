@@ -2,7 +2,7 @@
 //! carry inside it.
 //!
 //! `cargo install` installs only executables, and stable cargo cannot depend on a `cdylib`. So the
-//! two and the `racefuzz` library publish where their sources are, be that a checkout or the
+//! two and `racefuzz-core` publish where their sources are, be that a checkout or the
 //! registry's cache, and a second cargo builds them from there.
 
 use std::error::Error;
@@ -26,9 +26,9 @@ fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
     let out_dir = path_from_env("OUT_DIR")?;
     let embedded = ["runtime.so", "sampler.o"].map(|name| out_dir.join(name));
-    let library = path_from_env("DEP_RACEFUZZ_SOURCE")?;
+    let core = path_from_env("DEP_RACEFUZZ_CORE_SOURCE")?;
     let mut scheduler = XxHash3_64::new();
-    hash_sources(&library.join("src"), &mut scheduler)?;
+    hash_sources(&core.join("src"), &mut scheduler)?;
     hash_sources(Path::new("src/symbols"), &mut scheduler)?;
     // Only the runtime's own platform depends on it.
     if let Ok(runtime) = path_from_env("DEP_RACEFUZZ_RUNTIME_SOURCE") {
@@ -44,12 +44,12 @@ fn main() -> Result<()> {
 
     let runtime = path_from_env("DEP_RACEFUZZ_RUNTIME_SOURCE")?;
     let sampler = path_from_env("DEP_RACEFUZZ_SAMPLER_SOURCE")?;
-    for source in [&library, &runtime, &sampler] {
+    for source in [&core, &runtime, &sampler] {
         watch(&source.join("src"));
         watch(&source.join("Cargo.toml"));
     }
 
-    let workspace = Workspace::create(out_dir.join("runtime"), &library, &runtime, &sampler)?;
+    let workspace = Workspace::create(out_dir.join("runtime"), &core, &runtime, &sampler)?;
     workspace.adopt_lock_file()?;
     fs::copy(workspace.build_runtime()?, &embedded[0])?;
     fs::copy(workspace.build_sampler()?, &embedded[1])?;
@@ -63,7 +63,7 @@ struct Workspace {
 }
 
 impl Workspace {
-    fn create(root: PathBuf, library: &Path, runtime: &Path, sampler: &Path) -> Result<Self> {
+    fn create(root: PathBuf, core: &Path, runtime: &Path, sampler: &Path) -> Result<Self> {
         let manifest = format!(
             r#"
 [workspace]
@@ -79,9 +79,9 @@ path = "empty.rs"
 racefuzz-runtime.path = {runtime}
 racefuzz-sampler = {{ path = {sampler}, features = ["in-process"] }}
 
-# Once packaged, the runtime asks the registry for the library.
+# Once packaged, the runtime asks the registry for the core.
 [patch.crates-io]
-racefuzz.path = {library}
+racefuzz-core.path = {core}
 
 # Not `release` itself, which the user's configuration may change.
 [profile.runtime]
@@ -101,7 +101,7 @@ debug = false
 "#,
             runtime = toml_string(runtime)?,
             sampler = toml_string(sampler)?,
-            library = toml_string(library)?,
+            core = toml_string(core)?,
         );
         fs::create_dir_all(&root)?;
         fs::write(root.join("Cargo.toml"), manifest)?;

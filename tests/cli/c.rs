@@ -3,8 +3,8 @@
 use std::fs;
 use std::process::Command;
 
-use racefuzz::report::verification::Verdict;
-use racefuzz::report::{Kind, Status, TestReport};
+use racefuzz_report::verification::Verdict;
+use racefuzz_report::{Kind, Status, TestReport};
 
 use crate::support::{Bench, Exit, finding};
 

@@ -1,6 +1,7 @@
 //! `--candidates` forces what the user or another tool suspects, and says what came of it.
 
-use racefuzz::report::{Kind, Shape, TestReport, Verdict};
+use racefuzz_core::candidate::CandidateKind;
+use racefuzz_report::{CandidateStatus, Kind, TestReport};
 
 use crate::support::{Exit, Outcome, Project, finding, kinds};
 
@@ -17,7 +18,7 @@ fn at(module: &str, text: &str) -> String {
     Project::specimens().locate(&format!("src/{module}.rs"), text)
 }
 
-fn verdicts(test: &TestReport) -> Vec<Verdict> {
+fn verdicts(test: &TestReport) -> Vec<CandidateStatus> {
     test.candidates.fates.iter().map(|fate| fate.verdict).collect()
 }
 
@@ -31,7 +32,7 @@ fn a_race_that_breaks_the_test_is_harmful() {
     let [store, load] = late_store();
     let yaml = format!("candidates:\n  - race: [{store}, {load}]\n    name: door");
     let outcome = force(&yaml, "late_store");
-    assert_eq!(verdicts(&outcome.only_test(Exit::Found)), [Verdict::Harmful]);
+    assert_eq!(verdicts(&outcome.only_test(Exit::Found)), [CandidateStatus::Harmful]);
     let line = format!("race `door` at {store}, {load}: confirmed and harmful");
     assert!(outcome.stdout.contains(&line), "{outcome}");
 }
@@ -48,7 +49,10 @@ fn other_races_are_harmless_unconfirmed_or_unreached() {
     );
     let outcome = force(&yaml, "retries");
     let test = outcome.only_test(Exit::Clean);
-    assert_eq!(verdicts(&test), [Verdict::Harmless, Verdict::Unconfirmed, Verdict::Unreached]);
+    assert_eq!(
+        verdicts(&test),
+        [CandidateStatus::Harmless, CandidateStatus::Unconfirmed, CandidateStatus::Unreached]
+    );
     assert_eq!((test.candidates.predicted, test.candidates.confirmed), (3, 1));
     for words in ["confirmed and harmless so far", "not confirmed in", "never reached"] {
         assert!(outcome.stdout.contains(words), "{outcome}");
@@ -65,14 +69,17 @@ fn a_lock_cycle_is_closed() {
     let search = "test five::deadlock --seed 1 --runs 30 --keep-going --candidates";
     let test = patterns.racefuzz(search).arg(file).run().only_test(Exit::Found);
     assert_eq!(kinds(&test), [Kind::Deadlock].into());
-    assert_eq!(verdicts(&test), [Verdict::Harmful]);
+    assert_eq!(verdicts(&test), [CandidateStatus::Harmful]);
 }
 
 #[test]
 fn an_interruption_is_a_finding_only_in_a_region_declared_atomic() {
     let steps = ["let mut seen", "fetch_add", "compare_exchange"].map(|text| at("counter", text));
     let yaml = format!("candidates:\n  - atomicity: [{}]\n", steps.join(", "));
-    assert_eq!(verdicts(&force(&yaml, "retries").only_test(Exit::Clean)), [Verdict::Harmless]);
+    assert_eq!(
+        verdicts(&force(&yaml, "retries").only_test(Exit::Clean)),
+        [CandidateStatus::Harmless]
+    );
 
     let test = force(&format!("{yaml}    atomic: true"), "retries").only_test(Exit::Found);
     assert_eq!(kinds(&test), [Kind::AtomicityViolation].into());
@@ -127,7 +134,7 @@ SUMMARY: ThreadSanitizer: data race /home/ci/specimens/{read}:42
     assert_eq!(kinds(&test), [Kind::DataRace].into());
     let [fate] = &test.candidates.fates[..] else { panic!("{:#?}", test.candidates) };
     let sites: Vec<_> = fate.sites.iter().map(|at| format!("{}:{}", at.file, at.line)).collect();
-    assert_eq!((fate.shape, sites), (Shape::Race, vec![write, read]));
+    assert_eq!((fate.shape, sites), (CandidateKind::Race, vec![write, read]));
     assert!(fate.hits > 0, "{fate:#?}");
 }
 
@@ -140,5 +147,5 @@ fn saved_candidates_can_be_forced_again() {
 
     let forced = force(&folder.read("saved.yaml"), "late_store").only_test(Exit::Found);
     assert_eq!(finding(&forced, Kind::Panic).sites, finding(&found, Kind::Panic).sites);
-    assert!(verdicts(&forced).contains(&Verdict::Harmful), "{:#?}", forced.candidates);
+    assert!(verdicts(&forced).contains(&CandidateStatus::Harmful), "{:#?}", forced.candidates);
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use racefuzz::report::{Kind, Status};
+use racefuzz_report::{Kind, Status};
 
 use crate::support::{Exit, Project, finding, kinds};
 

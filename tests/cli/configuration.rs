@@ -4,7 +4,7 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
-use racefuzz::report::Kind;
+use racefuzz_report::Kind;
 
 use crate::support::{Exit, Project, finding};
 

@@ -5,7 +5,7 @@ use std::net::Ipv4Addr;
 use std::os::unix::process::CommandExt;
 use std::process::{self, Command};
 
-use racefuzz::report::{Kind, Status, TestReport};
+use racefuzz_report::{Kind, Status, TestReport};
 
 use crate::support::{Bench, Endless, Exit, Outcome, finding};
 

@@ -8,7 +8,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use racefuzz::report::Status;
+use racefuzz_report::Status;
 
 use crate::support::{Bench, Exit};
 

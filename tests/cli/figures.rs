@@ -1,18 +1,23 @@
 //! The claims of Sen, "Race Directed Random Testing of Concurrent Programs" (PLDI 2008).
 
-use racefuzz::report::{Fate, Kind, Shape, TestReport, Verdict};
+use racefuzz_core::candidate::CandidateKind;
+use racefuzz_report::{CandidateStatistics, CandidateStatus, Kind, TestReport};
 
 use crate::support::{Exit, Project, finding};
 
 /// What became of the predicted race between two of a figure's numbered statements.
 #[track_caller]
-fn race_between<'a>(test: &'a TestReport, file: &str, statements: [&str; 2]) -> &'a Fate {
+fn race_between<'a>(
+    test: &'a TestReport,
+    file: &str,
+    statements: [&str; 2],
+) -> &'a CandidateStatistics {
     let patterns = Project::target("patterns");
     let places = statements.map(|text| patterns.locate(file, text));
-    let is_it = |fate: &&Fate| {
+    let is_it = |fate: &&CandidateStatistics| {
         let sites: Vec<_> =
             fate.sites.iter().map(|at| format!("{}:{}", at.file, at.line)).collect();
-        fate.shape == Shape::Race && places.iter().all(|place| sites.contains(place))
+        fate.shape == CandidateKind::Race && places.iter().all(|place| sites.contains(place))
     };
     let fates = &test.candidates.fates;
     fates.iter().find(is_it).unwrap_or_else(|| panic!("{places:?} is not among {fates:#?}"))
@@ -24,11 +29,11 @@ fn figure_1_has_a_real_race_and_a_false_one() {
     let test = outcome.only_test(Exit::Found);
 
     let on_z = race_between(&test, "src/figure_1.rs", ["}; // 5", "}; // 7"]);
-    assert_eq!(on_z.verdict, Verdict::Harmful);
+    assert_eq!(on_z.verdict, CandidateStatus::Harmful);
     assert_eq!(finding(&test, Kind::Panic).message, "ERROR1");
 
     let on_x = race_between(&test, "src/figure_1.rs", ["*x.get() = 1", "}; // 10"]);
-    assert_eq!((on_x.verdict, on_x.hits), (Verdict::Unconfirmed, 0));
+    assert_eq!((on_x.verdict, on_x.hits), (CandidateStatus::Unconfirmed, 0));
     assert_eq!(test.findings.len(), 2, "only the race on z and ERROR1 are real\n{outcome}");
 }
 

@@ -6,7 +6,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Output, Stdio};
 
-use racefuzz::report::Kind;
+use racefuzz_report::Kind;
 
 use crate::support::{
     Endless, Exit, Outcome, Project, children_of, finding, parent_if_running, wait_until,

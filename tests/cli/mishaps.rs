@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Stdio;
 
-use racefuzz::report::{Report, Status};
+use racefuzz_report::{Report, Status};
 
 use crate::support::{Endless, Exit, Project, children_of, wait_until};
 

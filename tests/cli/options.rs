@@ -1,14 +1,14 @@
 //! The flags that steer a search.
 
-use racefuzz::campaign::Search;
-use racefuzz::report::Kind;
+use racefuzz_core::scheduler::Strategy;
+use racefuzz_report::Kind;
 
 use crate::support::{Exit, Project, finding, kinds};
 
 #[test]
 fn every_strategy_finds_a_lost_update() {
     let workloads = Project::target("workloads");
-    for (strategy, _) in Search::NAMES {
+    for (strategy, _) in Strategy::NAMES {
         let outcome = workloads.fuzz(&format!("lost_update:: --runs 200 --strategy {strategy}"));
         let tests = outcome.report(Exit::Found).tests;
         let found: Vec<_> = tests.iter().map(|test| (test.name.as_str(), kinds(test))).collect();

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use racefuzz::report::{Kind, Status};
+use racefuzz_report::{Kind, Status};
 
 use crate::support::{Bench, Exit, finding};
 

@@ -2,9 +2,9 @@
 
 mod stories;
 
-use racefuzz::report::Kind::{self, DataRace, Deadlock, DoubleFree, Livelock, Panic, UseAfterFree};
-use racefuzz::report::verification::Verdict;
-use racefuzz::report::{Finding, Status};
+use racefuzz_report::Kind::{self, DataRace, Deadlock, DoubleFree, Livelock, Panic, UseAfterFree};
+use racefuzz_report::verification::Verdict;
+use racefuzz_report::{Finding, Status};
 
 use crate::support::{Exit, Project};
 

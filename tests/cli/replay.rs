@@ -5,7 +5,7 @@ mod views;
 use std::os::unix::process::CommandExt;
 use std::{io, mem};
 
-use racefuzz::report::{Finding, Kind};
+use racefuzz_report::{Finding, Kind};
 
 use crate::support::{Exit, Invocation, Project, finding, without_process_id};
 

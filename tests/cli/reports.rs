@@ -5,7 +5,7 @@ mod formats;
 mod page;
 mod sarif;
 
-use racefuzz::report::Finding;
+use racefuzz_report::Finding;
 
 use crate::support::{Exit, Project};
 

@@ -1,6 +1,6 @@
 //! How a suite shares jobs and time.
 
-use racefuzz::report::{Status, TestReport};
+use racefuzz_report::{Status, TestReport};
 use tempfile::TempDir;
 
 use crate::support::{Exit, Project};

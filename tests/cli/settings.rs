@@ -1,6 +1,6 @@
 //! `racefuzz.yaml`.
 
-use racefuzz::report::Status;
+use racefuzz_report::Status;
 
 use crate::support::{Exit, Project};
 

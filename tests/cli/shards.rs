@@ -1,6 +1,6 @@
 //! `--shard` and `merge`.
 
-use racefuzz::report::TestReport;
+use racefuzz_report::TestReport;
 use serde_json::{Value, json};
 
 use crate::support::{Exit, Outcome, Project, installed, without_process_id};

@@ -1,6 +1,6 @@
 //! Each test of `targets/special` gives what its doc comment says.
 
-use racefuzz::report::{Finding, Kind, Status, TestReport};
+use racefuzz_report::{Finding, Kind, Status, TestReport};
 
 use crate::support::{Exit, Outcome, Project, finding};
 

@@ -4,12 +4,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use racefuzz::campaign::{Predictor, Search};
-use racefuzz::files::candidates;
-use racefuzz::files::failure::{self, Until};
-use racefuzz::files::settings::{Overrides, Settings};
-use racefuzz::recording::Recording;
-use racefuzz::report::{Kind, Recurrence, Shape, Status};
+use racefuzz_analysis::predict::Predictor;
+use racefuzz_analysis::recording::Recording;
+use racefuzz_core::candidate::CandidateKind;
+use racefuzz_core::scheduler::Strategy;
+use racefuzz_report::files::candidates;
+use racefuzz_report::files::failure::{self, Until};
+use racefuzz_report::files::settings::{Overrides, Settings};
+use racefuzz_report::{Kind, Recurrence, Status};
 use serde_json::Value;
 
 use crate::support::{Exit, Project, finding};
@@ -75,7 +77,10 @@ fn a_seed_is_refused() {
 fn candidates_open_whole_and_force_their_bugs() {
     let written = candidates::read(&bytes("candidates.yaml")).unwrap();
     let count = |shape| written.iter().filter(|candidate| candidate.shape == shape).count();
-    assert_eq!([Shape::Race, Shape::Deadlock, Shape::Atomicity].map(count), [7, 1, 3]);
+    assert_eq!(
+        [CandidateKind::Race, CandidateKind::Deadlock, CandidateKind::Atomicity].map(count),
+        [7, 1, 3]
+    );
     let steps: Vec<_> = written[2].steps.iter().map(|step| step.at.to_string()).collect();
     assert_eq!(steps, ["src/counter.rs:17", "src/counter.rs:9", "src/counter.rs:18"]);
     assert_eq!(written[2].test.as_deref(), Some("counter::loses_an_update"));
@@ -95,7 +100,7 @@ fn settings_open_whole_and_apply() {
     let defaults = Overrides {
         runs: Some(200),
         time: Some(Duration::from_secs(90)),
-        strategy: Some(Search::Auto),
+        strategy: Some(Strategy::Auto),
         predictor: Some(Predictor::Hybrid),
         cpus: Some(2),
         early_timeouts: Some(false),
@@ -106,7 +111,7 @@ fn settings_open_whole_and_apply() {
     assert_eq!(settings.for_test("stuck::lock_cycle"), defaults);
     let retries = settings.for_test("counter::retries");
     assert_eq!((retries.runs, retries.time, retries.keep_going), (Some(7), None, Some(true)));
-    assert_eq!(retries.strategy, Some(Search::Pct));
+    assert_eq!(retries.strategy, Some(Strategy::Pct));
 
     let project = Project::specimens().copy();
     project.write("racefuzz.yaml", bytes("racefuzz.yaml"));

@@ -1,6 +1,6 @@
 //! Every test of the target crates gives the result that its name says; see `targets/README.md`.
 
-use racefuzz::report::{Kind, Status, TestReport};
+use racefuzz_report::{Kind, Status, TestReport};
 
 use crate::support::{Exit, Project, finding, kinds};
 

@@ -4,8 +4,8 @@ use std::fs;
 use std::io::Write;
 use std::process::{Command, Stdio};
 
-use racefuzz::files::candidates;
-use racefuzz::report::Shape;
+use racefuzz_core::candidate::CandidateKind;
+use racefuzz_report::files::candidates;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -182,7 +182,7 @@ fn the_candidates_can_be_read_back() {
     let found = candidates::read(&folder.read("found.yaml")).unwrap();
     let mut shapes: Vec<_> = found.iter().map(|candidate| candidate.shape).collect();
     shapes.dedup();
-    assert_eq!(shapes, [Shape::Race, Shape::Deadlock, Shape::Atomicity]);
+    assert_eq!(shapes, [CandidateKind::Race, CandidateKind::Deadlock, CandidateKind::Atomicity]);
     assert_eq!([0, 1].map(|step| found[1].steps[step].at.to_string()), ["a.rs:4", "b.rs:2"]);
 
     let outcome =

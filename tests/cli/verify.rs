@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::fs;
 
-use racefuzz::report::verification::Verdict;
-use racefuzz::report::{Kind, Status, TestReport};
+use racefuzz_report::verification::Verdict;
+use racefuzz_report::{Kind, Status, TestReport};
 use tempfile::{NamedTempFile, TempDir};
 
 use self::enumerate::enumerate;

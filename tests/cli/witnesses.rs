@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use racefuzz::campaign::Predictor;
-use racefuzz::report::{Kind, Status, TestReport};
+use racefuzz_analysis::predict::Predictor;
+use racefuzz_report::{Kind, Status, TestReport};
 use serde_json::Value;
 use tempfile::TempDir;
 

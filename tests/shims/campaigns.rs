@@ -25,7 +25,7 @@ fn a_seed_that_does_not_fit_is_refused() {
     let word = only_finding(Kind::Panic, &config().run(lost_update)).seed;
     assert_error(&config().name("other").replay(&word, lost_update), &["another test"]);
     assert_error(&config().replay(&word[1..], lost_update), &["not a seed"]);
-    let mut seed: racefuzz::plan::Seed = word.parse().unwrap();
+    let mut seed: racefuzz_core::plan::Seed = word.parse().unwrap();
     seed.subject.build[0] ^= 1;
     assert_error(&config().replay(&seed.to_string(), lost_update), &["another build"]);
 }

@@ -61,7 +61,7 @@ pub fn run(racefuzz: &Racefuzz, &Options { seed, runs }: &Options) -> Result<Goa
     let workers = samples[samples.len() / 10..].chunk_by(|a, b| a.worker_id == b.worker_id).count();
     println!(
         "Resident MiB during {} runs of `{TEST}` under the default strategy, which took {:.0} s. \
-         Early is a tenth of the way in, and the end is the peak of the last tenth. Worker \
+         Early is a tenth of the front end, and the end is the peak of the last tenth. Worker \
          processes in that time: {workers}.\n\n{table}",
         grouped(runs),
         tests[0].seconds

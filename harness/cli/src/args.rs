@@ -8,8 +8,10 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, value_parser};
-use racefuzz::campaign::{Bounds, Predictor, Search};
-use racefuzz::files::settings::Overrides;
+use racefuzz_analysis::predict::Predictor;
+use racefuzz_campaign::Bounds;
+use racefuzz_core::scheduler::Strategy;
+use racefuzz_report::files::settings::Overrides;
 
 use crate::build::Selection;
 use crate::commands::Command;
@@ -97,7 +99,7 @@ impl Reports {
 pub struct Steering {
     /// How runs are chosen [default: auto]
     #[arg(long, value_name = "S", ignore_case = true, value_parser = strategies())]
-    pub strategy: Option<Search>,
+    pub strategy: Option<Strategy>,
     /// What predicts data races for `auto` and `directed` [default: auto]
     #[arg(long, value_name = "P", ignore_case = true, value_parser = predictors(), conflicts_with = "candidates")]
     pub predictor: Option<Predictor>,
@@ -175,9 +177,9 @@ impl Fuzzing {
         Means { jobs, tests_at_once: jobs, total_time: self.total_time }
     }
 
-    /// How far `search` goes, if it is exhaustive.
-    pub fn bounds(&self, search: Search) -> Bounds {
-        Bounds::new(self.preemptions.map(|Preemptions(bound)| bound), self.loop_bound, search)
+    /// How far an exhaustive search goes, given whether it `verifies`.
+    pub fn bounds(&self, verifies: bool) -> Bounds {
+        Bounds::new(self.preemptions.map(|Preemptions(bound)| bound), self.loop_bound, verifies)
     }
 
     /// The settings that are given here and in `steering`.
@@ -196,9 +198,9 @@ impl Fuzzing {
     }
 }
 
-fn strategies() -> impl TypedValueParser<Value = Search> {
-    PossibleValuesParser::new(Search::NAMES.map(|(name, _)| name))
-        .try_map(|name| name.parse::<Search>())
+fn strategies() -> impl TypedValueParser<Value = Strategy> {
+    PossibleValuesParser::new(Strategy::NAMES.iter().map(|(name, _)| name))
+        .try_map(|name| name.parse::<Strategy>())
 }
 
 fn predictors() -> impl TypedValueParser<Value = Predictor> {

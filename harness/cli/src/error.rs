@@ -3,8 +3,8 @@
 use std::io;
 use std::path::PathBuf;
 
-use racefuzz::campaign::regressions::StoreError;
-use racefuzz::plan::SeedError;
+use racefuzz_campaign::regressions::StoreError;
+use racefuzz_core::plan::SeedError;
 
 use crate::{build, symbols};
 

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use racefuzz::report::{Report, Status, TestReport};
+use racefuzz_report::{Report, Status, TestReport};
 
 /// How a command ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,13 +3,13 @@
 use std::hash::{BuildHasher, Hash, Hasher, RandomState};
 use std::num::NonZero;
 
-use racefuzz::campaign::regressions::Saved;
-use racefuzz::campaign::{Budget, Search, Settings};
-use racefuzz::files::candidates::Written;
-use racefuzz::files::settings::Overrides;
-use racefuzz::plan::World;
-use racefuzz::report::verification::Verdict;
-use racefuzz::report::{Finding, Report, Shard, Status, TestReport};
+use racefuzz_campaign::regressions::Saved;
+use racefuzz_campaign::{Budget, Settings};
+use racefuzz_core::plan::RunConfig;
+use racefuzz_report::files::candidates::Written;
+use racefuzz_report::files::settings::Overrides;
+use racefuzz_report::verification::Verdict;
+use racefuzz_report::{Finding, Report, Shard, Status, TestReport};
 use twox_hash::XxHash3_64;
 
 use crate::args::{Common, Fuzzing, Steering};
@@ -28,6 +28,7 @@ use crate::worker::Pool;
 /// What a search is for.
 pub struct Mission {
     steering: Steering,
+    verifies: bool,
     /// A failure to try first, whichever of the selected tests it is from.
     origin: Option<Saved>,
 }
@@ -35,19 +36,12 @@ pub struct Mission {
 impl Mission {
     /// To find bugs.
     pub fn search(steering: Steering) -> Self {
-        Self { steering, origin: None }
+        Self { steering, verifies: false, origin: None }
     }
 
     /// To show that there are none.
     pub fn verify(origin: Option<Saved>) -> Self {
-        Self {
-            steering: Steering { strategy: Some(Search::Verify), ..Steering::default() },
-            origin,
-        }
-    }
-
-    fn verifies(&self) -> bool {
-        self.steering.strategy == Some(Search::Verify)
+        Self { steering: Steering::default(), verifies: true, origin }
     }
 }
 
@@ -119,9 +113,9 @@ pub fn run(
 }
 
 /// The machine and the limits that `chosen` asks for.
-pub fn world(chosen: &Overrides) -> World {
-    let usual = World::default();
-    World {
+pub fn world(chosen: &Overrides) -> RunConfig {
+    let usual = RunConfig::default();
+    RunConfig {
         cpus: chosen.cpus.unwrap_or(usual.cpus),
         early_timeouts: chosen.early_timeouts.unwrap_or(usual.early_timeouts),
         max_steps: chosen.max_steps.unwrap_or(usual.max_steps),
@@ -168,7 +162,7 @@ impl<'a> Fuzzer<'a> {
         let (name, project) = (&subject.name, self.project);
         let is_for_it = |written: &&Written| written.test.as_ref().is_none_or(|test| test == name);
         let mut written = project.overrides(name);
-        if self.mission.verifies() {
+        if self.mission.verifies {
             // What suits a sample of schedules is no budget for all of them.
             (written.runs, written.time) = (None, None);
         }
@@ -222,7 +216,7 @@ impl<'a> Fuzzer<'a> {
 
     /// A test that was to be verified and has had no run is not verified.
     fn with_verdict(&self, report: TestReport) -> TestReport {
-        match self.mission.verifies() && report.verdict.is_none() {
+        match self.mission.verifies && report.verdict.is_none() {
             true => {
                 let (status, verdict) = (Status::Inconclusive, Some(Verdict::Inconclusive));
                 TestReport { status, verdict, ..report }
@@ -243,18 +237,22 @@ impl<'a> Fuzzer<'a> {
 
     fn entry<'b>(&'b self, case: &'b Case<'b>) -> Entry<'b> {
         let Case { subject, image, chosen, given, saved, is_suppressed } = case;
-        let search = chosen.strategy.unwrap_or_default();
+        let verifies = self.mission.verifies;
         let settings = Settings {
             seed: self.seed,
             budget: match self.fuzzing.means().total_time {
                 Some(_) => Budget { runs: chosen.runs, time: chosen.time },
-                None => Budget::new(chosen.runs, chosen.time, search),
+                None => Budget::new(chosen.runs, chosen.time, verifies),
             },
-            search,
-            bounds: self.fuzzing.bounds(search),
+            strategy: chosen.strategy.unwrap_or_default(),
+            verifies,
+            bounds: self.fuzzing.bounds(verifies),
             solver: Default::default(),
             predictor: chosen.predictor.unwrap_or_default(),
-            world: World { recognise_locks: !self.fuzzing.no_lock_recognition, ..world(chosen) },
+            config: RunConfig {
+                recognise_locks: !self.fuzzing.no_lock_recognition,
+                ..world(chosen)
+            },
             keep_going: chosen.keep_going.unwrap_or(false),
             given: given.as_deref(),
             saved,

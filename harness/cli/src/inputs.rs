@@ -4,15 +4,16 @@ use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
-use racefuzz::campaign::check_locations;
-use racefuzz::campaign::regressions::{FOLDER, Saved, Store};
-use racefuzz::files::candidates::{self, Written};
-use racefuzz::files::settings::{Overrides, Settings};
-use racefuzz::plan::SubjectKind;
-use racefuzz::report::Finding;
-use racefuzz::symbols::Symbols;
+use racefuzz_campaign::check_locations;
+use racefuzz_campaign::regressions::{FOLDER, Saved, Store};
+use racefuzz_core::plan::SubjectKind;
+use racefuzz_core::symbols::Symbols;
+use racefuzz_report::Finding;
+use racefuzz_report::files::candidates::{self, Written};
+use racefuzz_report::files::settings::{Overrides, Settings};
 
 use crate::args::Fuzzing;
 use crate::error::Error;

@@ -5,9 +5,8 @@ use std::io::Write;
 use std::path::Path;
 
 use clap::builder::styling::AnsiColor;
-use racefuzz::files::candidates;
-use racefuzz::report::text;
-use racefuzz::report::{self, Report, Scope, Scoped, TestReport};
+use racefuzz_report::files::candidates;
+use racefuzz_report::{Report, Scope, Scoped, TestReport, text};
 
 use crate::args::{Common, Reports};
 use crate::error::Error;
@@ -54,7 +53,7 @@ impl Printer {
         WholeFile::check_distinct(files.iter().map(|(_, file)| file))?;
         Ok(Self {
             report: Report {
-                version: report::VERSION,
+                version: racefuzz_report::VERSION,
                 seed,
                 interrupted: false,
                 warnings: Vec::new(),

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
-use racefuzz::campaign::Progress;
-use racefuzz::report::text;
+use racefuzz_campaign::Progress;
+use racefuzz_report::text;
 
 /// The line. It goes when this is dropped.
 pub struct ProgressLine(ProgressBar);

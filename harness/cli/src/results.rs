@@ -2,7 +2,7 @@
 
 use std::ptr;
 
-use racefuzz::report::TestReport;
+use racefuzz_report::TestReport;
 
 use crate::printer::Printer;
 use crate::subjects::Subject;

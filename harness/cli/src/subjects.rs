@@ -4,11 +4,11 @@ use std::num::NonZero;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use racefuzz::campaign::Target;
-use racefuzz::campaign::regressions::Saved;
-use racefuzz::plan::{self, SubjectKind};
-use racefuzz::report::{Location, TestReport};
-use racefuzz::symbols::Frame;
+use racefuzz_campaign::Target;
+use racefuzz_campaign::regressions::Saved;
+use racefuzz_core::plan::{self, SubjectKind};
+use racefuzz_core::symbols::Frame;
+use racefuzz_report::{Location, TestReport};
 
 use crate::build::{Artifact, ArtifactKind, Build};
 use crate::error::Error;

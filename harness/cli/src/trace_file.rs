@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use flate2::bufread::MultiGzDecoder;
 use flate2::write::GzEncoder;
-use racefuzz::recording::formats::Compression;
+use racefuzz_analysis::recording::formats::Compression;
 use ruzstd::decoding::StreamingDecoder;
 use ruzstd::decoding::errors::{FrameDecoderError, ReadFrameHeaderError};
 use ruzstd::encoding::{CompressionLevel, compress_to_vec};
@@ -34,7 +34,7 @@ impl TraceFile {
         Ok(Box::new(&self.plain))
     }
 
-    pub fn invalid(&self, cause: racefuzz::recording::Error) -> Error {
+    pub fn invalid(&self, cause: racefuzz_analysis::recording::Error) -> Error {
         Error::Invalid { path: self.path.clone(), cause: cause.to_string() }
     }
 }

@@ -1,6 +1,6 @@
 //! Choosing among a build's tests and programs.
 
-use racefuzz::report::Shard;
+use racefuzz_report::Shard;
 
 use crate::build::Build;
 use crate::error::Error;

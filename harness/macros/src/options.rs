@@ -1,22 +1,12 @@
 //! From the attribute's options to calls on a `racefuzz::Config`.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, format_ident, quote};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::meta::ParseNestedMeta;
 use syn::parse::Parser;
 use syn::{Error, Expr, ExprLit, Lit, LitStr, Result, Token};
 
 const OPTIONS: &str = "`runs`, `time`, `seed`, `strategy`, `early_timeouts` or `allow_leaks`";
-
-const STRATEGIES: [(&str, &str); 7] = [
-    ("auto", "Auto"),
-    ("directed", "Directed"),
-    ("random", "Random"),
-    ("pos", "Pos"),
-    ("pct", "Pct"),
-    ("urw", "Urw"),
-    ("exhaustive", "Exhaustive"),
-];
 
 /// An expression for the configuration that `options` ask for.
 pub fn config(options: TokenStream) -> Result<TokenStream> {
@@ -31,7 +21,7 @@ pub fn config(options: TokenStream) -> Result<TokenStream> {
             "runs" => runs(value(&option, "runs = 10_000")?)?,
             "seed" => value(&option, "seed = 7")?.into_token_stream(),
             "time" => time(&string(&option, r#"time = "5s""#)?)?,
-            "strategy" => strategy(&string(&option, r#"strategy = "pct""#)?)?,
+            "strategy" => strategy(&string(&option, r#"strategy = "pct""#)?),
             "early_timeouts" | "allow_leaks" if !option.input.peek(Token![=]) => quote!(true),
             "early_timeouts" | "allow_leaks" => {
                 value(&option, &format!("{name} = true"))?.into_token_stream()
@@ -76,16 +66,13 @@ fn time(text: &LitStr) -> Result<TokenStream> {
     Ok(quote!(::core::time::Duration::new(#seconds, #nanoseconds)))
 }
 
-fn strategy(text: &LitStr) -> Result<TokenStream> {
-    let name = text.value();
-    let Some((_, variant)) = STRATEGIES.iter().find(|(known, _)| known.eq_ignore_ascii_case(&name))
-    else {
-        let names = STRATEGIES.map(|(name, _)| name).join(", ");
-        let message = format!("unknown strategy `{name}`, expected one of {names}");
-        return Err(Error::new_spanned(text, message));
-    };
-    let variant = format_ident!("{variant}");
-    Ok(quote!(::racefuzz::Strategy::#variant))
+/// The library has the list of strategies. It looks the name up in a constant, so that an unknown
+/// one is an error of the build.
+fn strategy(name: &LitStr) -> TokenStream {
+    quote_spanned!(name.span()=> {
+        const STRATEGY: ::racefuzz::Strategy = ::racefuzz::Strategy::expect_named(#name);
+        STRATEGY
+    })
 }
 
 #[cfg(test)]
@@ -101,7 +88,10 @@ mod tests {
                 .runs(2 * N)
                 .time(::core::time::Duration::new(1u64, 500000000u32))
                 .seed(7)
-                .strategy(::racefuzz::Strategy::Pct)
+                .strategy({
+                    const STRATEGY: ::racefuzz::Strategy = ::racefuzz::Strategy::expect_named("pct");
+                    STRATEGY
+                })
                 .early_timeouts(true)
         };
         assert_eq!(config(options).unwrap().to_string(), expected.to_string());
@@ -117,7 +107,6 @@ mod tests {
             (quote!(time = 5), r#"expected a string, as in `time = "5s"`"#),
             (quote!(time = "soon"), "expected a duration such as"),
             (quote!(strategy = pct), r#"expected a string, as in `strategy = "pct"`"#),
-            (quote!(strategy = "dfs"), "unknown strategy `dfs`, expected one of auto, directed"),
         ] {
             let message = config(options).unwrap_err().to_string();
             assert!(message.starts_with(expected), "{message}");

@@ -6,8 +6,10 @@
 use std::cell::Cell;
 use std::ffi::c_void;
 
-use gimli::{BaseAddresses, CfaRule, EhFrame, EhFrameOffset, LittleEndian, Register, RegisterRule};
-use gimli::{UnwindContext, UnwindContextStorage, UnwindSection, UnwindTableRow, X86_64};
+use gimli::{
+    BaseAddresses, CfaRule, EhFrame, EhFrameOffset, LittleEndian, Register, RegisterRule,
+    UnwindContext, UnwindContextStorage, UnwindSection, UnwindTableRow, X86_64,
+};
 
 use crate::layout::same_slot;
 use crate::state::Mode;

@@ -5,9 +5,8 @@
 //! jumps to the hook's [stub](crate::stub), whose Rust function takes the access from the start
 //! and does the same counting. So this path only saves time, and never changes a run.
 
-use std::sync::atomic::{
-    AtomicBool, AtomicI64, AtomicU8, AtomicU64, AtomicUsize, Ordering::Relaxed,
-};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU8, AtomicU64, AtomicUsize};
 
 /// How many bits of a return address index [`Hot::watched`].
 pub const WATCH_BITS: u32 = 12;

@@ -7,8 +7,8 @@ use std::ptr::null;
 
 use corosensei::trap::CoroutineTrapHandler;
 use corosensei::{Coroutine, Yielder};
-use racefuzz::engine::Op;
-use racefuzz::symbols::Role;
+use racefuzz_core::engine::Op;
+use racefuzz_core::symbols::Role;
 
 use crate::hooks::PosixState;
 use crate::kernel::BlindSpin;

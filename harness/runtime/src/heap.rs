@@ -7,9 +7,8 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use racefuzz::engine::{Op, OpKind, ThreadId};
-use racefuzz::run::Act;
-use racefuzz::symbols::Statement;
+use racefuzz_core::engine::{ActorId, Op, OpKind, Step};
+use racefuzz_core::symbols::Statement;
 use rustc_hash::FxHashMap;
 
 use crate::layout::{BOOT_HEAP, HEAP, RUN_HEAP, SHADOW, SHADOW_SIZE};
@@ -26,7 +25,7 @@ const FREED_FIRST: u8 = 1;
 const FREED_REST: u8 = 2;
 
 /// A thread at a statement.
-pub type Author = (ThreadId, Statement);
+pub type Author = (ActorId, Statement);
 
 #[repr(C, align(16))]
 struct Header {
@@ -69,7 +68,7 @@ impl Block {
     }
 
     /// Its allocation and its free.
-    pub fn history(self) -> (Act, Act) {
+    pub fn history(self) -> (Step, Step) {
         let act = |(thread, statement), kind| (thread, self.op(kind, statement));
         (act(self.header().allocated_by, OpKind::Reuse), act(self.header().freed_by, OpKind::Free))
     }

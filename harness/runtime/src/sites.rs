@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
-use racefuzz::plan::Plan;
-use racefuzz::symbols::{Marker, Origin, Role, Site, SiteInfo, Statement};
+use racefuzz_core::plan::Plan;
+use racefuzz_core::symbols::{Marker, Origin, Role, Site, SiteInfo, Statement};
 
 use crate::callers::{Cursor, Rule, Rules};
 use crate::fast_path::{HOT, MARKED};

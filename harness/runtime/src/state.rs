@@ -3,11 +3,12 @@
 use std::cell::UnsafeCell;
 use std::mem::MaybeUninit;
 use std::ops::Range;
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::Relaxed;
 
-use racefuzz::engine::{Op, OpKind, ThreadId};
-use racefuzz::run::{Act, End, Panic, Run};
-use racefuzz::symbols::Statement;
+use racefuzz_core::engine::{ActorId, Op, OpKind, Step};
+use racefuzz_core::run::{End, Panic, Run};
+use racefuzz_core::symbols::Statement;
 
 use crate::fiber::{Context, Fiber};
 use crate::heap::Heap;
@@ -83,16 +84,16 @@ pub struct RunState {
     /// Likewise. The running fiber's is with the scheduler.
     pub contexts: Vec<Option<Context>>,
     /// The thread that last had each slot.
-    pub tenants: Vec<ThreadId>,
+    pub tenants: Vec<ActorId>,
     /// The destructor of each pthread key.
     pub keys: Vec<Option<unsafe extern "C" fn(usize)>>,
     pub panics: Vec<Panic>,
     /// The first call of `exit`.
-    pub exit: Option<(i32, Act)>,
+    pub exit: Option<(i32, Step)>,
     /// How often a thread has been parked in a loop that calls no hook.
     pub blind_spins: u32,
     /// The thread that the engine has picked, while the one before it is still stopping.
-    pub successor: Option<ThreadId>,
+    pub successor: Option<ActorId>,
     pub interruption: Option<Box<Interruption>>,
 }
 
@@ -115,7 +116,7 @@ impl RunState {
     /// Has the scheduler return once the running fiber stops.
     pub fn interrupt(&mut self, interruption: Interruption) {
         if let Interruption::End(End::Freed { access, .. }) = interruption {
-            self.run.note_mishap(access);
+            self.run.note_fault(access);
         }
         self.interruption = Some(Box::new(interruption));
     }
@@ -124,7 +125,7 @@ impl RunState {
 /// Everything that hooks and the scheduler share.
 pub struct Runtime {
     /// The running thread, or the one that ran last.
-    pub current: ThreadId,
+    pub current: ActorId,
     /// Whether the next thread that is asked for is libtest's for the test.
     pub awaits_test: bool,
     pub now: RunState,
@@ -140,7 +141,7 @@ impl Runtime {
     /// Gives the engine's newest thread its fiber.
     pub fn add_fiber(&mut self, (fiber, context): (Fiber, Context)) {
         let now = &mut self.now;
-        let (id, slot) = (ThreadId(now.fibers.len() as u32), fiber.lease.index);
+        let (id, slot) = (ActorId(now.fibers.len() as u32), fiber.lease.index);
         fiber.lease.set_thread_id(self.process.threads.id_of(id));
         now.tenants.resize(now.tenants.len().max(slot + 1), id);
         now.tenants[slot] = id;
@@ -156,9 +157,9 @@ impl Runtime {
 
     /// The running thread at `statement`, where what it does there has no operation of its own.
     /// A logged run notes the moment.
-    pub fn act(&mut self, statement: Statement) -> Act {
+    pub fn act(&mut self, statement: Statement) -> Step {
         let act = (self.current, Op::bare(OpKind::External, statement));
-        self.now.run.note_mishap(act);
+        self.now.run.note_fault(act);
         act
     }
 }

@@ -1,9 +1,9 @@
 //! How a hook stops its thread: for a step, to wait, or for good.
 
-use racefuzz::engine::{Nanos, Op, OpKind, Reason};
-use racefuzz::run::End;
-use racefuzz::symbols::Statement;
-use racefuzz::trace::Event;
+use racefuzz_core::engine::{Nanos, Op, OpKind, Reason};
+use racefuzz_core::run::End;
+use racefuzz_core::symbols::Statement;
+use racefuzz_core::trace::Event;
 
 use crate::fast_path::HOT;
 use crate::fiber::suspend;
@@ -94,9 +94,9 @@ pub fn step(place: Place, op: Op) {
 
 /// Stops the running thread before `op` if that is a step, as it is only in some explicit runs.
 #[inline]
-pub fn offer_explicitly(place: Place, op: Op) -> bool {
+pub fn offer_invisible(place: Place, op: Op) -> bool {
     let stops = Mode::now() == Mode::Program
-        && with(|runtime| runtime.now.run.offer_explicitly(runtime.current, op));
+        && with(|runtime| runtime.now.run.offer_invisible(runtime.current, op));
     if stops {
         with(|runtime| {
             runtime.settle_request();
@@ -153,7 +153,7 @@ pub fn block(place: Place, op: Op, reason: Reason, deadline: Option<Nanos>) -> b
         runtime.now.run.block(runtime.current, op, reason, deadline);
     });
     suspend();
-    with(|runtime| !runtime.now.run.engine.thread(runtime.current).timed_out)
+    with(|runtime| !runtime.now.run.engine.actor(runtime.current).timed_out)
 }
 
 /// Stops the running thread for good. The engine must know not to pick it again.

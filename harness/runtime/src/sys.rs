@@ -6,7 +6,8 @@
 use std::arch::asm;
 use std::ffi::{CStr, c_long};
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// Makes a system call. An error is a negated `errno`.
 ///

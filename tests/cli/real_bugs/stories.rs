@@ -1,6 +1,6 @@
 //! Each bug from a published crate is told in a few lines, which are those that its notes describe.
 
-use racefuzz::report::{Beat, Finding, Shortened};
+use racefuzz_report::{Finding, SegmentEvent, Shortened};
 
 use crate::support::{Exit, Project};
 
@@ -10,7 +10,7 @@ fn story_in(report: &str) -> Vec<&str> {
     lines.take_while(|line| !line.contains("= found in") && !line.contains("= output")).collect()
 }
 
-fn beats(finding: &Finding) -> impl Iterator<Item = &Beat> {
+fn beats(finding: &Finding) -> impl Iterator<Item = &SegmentEvent> {
     finding.story.iter().flat_map(|story| &story.turns).flat_map(|turn| &turn.steps)
 }
 

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::Stdio;
 
-use racefuzz::report::Finding;
+use racefuzz_report::Finding;
 
 use crate::support::{Exit, Invocation, Project, installed};
 

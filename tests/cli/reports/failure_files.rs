@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use racefuzz::report::verification::Verdict;
-use racefuzz::report::{Kind, Recurrence, Report};
+use racefuzz_report::verification::Verdict;
+use racefuzz_report::{Kind, Recurrence, Report};
 
 use crate::support::{Exit, Outcome, Project, finding};
 

@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use racefuzz::report::{Report, Scoped, Status};
+use racefuzz_report::{Report, Scoped, Status};
 use serde_json::Value;
 
 use crate::support::{Exit, Project};

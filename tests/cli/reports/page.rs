@@ -4,8 +4,8 @@ use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
 
-use racefuzz::report::timeline::{Action, Hold, Object, Place, Step, Timeline, Value};
-use racefuzz::report::{Report, TestReport, html};
+use racefuzz_report::timeline::{Action, LockSpan, Object, Place, Step, Timeline, Value};
+use racefuzz_report::{Report, TestReport, html};
 
 use super::formats::{HOSTILE, hostile};
 use crate::support::{Browser, Exit, Project};
@@ -160,7 +160,7 @@ fn huge(mut report: Report) -> Report {
         steps: (0..STEPS).map(step).collect(),
         holds: (0..STEPS)
             .step_by(5)
-            .map(|from| Hold { lock: 0, from, until: Some(from + 2) })
+            .map(|from| LockSpan { lock: 0, from, until: Some(from + 2) })
             .collect(),
         decisive: vec![STEPS - 4, 6],
         ..Timeline::default()

@@ -1,6 +1,6 @@
 //! SARIF has what GitHub's code scanning requires, and stays within its limits.
 
-use racefuzz::report::Scoped;
+use racefuzz_report::Scoped;
 use serde_json::Value;
 
 use crate::support::{Exit, Project};

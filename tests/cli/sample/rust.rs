@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use racefuzz::report::{Kind, Verdict};
+use racefuzz_report::{CandidateStatus, Kind};
 
 use super::{Log, Race, Watch, outcome_of, planted, races};
 use crate::support::{Exit, Outcome, Project, finding};
@@ -48,7 +48,7 @@ fn a_sampled_race_is_confirmed_under_control_and_replayed() {
         project().racefuzz("run --bin late_read --seed 1 --runs 20 --candidates").arg(&file);
     let test = force.run().only_test(Exit::Found);
     let verdicts = Vec::from_iter(test.candidates.fates.iter().map(|fate| fate.verdict));
-    assert_eq!(verdicts, [Verdict::Harmless]);
+    assert_eq!(verdicts, [CandidateStatus::Harmless]);
     let found = finding(&test, Kind::DataRace);
     // The accesses come first, and then the atomics that are too weak.
     let places = found.sites[..2].iter().map(|site| &site.location);

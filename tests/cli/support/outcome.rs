@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::process::ExitStatus;
 
-use racefuzz::report::{Finding, Kind, Report, Scoped, TestReport};
+use racefuzz_report::{Finding, Kind, Report, Scoped, TestReport};
 
 /// The command's exit statuses.
 #[derive(Clone, Copy, Debug)]

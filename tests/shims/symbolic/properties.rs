@@ -7,11 +7,12 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use racefuzz::engine::{Rng, Stream};
 use racefuzz::symbolic::{self, Cell, Int};
-use racefuzz::sync::atomic::{AtomicI8, Ordering::SeqCst};
+use racefuzz::sync::atomic::AtomicI8;
+use racefuzz::sync::atomic::Ordering::SeqCst;
 use racefuzz::sync::{Condvar, Mutex, mpsc};
 use racefuzz::{Config, Strategy, Verdict, thread};
+use racefuzz_core::engine::{Rng, Stream};
 
 use super::config;
 

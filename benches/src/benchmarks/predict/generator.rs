@@ -5,8 +5,8 @@
 
 use std::io::{self, Write};
 
-use racefuzz::recording::formats::Writer;
-use racefuzz::recording::{Event, Location, Names, Op, Space};
+use racefuzz_analysis::recording::formats::Writer;
+use racefuzz_analysis::recording::{Event, Location, Names, Op, Space};
 
 const THREADS: u32 = 8;
 const LOCKS: u32 = 100;

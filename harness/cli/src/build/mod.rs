@@ -36,18 +36,17 @@ use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 
 pub use artifact::{Artifact, ArtifactKind};
+use cargo::{Builder, Recipe};
 pub use compiler::{Language, instrumented, run_for_sampling};
+use config::Config;
 pub use error::Error;
+use flags::Folders;
 pub use flags::Pipeline;
 pub use pin::Pin;
-pub use sampler::build_for_sampling;
-pub use selection::Selection;
-
-use cargo::{Builder, Recipe};
-use config::Config;
-use flags::Folders;
 use project::Project;
 use runtime::Runtime;
+pub use sampler::build_for_sampling;
+pub use selection::Selection;
 use sysroot::Hooks;
 use toolchain::Toolchain;
 
@@ -87,7 +86,7 @@ pub struct Build {
 }
 
 impl Build {
-    /// See [`racefuzz::report::Scope::workspace_folder`].
+    /// See [`racefuzz_report::Scope::workspace_folder`].
     pub fn folder_in_repository(&self) -> String {
         let root = &self.workspace_root;
         let repository = root.ancestors().find(|folder| folder.join(".git").exists());

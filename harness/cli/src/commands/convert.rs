@@ -4,8 +4,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
-use racefuzz::recording::formats::{self, Format};
-use racefuzz::recording::{Source, Summary};
+use racefuzz_analysis::recording::formats::{self, Format};
+use racefuzz_analysis::recording::{Source, Summary};
 
 use crate::error::Error;
 use crate::exit::Exit;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use racefuzz::report::{self, Report, Scoped, Shard};
+use racefuzz_report::{Report, Scoped, Shard};
 use serde::Deserialize;
 
 use crate::args::Reports;
@@ -87,17 +87,17 @@ fn parse(bytes: &[u8]) -> Result<Scoped, String> {
         version: u64,
     }
 
-    let text = racefuzz::files::decode(bytes);
+    let text = racefuzz_report::files::decode(bytes);
     let explain = |error: serde_json::Error| match error.is_eof() {
         true => "it is empty or cut off".into(),
         false => format!("it is not a JSON report of racefuzz: {error}"),
     };
     let Versioned { version } = serde_json::from_str(&text).map_err(explain)?;
-    if version != u64::from(report::VERSION) {
+    if version != u64::from(racefuzz_report::VERSION) {
         return Err(format!(
             "it has version {version}, and this racefuzz reads version {}; merge it with the \
              racefuzz that wrote it",
-            report::VERSION
+            racefuzz_report::VERSION
         ));
     }
     let read: Scoped = serde_json::from_str(&text).map_err(explain)?;
@@ -145,7 +145,7 @@ fn join(parts: Vec<Part>) -> Result<Scoped, Error> {
     }
     let tests = tests.into_values().collect();
     Ok(Scoped {
-        report: Report { version: report::VERSION, seed, interrupted, warnings, tests },
+        report: Report { version: racefuzz_report::VERSION, seed, interrupted, warnings, tests },
         scope,
     })
 }

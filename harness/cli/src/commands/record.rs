@@ -2,9 +2,10 @@
 
 use std::hash::{BuildHasher, RandomState};
 
-use racefuzz::campaign::{self, Bounds, Budget, Predictor, Search, Settings};
-use racefuzz::recording::Source;
-use racefuzz::report::text::printable;
+use racefuzz_analysis::predict::Predictor;
+use racefuzz_analysis::recording::Source;
+use racefuzz_campaign::{Bounds, Budget, Settings};
+use racefuzz_report::text::printable;
 
 use super::convert::Destination;
 use crate::build::{self, Build, Goal, Pipeline, Selection};
@@ -66,15 +67,15 @@ pub fn run(mut args: Args) -> Result<Exit, Error> {
     let mut chosen = Project::read(&build.workspace_root)?.overrides(&subject.name);
     chosen.max_steps = args.max_steps.or(chosen.max_steps);
     let seed = args.seed.unwrap_or_else(|| RandomState::new().hash_one(()) >> 32);
-    let search = chosen.strategy.unwrap_or(Search::Auto);
     let settings = Settings {
         seed,
         budget: Budget { runs: Some(1), time: None },
-        search,
-        bounds: Bounds::new(None, Bounds::USUAL_LOOPS, search),
+        strategy: chosen.strategy.unwrap_or_default(),
+        verifies: false,
+        bounds: Bounds::new(None, Bounds::USUAL_LOOPS, false),
         solver: Default::default(),
         predictor: Predictor::Hybrid,
-        world: fuzz::world(&chosen),
+        config: fuzz::world(&chosen),
         keep_going: false,
         given: None,
         saved: &[],
@@ -82,12 +83,16 @@ pub fn run(mut args: Args) -> Result<Exit, Error> {
     };
     interrupt::catch()?;
     let pool = Pool::new(&subject, &image, args.limits);
-    let recording = campaign::record(&subject.target(&image), &settings, &mut pool.executor(None))
-        .map_err(|cause| Error::Record { name: subject.name.clone(), cause: cause.to_string() })?;
+    let recording =
+        racefuzz_campaign::record(&subject.target(&image), &settings, &mut pool.executor(None))
+            .map_err(|cause| Error::Record {
+                name: subject.name.clone(),
+                cause: cause.to_string(),
+            })?;
 
     let source = Source::Memory(&recording);
     let path = &args.destination.output;
-    let invalid = |cause: racefuzz::recording::Error| Error::Invalid {
+    let invalid = |cause: racefuzz_analysis::recording::Error| Error::Invalid {
         path: path.clone(),
         cause: cause.to_string(),
     };

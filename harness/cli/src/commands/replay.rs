@@ -2,8 +2,8 @@
 
 mod views;
 
-use racefuzz::campaign::regressions::{Replayed, ReplayedError};
-use racefuzz::plan::SubjectKind;
+use racefuzz_campaign::regressions::{Replayed, ReplayedError};
+use racefuzz_core::plan::SubjectKind;
 
 use self::views::Views;
 use crate::args::Common;

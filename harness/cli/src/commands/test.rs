@@ -1,6 +1,6 @@
 //! `test`.
 
-use racefuzz::report::{Shard, text};
+use racefuzz_report::{Shard, text};
 
 use crate::args::{Common, Fuzzing, Steering};
 use crate::build::{self, Goal};

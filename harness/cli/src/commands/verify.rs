@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use racefuzz::campaign::regressions::Saved;
-use racefuzz::plan::SubjectKind;
+use racefuzz_campaign::regressions::Saved;
+use racefuzz_core::plan::SubjectKind;
 
 use crate::args::{Common, Fuzzing};
 use crate::error::Error;

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
-use racefuzz::report::text::{self, Severity};
-use racefuzz::report::{Scoped, Status, TestReport};
+use racefuzz_report::text::{self, Severity};
+use racefuzz_report::{Scoped, Status, TestReport};
 
 use super::{Replay, all_findings, diagnostic, headline};
 

@@ -6,8 +6,8 @@ mod sarif;
 use std::io::{self, Write};
 
 use anstream::adapter::strip_str;
-use racefuzz::report::text::{self, Severity};
-use racefuzz::report::{Finding, Scoped, TestReport, html};
+use racefuzz_report::text::{self, Severity};
+use racefuzz_report::{Finding, Scoped, TestReport, html};
 
 pub use self::sarif::has_place;
 

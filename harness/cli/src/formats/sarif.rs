@@ -6,8 +6,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use racefuzz::report::text::{self, Severity};
-use racefuzz::report::{Finding, Kind, Location, Scoped, Status, Story, TestReport};
+use racefuzz_report::text::{self, Severity};
+use racefuzz_report::{Counterexample, Finding, Kind, Location, Scoped, Status, TestReport};
 use serde_json::{Value, json};
 
 use super::{Replay, all_findings, headline};
@@ -101,7 +101,7 @@ fn result(
 }
 
 /// None for a story without steps, since a flow must have some. A long one loses its beginning.
-fn code_flow(story: &Story, root: &Path) -> Option<Value> {
+fn code_flow(story: &Counterexample, root: &Path) -> Option<Value> {
     let mut threads = BTreeMap::<_, Vec<_>>::new();
     let beats = story.turns.iter().flat_map(|turn| {
         let steps = turn.steps.iter();

@@ -14,9 +14,9 @@ use std::sync::{Arc, Condvar, Mutex};
 use std::time::{Duration, Instant};
 use std::{io, process, thread};
 
-use racefuzz::campaign::regressions::{self, Store};
-use racefuzz::campaign::{Campaign, Progress, Settings, Target};
-use racefuzz::report::{Status, TestReport};
+use racefuzz_campaign::regressions::{self, Store};
+use racefuzz_campaign::{Campaign, Progress, Settings, Target};
+use racefuzz_report::{Status, TestReport};
 
 use self::rota::{Keep, Next, Paused, Rota};
 use self::turn::{Term, Timed, Turn};

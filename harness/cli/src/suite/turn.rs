@@ -1,10 +1,11 @@
 //! One stretch of one test's campaign, which any number of jobs work on.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Condvar, Mutex};
 use std::time::{Duration, Instant};
 
-use racefuzz::campaign::{Batch, Campaign, Progress};
+use racefuzz_campaign::{Batch, Campaign, Progress};
 
 use crate::locks::{lock, unpoisoned};
 use crate::worker::Pool;

@@ -12,7 +12,7 @@ use super::Workspace;
 use super::survey::Survey;
 
 /// The code that decides a survey, so that nobody has to remember to raise a version. The
-/// package's version stands for the types in `racefuzz::symbols`.
+/// package's version stands for the types in `racefuzz_core::symbols`.
 pub const RULES: [&str; 8] = [
     env!("CARGO_PKG_VERSION"),
     include_str!("code.rs"),
@@ -74,7 +74,7 @@ fn hash(value: impl Hash) -> u64 {
 
 #[cfg(test)]
 mod tests {
-    use racefuzz::symbols::{Origin, Role, Site, SiteInfo};
+    use racefuzz_core::symbols::{Origin, Role, Site, SiteInfo};
 
     use super::*;
 

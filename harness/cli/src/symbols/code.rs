@@ -2,7 +2,7 @@
 
 use iced_x86::{Decoder, DecoderOptions, Instruction, Mnemonic, OpKind, Register};
 use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
-use racefuzz::symbols::Site;
+use racefuzz_core::symbols::Site;
 
 use super::Cause;
 use super::image::Image;

@@ -4,8 +4,10 @@ use std::cell::OnceCell;
 use std::iter;
 use std::sync::Arc;
 
-use gimli::{AttributeValue, DebugInfoOffset, EndianSlice, LittleEndian, Unit, UnitHeader};
-use gimli::{UnitOffset, UnitRef};
+use gimli::{
+    AttributeValue, DebugInfoOffset, EndianSlice, LittleEndian, Unit, UnitHeader, UnitOffset,
+    UnitRef,
+};
 use object::{CompressionFormat, Object, ObjectSection};
 
 use super::Cause;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use object::{Object, ObjectSymbol, SymbolKind};
-use racefuzz::symbols::Global;
+use racefuzz_core::symbols::Global;
 
 use super::image::Image;
 
@@ -24,7 +24,7 @@ impl Globals {
         Self(all)
     }
 
-    /// See [`racefuzz::symbols::Symbols::global`].
+    /// See [`racefuzz_core::symbols::Symbols::global`].
     pub fn at(&self, address: u64) -> Option<Global> {
         let after = self.0.partition_point(|(bytes, _)| bytes.start <= address);
         let (bytes, symbol) = self.0[..after].last().filter(|(bytes, _)| address < bytes.end)?;

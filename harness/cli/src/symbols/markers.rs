@@ -1,6 +1,6 @@
 //! Finds the sites that show async tasks, randomness, spurious events and caught panics.
 
-use racefuzz::symbols::{Marker, Origin};
+use racefuzz_core::symbols::{Marker, Origin};
 
 use super::dwarf::{Dwarf, RawFrame};
 use super::rules::Kind;

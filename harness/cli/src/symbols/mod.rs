@@ -18,7 +18,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, OnceLock};
 
-use racefuzz::symbols::{Frame, Global, Marker, Origin, Site, SiteInfo, Symbols};
+use racefuzz_core::symbols::{Frame, Global, Marker, Origin, Site, SiteInfo, Symbols};
 use rustc_hash::FxHashMap;
 
 use self::cache::Cache;

@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use racefuzz::symbols::Origin;
+use racefuzz_core::symbols::Origin;
 
 use super::Workspace;
 
@@ -16,7 +16,7 @@ const SYSTEM_HEADERS: [&str; 5] =
 /// A source file.
 #[derive(Debug)]
 pub struct Source {
-    /// See [`racefuzz::symbols::Frame::file`].
+    /// See [`racefuzz_core::symbols::Frame::file`].
     pub name: String,
     /// Where the file would be on this machine.
     pub path: PathBuf,

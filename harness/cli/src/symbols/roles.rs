@@ -3,7 +3,7 @@
 //! The innermost frame that has a say decides. The frames around it must not: a thread's closure is
 //! inlined into `std`'s thread start-up, and a lock's callback into the parking lot.
 
-use racefuzz::symbols::Role;
+use racefuzz_core::symbols::Role;
 
 use super::rules::{self, FastPaths, Kind, is_among};
 
@@ -98,8 +98,8 @@ fn within_std<'a>(scopes: &'a [Scope<'a>]) -> impl Iterator<Item = &'a Scope<'a>
 
 #[cfg(test)]
 mod tests {
-    use racefuzz::symbols::LockMode::{Exclusive, Shared};
-    use racefuzz::symbols::Origin;
+    use racefuzz_core::symbols::LockMode::{Exclusive, Shared};
+    use racefuzz_core::symbols::Origin;
 
     use super::*;
 
@@ -153,7 +153,7 @@ mod tests {
     #[test]
     fn only_the_atomics_of_a_fast_path_are_lock_steps() {
         let wait = ("std/src/sys/sync/condvar/futex.rs", "wait");
-        assert_eq!(atomic(&[(MUTEX, "lock"), USER]), Role::GatedLock);
+        assert_eq!(atomic(&[(MUTEX, "lock"), USER]), Role::ModelledMutex);
         assert_eq!(atomic(&[(MUTEX, "unlock"), wait]), Role::Unlock);
         assert_eq!(atomic(&[wait]), Role::Signal);
         assert_eq!(atomic(&[(MUTEX, "spin"), (MUTEX, "lock")]), Role::InsideLock);
@@ -171,7 +171,7 @@ mod tests {
     fn stds_own_locks_are_locks_unless_sealed() {
         let stdout = ("std/src/io/stdio.rs", "lock");
         let guard_pages = ("std/src/sys/pal/unix/stack_overflow/thread_info.rs", "set");
-        assert_eq!(atomic(&[(MUTEX, "lock"), stdout]), Role::GatedLock);
+        assert_eq!(atomic(&[(MUTEX, "lock"), stdout]), Role::ModelledMutex);
         assert_eq!(atomic(&[(MUTEX, "lock"), guard_pages]), Role::Bookkeeping);
     }
 

@@ -5,8 +5,8 @@
 //!
 //! The names in `std` are private and change, so [`super::audit`] checks them on each toolchain.
 
-use racefuzz::symbols::LockMode::{Exclusive, Shared};
-use racefuzz::symbols::{Origin, Role};
+use racefuzz_core::symbols::LockMode::{Exclusive, Shared};
+use racefuzz_core::symbols::{Origin, Role};
 
 /// What a frame in some file says about the accesses inlined into it.
 #[derive(Clone, Copy, Debug)]
@@ -80,8 +80,11 @@ pub const STD: &[(&str, Kind)] = &[
 /// libstdc++ counts references through this header, and does nothing else with it.
 const SYSTEM_HEADERS: &[(&str, Kind)] = &[("*/ext/atomicity.h", Kind::Fixed(Role::RefCount))];
 
-const STD_MUTEX: FastPaths =
-    &[("lock", Role::GatedLock), ("try_lock", Role::TryLock(Exclusive)), ("unlock", Role::Unlock)];
+const STD_MUTEX: FastPaths = &[
+    ("lock", Role::ModelledMutex),
+    ("try_lock", Role::TryLock(Exclusive)),
+    ("unlock", Role::Unlock),
+];
 
 const STD_RWLOCK: FastPaths = &[
     ("read", Role::Lock(Shared)),

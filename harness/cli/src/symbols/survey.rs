@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use racefuzz::symbols::{Marker, Origin, Site, SiteInfo};
+use racefuzz_core::symbols::{Marker, Origin, Site, SiteInfo};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
@@ -93,7 +93,7 @@ pub fn is_min_max(atomic: &RawAtomic, dwarf: &Dwarf<'_>) -> bool {
         })
 }
 
-/// See [`racefuzz::symbols::Symbols::lines`].
+/// See [`racefuzz_core::symbols::Symbols::lines`].
 pub fn lines(code: &Code, dwarf: &Dwarf<'_>, workspace: &Workspace) -> Vec<(String, Vec<u32>)> {
     let mut by_path = FxHashMap::<&str, FxHashSet<u32>>::default();
     let calls = code.calls.iter().filter_map(|&site| code::call_before(site));

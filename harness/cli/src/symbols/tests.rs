@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use racefuzz::symbols::{Origin, Role};
+use racefuzz_core::symbols::{Origin, Role};
 use tempfile::TempDir;
 
 use super::*;
@@ -69,7 +69,7 @@ fn lines_with(role: Role, debug_info: &DebugInfo) -> Vec<u32> {
 fn roles_are_found_under_either_mangling() {
     for flags in [&[][..], &["-Csymbol-mangling-version=v0"]] {
         let debug_info = Program::compile(LOCKING, flags).load().unwrap();
-        assert_eq!(lines_with(Role::GatedLock, &debug_info), [4]);
+        assert_eq!(lines_with(Role::ModelledMutex, &debug_info), [4]);
         assert_eq!(lines_with(Role::Unlock, &debug_info), [4]);
         assert_eq!(lines_with(Role::RefCount, &debug_info), [5]);
         assert!(lines_with(Role::Bookkeeping, &debug_info).contains(&6));
@@ -84,7 +84,7 @@ fn sites_lines_and_statics_are_named() {
     assert_eq!(debug_info.table(), fresh.table());
     assert!(debug_info.table().is_sorted_by(|left, right| left.0 < right.0));
 
-    let lock = SiteInfo { origin: Origin::User, role: Role::GatedLock };
+    let lock = SiteInfo { origin: Origin::User, role: Role::ModelledMutex };
     let &(site, _) = debug_info.table().iter().find(|(_, info)| *info == lock).unwrap();
     assert_eq!(debug_info.info(site), lock);
     let frames = debug_info.frames(site);

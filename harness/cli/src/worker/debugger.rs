@@ -10,9 +10,9 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::{env, fs};
 
-use racefuzz::report::text;
-use racefuzz::report::timeline::{Rerun, Timeline};
-use racefuzz::wire::{self, CONTROL_VARIABLE, DEBUG_VARIABLE, Job};
+use racefuzz_core::wire::{self, CONTROL_VARIABLE, DEBUG_VARIABLE, Job};
+use racefuzz_report::text;
+use racefuzz_report::timeline::{Rerun, Timeline};
 use serde_json::{Value, json};
 
 use super::Pool;

@@ -9,9 +9,9 @@ mod temporary_dir;
 use std::time::Instant;
 
 use clap::value_parser;
-use racefuzz::campaign::{Executor, ExecutorError};
-use racefuzz::run::Outcome;
-use racefuzz::wire::{self, Job};
+use racefuzz_campaign::{Executor, ExecutorError};
+use racefuzz_core::run::Outcome;
+use racefuzz_core::wire::{self, Job};
 
 pub use self::pool::Pool;
 use self::pool::Times;

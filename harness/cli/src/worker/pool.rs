@@ -6,13 +6,14 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::Command;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Mutex, RwLock};
 use std::time::Instant;
 
-use racefuzz::campaign::ExecutorError;
-use racefuzz::run::{End, Outcome};
-use racefuzz::wire::{self, Job, Reply, Setup};
+use racefuzz_campaign::ExecutorError;
+use racefuzz_core::run::{End, Outcome};
+use racefuzz_core::wire::{self, Job, Reply, Setup};
 
 use super::process::{Fault, Worker};
 use super::{Limits, Native};

@@ -10,7 +10,7 @@ use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
-use racefuzz::wire::{CONTROL_VARIABLE, Reply};
+use racefuzz_core::wire::{CONTROL_VARIABLE, Reply};
 
 use super::temporary_dir::TemporaryDir;
 use super::{Limits, family};

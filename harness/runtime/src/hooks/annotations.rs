@@ -3,8 +3,8 @@
 use std::slice;
 use std::sync::atomic::Ordering::Relaxed;
 
-use racefuzz::engine::{OpKind, Ordering};
-use racefuzz::run::Domain;
+use racefuzz_core::choice::Domain;
+use racefuzz_core::engine::{OpKind, Ordering};
 
 use super::pthread::Object;
 use crate::fast_path::HOT;

@@ -7,16 +7,16 @@
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
-use racefuzz::engine::{Comparison, Op, OpKind, Ordering};
-use racefuzz::symbols::{LockMode, Marker, Role};
-use racefuzz::trace::{Effect, Event};
+use racefuzz_core::engine::{Comparison, Op, OpKind, Ordering};
+use racefuzz_core::symbols::{LockMode, Marker, Role};
+use racefuzz_core::trace::{Effect, Event};
 
 use super::markers::{self, spurious_value};
 use crate::fast_path::HOT;
 use crate::fiber::suspend;
 use crate::kernel::hear_if_spinning;
 use crate::state::{Mode, Runtime, with};
-use crate::step::{Place, check_live, offer_explicitly, spend};
+use crate::step::{Place, check_live, offer_invisible, spend};
 use crate::stub::Frame;
 use crate::sys;
 
@@ -99,12 +99,14 @@ fn await_turn(frame: &Frame, kind: OpKind, address: usize, size: usize) -> bool 
         // The program can see some of it, such as the count behind `JoinHandle::is_finished`.
         Role::Bookkeeping if !kind.only_reads() && with(|it| it.sites.is_watched(frame)) => {
             let place = Place::of(frame);
-            is_step = offer_explicitly(place, place.op(kind, address, size));
+            is_step = offer_invisible(place, place.op(kind, address, size));
         }
         Role::Bookkeeping | Role::InsideLock => spend(frame, address, 1),
-        Role::GatedLock | Role::Lock(_) | Role::TryLock(_) => request(frame, role, address, size),
+        Role::ModelledMutex | Role::Lock(_) | Role::TryLock(_) => {
+            request(frame, role, address, size)
+        }
         Role::Unlock | Role::Downgrade => release(frame, address, size, role == Role::Downgrade),
-        Role::Signal if is_minor_signal(kind) => {
+        Role::Signal if is_optional_signal(kind) => {
             offer(Place::of(frame), kind, address, size);
             is_step = true;
         }
@@ -144,7 +146,7 @@ fn request(frame: &Frame, role: Role, address: usize, size: usize) {
         |runtime| {
             runtime.announce(place, op);
             if is_gated {
-                runtime.now.run.engine.announce_gated(runtime.current, closed);
+                runtime.now.run.engine.request_mutex(runtime.current, closed);
             }
         },
     );
@@ -161,10 +163,10 @@ fn request(frame: &Frame, role: Role, address: usize, size: usize) {
 /// Whether an access to a condition variable or the like is a minor operation. Only condition
 /// variables get by with `Relaxed`: an update notifies, and a load begins a wait.
 #[inline(always)]
-fn is_minor_signal(kind: OpKind) -> bool {
+fn is_optional_signal(kind: OpKind) -> bool {
     let notifies = kind == OpKind::Update(Ordering::Relaxed);
     (notifies || kind == OpKind::Load(Ordering::Relaxed))
-        && with(|runtime| runtime.now.run.is_minor_signal(runtime.current, notifies))
+        && with(|runtime| runtime.now.run.is_optional_signal(runtime.current, notifies))
 }
 
 /// Stops the running thread before a minor operation, if that is a step in this run.
@@ -176,7 +178,7 @@ pub(super) fn offer(place: Place, kind: OpKind, address: usize, size: usize) -> 
         |runtime| {
             runtime.settle_request();
             runtime.prepare_to_stop(place);
-            runtime.now.run.offer_minor(runtime.current, op)
+            runtime.now.run.offer_optional(runtime.current, op)
         },
     );
     if stops {
@@ -206,7 +208,7 @@ impl Runtime {
     fn classify(&mut self, frame: &Frame, kind: OpKind) -> Role {
         let role = match self.sites.role(frame) {
             Role::Bookkeeping => return Role::Bookkeeping,
-            role if self.now.run.world().recognise_locks => role,
+            role if self.now.run.config().recognise_locks => role,
             _ => Role::Ordinary,
         };
         // Some fast paths load the word and then swap it. Together they are one operation.
@@ -246,7 +248,7 @@ impl Runtime {
         engine.changed(self.current, address as u64, new.wrapping_sub(access.old));
         // Gates follow the real word, whoever writes it, so they cannot disagree with the lock.
         if size == GATE_SIZE && (access.old == 0 || new == 0) {
-            engine.set_gate(address as u64, new != 0);
+            engine.set_mutex_held(address as u64, new != 0);
         }
         if let Some((request, false)) = self.fiber().request
             && request.address == address as u64

@@ -51,7 +51,7 @@ extern "C" fn clock_nanosleep(frame: &Frame, a: usize, b: usize, c: usize, d: us
 extern "C" fn sysconf(_: &Frame, name: c_int) -> usize {
     static ORIGINAL: Original = Original::named(c"sysconf");
     if Mode::in_fiber() && matches!(name, libc::_SC_NPROCESSORS_ONLN | libc::_SC_NPROCESSORS_CONF) {
-        return with(|runtime| runtime.now.run.world().cpus.into());
+        return with(|runtime| runtime.now.run.config().cpus.into());
     }
     // SAFETY: this function has no preconditions.
     unsafe { ORIGINAL.call([name as usize]) }

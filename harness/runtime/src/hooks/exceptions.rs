@@ -4,7 +4,7 @@
 //! C++ library, where no hook sees it. Without the edges below, the thread that frees it would seem
 //! to race with the one that caught it.
 
-use racefuzz::engine::{OpKind, Ordering};
+use racefuzz_core::engine::{OpKind, Ordering};
 
 use super::pthread::Object;
 use crate::state::Mode;

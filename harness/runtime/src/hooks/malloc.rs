@@ -3,9 +3,9 @@
 use std::alloc::{Layout, alloc_zeroed};
 use std::sync::atomic::Ordering::Relaxed;
 
-use racefuzz::engine::OpKind;
-use racefuzz::symbols::Statement;
-use racefuzz::trace::Event;
+use racefuzz_core::engine::OpKind;
+use racefuzz_core::symbols::Statement;
+use racefuzz_core::trace::Event;
 
 use super::plain::access;
 use crate::heap::{self, Author, GRANULE};

@@ -1,8 +1,8 @@
 //! What the [markers](Marker) of the sites that a run reaches tell of it.
 
-use racefuzz::engine::OpKind;
-use racefuzz::run::Unsearched;
-use racefuzz::symbols::{Marker, Role, Site, Statement};
+use racefuzz_core::engine::OpKind;
+use racefuzz_core::run::Unsearched;
+use racefuzz_core::symbols::{Marker, Role, Site, Statement};
 
 use crate::callers::Cursor;
 use crate::layout::HEAP;
@@ -72,7 +72,8 @@ pub fn is_spurious(frame: &Frame, kind: OpKind, address: usize) -> bool {
     is_exhaustive()
         && with(|runtime| {
             let place = Place { statement: runtime.whereabouts(frame), state: 0 };
-            runtime.now.run.is_planned_spurious((runtime.current, place.op(kind, address, 0)))
+            // An exhaustive scheduler leaves nothing to chance, so the odds do not matter.
+            runtime.now.run.is_spurious((runtime.current, place.op(kind, address, 0)), usize::MAX)
         })
 }
 

@@ -3,9 +3,9 @@
 use std::arch::naked_asm;
 use std::ptr;
 
-use racefuzz::engine::OpKind;
-use racefuzz::symbols::Role;
-use racefuzz::trace::Event;
+use racefuzz_core::engine::OpKind;
+use racefuzz_core::symbols::Role;
+use racefuzz_core::trace::Event;
 
 use super::markers;
 use crate::fast_path::HOT;

@@ -3,10 +3,11 @@
 use std::arch::naked_asm;
 use std::ffi::{CStr, c_char, c_int};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
-use racefuzz::run::Panic;
-use racefuzz::symbols::{Marker, Statement};
+use racefuzz_core::run::Panic;
+use racefuzz_core::symbols::{Marker, Statement};
 
 use super::exceptions;
 use super::pthread::{carry_over_keys, destroy_thread_locals};

@@ -3,7 +3,7 @@
 //! `cargo racefuzz cc` links each `__wrap_` function of this library in place of the one that it
 //! wraps, so only the executable's calls come here, and Rust programs pay nothing.
 
-use racefuzz::engine::OpKind::{Read, Write};
+use racefuzz_core::engine::OpKind::{Read, Write};
 
 use super::plain::access;
 use crate::stub::Frame;

@@ -1,6 +1,6 @@
 //! Atomic accesses of 128 bits, all made of the one instruction that has that width.
 
-use racefuzz::engine::OpKind;
+use racefuzz_core::engine::OpKind;
 
 use super::atomic::{Access, atomic, comparing, ordering};
 use super::markers;

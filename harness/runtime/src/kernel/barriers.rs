@@ -9,8 +9,8 @@ use libc::{
     MEMBARRIER_CMD_PRIVATE_EXPEDITED_RSEQ, MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE,
     MEMBARRIER_CMD_QUERY, MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED,
 };
-use racefuzz::engine::{OpKind, Ordering, ThreadId};
-use racefuzz::trace::Event;
+use racefuzz_core::engine::{ActorId, OpKind, Ordering};
+use racefuzz_core::trace::Event;
 
 use super::Call;
 use crate::state::with;
@@ -57,8 +57,7 @@ pub fn fence_all_threads(call: &Call) {
     let fence = call.op(OpKind::Fence(Ordering::SeqCst));
     with(|runtime| {
         let (run, current) = (&mut runtime.now.run, runtime.current);
-        let is_fenced =
-            |id: &ThreadId| *id != current && !runtime.now.fibers[id.index()].is_harness;
+        let is_fenced = |id: &ActorId| *id != current && !runtime.now.fibers[id.index()].is_harness;
         if run.is_recording() {
             let others = runtime.process.threads.live().filter(is_fenced);
             for thread in [current].into_iter().chain(others).chain([current]) {

@@ -5,7 +5,7 @@
 //! not as it was at its last try. Where in its loop it was stopped makes no difference to the run.
 
 use libc::ucontext_t;
-use racefuzz::engine::{OpKind, Reason};
+use racefuzz_core::engine::{OpKind, Reason};
 
 use super::LEAVE_OUT;
 use super::traps::register;

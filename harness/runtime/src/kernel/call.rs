@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, c_int, c_long};
 
-use racefuzz::engine::{Op, OpKind};
+use racefuzz_core::engine::{Op, OpKind};
 
 use super::watchdog;
 use crate::state::with;

@@ -9,7 +9,7 @@ use crate::state::with;
 use crate::sys::error;
 
 fn count() -> usize {
-    with(|runtime| runtime.now.run.world().cpus).into()
+    with(|runtime| runtime.now.run.config().cpus).into()
 }
 
 fn has(mask: &[u8], cpu: usize) -> bool {

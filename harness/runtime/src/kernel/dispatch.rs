@@ -3,8 +3,8 @@
 #![expect(non_upper_case_globals, reason = "the names are libc's")]
 
 use libc::*;
-use racefuzz::engine::OpKind;
-use racefuzz::trace::Event;
+use racefuzz_core::engine::OpKind;
+use racefuzz_core::trace::Event;
 
 use super::{
     Call, barriers, children, cpus, effects, file_times, files, futex, ids, ipc, leftovers, limits,

@@ -1,8 +1,8 @@
 //! Futexes and yields.
 
-use racefuzz::engine::{Nanos, Op, OpKind, Reason};
-use racefuzz::symbols::Role;
-use racefuzz::trace::Event;
+use racefuzz_core::engine::{Nanos, Op, OpKind, Reason};
+use racefuzz_core::symbols::Role;
+use racefuzz_core::trace::Event;
 
 use super::signals::{self, Wake};
 use super::{Call, time, waits};

@@ -8,7 +8,7 @@
 use std::ffi::c_int;
 
 use libc::pid_t;
-use racefuzz::engine::ThreadId;
+use racefuzz_core::engine::ActorId;
 
 use super::folders::File;
 use super::proxies::{self, IOPRIO_WHO_PROCESS};
@@ -20,7 +20,7 @@ use crate::sys::{self, error};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Target {
     /// A thread of the run. The main thread's id is also the process's.
-    Thread(ThreadId),
+    Thread(ActorId),
     /// A process that the run has started, or a thread or a descendant of one.
     Descendant,
     /// Any other process or thread.

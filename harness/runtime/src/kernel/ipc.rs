@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 
-use racefuzz::engine::Nanos;
+use racefuzz_core::engine::Nanos;
 
 use super::call::pointer;
 use super::waits::{Restart, unless, until_done};

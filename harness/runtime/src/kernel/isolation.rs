@@ -5,9 +5,10 @@
 //! outcome, while the parent stays as clean as it was. A run that needs none of this pays nothing.
 
 use std::ffi::c_int;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
-use racefuzz::run::Outcome;
+use racefuzz_core::run::Outcome;
 
 use super::call::pointer;
 use super::{children, traps};

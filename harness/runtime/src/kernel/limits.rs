@@ -4,7 +4,7 @@
 
 use std::ffi::c_int;
 
-use racefuzz::wire::Limits;
+use racefuzz_core::wire::Limits;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Call;

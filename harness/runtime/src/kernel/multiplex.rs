@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_short};
 
 use libc::{POLLERR, POLLIN, POLLNVAL, POLLOUT, POLLPRI, pollfd};
-use racefuzz::engine::Nanos;
+use racefuzz_core::engine::Nanos;
 
 use super::call::pointer;
 use super::folders::File;

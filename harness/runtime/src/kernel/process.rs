@@ -3,7 +3,7 @@
 use std::ffi::{CString, c_int};
 use std::os::unix::ffi::OsStringExt;
 
-use racefuzz::wire::Limits;
+use racefuzz_core::wire::Limits;
 
 use super::children::{self, Children};
 use super::file_times::FileTimes;
@@ -62,7 +62,7 @@ pub struct Process {
     pub verdict: Output,
     /// Whether any call has reached the kernel.
     pub(super) touched: bool,
-    /// See [`racefuzz::run::Outcome::side_effects`].
+    /// See [`racefuzz_core::run::Outcome::side_effects`].
     pub side_effects: bool,
     /// How much of [`MAPPINGS`] has been handed out.
     pub mapped: usize,

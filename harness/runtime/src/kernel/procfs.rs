@@ -6,7 +6,7 @@
 use std::ffi::CString;
 
 use libc::pid_t;
-use racefuzz::engine::ThreadId;
+use racefuzz_core::engine::ActorId;
 
 use super::folders::{self, Entry};
 use super::{Call, paths, proxies};
@@ -35,7 +35,7 @@ pub fn look_up(call: &Call) -> Option<isize> {
 
 /// A path below the folder of the program's process, or below that of one of its threads.
 struct OwnPath {
-    thread: Option<ThreadId>,
+    thread: Option<ActorId>,
     rest: String,
 }
 

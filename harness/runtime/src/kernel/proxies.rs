@@ -7,10 +7,11 @@
 
 use std::arch::asm;
 use std::ffi::CString;
-use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::SeqCst;
 
 use libc::pid_t;
-use racefuzz::engine::ThreadId;
+use racefuzz_core::engine::ActorId;
 
 use super::call::pointer;
 use super::folders::File;
@@ -63,7 +64,7 @@ impl Runtime {
 
 impl Threads {
     /// The id of the proxy of `thread`, if it has one.
-    pub(super) fn real_id(&self, thread: ThreadId) -> Option<pid_t> {
+    pub(super) fn real_id(&self, thread: ActorId) -> Option<pid_t> {
         if thread == self.main {
             Some(sys::process_id())
         } else {
@@ -72,7 +73,7 @@ impl Threads {
     }
 
     /// The thread whose proxy has this `id`.
-    pub(super) fn with_real_id(&self, id: pid_t) -> Option<ThreadId> {
+    pub(super) fn with_real_id(&self, id: pid_t) -> Option<ActorId> {
         self.ids().find(|&thread| self.real_id(thread) == Some(id))
     }
 }

@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 
 use libc::pid_t;
-use racefuzz::engine::{Nanos, ThreadId};
+use racefuzz_core::engine::{ActorId, Nanos};
 
 use super::proxies::Proxy;
 use super::signals::{self, Pending};
@@ -14,7 +14,7 @@ const FIRST_ID: pid_t = 5_000_000;
 
 #[derive(Clone, Default)]
 pub struct Thread {
-    pub parent: Option<ThreadId>,
+    pub parent: Option<ActorId>,
     pub has_ended: bool,
     /// The signals that it blocks, and those that are queued for it alone.
     pub blocked: signals::Set,
@@ -34,7 +34,7 @@ pub struct Thread {
 pub struct Threads {
     all: Vec<Thread>,
     /// The thread that `main` runs on, whose id is the process's.
-    pub(super) main: ThreadId,
+    pub(super) main: ActorId,
     /// The worker's id, which a run keeps when it moves to a process of its own.
     pub(super) process_id: pid_t,
     main_at_snapshot: Thread,
@@ -43,7 +43,7 @@ pub struct Threads {
 impl Threads {
     pub(super) fn new(process_id: pid_t) -> Self {
         let main = Thread::default();
-        Self { all: vec![main.clone()], main: ThreadId::ROOT, process_id, main_at_snapshot: main }
+        Self { all: vec![main.clone()], main: ActorId::ROOT, process_id, main_at_snapshot: main }
     }
 
     pub(super) fn take_snapshot(&mut self) {
@@ -53,7 +53,7 @@ impl Threads {
     /// Leaves only the main thread. If libtest has a thread for the test, that comes before it.
     pub(super) fn reset(&mut self, has_test_thread: bool) {
         self.all.clear();
-        self.main = ThreadId(has_test_thread.into());
+        self.main = ActorId(has_test_thread.into());
         if has_test_thread {
             self.all.push(self.main_at_snapshot.child(self.main));
         }
@@ -61,60 +61,60 @@ impl Threads {
     }
 
     /// Adds the engine's newest thread, which `parent` has started.
-    pub fn start(&mut self, parent: ThreadId) {
+    pub fn start(&mut self, parent: ActorId) {
         self.all.push(self[parent].child(parent));
     }
 
     /// Notes that `thread` has ended.
-    pub fn end(&mut self, thread: ThreadId) {
+    pub fn end(&mut self, thread: ActorId) {
         self[thread].has_ended = true;
     }
 
     /// What `gettid` tells `thread`.
-    pub fn id_of(&self, thread: ThreadId) -> pid_t {
+    pub fn id_of(&self, thread: ActorId) -> pid_t {
         if thread == self.main { self.process_id } else { FIRST_ID + thread.0 as pid_t }
     }
 
     /// The thread that has this `id`. The main thread keeps its id until the process ends.
-    pub(super) fn with_id(&self, id: pid_t) -> Option<ThreadId> {
+    pub(super) fn with_id(&self, id: pid_t) -> Option<ActorId> {
         if id == self.process_id {
             return Some(self.main);
         }
-        let thread = ThreadId(id.checked_sub(FIRST_ID)?.try_into().ok()?);
+        let thread = ActorId(id.checked_sub(FIRST_ID)?.try_into().ok()?);
         let is_live = self.all.get(thread.index()).is_some_and(|it| !it.has_ended);
         (is_live && thread != self.main).then_some(thread)
     }
 
     /// Every thread that has been started, the main one first and then the oldest.
-    pub(super) fn ids(&self) -> impl Iterator<Item = ThreadId> + use<> {
+    pub(super) fn ids(&self) -> impl Iterator<Item = ActorId> + use<> {
         let main = self.main;
-        let others = (0..self.all.len() as u32).map(ThreadId).filter(move |&id| id != main);
+        let others = (0..self.all.len() as u32).map(ActorId).filter(move |&id| id != main);
         std::iter::once(main).chain(others)
     }
 
     /// Those of them that have not ended.
-    pub(super) fn live(&self) -> impl Iterator<Item = ThreadId> {
+    pub(super) fn live(&self) -> impl Iterator<Item = ActorId> {
         self.ids().filter(|&id| !self[id].has_ended)
     }
 }
 
 impl Thread {
-    fn child(&self, own_id: ThreadId) -> Self {
+    fn child(&self, own_id: ActorId) -> Self {
         let (blocked, affinity) = (self.blocked, self.affinity.clone());
         Self { parent: Some(own_id), blocked, affinity, ..Self::default() }
     }
 }
 
-impl std::ops::Index<ThreadId> for Threads {
+impl std::ops::Index<ActorId> for Threads {
     type Output = Thread;
 
-    fn index(&self, thread: ThreadId) -> &Thread {
+    fn index(&self, thread: ActorId) -> &Thread {
         &self.all[thread.index()]
     }
 }
 
-impl std::ops::IndexMut<ThreadId> for Threads {
-    fn index_mut(&mut self, thread: ThreadId) -> &mut Thread {
+impl std::ops::IndexMut<ActorId> for Threads {
+    fn index_mut(&mut self, thread: ActorId) -> &mut Thread {
         &mut self.all[thread.index()]
     }
 }

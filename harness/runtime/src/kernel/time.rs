@@ -1,7 +1,7 @@
 //! Clocks and sleeps, in virtual time.
 
 use libc::{clockid_t, timespec, timeval};
-use racefuzz::engine::{Nanos, OpKind, Reason, ThreadId};
+use racefuzz_core::engine::{ActorId, Nanos, OpKind, Reason};
 
 use super::Call;
 use super::call::pointer;
@@ -25,7 +25,7 @@ pub enum Clock {
     /// The time that has passed, counted from this reading at the start of the run.
     Elapsed(Nanos),
     /// The processor time of one of the run's threads, or of all of them.
-    Processor(Option<ThreadId>),
+    Processor(Option<ActorId>),
     /// Something outside the run, or nothing at all. The kernel knows.
     Other,
 }
@@ -131,7 +131,7 @@ fn read_elapsed() -> Nanos {
     })
 }
 
-fn read_processor_time(owner: Option<ThreadId>) -> Nanos {
+fn read_processor_time(owner: Option<ActorId>) -> Nanos {
     read_elapsed();
     with(|runtime| {
         let threads = &runtime.process.threads;

@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 
 use libc::{clockid_t, itimerspec, itimerval};
-use racefuzz::engine::{Nanos, ThreadId};
+use racefuzz_core::engine::{ActorId, Nanos};
 
 use super::call::pointer;
 use super::ids::Target;
@@ -23,7 +23,7 @@ pub enum Expiry {
     /// It makes its descriptor ready.
     Descriptor(Carrier),
     /// It sends a signal, to one thread or to the process.
-    Signal(c_int, usize, Option<ThreadId>),
+    Signal(c_int, usize, Option<ActorId>),
     Nothing,
 }
 
@@ -137,9 +137,9 @@ pub fn set(id: c_int, new: itimerspec, is_absolute: bool) -> Option<itimerspec> 
         // Those who wait have set their alarms by the timers as they were.
         let expiry = timer.expiry;
         match expiry {
-            Expiry::Signal(..) => runtime.now.run.rouse(process.listeners()),
+            Expiry::Signal(..) => runtime.now.run.interrupt(process.listeners()),
             _ if process.run.timers.next(|_| true) != before => {
-                runtime.now.run.rouse(process.run.waits.threads())
+                runtime.now.run.interrupt(process.run.waits.threads())
             }
             _ => {}
         }

@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_long, c_short};
 
 use libc::{POLLIN, POLLOUT};
-use racefuzz::engine::Nanos;
+use racefuzz_core::engine::Nanos;
 
 use super::files::{is_blocking, without_blocking};
 use super::waits::{self, Restart, until_done};

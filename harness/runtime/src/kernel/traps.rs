@@ -5,11 +5,12 @@ use std::arch::naked_asm;
 use std::ffi::{c_int, c_long};
 use std::ops::Range;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use libc::{siginfo_t, ucontext_t};
-use racefuzz::run::{End, STACK_OVERFLOW};
-use racefuzz::symbols::Statement;
+use racefuzz_core::run::{End, STACK_OVERFLOW};
+use racefuzz_core::symbols::Statement;
 
 use super::signals::{Set, Signals, bit};
 use super::{Call, blind_spin, children, dispatch, vdso, watchdog};

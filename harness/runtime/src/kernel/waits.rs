@@ -7,8 +7,8 @@
 //! A run may end while a thread waits, and its stack is then abandoned. So nothing on that stack may
 //! own memory of this library's.
 
-use racefuzz::engine::{Nanos, OpKind, Reason, ThreadId, Threads};
-use racefuzz::run::Outside;
+use racefuzz_core::engine::{ActorId, Actors, Nanos, OpKind, Reason};
+use racefuzz_core::run::Outside;
 
 use super::signals::{self, Wake};
 use super::timers::Expiry;
@@ -31,7 +31,7 @@ pub enum Restart {
 }
 
 struct Waiter {
-    thread: ThreadId,
+    thread: ActorId,
     /// It lies on the stack of its thread, which is stopped.
     attempt: *mut Attempt<'static>,
     result: Option<isize>,
@@ -43,12 +43,12 @@ struct Waiter {
 pub struct Waits(Vec<Waiter>);
 
 impl Waits {
-    pub fn threads(&self) -> Threads {
+    pub fn threads(&self) -> Actors {
         self.0.iter().map(|waiter| waiter.thread).collect()
     }
 
     /// Makes no more attempts for `thread`, and gives the result of the one that has succeeded.
-    fn end(&mut self, thread: ThreadId) -> Option<isize> {
+    fn end(&mut self, thread: ActorId) -> Option<isize> {
         let index = self.0.iter().position(|waiter| waiter.thread == thread)?;
         self.0.remove(index).result
     }
@@ -68,7 +68,7 @@ pub fn catch_up() {
         process.run.children.settle();
         let woken = process.due_threads(Some(runtime.current));
         if !woken.is_empty() {
-            run.rouse(woken);
+            run.interrupt(woken);
         }
     });
 }
@@ -121,15 +121,15 @@ pub fn until_done(
 
 impl Process {
     /// Withdraws the call that `thread` waits in, because it will not return from it.
-    pub fn end_wait(&mut self, thread: ThreadId) {
+    pub fn end_wait(&mut self, thread: ActorId) {
         self.run.waits.end(thread);
         self.run.watched.release_all(thread);
         self.threads[thread].is_listening = false;
     }
 
     /// Makes each open attempt and hands out signals. Gives the threads that should wake for either.
-    fn due_threads(&mut self, running: Option<ThreadId>) -> Threads {
-        let (mut waiters, mut due) = (std::mem::take(&mut self.run.waits.0), Threads::new());
+    fn due_threads(&mut self, running: Option<ActorId>) -> Actors {
+        let (mut waiters, mut due) = (std::mem::take(&mut self.run.waits.0), Actors::new());
         for waiter in waiters.iter_mut().filter(|waiter| waiter.result.is_none()) {
             // SAFETY: its thread is stopped in `until_done`, which has lent the attempt.
             waiter.result = unsafe { (*waiter.attempt)(self) };
@@ -142,7 +142,7 @@ impl Process {
 
     /// Whether `expiry` may end a wait of `thread` other than by a handler. A timer that only guards
     /// against a hang does not, so that the hang is what is reported.
-    fn may_end_wait(&self, expiry: Expiry, thread: ThreadId) -> bool {
+    fn may_end_wait(&self, expiry: Expiry, thread: ActorId) -> bool {
         match expiry {
             Expiry::Descriptor(_) => true,
             Expiry::Signal(signal, ..) => self.threads[thread].blocked & signals::bit(signal) != 0,
@@ -179,7 +179,7 @@ impl Process {
         (self.signals.has_handlers() || self.mapped > 0) && self.run.children.are_alive()
     }
 
-    /// See [`racefuzz::run::Machine::await_outside`].
+    /// See [`racefuzz_core::run::Machine::await_outside`].
     pub fn await_outside(&mut self, gap: Option<Nanos>) -> Outside {
         if !self.touched {
             return Outside::Quiet;

@@ -6,11 +6,12 @@
 
 use std::ffi::c_int;
 use std::hash::BuildHasher;
-use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64, Ordering::Relaxed, Ordering::SeqCst};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64};
 
 use libc::{siginfo_t, ucontext_t};
-use racefuzz::engine::Nanos;
-use racefuzz::run::End;
+use racefuzz_core::engine::Nanos;
+use racefuzz_core::run::End;
 use rustc_hash::FxBuildHasher;
 
 use super::blind_spin::{RED_ZONE, ask_to_park};

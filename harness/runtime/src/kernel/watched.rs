@@ -6,7 +6,7 @@
 use std::ffi::{c_int, c_short};
 
 use libc::pollfd;
-use racefuzz::engine::{Nanos, ThreadId};
+use racefuzz_core::engine::{ActorId, Nanos};
 
 use super::Call;
 use super::folders::File;
@@ -22,7 +22,7 @@ pub const ALWAYS: c_short = libc::POLLERR | libc::POLLHUP | libc::POLLNVAL;
 
 struct Entry {
     serial: u64,
-    thread: ThreadId,
+    thread: ActorId,
     /// `events` holds every event that ends the wait.
     files: Vec<pollfd>,
     /// The program's own descriptor for each, with the duplicate if there is one.
@@ -37,13 +37,13 @@ pub struct Watched {
 }
 
 impl Watched {
-    pub fn release_all(&mut self, thread: ThreadId) {
+    pub fn release_all(&mut self, thread: ActorId) {
         self.entries.retain(|entry| entry.thread != thread);
     }
 
     /// Has the calls of `thread` go on with the program's own descriptors. As on Linux, a call keeps no
     /// file open while a signal handler runs, which may never return to it.
-    pub fn close_duplicates(&mut self, thread: ThreadId) {
+    pub fn close_duplicates(&mut self, thread: ActorId) {
         for entry in self.entries.iter_mut().filter(|entry| entry.thread == thread) {
             for (file, (original, duplicate)) in entry.files.iter_mut().zip(&mut entry.originals) {
                 (file.fd, *duplicate) = (*original, None);

@@ -1,7 +1,8 @@
 //! Messages over the control socket. When the command goes away, so does this process.
 
 use std::ffi::c_long;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -54,6 +55,6 @@ pub fn send(message: &impl Serialize) {
     if super::debugger::is_present() {
         return;
     }
-    let mut frame = racefuzz::wire::frame(message);
+    let mut frame = racefuzz_core::wire::frame(message);
     transfer(libc::SYS_write, &mut frame);
 }

@@ -1,8 +1,8 @@
 //! The state from which every run starts.
 
-use racefuzz::engine::{Reason, ThreadId};
-use racefuzz::run::Run;
-use racefuzz::symbols::Statement;
+use racefuzz_core::engine::{ActorId, Reason};
+use racefuzz_core::run::Run;
+use racefuzz_core::symbols::Statement;
 
 use crate::fiber::{Context, Fiber};
 use crate::heap::shadow_of;
@@ -60,7 +60,7 @@ impl Checkpoint {
             let thread = new_thread(&mut runtime.slots, test);
             runtime.add_fiber(thread.unwrap_or_else(|| sys::die("cannot start a thread")));
             let harness = runtime.now.run.spawn(None, Statement::default());
-            runtime.now.run.engine.block(harness, Reason::Thread(ThreadId::ROOT), None);
+            runtime.now.run.engine.block(harness, Reason::Actor(ActorId::ROOT), None);
         }
         runtime.add_fiber((self.main.0.clone(), context));
     }

@@ -7,11 +7,12 @@ use std::arch::asm;
 use std::ffi::CStr;
 use std::ops::Range;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize};
 
-use racefuzz::engine::ThreadId;
-use racefuzz::run::Moment;
-use racefuzz::wire::DEBUG_VARIABLE;
+use racefuzz_core::engine::ActorId;
+use racefuzz_core::log::Moment;
+use racefuzz_core::wire::DEBUG_VARIABLE;
 
 use crate::layout::same_slot;
 
@@ -89,7 +90,7 @@ pub fn attend(moment: Moment) {
 }
 
 impl Session {
-    fn set(&self, thread: ThreadId, registers: [usize; 3]) {
+    fn set(&self, thread: ActorId, registers: [usize; 3]) {
         for (slot, value) in self.stands.get(thread.index()).into_iter().flatten().zip(registers) {
             slot.store(value, Relaxed);
         }

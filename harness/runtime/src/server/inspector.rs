@@ -1,8 +1,9 @@
 //! What a logged run needs of this library: the values in the program's memory.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
-use racefuzz::run::Inspector;
+use racefuzz_core::log::Inspector;
 
 use super::debugger;
 use crate::layout::{HEAP, MAPPINGS, PAGE};

@@ -13,12 +13,13 @@ mod scheduler;
 use std::convert::Infallible;
 use std::ffi::{CString, c_char, c_int};
 use std::mem::discriminant;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
-use racefuzz::engine::ThreadId;
-use racefuzz::plan::{Plan, Policy, World};
-use racefuzz::run::{End, Outcome, Pace, Run};
-use racefuzz::wire::{CONTROL_VARIABLE, Job, Reply, Setup};
+use racefuzz_core::engine::ActorId;
+use racefuzz_core::plan::{Plan, Policy, RunConfig};
+use racefuzz_core::run::{End, Outcome, Pace, Run};
+use racefuzz_core::wire::{CONTROL_VARIABLE, Job, Reply, Setup};
 
 use self::checkpoint::Checkpoint;
 use self::scheduler::Scheduler;
@@ -46,7 +47,7 @@ const TICKS_PER_REPLY: u64 = 3;
 static FORKED: AtomicBool = AtomicBool::new(false);
 
 fn first_run() -> RunState {
-    let plan = Plan::undirected(0, Policy::Random, World::default());
+    let plan = Plan::undirected(0, Policy::RANDOM, RunConfig::default());
     RunState::new(Run::new(&plan, false, Pace::Steady))
 }
 
@@ -71,7 +72,7 @@ fn start_up() {
     let temporary_dir = CString::new(setup.temporary_dir).unwrap_or_default();
     let process = Process::new(temporary_dir, setup.limits);
     state::install(Runtime {
-        current: ThreadId::ROOT,
+        current: ActorId::ROOT,
         awaits_test: setup.libtest,
         now: first_run(),
         sites: Sites::new(loaded.image, &setup.sites, setup.markers),
@@ -192,7 +193,7 @@ fn execute(checkpoint: &Checkpoint, scheduler: &mut Scheduler, job: &Job) -> Out
     }
     // A report needs calling context, so the rare run that goes wrong is made again with it.
     let again = run_at(Pace::Steady, true);
-    let repeats = again.schedule == outcome.schedule
+    let repeats = again.schedule_hash == outcome.schedule_hash
         && discriminant(&again.end) == discriminant(&outcome.end);
     if repeats { again } else { outcome }
 }

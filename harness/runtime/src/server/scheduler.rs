@@ -4,8 +4,8 @@ use std::hash::Hasher;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
-use racefuzz::engine::{Nanos, ThreadId};
-use racefuzz::run::{End, Machine, Next, Outside, Scope, Waiter, WaitsFor, lock_cycle};
+use racefuzz_core::engine::{ActorId, Nanos};
+use racefuzz_core::run::{End, Machine, Next, Outside, Scope, Waiter, WaitsFor, lock_cycle};
 use rustc_hash::FxHasher;
 
 use crate::fast_path::HOT;
@@ -68,7 +68,7 @@ impl Runtime {
     #[inline(never)]
     pub fn continues(&mut self) -> bool {
         // A probe compares stacks, so its own work must not be on one.
-        if self.now.run.is_probing() {
+        if self.now.run.is_detecting_livelock() {
             return false;
         }
         let next = self.decide();
@@ -82,7 +82,7 @@ impl Runtime {
 
     /// The thread that takes the next step. If there is none, the interruption says why.
     #[inline(always)]
-    fn decide(&mut self) -> Option<ThreadId> {
+    fn decide(&mut self) -> Option<ActorId> {
         if self.now.interruption.is_some() {
             return None;
         }
@@ -109,7 +109,7 @@ impl Runtime {
         HOT.budget.store(if is_harness { i64::MAX } else { BUDGET }, Relaxed);
         HOT.shared_writes.store(0, Relaxed);
         HOT.recording.store(!is_harness && self.now.run.is_recording(), Relaxed);
-        stub::SCRUBBING.store(self.now.run.is_probing(), Relaxed);
+        stub::SCRUBBING.store(self.now.run.is_detecting_livelock(), Relaxed);
         kernel::intercept();
     }
 
@@ -142,7 +142,7 @@ impl Runtime {
         let may_yet_wake = |waiter: &&Waiter| match waiter.waits_for {
             WaitsFor::Io => self.process.is_open_to_outside(),
             WaitsFor::WakeUp | WaitsFor::Spinning => self.process.expects_wake_up(),
-            WaitsFor::Lock(_) | WaitsFor::Thread(_) => false,
+            WaitsFor::Lock(_) | WaitsFor::Actor(_) => false,
         };
         let excuse = match waiters.iter().find(may_yet_wake) {
             _ if self.process.has_undelivered_signal() => waiters.first().zip(Some(
@@ -187,7 +187,7 @@ impl Machine for Memory<'_> {
     }
 
     fn await_outside(&mut self, gap: Option<Nanos>) -> Outside {
-        let thread = |index| ThreadId(index as u32);
+        let thread = |index| ActorId(index as u32);
         if self.has_blind_spins {
             let now = self.fingerprint(Scope::Everything);
             if let Some(index) =

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use racefuzz::analyses::{self, Finding, Findings, Worth};
-use racefuzz::recording::{Event, Space};
+use racefuzz_analysis::analyses::{self, Finding, Findings, Worth};
+use racefuzz_analysis::recording::{Event, Space};
 use serde::Serialize;
 
 use super::results::Results;

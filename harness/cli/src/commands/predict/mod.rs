@@ -7,9 +7,9 @@ pub mod text;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use racefuzz::analyses::{Analyser, Analysis};
-use racefuzz::files::candidates::{self, Line, Written};
-use racefuzz::recording::Source;
+use racefuzz_analysis::analyses::{Analyser, Analysis};
+use racefuzz_analysis::recording::Source;
+use racefuzz_report::files::candidates::{self, Line, Written};
 
 use self::results::Results;
 use crate::error::Error;

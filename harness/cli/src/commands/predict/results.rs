@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use racefuzz::analyses::{Analysis, Finding, Findings, Worth};
-use racefuzz::recording::{Event, Recording, Summary};
-use racefuzz::report::Shape;
+use racefuzz_analysis::analyses::{Analysis, Finding, Findings, Worth};
+use racefuzz_analysis::recording::{Event, Recording, Summary};
+use racefuzz_core::candidate::CandidateKind;
 use rustc_hash::FxHashMap;
 
 pub struct Results<'a> {
@@ -16,7 +16,7 @@ pub struct Results<'a> {
 
 /// What several analyses may have found alike.
 pub struct Merged<'a> {
-    pub shape: Shape,
+    pub shape: CandidateKind,
     /// As the analysis that knows most about it has it.
     pub finding: &'a Finding,
     pub analyses: Vec<&'static str>,
@@ -73,14 +73,14 @@ impl<'a> Results<'a> {
         let (mut merged, mut places) = (Vec::<Merged<'_>>::new(), FxHashMap::default());
         for (analysis, findings) in self.findings {
             for (shape, findings) in [
-                (Shape::Race, &findings.races),
-                (Shape::Deadlock, &findings.deadlocks),
-                (Shape::Atomicity, &findings.atomicity_violations),
+                (CandidateKind::Race, &findings.races),
+                (CandidateKind::Deadlock, &findings.deadlocks),
+                (CandidateKind::Atomicity, &findings.atomicity_violations),
             ] {
                 for finding in findings {
                     let mut key: Vec<_> =
                         finding.events.iter().map(|(_, e)| (e.object, e.location)).collect();
-                    if shape == Shape::Race {
+                    if shape == CandidateKind::Race {
                         key.sort_unstable();
                     }
                     let place = *places.entry((shape, key)).or_insert_with(|| {
@@ -98,7 +98,8 @@ impl<'a> Results<'a> {
             }
         }
         merged.retain(|result| result.finding.worth != Worth::Refuted);
-        merged.sort_by_key(|result| (result.shape == Shape::Atomicity, result.finding.worth));
+        merged
+            .sort_by_key(|result| (result.shape == CandidateKind::Atomicity, result.finding.worth));
         merged
     }
 }

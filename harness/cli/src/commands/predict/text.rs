@@ -3,10 +3,10 @@
 use std::fmt::Write;
 
 use clap::builder::styling::AnsiColor;
-use racefuzz::analyses::{self, Analysis, Finding, Findings, Worth};
-use racefuzz::recording::Space;
-use racefuzz::report::Shape;
-use racefuzz::report::text::printable;
+use racefuzz_analysis::analyses::{self, Analysis, Finding, Findings, Worth};
+use racefuzz_analysis::recording::Space;
+use racefuzz_core::candidate::CandidateKind;
+use racefuzz_report::text::printable;
 
 use super::results::{Merged, Results};
 use crate::printer::{say, warn};
@@ -26,9 +26,9 @@ pub fn print(results: &Results<'_>, show: usize) {
     results.summary.warnings.iter().for_each(|warning| warn(warning));
     let merged = results.merged();
     for (shape, noun) in [
-        (Shape::Race, "race"),
-        (Shape::Deadlock, "deadlock"),
-        (Shape::Atomicity, "atomicity violation"),
+        (CandidateKind::Race, "race"),
+        (CandidateKind::Deadlock, "deadlock"),
+        (CandidateKind::Atomicity, "atomicity violation"),
     ] {
         let mut alike = merged.iter().filter(|result| result.shape == shape);
         alike.by_ref().take(show).for_each(|result| say(describe(results, result)));
@@ -70,14 +70,14 @@ fn tally(analysis: Analysis, findings: &Findings) -> String {
 fn describe(results: &Results<'_>, result: &Merged<'_>) -> String {
     let Finding { events, worth, .. } = result.finding;
     let (kind, title) = match result.shape {
-        Shape::Race => {
+        CandidateKind::Race => {
             let verb = if *worth == Worth::Witnessed { "can" } else { "may" };
             ("data-race", format!("two accesses to `{}` {verb} meet", results.object(&events[0].1)))
         }
-        Shape::Deadlock => {
+        CandidateKind::Deadlock => {
             ("deadlock", format!("{} threads can wait for each other's locks", events.len()))
         }
-        Shape::Atomicity => {
+        CandidateKind::Atomicity => {
             let pattern = analyses::pattern(result.finding).unwrap_or_default();
             (
                 "atomicity-violation",
@@ -86,14 +86,14 @@ fn describe(results: &Results<'_>, result: &Merged<'_>) -> String {
         }
     };
     let (level, colour) = match (result.shape, worth) {
-        (Shape::Atomicity, _) => ("note", AnsiColor::BrightGreen),
+        (CandidateKind::Atomicity, _) => ("note", AnsiColor::BrightGreen),
         (_, Worth::Witnessed | Worth::Sound) => ("error", AnsiColor::BrightRed),
         _ => ("warning", AnsiColor::Yellow),
     };
     let mut lines = Vec::new();
     for (index, (_, event)) in events.iter().enumerate() {
         let (thread, object) = (results.thread(event), results.object(event));
-        let deed = if result.shape == Shape::Deadlock {
+        let deed = if result.shape == CandidateKind::Deadlock {
             let holder = results.thread(&events[(index + 1) % events.len()].1);
             format!("waits for `{object}`, which \"{holder}\" holds")
         } else {
@@ -102,7 +102,7 @@ fn describe(results: &Results<'_>, result: &Merged<'_>) -> String {
         lines.push(format!("--> {}: \"{thread}\" {deed}", results.location(event)));
     }
     lines.push(format!("  = {}", result.verdict()));
-    if result.shape == Shape::Atomicity {
+    if result.shape == CandidateKind::Atomicity {
         lines.push("  = it is a bug only if the two were meant to be atomic".to_owned());
     }
     if let Some((prefix, turns)) = results.turns(result.finding) {

@@ -4,8 +4,8 @@ use std::ffi::OsString;
 use std::ops::RangeInclusive;
 
 use clap::value_parser;
-use racefuzz::report::TestReport;
-use racefuzz::report::text::{self, View};
+use racefuzz_report::TestReport;
+use racefuzz_report::text::{self, View};
 
 use crate::printer::say;
 use crate::worker::Pool;

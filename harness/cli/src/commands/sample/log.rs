@@ -4,7 +4,7 @@ use std::fmt;
 use std::io::{self, BufRead, BufReader, Read};
 
 use percent_encoding::percent_decode_str;
-use racefuzz::files::candidates::Line;
+use racefuzz_report::files::candidates::Line;
 use racefuzz_sampler::log::{MARKER, VERSION, checksum};
 
 /// One side of a race.

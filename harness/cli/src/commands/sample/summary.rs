@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
-use racefuzz::files::candidates::{self, Line, Written};
-use racefuzz::report::Shape;
-use racefuzz::report::text::printable;
+use racefuzz_core::candidate::CandidateKind;
+use racefuzz_report::files::candidates::{self, Line, Written};
+use racefuzz_report::text::printable;
 use racefuzz_sampler::log::{reason, refusal};
 
 use super::log::{Access, Record};
@@ -117,7 +117,7 @@ impl Summary {
     pub fn candidates(&self) -> String {
         let candidate = |(lines, race): ([&Line; 2], Race)| {
             let steps = lines.map(|line| line.clone().into());
-            (Written::new(Shape::Race, steps.into()), Some(self.frequency(&race)))
+            (Written::new(CandidateKind::Race, steps.into()), Some(self.frequency(&race)))
         };
         candidates::write(&Vec::from_iter(self.races().into_iter().map(candidate)))
     }

@@ -6,7 +6,7 @@
 use std::hash::{Hash, Hasher};
 use std::path::Path;
 
-use racefuzz::symbols::{Marker, Origin, Role};
+use racefuzz_core::symbols::{Marker, Origin, Role};
 use serde::{Deserialize, Serialize};
 
 use super::code::{self, Code};

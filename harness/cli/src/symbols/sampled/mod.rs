@@ -7,7 +7,7 @@ use std::path::Path;
 
 use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
-use racefuzz::symbols::Origin;
+use racefuzz_core::symbols::Origin;
 use racefuzz_sampler::settings::Settings;
 use racefuzz_sampler::table::{Header, Kind, Site};
 use rustc_hash::{FxHashMap, FxHashSet};

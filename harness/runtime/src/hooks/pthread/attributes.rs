@@ -3,7 +3,7 @@
 use std::ffi::{CStr, c_char};
 
 use libc::pthread_attr_t;
-use racefuzz::engine::ThreadId;
+use racefuzz_core::engine::ActorId;
 
 use crate::layout::PAGE;
 use crate::state::{Runtime, with};
@@ -18,15 +18,15 @@ const TOO_LONG: usize = libc::ERANGE as usize;
 
 impl Runtime {
     /// Gives `thread` as much of `name` as the kernel would keep.
-    pub fn rename(&mut self, thread: ThreadId, name: &[u8]) {
+    pub fn rename(&mut self, thread: ActorId, name: &[u8]) {
         let mut kept = Name::default();
         let name = &name[..name.len().min(kept.len() - 1)];
         kept[..name.len()].copy_from_slice(name);
         self.now.fibers[thread.index()].posix.name = Some(kept);
-        self.now.run.name(thread, String::from_utf8_lossy(name).into_owned());
+        self.now.run.engine.name(thread, String::from_utf8_lossy(name).into_owned());
     }
 
-    pub fn name_of(&self, thread: ThreadId) -> Name {
+    pub fn name_of(&self, thread: ActorId) -> Name {
         self.now.fibers[thread.index()].posix.name.unwrap_or_else(name_of_process)
     }
 }

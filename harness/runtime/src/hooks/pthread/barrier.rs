@@ -2,8 +2,8 @@
 
 use std::cell::Cell;
 
-use racefuzz::engine::{OpKind, Ordering};
-use racefuzz::trace::Effect;
+use racefuzz_core::engine::{OpKind, Ordering};
+use racefuzz_core::trace::Effect;
 
 use super::operation::{self, Object};
 use crate::step::wait;

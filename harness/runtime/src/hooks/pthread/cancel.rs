@@ -3,9 +3,9 @@
 use std::cell::Cell;
 use std::ffi::c_int;
 
-use racefuzz::engine::{Nanos, Op, OpKind, Ordering, Reason};
-use racefuzz::run::Caveat;
-use racefuzz::trace::Effect;
+use racefuzz_core::engine::{Nanos, Op, OpKind, Ordering, Reason};
+use racefuzz_core::scheduler::Caveat;
+use racefuzz_core::trace::Effect;
 
 use super::INVALID;
 use super::operation::Object;
@@ -121,7 +121,7 @@ extern "C" fn request(frame: &Frame, handle: usize) -> usize {
         let target = &mut runtime.now.fibers[thread.index()].posix.cancellation;
         let engine = &mut runtime.now.run.engine;
         target.is_requested = true;
-        if !target.is_due() || engine.thread(thread).block.is_none() {
+        if !target.is_due() || engine.actor(thread).block.is_none() {
             return false;
         }
         let was_waiting = std::mem::take(&mut target.is_waiting);

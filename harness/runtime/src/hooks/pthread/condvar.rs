@@ -1,7 +1,7 @@
 //! Condition variables. Their waiters are in the engine, so the object itself never changes.
 
 use libc::{clockid_t, timespec};
-use racefuzz::engine::OpKind;
+use racefuzz_core::engine::OpKind;
 
 use super::TIMED_OUT;
 use super::cancel::{self, Waited};
@@ -10,6 +10,9 @@ use super::operation::{Object, Patience};
 use crate::state::with;
 use crate::step::block;
 use crate::stub::Frame;
+
+/// One wait in this many ends for no reason, as POSIX allows.
+const SPURIOUS_ONE_IN: usize = 32;
 
 /// A `pthread_cond_t`.
 #[repr(C)]
@@ -36,7 +39,7 @@ impl Condvar {
 
 fn signalling_step(object: Object, kind: OpKind) {
     let notifies = kind == OpKind::Wake;
-    match with(|runtime| runtime.now.run.is_minor_signal(runtime.current, notifies)) {
+    match with(|runtime| runtime.now.run.is_optional_signal(runtime.current, notifies)) {
         true => object.minor_step(kind),
         false => object.step(kind),
     }
@@ -57,7 +60,8 @@ fn wait_for(frame: &Frame, condvar: &Condvar, mutex: &Mutex, patience: Patience)
         return error;
     }
     mutex.waiters.update(|count| count + 1);
-    let is_spurious = with(|runtime| runtime.now.run.wakes_spuriously((runtime.current, op)));
+    let is_spurious =
+        with(|runtime| runtime.now.run.is_spurious((runtime.current, op), SPURIOUS_ONE_IN));
     let waited = match is_spurious {
         true => Waited::Woken,
         false => cancel::wait(object.place, op, object.reason(), deadline),

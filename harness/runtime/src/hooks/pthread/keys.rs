@@ -4,7 +4,8 @@
 //! But libc runs destructors only as a real thread ends, so they are noted here as keys are made.
 
 use std::ffi::c_void;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use crate::state::{Mode, with};
 use crate::stub::Frame;

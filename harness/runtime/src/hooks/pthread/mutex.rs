@@ -4,8 +4,8 @@ use std::cell::Cell;
 use std::ffi::c_int;
 
 use libc::{clockid_t, pthread_mutexattr_t, timespec};
-use racefuzz::engine::OpKind;
-use racefuzz::symbols::LockMode::Exclusive;
+use racefuzz_core::engine::OpKind;
+use racefuzz_core::symbols::LockMode::Exclusive;
 
 use super::operation::{self, Object, Patience, is_supported, owner_id};
 use super::{BUSY, DEADLOCK, INVALID};

@@ -7,8 +7,8 @@ use std::ffi::c_int;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
-use racefuzz::engine::{OpKind, Ordering};
-use racefuzz::symbols::LockMode::Exclusive;
+use racefuzz_core::engine::{OpKind, Ordering};
+use racefuzz_core::symbols::LockMode::Exclusive;
 
 use super::operation::Object;
 use crate::fast_path::HOT;

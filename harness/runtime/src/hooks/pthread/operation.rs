@@ -1,9 +1,9 @@
 //! The few operations that every primitive is made of.
 
 use libc::{clockid_t, timespec};
-use racefuzz::engine::{Nanos, Op, OpKind, Reason, Thread, ThreadId};
-use racefuzz::symbols::{LockMode, Statement};
-use racefuzz::trace::{Effect, Event};
+use racefuzz_core::engine::{Actor, ActorId, Nanos, Op, OpKind, Reason};
+use racefuzz_core::symbols::{LockMode, Statement};
+use racefuzz_core::trace::{Effect, Event};
 
 use super::{BUSY, INVALID, TIMED_OUT};
 use crate::fiber::suspend;
@@ -107,10 +107,10 @@ impl Object {
     }
 
     /// The threads that wait on it.
-    pub fn waiters(self) -> Vec<ThreadId> {
+    pub fn waiters(self) -> Vec<ActorId> {
         with(|runtime| {
-            let threads = (0..).map(ThreadId).zip(runtime.now.run.engine.threads());
-            let waits = |it: &Thread| it.block.is_some_and(|block| block.reason == self.reason());
+            let threads = (0..).map(ActorId).zip(runtime.now.run.engine.actors());
+            let waits = |it: &Actor| it.block.is_some_and(|block| block.reason == self.reason());
             threads.filter(|(_, thread)| waits(thread)).map(|(id, _)| id).collect()
         })
     }
@@ -128,7 +128,7 @@ impl Object {
         self.record(kind, Effect::Changed);
     }
 
-    /// Does one that is a step only in some runs; see [`racefuzz::run::Run::offer_minor`].
+    /// Does one that is a step only in some runs; see [`racefuzz_core::run::Run::offer_optional`].
     pub fn minor_step(self, kind: OpKind) {
         offer(self.place, kind, self.address, WORD);
         self.check_live(kind);
@@ -141,7 +141,7 @@ impl Object {
         self.check_live(kind);
         with(|runtime| {
             runtime.announce(self.place, self.op(kind));
-            runtime.now.run.engine.announce_gated(runtime.current, is_closed);
+            runtime.now.run.engine.request_mutex(runtime.current, is_closed);
         });
         suspend();
         self.check_live(kind);
@@ -176,7 +176,7 @@ impl Object {
         with(|runtime| {
             runtime.now.run.acquire(runtime.current, self.op(OpKind::Acquired(mode)));
             if mode == LockMode::Exclusive {
-                runtime.now.run.engine.set_gate(self.address as u64, true);
+                runtime.now.run.engine.set_mutex_held(self.address as u64, true);
             }
         });
     }
@@ -185,7 +185,7 @@ impl Object {
     pub fn released(self) {
         with(|runtime| {
             runtime.now.run.engine.release(runtime.current, self.address as u64);
-            runtime.now.run.engine.set_gate(self.address as u64, false);
+            runtime.now.run.engine.set_mutex_held(self.address as u64, false);
         });
     }
 

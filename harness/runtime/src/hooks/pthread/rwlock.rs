@@ -3,8 +3,8 @@
 use std::cell::Cell;
 
 use libc::{clockid_t, timespec};
-use racefuzz::engine::OpKind;
-use racefuzz::symbols::LockMode::{Exclusive, Shared};
+use racefuzz_core::engine::OpKind;
+use racefuzz_core::symbols::LockMode::{Exclusive, Shared};
 
 use super::operation::{Object, Patience, destroy, owner_id};
 use super::{DEADLOCK, INVALID};

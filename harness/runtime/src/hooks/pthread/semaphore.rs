@@ -4,8 +4,8 @@ use std::cell::Cell;
 use std::ffi::c_int;
 
 use libc::{clockid_t, timespec};
-use racefuzz::engine::{OpKind, Ordering};
-use racefuzz::trace::Effect;
+use racefuzz_core::engine::{OpKind, Ordering};
+use racefuzz_core::trace::Effect;
 
 use super::operation::{Object, Patience, destroy};
 use super::{BUSY, INVALID, TIMED_OUT, cancel};

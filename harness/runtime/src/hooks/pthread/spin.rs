@@ -2,8 +2,8 @@
 
 use std::cell::Cell;
 
-use racefuzz::engine::OpKind;
-use racefuzz::symbols::LockMode::Exclusive;
+use racefuzz_core::engine::OpKind;
+use racefuzz_core::symbols::LockMode::Exclusive;
 
 use super::BUSY;
 use super::operation::{Object, destroy};

@@ -2,8 +2,8 @@
 //!
 //! The stream's real lock is taken as well, since libc's functions look at that.
 
-use racefuzz::engine::OpKind;
-use racefuzz::symbols::LockMode::Exclusive;
+use racefuzz_core::engine::OpKind;
+use racefuzz_core::symbols::LockMode::Exclusive;
 
 use super::operation::Object;
 use crate::state::with;
@@ -30,7 +30,7 @@ unsafe extern "C" fn lock(frame: &Frame, file: *const libc::FILE) -> usize {
     let stream = Object::new(frame, file);
     if depth(stream) == 0 {
         stream.pass_gate(with(|runtime| {
-            let mut threads = runtime.now.run.engine.threads().iter();
+            let mut threads = runtime.now.run.engine.actors().iter();
             threads.any(|thread| thread.holds(file as u64).is_some())
         }));
     }

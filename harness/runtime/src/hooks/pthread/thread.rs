@@ -4,9 +4,9 @@ use std::cell::Cell;
 use std::ffi::c_int;
 
 use libc::{clockid_t, timespec};
-use racefuzz::engine::{OpKind, Reason, ThreadId};
-use racefuzz::symbols::Statement;
-use racefuzz::trace::Event;
+use racefuzz_core::engine::{ActorId, OpKind, Reason};
+use racefuzz_core::symbols::Statement;
+use racefuzz_core::trace::Event;
 
 use super::operation::{Patience, is_supported};
 use super::{BUSY, DEADLOCK, INVALID, TIMED_OUT, cancel, keys, mutex};
@@ -16,7 +16,7 @@ use crate::layout::RUN_HEAP;
 use crate::server::reach_snapshot;
 use crate::slot::{MAX_SLOTS, PTHREAD_CREATE, Slots};
 use crate::state::{Mode, Runtime, ThreadRequest, with};
-use crate::step::{Place, offer_explicitly, refuse, step};
+use crate::step::{Place, offer_invisible, refuse, step};
 use crate::stub::Frame;
 
 /// The stack of a thread that asks for no size, as with the usual `ulimit -s`.
@@ -61,34 +61,34 @@ impl Runtime {
     /// If so, it is taken to have joined the others.
     fn outlives_all(&mut self) -> bool {
         let current = self.current;
-        let others = (0..self.now.fibers.len() as u32).map(ThreadId).filter(|&id| id != current);
+        let others = (0..self.now.fibers.len() as u32).map(ActorId).filter(|&id| id != current);
         let run = &mut self.now.run;
-        if !others.clone().all(|id| run.engine.thread(id).finished) {
+        if !others.clone().all(|id| run.engine.actor(id).finished) {
             return false;
         }
         others.for_each(|id| run.record_edge(current, OpKind::Join, id, Statement::default()));
         true
     }
 
-    pub(super) fn thread_of(&self, handle: usize) -> Option<ThreadId> {
+    pub(super) fn thread_of(&self, handle: usize) -> Option<ActorId> {
         self.now.tenants.get(Slots::index_of(handle)).copied()
     }
 
     /// Gives a thread's slot back once it has ended and nobody can ask about it any more.
-    fn retire_if_done(&mut self, thread: ThreadId) {
+    fn retire_if_done(&mut self, thread: ActorId) {
         let fiber = &self.now.fibers[thread.index()];
-        if fiber.detached && self.now.run.engine.thread(thread).finished {
+        if fiber.detached && self.now.run.engine.actor(thread).finished {
             self.slots.give_back(&fiber.lease);
         }
     }
 
-    fn detach(&mut self, thread: ThreadId) {
+    fn detach(&mut self, thread: ActorId) {
         if !std::mem::replace(&mut self.now.fibers[thread.index()].detached, true) {
             self.retire_if_done(thread);
         }
     }
 
-    fn spawn(&mut self, place: Place, request: ThreadRequest) -> Option<(ThreadId, usize)> {
+    fn spawn(&mut self, place: Place, request: ThreadRequest) -> Option<(ActorId, usize)> {
         let (mut fiber, context) = new_thread(&mut self.slots, request)?;
         fiber.posix.name = self.fiber().posix.name;
         let (handle, memory) = (fiber.lease.handle, fiber.lease.memory());
@@ -149,7 +149,7 @@ pub unsafe extern "C" fn create(
     if with(|runtime| std::mem::take(&mut runtime.awaits_test)) {
         // Each run comes back here once its test thread has ended.
         reach_snapshot(Some(request));
-        let handle = with(|runtime| runtime.now.fibers[ThreadId::ROOT.index()].lease.handle);
+        let handle = with(|runtime| runtime.now.fibers[ActorId::ROOT.index()].lease.handle);
         // SAFETY: the caller gave this place for the handle.
         unsafe { out.write(handle) };
         return 0;
@@ -184,7 +184,7 @@ fn join_within(
         step(place, place.op(OpKind::Yield, thread.index(), 0));
         with(|runtime| runtime.now.run.note_look_at(thread));
     }
-    let has_ended = with(|runtime| runtime.now.run.engine.thread(thread).finished);
+    let has_ended = with(|runtime| runtime.now.run.engine.actor(thread).finished);
     if patience == Patience::None && !has_ended {
         return BUSY;
     }
@@ -196,11 +196,11 @@ fn join_within(
     }
     let op = place.op(OpKind::Join, thread.index(), 0);
     if has_ended {
-        offer_explicitly(place, op);
+        offer_invisible(place, op);
     } else {
         // glibc takes a time that is not valid for one that never comes.
         let deadline = patience.deadline().unwrap_or(None);
-        if !cancel::cancellable_wait(place, op, Reason::Thread(thread), deadline) {
+        if !cancel::cancellable_wait(place, op, Reason::Actor(thread), deadline) {
             return TIMED_OUT;
         }
     }

@@ -2,9 +2,9 @@
 
 use std::ffi::c_int;
 
-use racefuzz::engine::Nanos;
-use racefuzz::run::End;
-use racefuzz::wire::stays_on_this_machine;
+use racefuzz_core::engine::Nanos;
+use racefuzz_core::run::End;
+use racefuzz_core::wire::stays_on_this_machine;
 
 use super::address::{Address, Name};
 use super::options::{is_connecting, is_tcp, set_option, timeout};

@@ -7,7 +7,7 @@ mod options;
 
 use std::ffi::c_int;
 
-use racefuzz::engine::Nanos;
+use racefuzz_core::engine::Nanos;
 
 pub use self::address::Name;
 use self::address::{Address, Endpoint};

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_int, c_short};
 
-use racefuzz::engine::Nanos;
+use racefuzz_core::engine::Nanos;
 
 use crate::kernel::call::pointer;
 use crate::kernel::{Call, time};

@@ -2,8 +2,8 @@
 
 use std::ffi::c_int;
 
-use racefuzz::engine::{Nanos, Op, OpKind};
-use racefuzz::trace::Event;
+use racefuzz_core::engine::{Nanos, Op, OpKind};
+use racefuzz_core::trace::Event;
 
 use super::actions::{Action, Effect};
 use super::{Info, Pending, bit};
@@ -38,7 +38,7 @@ pub fn hear(place: Place) -> Option<Wake> {
 /// The same if the thread spins, and so may be waiting for a handler.
 #[inline(always)]
 pub fn hear_if_spinning(place: Place) {
-    if is_active() && with(|runtime| runtime.now.run.engine.thread(runtime.current).is_spinning()) {
+    if is_active() && with(|runtime| runtime.now.run.engine.actor(runtime.current).is_spinning()) {
         take_all(place);
     }
 }

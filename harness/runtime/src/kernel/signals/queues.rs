@@ -2,8 +2,8 @@
 
 use std::ffi::c_int;
 
-use racefuzz::engine::{Nanos, ThreadId, Threads};
-use racefuzz::run::Caveat;
+use racefuzz_core::engine::{ActorId, Actors, Nanos};
+use racefuzz_core::scheduler::Caveat;
 
 use super::actions::Effect;
 use super::{Info, Set, bit, members};
@@ -54,9 +54,9 @@ pub fn collect_broken_pipe() {
 
 impl Process {
     /// Queues a signal for `thread`, or for the process, which must [`expect`] that.
-    pub(in crate::kernel) fn post(&mut self, mut info: Info, thread: Option<ThreadId>) {
+    pub(in crate::kernel) fn post(&mut self, mut info: Info, thread: Option<ActorId>) {
         let signal = bit(info.signal);
-        let is_read = |thread: ThreadId| {
+        let is_read = |thread: ActorId| {
             signal & self.signals.read_by_descriptor & self.threads[thread].blocked != 0
         };
         match thread {
@@ -76,7 +76,7 @@ impl Process {
         }
     }
 
-    fn queue(&mut self, thread: ThreadId, pending: Pending) {
+    fn queue(&mut self, thread: ActorId, pending: Pending) {
         let (signal, thread) = (pending.info.signal, &mut self.threads[thread]);
         let is_ignored =
             self.signals.effect(signal) == Effect::Nothing && thread.blocked & bit(signal) == 0;
@@ -98,40 +98,40 @@ impl Process {
         set & !traps::taken()
     }
 
-    fn queued_for(&self, thread: ThreadId) -> Set {
+    fn queued_for(&self, thread: ActorId) -> Set {
         self.threads[thread].pending.iter().fold(0, |set, it| set | bit(it.info.signal))
     }
 
     /// The signals that `thread` could take if it blocked none.
-    pub(in crate::kernel) fn pending(&self, thread: ThreadId) -> Set {
+    pub(in crate::kernel) fn pending(&self, thread: ActorId) -> Set {
         self.queued_for(thread) | self.queued_for_all()
     }
 
     /// Takes the lowest of `set` from the queue of `thread`.
-    pub(super) fn take_own(&mut self, thread: ThreadId, set: Set) -> Option<Pending> {
+    pub(super) fn take_own(&mut self, thread: ActorId, set: Set) -> Option<Pending> {
         let signal = members(self.queued_for(thread) & set).next()?;
         let queue = &mut self.threads[thread].pending;
         Some(queue.remove(queue.iter().position(|it| it.info.signal == signal)?))
     }
 
     /// The same, or else from the process's queue.
-    pub(super) fn take(&mut self, thread: ThreadId, set: Set) -> Option<Info> {
+    pub(super) fn take(&mut self, thread: ActorId, set: Set) -> Option<Info> {
         let own = self.take_own(thread, set).map(|pending| pending.info);
         own.or_else(|| take_real(set & !traps::taken()))
     }
 
     /// The thread that a signal for the process goes to. As on Linux, the main one is preferred.
-    fn recipient(&self, signal: Set) -> Option<ThreadId> {
+    fn recipient(&self, signal: Set) -> Option<ActorId> {
         self.threads.live().find(|&thread| self.threads[thread].blocked & signal == 0)
     }
 
     /// Moves the process's signals to threads that can take them now, and gives the waiting threads
     /// that have one to take. A recipient that is neither `running` nor listening may never get to
     /// it, so another thread runs the handler in its place.
-    pub(in crate::kernel) fn hand_out_signals(&mut self, running: Option<ThreadId>) -> Threads {
+    pub(in crate::kernel) fn hand_out_signals(&mut self, running: Option<ActorId>) -> Actors {
         for signal in members(self.queued_for_all()).map(bit) {
             let threads = &self.threads;
-            let can_take = |&thread: &ThreadId| {
+            let can_take = |&thread: &ActorId| {
                 threads[thread].blocked & signal == 0
                     && (threads[thread].is_listening || running == Some(thread))
             };
@@ -146,17 +146,17 @@ impl Process {
             }
         }
         if !self.signals.is_active {
-            return Threads::new();
+            return Actors::new();
         }
         self.listeners().into_iter().filter(|&thread| self.has_signal(thread)).collect()
     }
 
-    fn has_signal(&self, thread: ThreadId) -> bool {
+    fn has_signal(&self, thread: ActorId) -> bool {
         self.queued_for(thread) & !self.threads[thread].blocked != 0
     }
 
     /// The threads that wait in a way that a signal can end.
-    pub(in crate::kernel) fn listeners(&self) -> Threads {
+    pub(in crate::kernel) fn listeners(&self) -> Actors {
         self.threads.live().filter(|&thread| self.threads[thread].is_listening).collect()
     }
 

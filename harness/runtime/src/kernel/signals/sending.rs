@@ -3,8 +3,8 @@
 use std::ffi::c_int;
 
 use libc::pid_t;
-use racefuzz::engine::ThreadId;
-use racefuzz::run::Caveat;
+use racefuzz_core::engine::ActorId;
+use racefuzz_core::scheduler::Caveat;
 
 use super::delivery::end_if_fatal;
 use super::{Info, bit, expect, is_valid};
@@ -90,14 +90,14 @@ fn to_group(call: &Call, group: pid_t, signal: c_int) -> isize {
     }
 }
 
-fn to_itself(call: &Call, signal: c_int, thread: Option<ThreadId>, info: Option<Info>) -> isize {
+fn to_itself(call: &Call, signal: c_int, thread: Option<ActorId>, info: Option<Info>) -> isize {
     if !is_valid(signal) {
         return if signal == 0 { 0 } else { error(libc::EINVAL) };
     }
     let (sender, is_open) = with(|runtime| {
         runtime.now.run.note_caveat(Caveat::Interruption);
         let threads = &runtime.process.threads;
-        let is_open = |thread: ThreadId| threads[thread].blocked & bit(signal) == 0;
+        let is_open = |thread: ActorId| threads[thread].blocked & bit(signal) == 0;
         (threads.process_id, thread.map_or_else(|| threads.live().any(is_open), is_open))
     });
     if is_open {

@@ -1,0 +1,135 @@
+//! From a witness to the few holds that make a run follow it.
+//!
+//! Two schedules do the same if they agree on the order of conflicting events. So only the pairs
+//! that pass a variable or a lock from one thread to another become steps, and of those only the
+//! ones that earlier pairs, spawns and joins do not imply. A thread that the witness leaves out is
+//! held where it would first get in the way. What precedes the first hold needs no steps, since the
+//! plan of the observed run repeats it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use racefuzz_core::candidate::Candidate;
+use racefuzz_core::engine::ActorId;
+use racefuzz_core::vector_clock::VectorClock;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Observed;
+use super::conflicts::EventId;
+use crate::recording::{self, Event, Op, RecordedRun, Space};
+
+/// The most steps of a scene, since each lengthens the seed. The earliest are left to chance.
+const MAX_STEPS: usize = 32;
+
+/// How many events before the witness departs from the recording are looked at.
+const LOOK_BACK: usize = 4096;
+
+/// The candidate that runs the recording's events in `order`, whose first `prefix` are as recorded
+/// and which ends at the run's events `goal`. None if holding threads at those is enough.
+pub(super) fn set(
+    observed: &Observed<'_>,
+    run: &RecordedRun,
+    order: &[recording::EventId],
+    prefix: usize,
+    goal: &[EventId],
+) -> Option<Candidate> {
+    let reordered: FxHashSet<_> = order[prefix..].iter().collect();
+    let left_out = run.recording.events().skip(prefix).filter(|id| !reordered.contains(id));
+    let all: Vec<_> = order.iter().copied().chain(left_out).collect();
+    let origin = |place: usize| run.origin(all[place]) as EventId;
+
+    let mut held: FxHashSet<_> = goal.iter().map(|&id| observed.event(id).actor).collect();
+    let mut walk = Walk::new(observed.threads.len());
+    let mut pairs = Vec::new();
+    for (place, id) in all.iter().enumerate().skip(prefix.saturating_sub(LOOK_BACK)) {
+        let event = &run.recording.events[id.index()];
+        let is_left_out = place >= order.len();
+        for earlier in walk.visit(place, event, is_left_out) {
+            if [earlier, place].iter().all(|&place| observed.can_hold(origin(place)))
+                && (!is_left_out || held.insert(ActorId(event.thread.into())))
+            {
+                pairs.push([earlier, place]);
+            }
+        }
+    }
+
+    // A hold takes effect when its thread arrives, which may be long before the event happened.
+    let arrival = |id: EventId| {
+        let thread = observed.event(id).actor;
+        let is_step = |event: &racefuzz_core::trace::Event| {
+            event.actor == thread && !event.quiet && !event.op.kind.is_plain()
+        };
+        observed.events[..id as usize].iter().rposition(is_step).unwrap_or(0) as EventId
+    };
+    let mut disturbed = goal.iter().map(|&id| arrival(id)).min()?;
+    let mut places = BTreeSet::new();
+    for pair @ [_, later] in pairs.into_iter().rev() {
+        if places.len() + 2 > MAX_STEPS || later < prefix && origin(later) < disturbed {
+            break;
+        }
+        places.extend(pair);
+        disturbed = pair.iter().map(|&place| arrival(origin(place))).fold(disturbed, EventId::min);
+    }
+
+    // One access may have become several events.
+    let mut seen = FxHashSet::default();
+    let events: Vec<_> = places.into_iter().map(origin).filter(|&id| seen.insert(id)).collect();
+    let mut parties = FxHashMap::default();
+    let step = |&id: &EventId| {
+        let new = parties.len() as u8;
+        observed.step(id, *parties.entry(observed.event(id).actor).or_insert(new))
+    };
+    let is_needed = events.iter().any(|id| !goal.contains(id));
+    is_needed.then(|| Candidate::new(events.iter().map(step).collect()))
+}
+
+/// Each thread's latest use of a variable or lock, by whether it writes: its place, and its clock.
+type Uses = BTreeMap<(ActorId, bool), (usize, VectorClock)>;
+
+/// What is known to precede each thread, in places of the witness.
+struct Walk {
+    clocks: Vec<VectorClock>,
+    /// By whether it is a lock, and its number.
+    objects: FxHashMap<(bool, u32), Uses>,
+}
+
+impl Walk {
+    fn new(threads: usize) -> Self {
+        Self { clocks: vec![VectorClock::default(); threads], objects: FxHashMap::default() }
+    }
+
+    /// The places of the witness's events that conflict with `event` and were not yet ordered
+    /// before it.
+    fn visit(&mut self, place: usize, event: &Event, is_left_out: bool) -> Vec<usize> {
+        let (thread, other) = (ActorId(event.thread.into()), event.object as usize);
+        self.clocks[thread.index()].learn(thread, place as EventId);
+        let is_lock = match event.op.space() {
+            Some(Space::Thread) => {
+                let ends = [thread.index(), other];
+                if let Ok([own, other]) = self.clocks.get_disjoint_mut(ends) {
+                    if event.op == Op::Join { own.join(other) } else { other.join(own) }
+                }
+                return Vec::new();
+            }
+            Some(space) => space == Space::Lock,
+            None => return Vec::new(),
+        };
+        let clock = &mut self.clocks[thread.index()];
+        let uses = self.objects.entry((is_lock, event.object)).or_default();
+        let writes = is_lock || event.op.writes();
+        let conflicts = |wrote: bool| (wrote || writes) && event.op != Op::Release;
+        let mut conflicting: Vec<_> = uses.iter().filter(|(key, _)| conflicts(key.1)).collect();
+        // The latest first, since it may imply the others.
+        conflicting.sort_unstable_by_key(|(_, (place, _))| std::cmp::Reverse(*place));
+        let mut unordered = Vec::new();
+        for (&(user, _), (earlier, its_clock)) in conflicting {
+            if !clock.knows(user, *earlier as EventId) {
+                clock.join(its_clock);
+                unordered.push(*earlier);
+            }
+        }
+        if !is_left_out {
+            uses.insert((thread, writes), (place, clock.clone()));
+        }
+        unordered
+    }
+}

@@ -1,0 +1,98 @@
+//! Threads that each add to a counter a few times, by a load and a store.
+
+use racefuzz_core::engine::{ActorId, Op, OpKind, Ordering};
+use racefuzz_core::plan::RunConfig;
+use racefuzz_core::run::{Machine, Next, Run, Scope};
+use racefuzz_core::symbols::{Site, Statement};
+
+use super::*;
+
+struct NeverRepeats(u64);
+
+impl Machine for NeverRepeats {
+    fn fingerprint(&mut self, _: Scope) -> u64 {
+        self.0 += 1;
+        self.0
+    }
+}
+
+/// How many updates a run of `plan` loses.
+fn count(plan: &Plan, threads: usize, rounds: usize) -> (usize, Outcome) {
+    let op = |line, kind| {
+        let statement = Statement { site: Site(line), ..Statement::default() };
+        Op { kind, statement, address: 8, size: 8 }
+    };
+    let ops = [op(1, OpKind::Load(Ordering::SeqCst)), op(2, OpKind::Store(Ordering::SeqCst))];
+    let mut run = Run::new(plan, false, racefuzz_core::run::Pace::Steady);
+    (0..threads).for_each(|_| _ = run.spawn(Some(ActorId::ROOT), Statement::default()));
+    run.finish(ActorId::ROOT);
+    let (mut counter, mut states) = (0, vec![(0, 0); threads + 1]);
+    let mut machine = NeverRepeats(0);
+    while let Next::Run(thread) = run.next(&mut machine) {
+        let (steps, seen) = &mut states[thread.index()];
+        match run.engine.actor(thread).pending.kind {
+            OpKind::Load(_) => *seen = counter,
+            OpKind::Store(_) => counter = *seen + 1,
+            _ => {}
+        }
+        run.engine.changed(thread, 8, 1);
+        if *steps == 2 * rounds {
+            run.finish(thread)
+        } else {
+            run.announce(thread, ops[*steps % 2])
+        }
+        *steps += 1;
+    }
+    (threads * rounds - counter, run.conclude(End::Passed, &[]))
+}
+
+/// The pre-emptions of a random run that loses an update, and of the minimised one.
+fn minimised(random: u32, threads: usize, rounds: usize) -> (usize, usize, Shortened) {
+    let preemptions =
+        |outcome: &Outcome| taken(outcome).iter().filter(|t| t.end == SliceEnd::Preempted).count();
+    let plan =
+        Plan { logged: true, ..Plan::undirected(random, Policy::RANDOM, RunConfig::default()) };
+    let (lost, outcome) = count(&plan, threads, rounds);
+    assert!(lost > 0);
+    let mut attempt = |plan: Plan| {
+        let (lost, outcome) = count(&plan, threads, rounds);
+        Some((lost > 0, outcome))
+    };
+    let (best, shortened) =
+        Minimiser::new(&plan, &outcome, Vec::new(), Budget::FINDING, &mut attempt).run().unwrap();
+    let (lost, shortest) = count(&best, threads, rounds);
+    assert!(lost > 0);
+    (preemptions(&outcome), preemptions(&shortest), shortened)
+}
+
+#[test]
+fn a_lost_update_takes_one_pre_emption_among_few_threads_or_fifty() {
+    for (random, threads) in (0..10).map(|random| (random, 3)).chain([(1, 50)]) {
+        let (before, after, shortened) = minimised(random, threads, 10);
+        assert!(before > 5 * threads);
+        assert_eq!((after, shortened), (1, Shortened::Fully), "{random} with {threads} threads");
+    }
+}
+
+#[test]
+fn it_says_when_the_budget_runs_out() {
+    let plan = Plan { logged: true, ..Plan::undirected(1, Policy::RANDOM, RunConfig::default()) };
+    let (_, outcome) = count(&plan, 3, 10);
+    let mut attempt =
+        |plan: Plan| Some((true, Outcome { work: Budget::FINDING.work, ..count(&plan, 3, 10).1 }));
+    let best = Minimiser::new(&plan, &outcome, Vec::new(), Budget::FINDING, &mut attempt).run();
+    assert_eq!(best.map(|(_, shortened)| shortened), Some(Shortened::OutOfBudget));
+}
+
+#[test]
+fn it_settles_for_its_first_script_once_the_time_is_up() {
+    let plan = Plan { logged: true, ..Plan::undirected(1, Policy::RANDOM, RunConfig::default()) };
+    let ((_, outcome), mut attempts) = (count(&plan, 3, 10), 0);
+    let mut attempt = |plan: Plan| {
+        attempts += 1;
+        Some((true, count(&plan, 3, 10).1))
+    };
+    let minimiser = Minimiser::new(&plan, &outcome, Vec::new(), Budget::FINDING, &mut attempt);
+    let shortened = minimiser.until(Instant::now()).run().map(|(_, shortened)| shortened);
+    assert_eq!((shortened, attempts), (Some(Shortened::OutOfTime), 1));
+}

@@ -1,0 +1,139 @@
+//! The choices of a run other than who takes the next step.
+//!
+//! Wherever a program could go more than one way, the run asks its
+//! [scheduler](crate::scheduler::Scheduler::choose) and [logs](crate::log::Log::answers) the answer.
+//! The options of a choice are numbered, and 0 is the plain one: what an idle machine would do.
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::{ActorKey, Reason, Rng, Step, Stream};
+
+/// Something that could go more than one way.
+#[derive(Clone, Copy, Debug)]
+pub enum Choice {
+    /// Which of several [waiters](crate::engine::Engine::waiters) a wake-up reaches.
+    Waiter {
+        /// What they wait for.
+        reason: Reason,
+        /// How many there are.
+        count: usize,
+    },
+    /// Whether the wait that has just begun may time out while other actors could still run. If it
+    /// may, which is option 1, its actor stays enabled and times out by being picked.
+    Timeout,
+    /// Whether a wait ends or a weak exchange fails for no reason, which is option 1.
+    Spurious {
+        /// The wait or exchange. Its address names its object.
+        step: Step,
+        /// How seldom chance should have that happen.
+        one_in: usize,
+    },
+    /// The value of an input.
+    Value {
+        /// A hash of the input's name.
+        name: u32,
+        /// Its options.
+        domain: Domain,
+    },
+}
+
+/// The variants of [`Choice`], without their data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[expect(missing_docs, reason = "`Choice` describes them")]
+pub enum ChoiceKind {
+    Waiter,
+    Timeout,
+    Spurious,
+    Value,
+}
+
+impl Choice {
+    /// Which variant it is.
+    pub fn kind(&self) -> ChoiceKind {
+        match self {
+            Self::Waiter { .. } => ChoiceKind::Waiter,
+            Self::Timeout => ChoiceKind::Timeout,
+            Self::Spurious { .. } => ChoiceKind::Spurious,
+            Self::Value { .. } => ChoiceKind::Value,
+        }
+    }
+
+    /// The option that stands for `number`, which may come from a run that had other options.
+    pub fn fit(&self, number: u64) -> u64 {
+        match *self {
+            Self::Waiter { count, .. } => number % count as u64,
+            Self::Timeout | Self::Spurious { .. } => number.min(1),
+            Self::Value { domain, .. } => domain.fit(number),
+        }
+    }
+}
+
+/// Names a choice across runs. It counts only its own actor's choices, so it keeps its meaning when
+/// other actors are scheduled differently.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ChoiceId {
+    /// The actor that came to the choice.
+    pub actor: ActorKey,
+    /// What kind of choice it is.
+    pub kind: ChoiceKind,
+    /// How many of that kind the actor had come to before.
+    pub occurrence: u32,
+}
+
+/// The option that was taken at one choice, or is to be taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Answer {
+    /// The choice.
+    pub choice: ChoiceId,
+    /// The number of the option.
+    pub option: u64,
+}
+
+/// The values that an input can have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Domain {
+    /// The indices of a set of so many values, at least one. An exhaustive search tries each.
+    Finite(u64),
+    /// The integers of so many bits, from 1 to 64. Only a solver can cover them.
+    Bits(u8),
+}
+
+impl Domain {
+    /// The member of the domain that stands for `value`.
+    pub(crate) fn fit(self, value: u64) -> u64 {
+        match self {
+            Self::Finite(count) => value % count.max(1),
+            Self::Bits(width) => value & u64::MAX >> (64 - width.clamp(1, 64)),
+        }
+    }
+}
+
+/// Answers choices at random, for a scheduler that has no wish of its own.
+pub struct Chance {
+    seed: u32,
+    rng: Rng,
+}
+
+impl Chance {
+    /// The chance of the run whose plan has this random number.
+    pub(crate) fn new(seed: u32) -> Self {
+        Self { seed, rng: Rng::new(seed.into(), Stream::Choices) }
+    }
+
+    /// A random option of `choice`.
+    pub fn answer(&mut self, choice: Choice) -> u64 {
+        match choice {
+            Choice::Waiter { count, .. } => self.rng.below(count) as u64,
+            // Only every other wait may, or an actor with a periodic timer would never stay asleep.
+            Choice::Timeout => self.rng.one_in(2).into(),
+            Choice::Spurious { one_in, .. } => self.rng.one_in(one_in).into(),
+            // Each input has a generator of its own, so that its value depends neither on the
+            // schedule nor on which other inputs there are.
+            Choice::Value { name, domain } => {
+                let (seed, mut bytes) = (u64::from(name) << 32 | u64::from(self.seed), [0; 8]);
+                Rng::new(seed, Stream::Inputs).fill(&mut bytes);
+                domain.fit(u64::from_le_bytes(bytes))
+            }
+        }
+    }
+}

@@ -1,0 +1,456 @@
+//! The state of a run's actors: what each is about to do, which are enabled, and the virtual time.
+//!
+//! The engine takes no decision. A front end tells it what happens, and a scheduler reads it.
+
+mod actor;
+mod clock;
+mod contenders;
+mod op;
+mod rng;
+mod spin;
+#[cfg(test)]
+mod tests;
+
+use rustc_hash::FxHashMap;
+
+pub use self::actor::{Actor, ActorId, ActorKey, Actors, Block, Lineage, Reason, Step};
+use self::clock::Clock;
+use self::contenders::Contenders;
+pub(crate) use self::op::Position;
+pub use self::op::{Comparison, Op, OpKind, Ordering};
+pub use self::rng::{Rng, Stream};
+pub(crate) use self::spin::Idleness;
+use crate::symbols::Statement;
+
+/// Nanoseconds of virtual time since the run began.
+pub type Nanos = u64;
+
+/// The work of a system call, or of the stretch before an [`OpKind::Preempt`]. Other steps are 1.
+const LONG_STEP: u64 = 64;
+
+/// The actors of one run.
+#[derive(Debug, Default)]
+pub struct Engine {
+    actors: Vec<Actor>,
+    /// Exactly the actors that are [`Actor::is_enabled`].
+    enabled: Vec<ActorId>,
+    running: ActorId,
+    /// Blocked actors by the [`Reason::key`] of what they wait for, apart from mutexes and time.
+    queues: FxHashMap<u64, Actors>,
+    contenders: Contenders,
+    /// A mutex whose contenders do not know yet that it has been taken or freed, and whether it is held.
+    changed_mutex: Option<(u64, bool)>,
+    clock: Clock,
+    postponed: usize,
+    is_concurrent: bool,
+    steps: u64,
+    writes: u64,
+    schedule_hash: u64,
+    /// The steps so far, with long stretches between steps counted by their length.
+    pub(crate) work: u64,
+    /// The work after which the run is cut short.
+    pub(crate) max_work: u64,
+    /// Whether every contender for a free mutex is enabled, however many there are.
+    pub(crate) enables_all_contenders: bool,
+    /// Whether the scheduler wants steps to take no time.
+    pub(crate) is_time_stopped: bool,
+}
+
+impl Engine {
+    /// An engine with only [`ActorId::ROOT`], about to start.
+    pub(crate) fn new(seed: u64) -> Self {
+        let mut engine = Self {
+            actors: Vec::with_capacity(8),
+            enabled: Vec::with_capacity(8),
+            contenders: Contenders::new(seed),
+            ..Self::default()
+        };
+        engine.spawn(None, Statement::default());
+        engine
+    }
+
+    /// All actors so far, indexed by id.
+    #[inline]
+    pub fn actors(&self) -> &[Actor] {
+        &self.actors
+    }
+
+    /// One actor.
+    #[inline]
+    pub fn actor(&self, id: ActorId) -> &Actor {
+        &self.actors[id.index()]
+    }
+
+    /// The actors that a scheduler may pick, in no particular order.
+    #[inline]
+    pub fn enabled(&self) -> &[ActorId] {
+        &self.enabled
+    }
+
+    /// The actor that took the latest step.
+    #[inline]
+    pub fn running(&self) -> ActorId {
+        self.running
+    }
+
+    /// Of `actors`, the one whose last step lies furthest back. To pick it every time is fair.
+    pub fn longest_waiting(&self, actors: impl IntoIterator<Item = ActorId>) -> Option<ActorId> {
+        actors.into_iter().min_by_key(|&id| (self.actor(id).last_ran, id))
+    }
+
+    /// The enabled actors that can go on without a timeout's firing early.
+    pub fn free(&self) -> impl Iterator<Item = ActorId> {
+        self.enabled.iter().copied().filter(|&id| self.actor(id).is_free())
+    }
+
+    /// Whether any actor is postponed.
+    #[inline]
+    pub fn any_postponed(&self) -> bool {
+        self.postponed > 0
+    }
+
+    /// Whether the program has spawned an actor.
+    #[inline]
+    pub fn is_concurrent(&self) -> bool {
+        self.is_concurrent
+    }
+
+    /// How many steps have been taken.
+    #[inline]
+    pub fn steps(&self) -> u64 {
+        self.steps
+    }
+
+    /// How often shared memory has changed or a lock has been taken.
+    pub fn writes(&self) -> u64 {
+        self.writes
+    }
+
+    /// A hash of the sequence of actors and operations so far.
+    pub fn schedule_hash(&self) -> u64 {
+        self.schedule_hash
+    }
+
+    /// The virtual time.
+    #[inline]
+    pub fn now(&self) -> Nanos {
+        self.clock.now()
+    }
+
+    /// The earliest moment that an actor waits for.
+    pub fn next_deadline(&self) -> Option<Nanos> {
+        self.clock.next_deadline()
+    }
+
+    /// Whether the actor that waits for that moment waits for nothing else.
+    #[inline]
+    pub fn next_deadline_ends_a_sleep(&self) -> bool {
+        let block = self.clock.next_due().and_then(|id| self.actor(id).block);
+        block.is_some_and(|block| block.reason == Reason::Time)
+    }
+
+    /// Adds an actor that is about to start. One without a parent is not the program's own.
+    pub(crate) fn spawn(&mut self, parent: Option<ActorId>, at: Statement) -> ActorId {
+        let id = ActorId(self.actors.len() as u32);
+        let lineage = parent.map(|parent| self.actors[parent.index()].next_child(parent));
+        self.is_concurrent |= parent.is_some();
+        self.actors.push(Actor::new(lineage.unwrap_or_default(), Op::bare(OpKind::Start, at)));
+        self.refresh(id);
+        id
+    }
+
+    /// Names an actor for reports.
+    pub fn name(&mut self, id: ActorId, name: String) {
+        self.actors[id.index()].name = Some(name);
+    }
+
+    /// Ends an actor, and wakes those that wait for that.
+    pub(crate) fn finish(&mut self, id: ActorId) {
+        self.actors[id.index()].finished = true;
+        self.refresh(id);
+        self.wake_all(Reason::Actor(id));
+    }
+
+    /// Sets what the running actor is about to do. True if it should let another actor go first,
+    /// because it asks to or because it spins.
+    #[inline(always)]
+    pub(crate) fn announce(&mut self, id: ActorId, op: Op) -> bool {
+        let actor = &mut self.actors[id.index()];
+        actor.pending = op;
+        actor.spin.step(&op) || matches!(op.kind, OpKind::Yield | OpKind::Preempt)
+    }
+
+    /// Says what decides the compare-and-swap that `id` is about to announce, or that it is over.
+    #[inline]
+    pub fn set_comparison(&mut self, id: ActorId, comparison: Option<Comparison>) {
+        self.actors[id.index()].comparison = comparison;
+    }
+
+    /// Makes the request that `id` has just announced one for a modelled mutex. The actor is then
+    /// enabled only while [`Self::set_mutex_held`] says that the mutex is free, so the real lock
+    /// never meets contention.
+    #[inline]
+    pub fn request_mutex(&mut self, id: ActorId, is_held: bool) {
+        self.settle_mutex();
+        let Self { contenders, actors, enables_all_contenders, .. } = self;
+        // A postponed actor must be able to run the moment that it is released.
+        let may_overflow =
+            |other: ActorId| !actors[other.index()].postponed && !*enables_all_contenders;
+        let address = actors[id.index()].pending.address;
+        if let Some(displaced) = contenders.add(id, address, may_overflow) {
+            self.block_on_mutex(displaced, true);
+        }
+        if is_held {
+            self.block_on_mutex(id, true);
+        }
+    }
+
+    /// Whether the pending operation of `id` is a request for a modelled mutex, held or not.
+    pub fn is_contender(&self, id: ActorId) -> bool {
+        self.contenders.sampled(self.actor(id).pending.address).contains(&id)
+    }
+
+    /// Notes that the modelled mutex at `address` has been taken or freed. Its contenders hear of
+    /// that only before the next actor is picked, since most mutexes are free again by then.
+    #[inline(always)]
+    pub fn set_mutex_held(&mut self, address: u64, is_held: bool) {
+        match self.changed_mutex {
+            Some(changed) if changed == (address, !is_held) => self.changed_mutex = None,
+            _ if self.contenders.is_empty() => {}
+            _ => {
+                self.settle_mutex();
+                self.changed_mutex = Some((address, is_held));
+            }
+        }
+    }
+
+    /// Makes [`Self::enabled`] reflect every [`Self::set_mutex_held`] so far.
+    #[inline(always)]
+    pub(crate) fn settle_mutex(&mut self) {
+        if let Some((address, is_held)) = self.changed_mutex.take() {
+            self.tell_contenders(address, is_held);
+        }
+    }
+
+    fn tell_contenders(&mut self, address: u64, is_held: bool) {
+        for &id in self.contenders.sampled(address) {
+            self.actors[id.index()].set_mutex_held(is_held);
+            refresh(&mut self.actors, &mut self.enabled, id);
+        }
+    }
+
+    #[inline(always)]
+    fn block_on_mutex(&mut self, id: ActorId, is_blocked: bool) {
+        self.actors[id.index()].set_mutex_held(is_blocked);
+        self.refresh(id);
+    }
+
+    /// Lets an enabled actor do its pending operation, and gives the work that the step counts as.
+    #[inline(always)]
+    pub(crate) fn execute(&mut self, id: ActorId) -> u64 {
+        let actor = &mut self.actors[id.index()];
+        let Op { kind, statement, address, .. } = actor.pending;
+        let work = if matches!(kind, OpKind::Preempt | OpKind::External) { LONG_STEP } else { 1 };
+        (self.running, self.steps, self.work) = (id, self.steps + 1, self.work + work);
+        (actor.last_ran, actor.steps) = (self.steps, actor.steps.saturating_add(1));
+        let step =
+            u64::from(id.0) << 40 | u64::from(kind.code()) << 32 | u64::from(statement.site.0);
+        self.schedule_hash =
+            (self.schedule_hash.rotate_left(23) ^ step).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        if let Some(Block { deadline: Some(deadline), .. }) = actor.block {
+            self.time_out(id, deadline);
+        } else if matches!(kind, OpKind::Lock(_))
+            && let Some(admitted) = self.contenders.remove(id, address)
+        {
+            // The mutex is free, or `id` could not have run.
+            self.block_on_mutex(admitted, false);
+        }
+        work
+    }
+
+    /// Blocks an actor until it is woken for `reason`, or `deadline` passes.
+    pub fn block(&mut self, id: ActorId, reason: Reason, deadline: Option<Nanos>) {
+        let block = Block { reason, deadline, expirable: false, is_overdue: false };
+        self.actors[id.index()].block = Some(block);
+        if let Some(deadline) = deadline {
+            self.clock.set(deadline, id);
+        }
+        if reason != Reason::Time {
+            self.queues.entry(reason.key()).or_default().push(id);
+        }
+        self.refresh(id);
+    }
+
+    /// Enables an actor that waits for a deadline. Picking it makes the deadline pass.
+    pub(crate) fn allow_early_timeout(&mut self, id: ActorId) {
+        if let Some(block) = &mut self.actors[id.index()].block {
+            block.expirable = true;
+        }
+        self.refresh(id);
+    }
+
+    /// The actors that wait for `reason`, in the order in which they began to.
+    #[inline(always)]
+    pub fn waiters(&self, reason: Reason) -> &[ActorId] {
+        self.queues.get(&reason.key()).map_or(&[], |queue| queue)
+    }
+
+    /// Wakes all of the [`Self::waiters`] for `reason`, and gives them.
+    #[inline]
+    pub(crate) fn wake_all(&mut self, reason: Reason) -> Actors {
+        let woken = self.queues.get_mut(&reason.key()).map(std::mem::take).unwrap_or_default();
+        woken.iter().for_each(|&id| self.unblock(id, false));
+        woken
+    }
+
+    /// Wakes the one of the [`Self::waiters`] for `reason` that is at `index`, and gives it.
+    pub(crate) fn wake_one(&mut self, reason: Reason, index: usize) -> ActorId {
+        let id = self.queues.entry(reason.key()).or_default().remove(index);
+        self.unblock(id, false);
+        id
+    }
+
+    /// Lets time pass, and ends the waits whose deadlines it reaches.
+    #[inline]
+    pub fn advance_to(&mut self, time: Nanos) {
+        if self.clock.advance_to(time) {
+            self.end_due_waits();
+        }
+    }
+
+    /// Of several actors that are due at once, any may be quick enough to wake another. So a wait
+    /// for more than the time then ends only when its actor runs.
+    fn end_due_waits(&mut self) {
+        let due = self.clock.take_due();
+        for &id in &due {
+            match &mut self.actors[id.index()].block {
+                Some(block) if due.len() > 1 && block.reason != Reason::Time => {
+                    (block.expirable, block.is_overdue) = (true, true);
+                    self.refresh(id);
+                }
+                _ => self.expire(id),
+            }
+        }
+    }
+
+    #[cold]
+    fn time_out(&mut self, id: ActorId, deadline: Nanos) {
+        self.advance_to(deadline);
+        if self.actor(id).block.is_some() {
+            self.expire(id);
+        }
+    }
+
+    fn expire(&mut self, id: ActorId) {
+        self.leave_queue(id);
+        self.unblock(id, true);
+    }
+
+    /// Wakes one actor that [`Self::block`] has blocked, whatever it waits for.
+    pub fn interrupt(&mut self, id: ActorId) {
+        self.leave_queue(id);
+        self.unblock(id, false);
+    }
+
+    fn leave_queue(&mut self, id: ActorId) {
+        if let Some(Block { reason, .. }) = self.actor(id).block
+            && let Some(queue) = self.queues.get_mut(&reason.key())
+        {
+            queue.retain(|waiter| *waiter != id);
+        }
+    }
+
+    fn unblock(&mut self, id: ActorId, timed_out: bool) {
+        let actor = &mut self.actors[id.index()];
+        if let Some(Block { deadline: Some(deadline), .. }) = actor.block.take() {
+            self.clock.cancel(deadline, id);
+        }
+        actor.timed_out = timed_out;
+        self.refresh(id);
+    }
+
+    /// Keeps an actor from being enabled although it could run, or stops doing so.
+    pub(crate) fn set_postponed(&mut self, id: ActorId, postponed: bool) {
+        let actor = &mut self.actors[id.index()];
+        self.postponed = self.postponed + usize::from(postponed) - usize::from(actor.postponed);
+        actor.postponed = postponed;
+        self.refresh(id);
+    }
+
+    /// Notes that an actor added `delta` to shared memory at `address`. Where the values are not
+    /// known, any odd `delta` will do.
+    pub fn changed(&mut self, id: ActorId, address: u64, delta: u64) {
+        self.writes += u64::from(delta != 0);
+        self.actors[id.index()].spin.changed(address, delta);
+    }
+
+    /// Notes that an actor has made `count` plain writes to memory that may be shared.
+    #[inline]
+    pub fn wrote_plainly(&mut self, id: ActorId, count: u64) {
+        self.writes += u64::from(count != 0);
+        self.actors[id.index()].spin.plain_writes += count;
+    }
+
+    /// Notes that an actor now holds the lock of `acquired`.
+    #[inline]
+    pub fn acquire(&mut self, id: ActorId, acquired: Op) {
+        self.writes += 1;
+        self.actors[id.index()].held.push(acquired);
+    }
+
+    /// Notes a release of the lock at `address`. Guards can be sent, so it may be another
+    /// actor's hold that ends.
+    #[inline]
+    pub fn release(&mut self, id: ActorId, address: u64) {
+        if self.actors[id.index()].held.last().is_some_and(|held| held.address == address) {
+            self.actors[id.index()].held.pop();
+            return;
+        }
+        let (before, from) = self.actors.split_at_mut(id.index());
+        for actor in from.iter_mut().chain(before) {
+            if let Some(index) = actor.held.iter().rposition(|held| held.address == address) {
+                actor.held.remove(index);
+                return;
+            }
+        }
+    }
+
+    /// Moves `id`, which must be enabled, to the end of [`Self::enabled`].
+    pub(crate) fn move_last(&mut self, id: ActorId) {
+        let (slot, last) = (self.slot(id), self.enabled.len() - 1);
+        self.enabled.swap(slot, last);
+        self.actors[self.enabled[slot].index()].slot = Some(slot as u32);
+        self.actors[id.index()].slot = Some(last as u32);
+    }
+
+    /// The index of `id` in [`Self::enabled`], where it must be.
+    #[inline]
+    pub(crate) fn slot(&self, id: ActorId) -> usize {
+        self.actor(id).slot.expect("the actor is enabled") as usize
+    }
+
+    #[inline(always)]
+    fn refresh(&mut self, id: ActorId) {
+        refresh(&mut self.actors, &mut self.enabled, id);
+    }
+}
+
+/// Brings `enabled` in line with a change to one actor.
+#[inline(always)]
+fn refresh(actors: &mut [Actor], enabled: &mut Vec<ActorId>, id: ActorId) {
+    let actor = &mut actors[id.index()];
+    match (actor.slot, actor.is_enabled()) {
+        (None, true) => {
+            actor.slot = Some(enabled.len() as u32);
+            enabled.push(id);
+        }
+        (Some(slot), false) => {
+            actor.slot = None;
+            enabled.swap_remove(slot as usize);
+            if let Some(moved) = enabled.get(slot as usize) {
+                actors[moved.index()].slot = Some(slot);
+            }
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,157 @@
+//! Plans. A run is a pure function of the build and its plan.
+
+mod hash;
+mod input;
+mod seed;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::input::Pinned;
+pub use self::seed::{Seed, SeedError, Subject, SubjectKind};
+use crate::candidate::Candidate;
+use crate::choice::Answer;
+use crate::engine::{Rng, Stream};
+use crate::schedule::Schedule;
+use crate::scheduler::{Dpor, RaceFuzzer, Replay, SamplerKind, SchedulePrefix, Scheduler};
+use crate::symbols::Site;
+
+/// The least work for which an actor may stay postponed.
+const SHORTEST_POSTPONEMENT: u64 = 256;
+
+/// Everything that decides one run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Plan {
+    /// Seeds every random choice.
+    pub random: u32,
+    /// Which scheduler makes the choices.
+    pub policy: Policy,
+    /// What RaceFuzzer is to force, above a sampler. Where two disagree, the later one has its way.
+    pub candidates: Vec<Candidate>,
+    /// An actor stays postponed for at most 2 to this power steps.
+    pub postponement_timeout: u8,
+    /// The inputs whose values are not left to the scheduler.
+    pub inputs: Vec<Pinned>,
+    /// The answers that a replay or DPOR is to give in place of its own.
+    pub answers: Vec<Answer>,
+    /// The user's settings, which are the same for a whole campaign.
+    pub config: RunConfig,
+    /// Whether the run keeps a [log](crate::log::Log). That changes nothing else, and is in no seed.
+    pub logged: bool,
+}
+
+impl Plan {
+    /// A run that forces nothing.
+    pub fn undirected(random: u32, policy: Policy, config: RunConfig) -> Self {
+        Self {
+            random,
+            policy,
+            candidates: Vec::new(),
+            postponement_timeout: 0,
+            inputs: Vec::new(),
+            answers: Vec::new(),
+            config,
+            logged: false,
+        }
+    }
+
+    /// The same run, but with `candidate` forced too. `work` is that of an undirected run.
+    pub fn forcing(mut self, candidate: Candidate, work: u64) -> Self {
+        if self.candidates.is_empty() {
+            // An actor may have to wait for nearly all the work of all the others.
+            let timeout = (2 * work).max(SHORTEST_POSTPONEMENT).next_power_of_two();
+            self.postponement_timeout = timeout.ilog2() as u8;
+        }
+        self.candidates.push(candidate);
+        self
+    }
+
+    /// The scheduler for one run of this plan.
+    pub(crate) fn scheduler(&self) -> Box<dyn Scheduler> {
+        let rng = |stream| Rng::new(self.random.into(), stream);
+        match &self.policy {
+            Policy::Sample { sampler, lengths } => {
+                let sampler = sampler.start(rng(Stream::Sampler), lengths);
+                if self.candidates.is_empty() {
+                    return sampler;
+                }
+                let timeout = 1 << self.postponement_timeout;
+                Box::new(RaceFuzzer::new(sampler, &self.candidates, timeout, rng(Stream::Races)))
+            }
+            Policy::Replay(schedule) => Box::new(Replay::new((**schedule).clone(), &self.answers)),
+            Policy::Dpor(prefix) => {
+                Box::new(Dpor::new(prefix, &self.answers, self.config.early_timeouts))
+            }
+        }
+    }
+
+    /// Every site that it names. A front end must offer the plain accesses there as scheduling points.
+    pub fn sites(&self) -> impl Iterator<Item = Site> {
+        let (schedule, extra_points) = match &self.policy {
+            Policy::Sample { .. } => (None, &[][..]),
+            Policy::Replay(schedule) => (Some(schedule), &[][..]),
+            Policy::Dpor(prefix) => (None, &prefix.extra_points[..]),
+        };
+        let scheduled = schedule.into_iter().flat_map(|schedule| schedule.statements());
+        (self.candidates.iter().flat_map(Candidate::sites))
+            .chain(scheduled.map(|statement| statement.site))
+            .chain(extra_points.iter().copied())
+    }
+
+    /// Whether time may stand still in its run while actors could move.
+    pub fn stops_time(&self) -> bool {
+        match &self.policy {
+            Policy::Sample { .. } => !self.candidates.is_empty(),
+            Policy::Replay(schedule) => schedule.stops_time,
+            Policy::Dpor(_) => true,
+        }
+    }
+}
+
+/// A scheduler, with what it needs to know of the program.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Policy {
+    /// A random schedule.
+    Sample {
+        /// What draws it.
+        sampler: SamplerKind,
+        /// See [`Sampler::new`](crate::scheduler::Sampler::new).
+        lengths: Vec<u32>,
+    },
+    /// A given schedule.
+    Replay(Box<Schedule>),
+    /// One schedule of an exhaustive search.
+    Dpor(Box<SchedulePrefix>),
+}
+
+impl Policy {
+    /// Uniformly at random.
+    pub const RANDOM: Self = Self::Sample { sampler: SamplerKind::Random, lengths: Vec::new() };
+
+    /// Partial-order sampling, the best of the samplers that need to know nothing.
+    pub const POS: Self = Self::Sample { sampler: SamplerKind::Pos, lengths: Vec::new() };
+
+    /// `sampler` with as many of `lengths` as it needs. `None` if it needs some, and there are none.
+    pub fn sample(sampler: SamplerKind, lengths: &[u32]) -> Option<Self> {
+        let lengths: Vec<_> = lengths.iter().copied().take(sampler.lengths()).collect();
+        (sampler.lengths() == 0 || !lengths.is_empty()).then_some(Self::Sample { sampler, lengths })
+    }
+}
+
+/// The machine and the limits that the program runs under.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RunConfig {
+    /// How many cores the program sees.
+    pub cpus: u16,
+    /// Whether a deadline may pass while other actors could still run.
+    pub early_timeouts: bool,
+    /// Whether locks are single steps. If not, they still work, as atomics and futexes.
+    pub recognise_locks: bool,
+    /// The steps after which a run is cut short.
+    pub max_steps: u64,
+}
+
+impl Default for RunConfig {
+    fn default() -> Self {
+        Self { cpus: 4, early_timeouts: false, recognise_locks: true, max_steps: 100_000_000 }
+    }
+}

@@ -1,0 +1,149 @@
+//! Passing on what actors have done: to the trace, the log, atomic regions and the scheduler.
+
+use super::Run;
+use crate::engine::{ActorId, Op, OpKind, Step};
+use crate::footprint::{Access, end_of};
+use crate::log::{EntryKind, Inspector, Logger};
+use crate::scheduler::{Caveat, Observation};
+use crate::symbols::{LockMode, Statement};
+use crate::trace::Event;
+
+impl Run {
+    /// Whether [`Self::record`] has any use for events now.
+    #[inline]
+    pub fn is_recording(&self) -> bool {
+        let is_logging = || self.logger.as_ref().is_some_and(|logger| logger.keeps_entries());
+        self.is_tracing()
+            || self.annotations.is_watching()
+            || self.engine.is_concurrent() && (self.is_exhaustive() || is_logging())
+    }
+
+    /// Whether it keeps them in a trace.
+    #[inline]
+    pub fn is_tracing(&self) -> bool {
+        self.trace.as_ref().is_some_and(|trace| !trace.is_full()) && self.engine.is_concurrent()
+    }
+
+    /// Notes that an actor has got the lock that it asked for. An upgrade replaces its hold.
+    #[inline(always)]
+    pub fn acquire(&mut self, actor: ActorId, acquired: Op) {
+        if self.engine.actor(actor).holds(acquired.address).is_some()
+            && acquired.kind == OpKind::Acquired(LockMode::Exclusive)
+        {
+            self.engine.release(actor, acquired.address);
+            self.record(Event::quiet(actor, Op { kind: OpKind::Unlock, ..acquired }));
+        }
+        self.engine.acquire(actor, acquired);
+        self.record(Event::quiet(actor, acquired));
+    }
+
+    /// Notes an operation that has been done.
+    #[inline(always)]
+    pub fn record(&mut self, event: Event) {
+        if self.annotations.is_watching() {
+            self.annotations.watch(event);
+        }
+        self.record_incidental(event);
+    }
+
+    /// The same for one that tells the program nothing, such as a change of a reference count.
+    /// It cannot break an atomic region.
+    #[inline]
+    pub fn record_incidental(&mut self, event: Event) {
+        if self.is_exhaustive() || self.logger.is_some() {
+            self.tell_scheduler_and_log(event);
+        }
+        if self.is_tracing()
+            && let Some(trace) = &mut self.trace
+        {
+            trace.events.push(event);
+        }
+    }
+
+    #[cold]
+    fn tell_scheduler_and_log(&mut self, event: Event) {
+        if self.engine.is_concurrent() {
+            if let Some(robustness) = &mut self.robustness {
+                robustness.synchronise(event);
+            }
+            let is_in_region = self.annotations.is_in_region(event.actor);
+            self.observe(Observation::Event { event, is_in_region });
+            self.with_logger(|logger| logger.record(event));
+        }
+    }
+
+    /// Notes in the trace that `actor` has taken a branch, unless it has done nothing since its last.
+    pub fn record_branch(&mut self, actor: ActorId, at: impl FnOnce() -> Statement) {
+        let is_repeat = |last: &Event| last.actor == actor && last.op.kind == OpKind::Branch;
+        if self.is_tracing()
+            && let Some(trace) = &mut self.trace
+            && !trace.events.last().is_some_and(is_repeat)
+        {
+            trace.events.push(Event::quiet(actor, Op::bare(OpKind::Branch, at())));
+        }
+    }
+
+    /// Notes a spawn, join or notification by `actor` that orders it with `other`.
+    pub fn record_edge(&mut self, actor: ActorId, kind: OpKind, other: ActorId, at: Statement) {
+        self.record(Event::quiet(actor, Op { address: other.0.into(), ..Op::bare(kind, at) }));
+    }
+
+    /// Lets a run that logs its operations see values, and report its progress.
+    pub fn inspect_with(&mut self, inspector: Inspector) {
+        self.with_logger(|logger| logger.inspector = inspector);
+    }
+
+    /// Gives the values that the access which has just been recorded read and wrote. This is for a
+    /// front end whose memory an [`Inspector`] cannot read.
+    #[inline]
+    pub fn note_values(&mut self, read: u64, written: Option<u64>) {
+        self.with_logger(|logger| logger.set_values(read, written));
+    }
+
+    /// Notes the moment of something that the run's [`super::End`] may name, such as a panic.
+    pub fn note_fault(&mut self, (actor, op): Step) {
+        self.with_logger(|logger| logger.push(actor, op, EntryKind::Fault));
+    }
+
+    /// Notes that the running actor has seen whether `other` has ended.
+    pub fn note_look_at(&mut self, other: ActorId) {
+        self.note_access(Access::read(end_of(other)));
+    }
+
+    /// Notes that the running actor has compared the word at `address`, in a way that is no event.
+    #[inline]
+    pub fn note_comparison(&mut self, address: u64) {
+        self.note_access(Access::read(address));
+    }
+
+    /// Notes something that an exhaustive search must mention, and that only the front end can see.
+    #[cold]
+    pub fn note_caveat(&mut self, caveat: Caveat) {
+        self.observe(Observation::Caveat(caveat));
+    }
+
+    /// See [`Observation::NamesByFirstUse`].
+    #[inline]
+    pub fn note_names_by_first_use(&mut self) {
+        self.observe(Observation::NamesByFirstUse);
+    }
+
+    #[inline(always)]
+    pub(super) fn note_access(&mut self, access: Access) {
+        self.observe(Observation::Access(access));
+    }
+
+    #[inline(always)]
+    pub(super) fn observe(&mut self, observation: Observation<'_>) {
+        if self.is_exhaustive() {
+            self.scheduler.observe(&mut self.engine, observation);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn with_logger(&mut self, action: impl FnOnce(&mut Logger)) {
+        if let Some(logger) = &mut self.logger {
+            action(logger);
+        }
+    }
+}

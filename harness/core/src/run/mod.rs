@@ -1,0 +1,202 @@
+//! One run of one plan: the engine and a scheduler, behind one interface for the front ends.
+//!
+//! A front end drives it like this. The running actor [announces](Run::announce) its next operation
+//! and stops. [`Run::next`] says which actor to resume. That actor does its operation,
+//! [records](Run::record) it, and runs on to its next one.
+//!
+//! The switch comes *before* each operation, so a scheduler sees what every actor is about to do,
+//! and two actors can be seen at conflicting accesses with neither of them done.
+//!
+//! Each file adds the methods for one job. The scheduler is asked in two places only: `next.rs` for
+//! the next actor, and `choices.rs` for everything else.
+
+mod annotations;
+mod choices;
+mod events;
+mod fast_forward;
+mod inputs;
+mod leak;
+mod livelock;
+mod next;
+mod outcome;
+mod points;
+mod robustness;
+mod symbolic;
+#[cfg(test)]
+mod tests;
+mod time;
+mod unsearched;
+mod waiting;
+
+use self::annotations::Annotations;
+use self::choices::Choices;
+use self::fast_forward::FastForward;
+pub use self::fast_forward::Pace;
+pub use self::leak::{Keeper, Leak, Resource};
+use self::livelock::LivelockDetector;
+pub use self::livelock::{Machine, Outside, Scope};
+pub use self::next::Next;
+pub use self::outcome::{
+    ActorInfo, Annotated, Condition, End, Input, Intrusion, Outcome, Panic, STACK_OVERFLOW,
+    Unsearched, Waiter, WaitsFor,
+};
+use self::robustness::Robustness;
+pub use self::waiting::lock_cycle;
+use crate::engine::{ActorId, Engine, Idleness, OpKind, Reason, Rng, Stream};
+use crate::footprint::{Access, STATUS};
+use crate::log::Logger;
+use crate::plan::{Plan, Policy, RunConfig};
+use crate::scheduler::{Feedback, Hit, Needs, Preference, Scheduler};
+use crate::symbols::Statement;
+use crate::trace::Trace;
+
+/// One run in this many takes every optional scheduling point; see [`Run::offer_optional`].
+const OPTIONAL_POINTS_ONE_IN: u32 = 16;
+
+/// How far other actors may run on after the program has asked to exit. A real process lives on
+/// for a moment too, and what they do then may race with what came before.
+const STEPS_AFTER_EXIT: u64 = 256;
+
+/// One run of one plan.
+pub struct Run {
+    /// The actors. A front end tells it of locks and writes.
+    pub engine: Engine,
+    scheduler: Box<dyn Scheduler>,
+    needs: Needs,
+    /// What suits the actor that has just announced, until the next is picked.
+    preference: Preference,
+    takes_optional_points: bool,
+    choices: Choices,
+    logger: Option<Box<Logger>>,
+    trace: Option<Trace>,
+    annotations: Annotations,
+    livelock: LivelockDetector,
+    idleness: Idleness,
+    fast_forward: FastForward,
+    /// Present if the scheduler is exhaustive.
+    robustness: Option<Box<Robustness>>,
+    config: RunConfig,
+    /// The program's own randomness.
+    entropy: Rng,
+    read_random: bool,
+    unsearched: Vec<(Unsearched, Statement)>,
+    /// How often all actors have waited for a deadline since the latest panic, if there was one.
+    timeouts_since_panic: Option<u64>,
+    /// The step at which the run ends, once the program has asked to exit.
+    exit_at: Option<u64>,
+}
+
+impl Run {
+    /// A run whose root actor is about to start. If `observe`, it is traced; that changes nothing
+    /// else about it.
+    pub fn new(plan: &Plan, observe: bool, pace: Pace) -> Self {
+        let scheduler = plan.scheduler();
+        let needs = scheduler.needs();
+        let mut engine = Engine::new(plan.random.into());
+        engine.max_work = plan.config.max_steps;
+        engine.enables_all_contenders = needs.is_systematic;
+        // A replay may be unobserved, and then walks the stack only at the sites that it names.
+        let named_sites =
+            || matches!(plan.policy, Policy::Replay(_)).then(|| plan.sites().collect());
+        Self {
+            engine,
+            scheduler,
+            needs,
+            preference: Preference::None,
+            takes_optional_points: needs.is_exhaustive
+                || plan.random.is_multiple_of(OPTIONAL_POINTS_ONE_IN),
+            choices: Choices::new(plan),
+            logger: plan.logged.then(|| Box::new(Logger::new(observe, named_sites()))),
+            trace: observe.then(Trace::default),
+            annotations: Annotations::default(),
+            livelock: LivelockDetector::new(),
+            idleness: Idleness::default(),
+            fast_forward: FastForward::new(plan, pace),
+            robustness: needs.is_exhaustive.then(Box::default),
+            config: plan.config,
+            entropy: Rng::new(plan.random.into(), Stream::Program),
+            read_random: false,
+            unsearched: Vec::new(),
+            timeouts_since_panic: None,
+            exit_at: None,
+        }
+    }
+
+    /// The machine that the program should see.
+    #[inline]
+    pub fn config(&self) -> &RunConfig {
+        &self.config
+    }
+
+    /// Whether this is a run of an exhaustive search.
+    #[inline(always)]
+    pub fn is_exhaustive(&self) -> bool {
+        self.needs.is_exhaustive
+    }
+
+    /// Whether the program's state is being compared with itself; see [`Machine`].
+    #[inline]
+    pub fn is_detecting_livelock(&self) -> bool {
+        self.livelock.is_on()
+    }
+
+    /// Notes that the program has learned something that is not in its memory.
+    #[inline]
+    pub fn outside_input(&mut self) {
+        self.livelock.abandon();
+    }
+
+    /// Adds an actor. One without a parent is not the program's own, such as its test harness.
+    pub fn spawn(&mut self, parent: Option<ActorId>, at: Statement) -> ActorId {
+        let id = self.engine.spawn(parent, at);
+        self.livelock = LivelockDetector::new();
+        if let Some(parent) = parent {
+            self.record_edge(parent, OpKind::Spawn, id, at);
+        }
+        id
+    }
+
+    /// Ends an actor.
+    pub fn finish(&mut self, actor: ActorId) {
+        self.engine.finish(actor);
+        self.livelock = LivelockDetector::new();
+    }
+
+    /// Stops `actor` for good, because it has asked the process to exit.
+    pub fn exit(&mut self, actor: ActorId) {
+        self.note_access(Access::write(STATUS));
+        self.engine.block(actor, Reason::Time, None);
+        self.exit_at.get_or_insert(self.engine.steps() + STEPS_AFTER_EXIT);
+    }
+
+    /// What came of the run, given how it ended and what it printed.
+    pub fn conclude(&mut self, end: End, output: &[u8]) -> Outcome {
+        let Feedback { progress, hits, backtrack } = self.scheduler.finish(&self.engine);
+        let annotated = std::mem::take(&mut self.annotations.seen);
+        let log = self.logger.take().map(|logger| Box::new(logger.finish()));
+        let is_detailed = end != End::Passed
+            || self.trace.is_some()
+            || log.is_some()
+            || hits.iter().any(Hit::is_finding)
+            || annotated.may_be_reported();
+        let actors = if is_detailed { self.engine.actors() } else { &[] };
+        Outcome {
+            end,
+            steps: self.engine.steps(),
+            work: self.engine.work,
+            schedule_hash: self.engine.schedule_hash(),
+            concurrent: self.engine.is_concurrent(),
+            read_random: self.read_random,
+            unsearched: std::mem::take(&mut self.unsearched),
+            side_effects: false,
+            progress,
+            hits: if is_detailed { hits } else { Vec::new() },
+            actors: actors.iter().map(ActorInfo::of).collect(),
+            output: if is_detailed { output.to_vec() } else { Vec::new() },
+            trace: self.trace.take(),
+            log,
+            backtrack,
+            annotated,
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! Who goes next, and how a run ends when nobody can.
+
+use super::livelock::{Machine, Outside};
+use super::outcome::{End, Waiter};
+use super::time::STEP_TIME;
+use super::{Run, STEPS_AFTER_EXIT, waiting};
+use crate::engine::{ActorId, OpKind};
+use crate::scheduler::Hint;
+
+/// However small the budget, less spinning than this is no cause for a warning.
+const SHORTEST_SUSPECT_SPIN: u64 = 1024;
+
+/// After a panic, a run gets one timeout for this many steps of its budget, or else the fewest.
+const STEPS_PER_TIMEOUT: u64 = 1 << 12;
+const FEWEST_TIMEOUTS: u64 = 128;
+
+/// What happens next.
+#[derive(Debug)]
+pub enum Next {
+    /// This actor does its pending operation.
+    Run(ActorId),
+    /// The program has exited, and its other actors have had their moment.
+    Exited,
+    /// The run cannot go on.
+    Stuck(End),
+}
+
+impl Run {
+    /// Decides what happens next. Every actor must be stopped.
+    #[inline(always)]
+    pub fn next(&mut self, machine: &mut impl Machine) -> Next {
+        self.engine.settle_mutex();
+        loop {
+            if self.exit_at.is_some_and(|step| self.engine.steps() >= step) {
+                return self.unless_deadlocked(Next::Exited);
+            }
+            // Actors that spin while a deadline is pending may be waiting for it.
+            let is_stuck = self.idleness.spinning > self.longest_spin()
+                && self.engine.next_deadline().is_none();
+            if is_stuck || self.engine.work >= self.engine.max_work {
+                return self.cut_short();
+            }
+            let stalled = match self.pick() {
+                Some(next)
+                    if self.livelock.is_on()
+                        && self.livelock.proves(&self.engine, next, machine) =>
+                {
+                    End::Livelock
+                }
+                Some(next) => {
+                    self.execute(next);
+                    return Next::Run(next);
+                }
+                None => End::Deadlock,
+            };
+            if let Some(end) = self.stall(stalled, machine) {
+                return end;
+            }
+        }
+    }
+
+    /// Has the scheduler pick the next actor, and logs that.
+    #[inline(always)]
+    fn pick(&mut self) -> Option<ActorId> {
+        let fair =
+            if self.livelock.is_on() { self.livelock.fair_actor(&self.engine) } else { None };
+        let hint = Hint { preference: std::mem::take(&mut self.preference), fair };
+        let gives_way = self.logger.is_some() && hint.gives_way(&self.engine);
+        let next = self.scheduler.next_actor(&mut self.engine, hint);
+        // A proof of livelock needs a fair schedule.
+        if fair.is_some() && next != fair {
+            self.livelock.abandon();
+        }
+        if let Some(logger) = &mut self.logger {
+            logger.next_actor(&self.engine, next, gives_way, self.livelock.is_on());
+        }
+        next
+    }
+
+    #[inline(always)]
+    fn execute(&mut self, id: ActorId) {
+        // A real process may take any time to exit, so an exhaustive search sees the other actors to
+        // their ends. Time flows only once they all wait.
+        if self.exit_at.is_some() && self.is_exhaustive() && self.engine.is_time_stopped {
+            self.exit_at = Some(self.engine.steps() + STEPS_AFTER_EXIT);
+        }
+        let work = self.engine.execute(id);
+        let actor = self.engine.actor(id);
+        let is_spinning = actor.is_spinning();
+        if actor.pending.kind == OpKind::Yield {
+            self.idleness.note_yield(self.engine.work);
+        }
+        self.livelock.count(&self.engine, is_spinning);
+        if !self.engine.any_postponed() {
+            self.pass_time(work * STEP_TIME);
+            self.idleness.spinning = if is_spinning { self.idleness.spinning + work } else { 0 };
+            if self.engine.work >= self.fast_forward.due {
+                self.fast_forward();
+            }
+        }
+    }
+
+    /// No actor gets anywhere. Lets time jump, or else says how the run ends.
+    #[cold]
+    fn stall(
+        &mut self,
+        stalled: fn(Vec<Waiter>) -> End,
+        machine: &mut impl Machine,
+    ) -> Option<Next> {
+        if self.exit_at.is_some() {
+            return Some(self.unless_deadlocked(Next::Exited));
+        }
+        if let Some(waiters) = waiting::deadlocked(&self.engine) {
+            return Some(Next::Stuck(End::Deadlock(waiters)));
+        }
+        let gap = self.engine.next_deadline().map(|at| at.saturating_sub(self.engine.now()));
+        let goes_on = match machine.await_outside(gap) {
+            Outside::Quiet if gap.is_some() && self.has_outwaited_a_panic() => {
+                return Some(Next::Stuck(End::CutShort(waiting::timing_out(&self.engine))));
+            }
+            Outside::Quiet => self.jump(machine.next_timer()),
+            Outside::Woke(actors) => {
+                self.interrupt(actors);
+                true
+            }
+            Outside::Slow => false,
+        };
+        (!goes_on).then(|| Next::Stuck(stalled(waiting::waiters(&self.engine, |_| true))))
+    }
+
+    /// Notes that an actor has begun to panic.
+    pub fn note_panic(&mut self) {
+        self.timeouts_since_panic = Some(0);
+    }
+
+    /// Counts a timeout. An actor that retries after each may well be waiting for one that has
+    /// panicked, and the test then never gets to report that.
+    fn has_outwaited_a_panic(&mut self) -> bool {
+        let most = (self.config.max_steps / STEPS_PER_TIMEOUT).max(FEWEST_TIMEOUTS);
+        self.timeouts_since_panic = self.timeouts_since_panic.map(|count| count + 1);
+        self.timeouts_since_panic.is_some_and(|count| count > most)
+    }
+
+    #[inline]
+    fn longest_spin(&self) -> u64 {
+        (self.config.max_steps / 20).max(SHORTEST_SUSPECT_SPIN)
+    }
+
+    #[cold]
+    fn cut_short(&self) -> Next {
+        let spun = self.idleness.longest();
+        let spinners = waiting::waiters(&self.engine, |_| spun > self.longest_spin());
+        self.unless_deadlocked(Next::Stuck(End::CutShort(spinners)))
+    }
+
+    fn unless_deadlocked(&self, end: Next) -> Next {
+        waiting::deadlocked(&self.engine).map_or(end, |waiters| Next::Stuck(End::Deadlock(waiters)))
+    }
+}

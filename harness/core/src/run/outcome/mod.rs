@@ -1,0 +1,195 @@
+//! What came of one run.
+
+mod annotated;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::annotated::{Annotated, Condition, Input, Intrusion};
+use crate::engine::{Actor, ActorId, Lineage, Step};
+use crate::log::Log;
+use crate::scheduler::{BacktrackSet, Hit, Progress};
+use crate::symbols::Statement;
+use crate::trace::Trace;
+
+/// How [`End::Crash`] says that a stack has overflowed.
+pub const STACK_OVERFLOW: &str = "stack overflow";
+
+/// What came of one run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Outcome {
+    /// How it ended.
+    pub end: End,
+    /// How many steps it took.
+    pub steps: u64,
+    /// The same, with long stretches between steps counted by their length.
+    pub work: u64,
+    /// A hash of its sequence of actors and operations.
+    pub schedule_hash: u64,
+    /// Whether it spawned an actor.
+    pub concurrent: bool,
+    /// Whether random bytes or a spurious event could have a say in it, so that another run might spawn one.
+    pub read_random: bool,
+    /// The kinds of chance that had a say in it and that no search varies, each with the first
+    /// statement at which it did.
+    pub unsearched: Vec<(Unsearched, Statement)>,
+    /// Whether it changed something that other processes see, such as a file or a fixed port, so
+    /// that two runs at once could collide. Only the front end can tell.
+    pub side_effects: bool,
+    /// How far it got with each of the plan's candidates.
+    pub progress: Vec<Progress>,
+    /// The candidates that happened, the latest last. Left out for a run that was not observed
+    /// and in which nothing went wrong.
+    pub hits: Vec<Hit>,
+    /// Its actors, indexed by id. Left out likewise.
+    pub actors: Vec<ActorInfo>,
+    /// What it printed. Left out likewise.
+    pub output: Vec<u8>,
+    /// Its events, if it was observed.
+    pub trace: Option<Trace>,
+    /// Its log, if its plan asks for one.
+    pub log: Option<Box<Log>>,
+    /// What it tells an exhaustive search, if DPOR scheduled it.
+    pub backtrack: Option<Box<BacktrackSet>>,
+    /// What came of its annotations.
+    pub annotated: Annotated,
+}
+
+/// What is known of an actor after its run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ActorInfo {
+    /// Where it came from.
+    pub lineage: Lineage,
+    /// The name that the program gave it.
+    pub name: Option<String>,
+    /// How many steps it took.
+    pub steps: u32,
+}
+
+impl ActorInfo {
+    pub(super) fn of(actor: &Actor) -> Self {
+        Self { lineage: actor.lineage, name: actor.name.clone(), steps: actor.steps }
+    }
+}
+
+/// The kinds of chance that can decide what a program does, and that no search varies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Unsearched {
+    /// The order in which an executor polls its async tasks.
+    Tasks,
+    /// Random bytes, or a generator that is seeded differently each time that the program starts.
+    Random,
+    /// The random keys of a hasher, as its hashes or the order of a map's entries show them.
+    HashKeys,
+    /// Which store an atomic load reads, where its ordering allows more than the latest.
+    StaleRead,
+    /// Whether a wait ends, or a weak exchange fails, for no reason.
+    Spurious,
+    /// What busy actors would have done in the time that a run has skipped; see [`crate::run::Pace`].
+    SkippedTime,
+}
+
+/// The ways in which a run ends.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum End {
+    /// The test passed, or the program exited with status 0.
+    Passed,
+    /// It did not.
+    Failed {
+        /// The exit status.
+        status: i32,
+        /// The call of `exit`, if the program made it rather than its test harness.
+        exit: Option<Step>,
+        /// Every panic, in order.
+        panics: Vec<Panic>,
+        /// What the test harness printed about it.
+        verdict: String,
+    },
+    /// These actors wait, and no other can run.
+    Deadlock(Vec<Waiter>),
+    /// These actors spin or wait, and the program's state repeats.
+    Livelock(Vec<Waiter>),
+    /// An actor touched freed memory, or freed it again.
+    Freed {
+        /// The access, or the second free.
+        access: Step,
+        /// The free.
+        free: Step,
+        /// The allocation.
+        allocation: Step,
+    },
+    /// An actor got a fatal signal.
+    Crash {
+        /// What kind, such as "segmentation fault at address 0x0".
+        what: String,
+        /// Where.
+        at: Step,
+    },
+    /// It hit the step budget. If its actors only spun by then, or kept timing out after a panic,
+    /// here they are.
+    CutShort(Vec<Waiter>),
+    /// An actor was about to reach another machine, which the user has not allowed.
+    Remote {
+        /// Which.
+        address: String,
+        /// Where.
+        at: Step,
+    },
+    /// An actor did something that cannot be controlled.
+    Uncontrolled {
+        /// What, as words that follow the actor's name.
+        what: String,
+        /// Where.
+        at: Step,
+    },
+}
+
+/// One panic.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Panic {
+    /// Where it began.
+    pub at: Step,
+    /// How much output there was by then. Its message, if one was printed, ends there.
+    pub output_end: usize,
+    /// Whether `resume_unwind` began it, which passes an earlier panic on and calls no hook.
+    pub is_resumed: bool,
+    /// Whether the program caught it, and not its test harness or the start of its actor.
+    pub is_caught: bool,
+}
+
+impl Panic {
+    /// A panic that calls the hook, and that nothing has caught so far.
+    pub fn new(at: Step, output_end: usize) -> Self {
+        Self { at, output_end, is_resumed: false, is_caught: false }
+    }
+}
+
+/// An actor that gets nowhere.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Waiter {
+    /// Where it is.
+    pub at: Step,
+    /// Why.
+    pub waits_for: WaitsFor,
+}
+
+impl Waiter {
+    /// The acquisitions that hold the lock which it wants, if it wants one.
+    pub fn holders(&self) -> &[Step] {
+        if let WaitsFor::Lock(holders) = &self.waits_for { holders } else { &[] }
+    }
+}
+
+/// Why an actor gets nowhere.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum WaitsFor {
+    /// It wants the lock of its operation, which these acquisitions hold.
+    Lock(Vec<Step>),
+    /// It joins this actor.
+    Actor(ActorId),
+    /// It waits to be notified or unparked.
+    WakeUp,
+    /// It waits for a file descriptor.
+    Io,
+    /// It can run, but only goes round a loop.
+    Spinning,
+}

@@ -1,0 +1,201 @@
+//! Race-directed scheduling: Algorithm 1 of Sen, "Race Directed Random Testing of Concurrent
+//! Programs", PLDI 2008. The comments below give the paper's line numbers.
+//!
+//! An actor that reaches a statement of the race set is postponed. When another arrives at a step
+//! that races with it, the race is real, and one of the two goes first.
+//!
+//! What to wait for is up to a [`Matcher`], which is the paper's Algorithm 2. Given a lock cycle, the
+//! same loop is DeadlockFuzzer (Joshi, Park, Sen and Naik, PLDI 2009), and given an atomicity
+//! pattern it is AtomFuzzer (Park and Sen, FSE 2008).
+//!
+//! It differs from the paper in three ways.
+//!
+//! - A plan may have several candidates, and each may have any number of steps.
+//! - Any sampler picks among the actors that are not postponed, and not only a uniform one.
+//! - An actor is postponed as it arrives, and not when it is picked. The sampler thus draws the same
+//!   numbers as without the candidate, and the run repeats the one that the candidate was predicted
+//!   from up to the first arrival.
+
+use std::collections::VecDeque;
+
+use super::hint::Hint;
+use super::hits::{Hit, Hits, Progress};
+use super::matcher::Matcher;
+use super::needs::Needs;
+use super::{Feedback, Scheduler};
+use crate::candidate::{Candidate, Resolution};
+use crate::engine::{ActorId, Actors, Engine, Rng, Step};
+
+/// Stop postponing after this many expiries. Each costs about as much as a whole run, and a loop
+/// could bring thousands.
+const MAX_EXPIRIES: u32 = 3;
+
+/// Stop postponing after this many arrivals. Otherwise an actor that spins at a statement of the
+/// race set starves the others.
+const MAX_ARRIVALS: u32 = 2048;
+
+pub struct RaceFuzzer {
+    /// Picks among the enabled actors. The engine leaves the postponed ones out of those.
+    sampler: Box<dyn Scheduler>,
+    /// One for each candidate. Each has its own race set, and knows whom it has had postponed.
+    matchers: Vec<Matcher>,
+    /// The actors that have won a race, and so take their steps before any other.
+    winners: VecDeque<ActorId>,
+    hits: Hits,
+    /// Whether an actor has been postponed since the last look for races.
+    has_arrival: bool,
+    /// For how much work actors stay postponed with nothing coming of it.
+    timeout: u64,
+    /// The amount of work at which that timeout expires.
+    expiry: u64,
+    expiries: u32,
+    arrivals: u32,
+    coin: Rng,
+}
+
+impl Scheduler for RaceFuzzer {
+    fn arrive(&mut self, engine: &mut Engine, step @ (actor, op): Step) -> bool {
+        if !engine.is_concurrent() || op.size == 0 || self.has_given_up() {
+            return false;
+        }
+        // Line 6: if NextStmt(s, t) ∈ RaceSet
+        let mut is_in_race_set = false;
+        for matcher in &mut self.matchers {
+            is_in_race_set |= matcher.arrive(engine, step);
+        }
+        // Line 21: postponed := postponed ∪ {t}
+        if is_in_race_set {
+            self.postpone(engine, actor);
+        }
+        is_in_race_set
+    }
+
+    fn next_actor(&mut self, engine: &mut Engine, hint: Hint) -> Option<ActorId> {
+        if std::mem::take(&mut self.has_arrival) {
+            for candidate in 0..self.matchers.len() {
+                // Lines 7 and 8: R := Racing(s, t, postponed); if R ≠ ∅
+                while let Some(racing) = self.matchers[candidate].racing(engine) {
+                    self.resolve(engine, candidate, racing);
+                }
+            }
+        }
+        if engine.any_postponed() {
+            self.release_if_overdue(engine);
+        }
+        // Lines 12 and 16: s := Execute(s, t)
+        while let Some(winner) = self.winners.pop_front() {
+            if engine.actor(winner).is_enabled() {
+                return Some(winner);
+            }
+        }
+        // Lines 26 and 27: if postponed = Enabled(s), remove a random element from postponed
+        while engine.enabled().is_empty() && self.release_one(engine) {}
+        // Lines 5 and 24: t := a random thread in Enabled(s) \ postponed
+        self.sampler.next_actor(engine, hint)
+    }
+
+    fn needs(&self) -> Needs {
+        let sites = self.matchers.iter().flat_map(|matcher| matcher.candidate.sites());
+        Needs { sites: sites.collect(), ..Needs::default() }
+    }
+
+    fn finish(&mut self, _: &Engine) -> Feedback {
+        let progress = self.matchers.iter().map(Matcher::progress).collect();
+        Feedback { progress, hits: self.hits.take(), backtrack: None }
+    }
+}
+
+impl RaceFuzzer {
+    /// A scheduler that forces `candidates`. Where two disagree, the later one has its way.
+    pub fn new(
+        sampler: Box<dyn Scheduler>,
+        candidates: &[Candidate],
+        timeout: u64,
+        coin: Rng,
+    ) -> Self {
+        Self {
+            sampler,
+            matchers: candidates.iter().cloned().map(Matcher::new).collect(),
+            winners: VecDeque::new(),
+            hits: Hits::default(),
+            has_arrival: false,
+            timeout,
+            expiry: 0,
+            expiries: 0,
+            arrivals: 0,
+            coin,
+        }
+    }
+
+    /// Lines 9 to 19: reports the race between the `racing` actors, and decides who goes first.
+    fn resolve(&mut self, engine: &mut Engine, candidate: usize, mut racing: Actors) {
+        let matcher = &mut self.matchers[candidate];
+        // An actor that spins at one step can win again and again, which is no progress.
+        if matcher.progress() != Progress::Hit {
+            self.expiry = engine.work + self.timeout;
+        }
+        let completed = matcher.advance(engine, &racing);
+        // Line 11: if random boolean
+        let is_reversed = matcher.candidate.resolution == Resolution::Random && self.coin.one_in(2);
+        if is_reversed {
+            racing.reverse();
+        }
+        if let Some(mut steps) = completed {
+            let earlier = steps.len() - racing.len();
+            if is_reversed {
+                steps[earlier..].reverse();
+            }
+            let (simultaneous, forbidden) = (earlier == 0, matcher.candidate.forbidden);
+            // Line 9: print "ERROR: actual race found"
+            self.hits.add(Hit { candidate, steps, simultaneous, forbidden });
+            // Line 14: the loser stays postponed, so that the winner can get far enough to do harm.
+            matcher.keep_postponed(racing.pop().expect("a race has a loser"), simultaneous);
+        }
+        // Line 17: postponed := postponed \ {t'}
+        for winner in racing {
+            self.release(engine, winner, candidate);
+            self.winners.push_back(winner);
+        }
+    }
+
+    /// Section 4: the actors that run may be spinning for one that is postponed, so a postponement
+    /// must not last for ever.
+    fn release_if_overdue(&mut self, engine: &mut Engine) {
+        if engine.work > self.expiry {
+            (self.expiry, self.expiries) = (engine.work + self.timeout, self.expiries + 1);
+            self.release_one(engine);
+        }
+        while self.has_given_up() && self.release_one(engine) {}
+    }
+
+    fn has_given_up(&self) -> bool {
+        self.expiries >= MAX_EXPIRIES || self.arrivals >= MAX_ARRIVALS
+    }
+
+    fn postpone(&mut self, engine: &mut Engine, actor: ActorId) {
+        if !engine.any_postponed() {
+            self.expiry = engine.work + self.timeout;
+        }
+        engine.set_postponed(actor, true);
+        (self.has_arrival, self.arrivals) = (true, self.arrivals + 1);
+    }
+
+    /// Releases one postponed actor. False if there is none.
+    ///
+    /// Earlier candidates give way first, since they only lead up to the last one.
+    fn release_one(&mut self, engine: &mut Engine) -> bool {
+        let Some(candidate) = self.matchers.iter().position(Matcher::postpones_any) else {
+            return false;
+        };
+        let actor = self.matchers[candidate].give_up_on_one(engine, &mut self.coin);
+        self.release(engine, actor, candidate);
+        true
+    }
+
+    /// Stops postponing `actor` for `candidate` and for those before it. A later one may still do so.
+    fn release(&mut self, engine: &mut Engine, actor: ActorId, candidate: usize) {
+        let (earlier, later) = self.matchers.split_at_mut(candidate + 1);
+        earlier.iter_mut().for_each(|matcher| matcher.forget(actor));
+        engine.set_postponed(actor, later.iter().any(|matcher| matcher.postpones(actor)));
+    }
+}

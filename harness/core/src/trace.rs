@@ -1,0 +1,72 @@
+//! The events of one run.
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::{ActorId, Op, OpKind};
+
+/// What an atomic access did to its object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Effect {
+    /// It wrote nothing: a load, or a compare-and-swap that failed.
+    None,
+    /// It wrote the value that was there already.
+    Same,
+    /// It wrote another value. Every other kind of operation counts as this, too.
+    Changed,
+}
+
+/// An operation that an actor has done.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Event {
+    /// Who did it.
+    pub actor: ActorId,
+    /// What. A compare-and-swap that failed has the ordering given for failure.
+    pub op: Op,
+    /// What came of it.
+    pub effect: Effect,
+    /// Whether it is part of another step, or bookkeeping. It orders other events, but no actor
+    /// can be held at it, and it does not count as an occurrence of its statement.
+    pub quiet: bool,
+    /// Whether a library makes this access for its own ends: it is a plain one below a call whose
+    /// role is bookkeeping, or an atomic one on the inside of a pthread object.
+    pub bookkeeping: bool,
+}
+
+impl Event {
+    /// An operation at which an actor can be held.
+    pub fn new(actor: ActorId, op: Op) -> Self {
+        Self { actor, op, effect: Effect::Changed, quiet: false, bookkeeping: false }
+    }
+
+    /// An operation at which it cannot.
+    pub fn quiet(actor: ActorId, op: Op) -> Self {
+        Self { quiet: true, ..Self::new(actor, op) }
+    }
+
+    /// The operation as it turned out: a compare-and-swap that failed is a load.
+    pub fn as_done(&self) -> Op {
+        match (self.op.kind, self.effect) {
+            (OpKind::Update(order), Effect::None) => Op { kind: OpKind::Load(order), ..self.op },
+            _ => self.op,
+        }
+    }
+}
+
+/// The events of a run from its first spawn on, in the order in which they happened.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Trace {
+    /// All of them, or the first [`Trace::MAX_EVENTS`].
+    pub events: Vec<Event>,
+    /// Where the executable was loaded, if the front end knows. Its statics are found from there.
+    pub load_address: u64,
+}
+
+impl Trace {
+    /// Where recording stops.
+    pub const MAX_EVENTS: usize = 1 << 20;
+
+    /// Whether recording has stopped, so that later events may be missing.
+    pub fn is_full(&self) -> bool {
+        self.events.len() >= Self::MAX_EVENTS
+    }
+}

@@ -1,0 +1,135 @@
+//! Failure files: one bug each, in terms that outlast the build in which it was found.
+
+mod anchor;
+mod schema;
+#[cfg(test)]
+pub(crate) mod tests;
+mod write;
+
+use racefuzz_core::plan::{Pinned, RunConfig, Seed, SubjectKind};
+
+pub use self::anchor::{Anchor, Likeness, Listing};
+pub use self::schema::read;
+use crate::Kind;
+
+/// A bug, and how to make it happen again.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Failure {
+    /// The name of the test or program.
+    pub test: String,
+    /// The cargo target that holds it, as reports name it.
+    pub target: String,
+    /// What kind of bug it is.
+    pub kind: Kind,
+    /// The finding's headline, for people.
+    pub message: String,
+    /// The run in the build that found it. In any build, it gives a program's arguments.
+    pub seed: Seed,
+    /// The machine that the program must see.
+    pub world: RunConfig,
+    /// Whether time stands still until the schedule's last turn.
+    pub timeless: bool,
+    /// The values that the test's inputs must have.
+    pub inputs: Vec<Input>,
+    /// The lines that make it this bug and no other, in order.
+    pub sites: Vec<Anchor>,
+    /// The accesses whose meeting is itself the bug, if there are any.
+    pub meeting: Vec<Access>,
+    /// Who runs when.
+    pub schedule: Vec<StoredSlice>,
+}
+
+/// The value of a named input.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Input {
+    /// That name.
+    pub name: String,
+    /// The value, for people.
+    pub text: String,
+    /// Its position in the input's set, from 0, or the bits of a symbolic integer.
+    pub choice: u64,
+}
+
+/// An operation at a place in the source.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Access {
+    /// Its innermost line outside `std`.
+    pub at: Anchor,
+    /// The nearest line in the workspace, where that is another.
+    pub caller: Option<Anchor>,
+    /// Which of the line's operations it is, as the JSON report's `access` has it.
+    pub does: Option<String>,
+}
+
+/// A stretch in which one thread runs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct StoredSlice {
+    /// The thread's spawn path; empty for the main thread.
+    pub thread: Vec<u32>,
+    /// How far it gets.
+    pub until: Until,
+}
+
+/// How far a thread gets in a [`StoredSlice`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Until {
+    /// It has to wait, or ends.
+    Waits,
+    /// It yields or spins.
+    Yields,
+    /// It has taken this many steps. This is for a place that has no line.
+    Steps(u32),
+    /// It is held.
+    Held(Box<Preemption>),
+}
+
+/// Where a thread is held, and what for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Preemption {
+    /// What it is about to do.
+    pub before: Access,
+    /// Which of its visits there it is, from 1.
+    pub occurrence: u32,
+    /// What another thread then does to the same memory or lock.
+    pub overtaken_by: Option<Access>,
+}
+
+impl Failure {
+    /// Whether it is about this test or program. The shims know a target by its crate's name alone.
+    pub fn is_for(&self, test: &str, target: &str, kind: &SubjectKind) -> bool {
+        self.test == test && self.seed.subject.kind == *kind && self.is_in(target)
+    }
+
+    /// Whether it is about anything in `target`.
+    pub fn is_in(&self, target: &str) -> bool {
+        // `pool`, `pool (test)` and `pool (test in server)` agree as far as each goes.
+        let words = |target: &str| target.replace('-', "_").replace(['(', ')'], "");
+        words(&self.target).split(' ').zip(words(target).split(' ')).all(|(a, b)| a == b)
+    }
+
+    /// Whether both are one bug, wherever its lines have moved and however it was brought about.
+    pub fn is_same_bug(&self, other: &Self) -> bool {
+        self.is_for(&other.test, &other.target, &other.seed.subject.kind)
+            && self.essence() == other.essence()
+    }
+
+    /// What tells it from other bugs of its test.
+    pub fn essence(&self) -> String {
+        let mut sites: Vec<_> = self.sites.iter().map(|site| site.essence(self.kind)).collect();
+        sites.sort();
+        format!("{}\n{}", self.kind, sites.join("\n"))
+    }
+
+    /// Its inputs, as a plan has them.
+    pub fn pinned(&self) -> Vec<Pinned> {
+        self.inputs.iter().map(|input| Pinned::new(&input.name, input.choice)).collect()
+    }
+
+    /// Every hold of its schedule, in order.
+    pub fn holds(&self) -> impl Iterator<Item = &Preemption> {
+        self.schedule.iter().filter_map(|turn| match &turn.until {
+            Until::Held(hold) => Some(&**hold),
+            _ => None,
+        })
+    }
+}

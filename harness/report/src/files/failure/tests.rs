@@ -1,0 +1,124 @@
+use racefuzz_core::plan::{Plan, Policy, Subject};
+
+use super::*;
+
+const HOSTILE: &str = "</script> 'a' \"b\" \\ #c: {d}\u{1b}[31m\n\u{2028}é";
+
+fn anchor(line: &str, text: &str) -> Anchor {
+    Anchor { line: line.parse().unwrap(), function: "take".into(), text: text.into(), nth: 1 }
+}
+
+/// A panic of `test` at a line that reads `text`.
+pub fn failure(test: &str, text: &str) -> Failure {
+    let access = |line, text, does: &str| Access {
+        at: anchor(line, text),
+        caller: Some(Anchor { nth: 2, ..anchor("src/lib.rs:7", "pool.take();") }),
+        does: Some(does.into()),
+    };
+    let hold = Preemption {
+        before: access("dep-1.0.0/src/lib.rs:41", "n.store(seen + 1);", "atomic-store"),
+        occurrence: 3,
+        overtaken_by: Some(access(
+            "dep-1.0.0/src/lib.rs:40",
+            "let seen = n.load();",
+            "atomic-load",
+        )),
+    };
+    let turn = |thread: &[u32], until| StoredSlice { thread: thread.into(), until };
+    let world = RunConfig { early_timeouts: true, ..RunConfig::default() };
+    Failure {
+        test: test.into(),
+        target: "my-pool (lib)".into(),
+        kind: Kind::Panic,
+        message: "\"main\" panicked".into(),
+        seed: Seed {
+            subject: Subject::new(1, test, SubjectKind::Test),
+            plan: Plan::undirected(7, Policy::POS, world),
+            check_ordering: false,
+        },
+        world,
+        timeless: true,
+        sites: vec![anchor("src/lib.rs:12", text)],
+        inputs: Vec::new(),
+        meeting: Vec::new(),
+        schedule: vec![
+            turn(&[], Until::Waits),
+            turn(&[2, 10], Until::Held(Box::new(hold))),
+            turn(&[1], Until::Yields),
+            turn(&[1], Until::Steps(4)),
+        ],
+    }
+}
+
+fn usual() -> Failure {
+    failure("pool::takes", "assert_eq!(n, 2, \"lost\");")
+}
+
+#[test]
+fn format_1_is_written_and_read() {
+    insta::assert_snapshot!(usual().to_string());
+    let input = |text: &str, choice| Input { name: text.into(), text: text.into(), choice };
+    let inputs = vec![input(HOSTILE, u64::MAX), input("null", 0), input("[1, 2]", 1), input("", 2)];
+    let with_inputs = Failure { inputs, ..usual() };
+    for failure in [usual(), failure(HOSTILE, HOSTILE), failure("null", "12"), with_inputs] {
+        assert_eq!(read(failure.to_string().as_bytes()), Ok(failure));
+    }
+}
+
+#[test]
+fn what_editors_do_to_a_file_changes_nothing() {
+    let text = usual().to_string();
+    let utf16 = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [
+        format!("\u{feff}{}", text.replace('\n', " \r\n\r\n")).into_bytes(),
+        text.trim_end().into(),
+        text.replace("waits", "Waits").replace("true", "TRUE").replace(": panic", ": Panic").into(),
+        utf16,
+    ] {
+        assert_eq!(read(&bytes), Ok(usual()));
+    }
+}
+
+#[test]
+fn a_file_that_is_cut_at_any_byte_says_so() {
+    let text = failure("é", HOSTILE).to_string();
+    for length in 0..text.trim_end().len() {
+        let cause = read(&text.as_bytes()[..length]).unwrap_err().cause;
+        let expected = if length == 0 { "is empty" } else { "is cut off" };
+        assert!(cause.contains(expected), "after {length} bytes: {cause}");
+    }
+}
+
+#[test]
+fn bad_edits_are_named() {
+    let text = usual().to_string();
+    let edits = [
+        ("version: 1", "version: 2\nnovelty: 1"),
+        ("kind: panic", "kind: oops"),
+        ("kind: panic\n", ""),
+        ("seed: \"", "seed: \"00"),
+        ("cpus: 4", "cpus: 0"),
+        ("schedule:", "shedule:"),
+        ("lib.rs:12", "lib.rs"),
+        ("until: waits", "until: later"),
+        ("until: waits", "until: waits, steps: 2"),
+        ("until: waits", "until: waits, occurrence: 2"),
+        ("thread: main", "thread: worker"),
+        ("    occurrence", "\toccurrence"),
+        ("sites:", "meeting:"),
+        ("sites:", "<<<<<<< HEAD\nsites:"),
+    ];
+    let error = |(old, new)| read(text.replace(old, new).as_bytes()).unwrap_err().to_string();
+    insta::assert_snapshot!(edits.map(error).join("\n"));
+    let newer = read(b"version: 3\nbugs: []\n").unwrap_err().cause;
+    assert!(newer.contains("format version 3"), "{newer}");
+}
+
+#[test]
+fn a_bug_is_the_same_wherever_its_lines_are() {
+    let mut moved = Failure { target: "my_pool".into(), schedule: Vec::new(), ..usual() };
+    moved.sites[0].line.line += 9;
+    assert!(moved.is_same_bug(&usual()));
+    assert!(!failure("pool::takes", "assert!(ok);").is_same_bug(&usual()));
+    assert!(!Failure { target: "my-pool (bin)".into(), ..usual() }.is_same_bug(&usual()));
+}

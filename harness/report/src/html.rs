@@ -1,0 +1,176 @@
+//! A report as one web page that needs nothing else.
+//!
+//! The page is a fixed shell with its data as JSON. Its scripts put that data only into text nodes
+//! and onto canvases, so nothing from the program under test is ever parsed as markup.
+
+mod lanes;
+mod places;
+
+use std::io::{self, Write};
+
+use racefuzz_core::candidate::CandidateKind;
+use serde::Serialize;
+
+use self::lanes::Lanes;
+use self::places::{PlaceId, Places};
+use super::text::{self, printable};
+use super::{
+    CandidateStatus, CoveragePoint, Finding, Kind, Participant, Report, Status, TestReport,
+    verification,
+};
+
+const SHELL: &str = include_str!("html/page.html");
+const STYLE: &str = include_str!("html/page.css");
+
+/// In an order in which each uses only those before it.
+const SCRIPTS: [&str; 7] = [
+    include_str!("html/dom.js"),
+    include_str!("html/source.js"),
+    include_str!("html/plots.js"),
+    include_str!("html/swimlanes.js"),
+    include_str!("html/timeline.js"),
+    include_str!("html/views.js"),
+    include_str!("html/app.js"),
+];
+
+/// Writes the page. `replay` gives the command for a finding's seed. Source files are read now.
+pub fn write(
+    out: &mut dyn Write,
+    report: &Report,
+    replay: &dyn Fn(&str) -> String,
+) -> io::Result<()> {
+    let mut builder = Builder { places: Places::default(), replay };
+    let tests = report.tests.iter().map(|test| builder.test(test)).collect();
+    let page = Page {
+        // As a number, a large one would lose digits.
+        seed: report.seed.map(|seed| seed.to_string()),
+        interrupted: report.interrupted,
+        warnings: report.warnings.iter().map(|warning| printable(warning)).collect(),
+        tests,
+        source: builder.places.finish(),
+    };
+    // In a script element only a `<` can be markup, and JSON has that only inside strings.
+    let data = serde_json::to_string(&page)?.replace('<', "\\u003c");
+    let shell = SHELL.replace("/* style */", STYLE).replace("/* scripts */", &SCRIPTS.join("\n"));
+    let (before, after) = shell.split_once("/* data */").expect("the shell has a place for data");
+    write!(out, "{before}{data}{after}")
+}
+
+#[derive(Serialize)]
+struct Page<'a> {
+    seed: Option<String>,
+    interrupted: bool,
+    warnings: Vec<String>,
+    tests: Vec<Test<'a>>,
+    source: places::Table,
+}
+
+#[derive(Serialize)]
+struct Test<'a> {
+    name: String,
+    target: String,
+    status: Status,
+    verdict: Option<verification::Verdict>,
+    reason: Option<String>,
+    terms: Vec<String>,
+    runs: u64,
+    steps: u64,
+    seconds: f64,
+    coverage: &'a [CoveragePoint],
+    predicted: u64,
+    confirmed: u64,
+    fates: Vec<CandidateStatistics>,
+    /// Each file, and what came of it.
+    regressions: Vec<[String; 2]>,
+    findings: Vec<Bug>,
+}
+
+/// A candidate's shape, name, places and verdict, and its runs, hits and failures. It is an array
+/// rather than an object, since a suite may have a million.
+type CandidateStatistics = (CandidateKind, Option<String>, Vec<PlaceId>, CandidateStatus, [u64; 3]);
+
+/// A finding or a warning.
+#[derive(Serialize)]
+struct Bug {
+    kind: Kind,
+    warning: bool,
+    message: String,
+    replay: String,
+    run: u64,
+    preemptions: Option<u64>,
+    parties: Vec<Part>,
+    cause: Vec<Part>,
+    notes: Vec<String>,
+    output: String,
+    lanes: Option<Lanes>,
+}
+
+#[derive(Serialize)]
+struct Part {
+    thread: String,
+    label: String,
+    place: PlaceId,
+}
+
+struct Builder<'a> {
+    places: Places,
+    replay: &'a dyn Fn(&str) -> String,
+}
+
+impl Builder<'_> {
+    fn test<'t>(&mut self, test: &'t TestReport) -> Test<'t> {
+        let fates = test.candidates.fates.iter().map(|fate| {
+            let sites = fate.sites.iter().map(|site| self.places.named(site)).collect();
+            let name = fate.name.as_deref().map(printable);
+            (fate.shape, name, sites, fate.verdict, [fate.runs, fate.hits, fate.failures])
+        });
+        let fates = fates.collect();
+        let errors = test.findings.iter().map(|finding| (finding, false));
+        let all = errors.chain(test.warnings.iter().map(|warning| (warning, true)));
+        let regressions = test.regressions.iter();
+        Test {
+            name: printable(&test.name),
+            target: printable(&test.target),
+            status: test.status,
+            verdict: test.verdict,
+            reason: test.reason.as_deref().map(printable),
+            terms: test.terms().map(|term| printable(term)).collect(),
+            runs: test.runs,
+            steps: test.steps,
+            seconds: test.seconds,
+            coverage: &test.coverage,
+            predicted: test.candidates.predicted,
+            confirmed: test.candidates.confirmed,
+            fates,
+            regressions: regressions
+                .map(|it| [printable(&it.file), printable(&it.to_string())])
+                .collect(),
+            findings: all.map(|(finding, warning)| self.bug(finding, warning)).collect(),
+        }
+    }
+
+    fn bug(&mut self, finding: &Finding, warning: bool) -> Bug {
+        Bug {
+            kind: finding.kind,
+            warning,
+            message: printable(finding.message.trim()),
+            replay: printable(&(self.replay)(&finding.seed)),
+            run: finding.first_run,
+            preemptions: finding.preemptions,
+            parties: self.parts(&finding.sites),
+            cause: self.parts(&finding.likely_cause),
+            notes: finding.notes.iter().map(|note| printable(note)).collect(),
+            output: printable(finding.output.trim_end()),
+            lanes: Lanes::of(finding, &mut self.places),
+        }
+    }
+
+    fn parts(&mut self, parties: &[Participant]) -> Vec<Part> {
+        let part = |party: &Participant| Part {
+            thread: text::printable(&party.thread),
+            label: printable(&party.label),
+            place: self.places.shown(&party.location, party.caller.as_ref(), None),
+        };
+        parties.iter().map(part).collect()
+    }
+}

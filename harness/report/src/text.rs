@@ -1,0 +1,132 @@
+//! Reports as text, in the manner of rustc and libtest.
+//!
+//! The strings always carry ANSI styles, for the printer to strip, and end without a newline.
+//! Nothing that came from the program under test can add an escape sequence of its own.
+
+mod excerpts;
+mod fates;
+mod labels;
+pub mod numbers;
+mod printable;
+mod snippets;
+mod source;
+mod status;
+mod story;
+#[cfg(test)]
+mod tests;
+mod timeline;
+
+use annotate_snippets::{Group, Level, Message, Padding, Renderer};
+
+pub use self::fates::{fates, verdict};
+pub use self::labels::thread_name;
+use self::numbers::{counted, grouped};
+pub use self::status::{summary, test_line};
+pub use self::story::story_height;
+pub use self::timeline::{View, timeline};
+use super::{Finding, Kind, TestReport};
+
+/// Whether a finding fails the command.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Severity {
+    /// It does.
+    Error,
+    /// It is only worth a look.
+    Warning,
+}
+
+/// Text from outside, with nothing left in it that a terminal would act on.
+pub fn printable(text: &str) -> String {
+    text.lines().map(printable::line).collect::<Vec<_>>().join("\n")
+}
+
+/// A finding of `test` as a diagnostic, with the source lines of everyone involved.
+///
+/// The source is read now. A place that cannot be read any more is named but not shown.
+pub fn finding(
+    finding: &Finding,
+    severity: Severity,
+    test: &TestReport,
+    replay_command: &str,
+) -> String {
+    let mut sections = vec![what_happened(finding, severity)];
+    sections.extend(likely_cause(finding));
+    sections.extend(how_it_happens(finding));
+    sections.push(how_to_repeat(finding, test, replay_command));
+    let text = Renderer::styled().render(&sections);
+    // The renderer indents even the empty lines of a message.
+    text.lines().map(str::trim_end).collect::<Vec<_>>().join("\n")
+}
+
+fn what_happened(finding: &Finding, severity: Severity) -> Group<'static> {
+    let level = match severity {
+        Severity::Error => Level::ERROR,
+        Severity::Warning => Level::WARNING,
+    };
+    let message = finding.message.trim();
+    let (headline, details) = message.split_once('\n').unwrap_or((message, ""));
+    let notes = [details]
+        .into_iter()
+        .chain(finding.notes.iter().map(String::as_str))
+        .filter_map(printable::block)
+        .map(|note| Level::NOTE.message(note));
+    level
+        .primary_title(printable::clipped_line(headline.trim_end()))
+        .id(code(finding.kind))
+        .elements(snippets::show(&labels::of_parties(&finding.sites)))
+        .elements(notes)
+}
+
+fn likely_cause(finding: &Finding) -> Option<Group<'static>> {
+    (!finding.likely_cause.is_empty()).then(|| {
+        Level::NOTE
+            .secondary_title("the likely cause is this race, earlier in the run")
+            .elements(snippets::show(&labels::of_steps(&finding.likely_cause)))
+            .element(Padding)
+    })
+}
+
+fn how_it_happens(finding: &Finding) -> Option<Group<'static>> {
+    // A story of one step says no more than the finding.
+    let story = finding.story.as_ref();
+    let story = story.filter(|it| it.turns.iter().flat_map(|turn| &turn.steps).count() > 1)?;
+    let (title, table) = story::show(story, finding.preemptions?);
+    Some(
+        Level::NOTE
+            .secondary_title(title)
+            .element(Level::NOTE.no_name().message(table))
+            .element(Padding),
+    )
+}
+
+fn how_to_repeat(finding: &Finding, test: &TestReport, replay_command: &str) -> Group<'static> {
+    let (run, name) = (grouped(finding.first_run), printable::line(&test.name));
+    let mut found = format!("found in run {run} of test `{name}`");
+    if finding.hits > 1 {
+        found += &format!(", and in {}", counted(finding.hits - 1, "later run"));
+    }
+    Group::with_level(Level::NOTE)
+        .elements(printable::block(&finding.output).map(|output| captioned("output", output)))
+        .element(Level::NOTE.no_name().message(found))
+        .element(captioned("replay", printable::line(replay_command)))
+}
+
+fn captioned(caption: &'static str, text: String) -> Message<'static> {
+    Level::NOTE.with_name(caption).message(text)
+}
+
+/// The kind as the JSON report spells it.
+fn code(kind: Kind) -> &'static str {
+    match kind {
+        Kind::DataRace => "data-race",
+        Kind::Deadlock => "deadlock",
+        Kind::Livelock => "livelock",
+        Kind::Panic => "panic",
+        Kind::UseAfterFree => "use-after-free",
+        Kind::DoubleFree => "double-free",
+        Kind::Crash => "crash",
+        Kind::AtomicityViolation => "atomicity-violation",
+        Kind::Unreached => "unreached",
+        Kind::Leak => "leak",
+    }
+}

@@ -1,0 +1,158 @@
+//! The line for each test, and the closing summary.
+
+use annotate_snippets::renderer::{AnsiColor, Style};
+
+use super::numbers::{counted, duration, grouped};
+use super::printable;
+use crate::verification::Verdict;
+use crate::{Report, Scope, Scoped, Status, TestReport};
+
+const GOOD: Style = AnsiColor::Green.on_default();
+const DOUBTFUL: Style = AnsiColor::Yellow.on_default();
+const BAD: Style = AnsiColor::Red.on_default();
+
+/// One line with a test's verdict and what it rests on. Below it are the terms of its
+/// search, and what came of saved failures.
+pub fn test_line(test: &TestReport) -> String {
+    let (style, verdict) = match test.status {
+        Status::Clean => (GOOD, "ok"),
+        Status::Findings => (BAD, "FAILED"),
+        Status::Skipped => (DOUBTFUL, "skipped"),
+        Status::Inconclusive => (DOUBTFUL, "inconclusive"),
+        Status::Error => (BAD, "error"),
+    };
+    let (style, verdict) = match test.verdict {
+        Some(Verdict::Verified) => (GOOD, Verdict::Verified.to_string()),
+        Some(answer) if test.status != Status::Error => (style, answer.to_string()),
+        _ => (style, verdict.into()),
+    };
+    let mut line = format!("test {} ... {style}{verdict}{style:#}", printable::line(&test.name));
+    if let Some(reason) = &test.reason {
+        let reason = reason.lines().map(str::trim).collect::<Vec<_>>().join(" ");
+        line += &format!(": {}", printable::line(&reason));
+    }
+    if !matches!(test.status, Status::Skipped | Status::Error) {
+        line += &format!(" ({})", figures(test));
+    }
+    for term in test.terms() {
+        line += &format!("\n    the search {}", printable::line(term));
+    }
+    for regression in &test.regressions {
+        line += &format!("\n    {}:", printable::line(&regression.file));
+        for part in regression.to_string().lines() {
+            line += &format!("\n      {}", printable::line(part));
+        }
+    }
+    line
+}
+
+fn figures(test: &TestReport) -> String {
+    let (findings, warnings) = (test.findings.len() as u64, test.warnings.len() as u64);
+    let is_search = test.verdict.is_none() && test.exploration.is_none();
+    list([
+        (findings > 0).then(|| counted(findings, "finding")),
+        (warnings > 0).then(|| counted(warnings, "warning")),
+        Some(runs(test.runs, test.cut_short)),
+        is_search.then(|| counted(test.candidates.predicted, "candidate")),
+        (is_search && test.candidates.predicted > 0)
+            .then(|| format!("{} confirmed", grouped(test.candidates.confirmed))),
+    ])
+}
+
+/// The closing summary of a command.
+pub fn summary(Scoped { report, scope }: &Scoped) -> String {
+    let total = |of: fn(&TestReport) -> u64| report.tests.iter().map(of).sum::<u64>();
+    let seconds = report.tests.iter().fold(0.0, |sum, test| sum + test.seconds);
+    let (style, verdict) = verdict(report, scope);
+    let interrupted = if report.interrupted { " (interrupted)" } else { "" };
+    let mut rows = vec![
+        ("result", format!("{style}{verdict}{style:#}{interrupted}")),
+        ("tests", tests_by_status(report)),
+        (
+            "found",
+            format!(
+                "{}, {}",
+                counted(total(|test| test.findings.len() as u64), "finding"),
+                counted(
+                    total(|test| test.warnings.len() as u64) + report.warnings.len() as u64,
+                    "warning"
+                ),
+            ),
+        ),
+        (
+            "search",
+            format!(
+                "{}, {}",
+                runs(total(|test| test.runs), total(|test| test.cut_short)),
+                duration(seconds),
+            ),
+        ),
+        (
+            "candidates",
+            format!(
+                "{} predicted, {} confirmed",
+                grouped(total(|test| test.candidates.predicted)),
+                grouped(total(|test| test.candidates.confirmed)),
+            ),
+        ),
+    ];
+    let left_out = [
+        (scope.doctests_not_fuzzed, "doctest"),
+        (scope.proc_macro_crates_not_fuzzed, "proc-macro crate"),
+    ];
+    let left_out = left_out.into_iter().filter(|&(count, _)| count > 0);
+    let left_out: Vec<_> = left_out.map(|(count, what)| counted(count, what)).collect();
+    rows.extend((!left_out.is_empty()).then(|| ("not fuzzed", left_out.join(", "))));
+    let partly = total(|test| (!test.unsearched.is_empty()).into());
+    let what = "with chance that was not searched, such as the order of async tasks";
+    rows.extend((partly > 0).then(|| ("left open", format!("{} {what}", counted(partly, "test")))));
+    rows.extend(scope.shard.map(|shard| ("shard", shard.to_string())));
+    // Not grouped, so that it can be pasted after `--seed`.
+    rows.extend(report.seed.map(|seed| ("seed", seed.to_string())));
+
+    let bold = Style::new().bold();
+    let rows = rows.iter().map(|(heading, text)| format!("{bold}{heading:>10}:{bold:#} {text}"));
+    rows.collect::<Vec<_>>().join("\n")
+}
+
+/// Only a job that was done in full is "ok".
+fn verdict(report: &Report, scope: &Scope) -> (Style, &'static str) {
+    let any = |status| report.tests.iter().any(|test| test.status == status);
+    if any(Status::Findings) {
+        (BAD, "FAILED")
+    } else if report.interrupted
+        // A small suite leaves some shards empty.
+        || report.tests.is_empty() && scope.shard.is_none()
+        || !scope.missing_shards.is_empty()
+        || any(Status::Inconclusive)
+        || any(Status::Error)
+    {
+        (DOUBTFUL, "incomplete")
+    } else {
+        (GOOD, "ok")
+    }
+}
+
+fn tests_by_status(report: &Report) -> String {
+    let with = |status| report.tests.iter().filter(|test| test.status == status).count() as u64;
+    let if_any =
+        |status, word| (with(status) > 0).then(|| format!("{} {word}", grouped(with(status))));
+    list([
+        Some(format!("{} ok", grouped(with(Status::Clean)))),
+        if_any(Status::Findings, "failed"),
+        if_any(Status::Skipped, "skipped"),
+        if_any(Status::Inconclusive, "inconclusive"),
+        if_any(Status::Error, "could not be fuzzed"),
+    ])
+}
+
+fn runs(runs: u64, cut_short: u64) -> String {
+    list([
+        Some(counted(runs, "run")),
+        (cut_short > 0).then(|| format!("{} cut short", grouped(cut_short))),
+    ])
+}
+
+fn list(items: impl IntoIterator<Item = Option<String>>) -> String {
+    items.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,82 @@
+//! [`std::thread`], with threads that are virtual in a run.
+//!
+//! Virtual threads take turns at the shims' operations. Each is a thread of its own to `std` too, with
+//! its own thread-locals.
+
+mod child;
+mod handle;
+mod join;
+mod local;
+mod model;
+mod parker;
+mod scope;
+mod spawn;
+
+use std::io;
+use std::num::NonZeroUsize;
+use std::panic::Location;
+pub use std::thread::{Result, panicking};
+use std::time::Duration;
+
+use self::handle::Virtual;
+pub use self::handle::{Thread, ThreadId};
+pub use self::join::{JoinHandle, ScopedJoinHandle};
+pub use self::local::{AccessError, LocalKey};
+pub(crate) use self::model::outlive_all;
+pub(crate) use self::parker::Parker;
+pub use self::scope::{Scope, scope};
+pub use self::spawn::{Builder, spawn};
+use super::rt;
+
+/// The calling thread.
+#[must_use]
+pub fn current() -> Thread {
+    match rt::current() {
+        Some(current) => Thread::of_virtual(Virtual::of(current)),
+        None => Thread::of_real(std::thread::current()),
+    }
+}
+
+/// Lets another thread go first.
+#[track_caller]
+pub fn yield_now() {
+    match rt::current() {
+        Some(current) => current.yield_now(Location::caller()),
+        None => std::thread::yield_now(),
+    }
+}
+
+/// Waits for at least `duration`. In a run that takes no real time.
+#[track_caller]
+pub fn sleep(duration: Duration) {
+    match rt::current() {
+        Some(current) => current.sleep(duration, Location::caller()),
+        None => std::thread::sleep(duration),
+    }
+}
+
+/// Waits for [`Thread::unpark`], unless that has come already. It may return for no reason, and in
+/// a run it sometimes does.
+#[track_caller]
+pub fn park() {
+    match rt::current() {
+        Some(current) => Virtual::of(current).parker.park_or_return(Location::caller()),
+        None => std::thread::park(),
+    }
+}
+
+/// [`park`] for at most `timeout`.
+#[track_caller]
+pub fn park_timeout(timeout: Duration) {
+    let Some(current) = rt::current() else { return std::thread::park_timeout(timeout) };
+    let deadline = current.deadline_after(timeout);
+    Virtual::of(current).parker.park_until(current, Some(deadline), Location::caller());
+}
+
+/// How many threads can run at once. In a run it is [`Config::cpus`](crate::Config::cpus), so that
+/// a seed means the same on every machine.
+pub fn available_parallelism() -> io::Result<NonZeroUsize> {
+    let Some(current) = rt::current() else { return std::thread::available_parallelism() };
+    let cpus = current.with_run(|run| run.config().cpus);
+    Ok(NonZeroUsize::new(cpus.into()).unwrap_or(NonZeroUsize::MIN))
+}

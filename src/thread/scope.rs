@@ -1,0 +1,142 @@
+//! Threads that borrow from their spawner.
+
+#![allow(unsafe_code)]
+
+use std::panic::{Location, RefUnwindSafe};
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::{fmt, io, mem};
+
+use parking_lot::Mutex;
+use racefuzz_core::engine::ActorId;
+
+use super::child::{Child, Packet};
+use super::{Builder, ScopedJoinHandle};
+use crate::rt;
+
+/// Calls `f` with a scope for threads that borrow, and waits for all of them.
+///
+/// # Panics
+///
+/// If `f` does, or a thread that was not joined by hand.
+#[track_caller]
+pub fn scope<'env, F, T>(f: F) -> T
+where
+    F: for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> T,
+{
+    let Some(current) = rt::current() else { return real_scope(f) };
+    let family = Family { run: current.serial(), ..Family::default() };
+    let scope = Scope { members: Members::Virtual(&family) };
+    let result = rt::catch(|| f(&scope));
+    // Nothing may unwind from here until the last child has ended, not even teardown.
+    while let Some(child) = family.next_child() {
+        current.join(child, Location::caller(), || {});
+    }
+    let value = result.unwrap_or_else(|payload| std::panic::resume_unwind(payload));
+    current.unwind_if_over();
+    assert!(family.panics.load(Relaxed) == 0, "a scoped thread panicked");
+    value
+}
+
+#[track_caller]
+fn real_scope<'env, F, T>(f: F) -> T
+where
+    F: for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> T,
+{
+    let mut home = None;
+    let home = &mut home;
+    std::thread::scope(move |real| {
+        let home = home;
+        // SAFETY: only lifetimes change. `std` keeps its scope until all its threads have ended,
+        // and `home` and `'env` last longer still. `f` works for every `'scope`, so nothing that
+        // names the one that it is given gets out.
+        let real = unsafe { &*std::ptr::from_ref(real).cast::<std::thread::Scope<'_, 'env>>() };
+        f(home.insert(Scope { members: Members::Real(real) }))
+    })
+}
+
+/// [`std::thread::Scope`].
+pub struct Scope<'scope, 'env: 'scope> {
+    /// Both lifetimes are invariant, as in the real scope.
+    members: Members<'scope, 'env>,
+}
+
+enum Members<'scope, 'env> {
+    Real(&'scope std::thread::Scope<'scope, 'env>),
+    Virtual(&'scope Family),
+}
+
+/// The virtual threads of one scope.
+#[derive(Default)]
+struct Family {
+    run: u64,
+    /// Those that the scope has yet to wait for.
+    children: Mutex<Vec<ActorId>>,
+    /// How many have panicked without that being taken by a join.
+    panics: Arc<AtomicUsize>,
+}
+
+impl Family {
+    fn next_child(&self) -> Option<ActorId> {
+        self.children.lock().pop()
+    }
+}
+
+impl RefUnwindSafe for Family {}
+
+impl<'scope> Scope<'scope, '_> {
+    /// Starts a thread that may borrow whatever outlives the scope.
+    ///
+    /// # Panics
+    ///
+    /// If the thread cannot be made; [`Builder::spawn_scoped`] returns that as an error.
+    #[track_caller]
+    pub fn spawn<F, T>(&'scope self, f: F) -> ScopedJoinHandle<'scope, T>
+    where
+        F: FnOnce() -> T + Send + 'scope,
+        T: Send + 'scope,
+    {
+        Builder::new().spawn_scoped(self, f).expect("failed to spawn thread")
+    }
+}
+
+impl Builder {
+    /// Starts the thread in `scope`, unless the system has no room for it.
+    #[track_caller]
+    pub fn spawn_scoped<'scope, 'env, F, T>(
+        self,
+        scope: &'scope Scope<'scope, 'env>,
+        f: F,
+    ) -> io::Result<ScopedJoinHandle<'scope, T>>
+    where
+        F: FnOnce() -> T + Send + 'scope,
+        T: Send + 'scope,
+    {
+        let family = match &scope.members {
+            Members::Virtual(family) => *family,
+            Members::Real(real) => {
+                return self.into_real().spawn_scoped(real, f).map(ScopedJoinHandle::of_real);
+            }
+        };
+        let current = rt::current().filter(|current| current.serial() == family.run);
+        let current = current
+            .ok_or_else(|| io::Error::other("this scope belongs to a run, and the caller not"))?;
+        let packet = Packet::new(Some(Arc::clone(&family.panics)));
+        let theirs = Arc::clone(&packet);
+        let main: Box<dyn FnOnce() + 'scope> = Box::new(move || theirs.deliver(rt::catch(f)));
+        // SAFETY: the thread joins the family before anything else runs, and `scope` is not left
+        // until every member has finished, by when `main` has been called or dropped. If one never
+        // finishes, the stack with `scope` on it is leaked, and neither is ever resumed.
+        let main = unsafe { mem::transmute::<Box<dyn FnOnce() + 'scope>, Box<dyn FnOnce()>>(main) };
+        let (child, thread) = Child::spawn(current, self, packet, main, Location::caller())?;
+        family.children.lock().push(child.id.thread);
+        Ok(ScopedJoinHandle::of_virtual(child, thread))
+    }
+}
+
+impl fmt::Debug for Scope<'_, '_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Scope").finish_non_exhaustive()
+    }
+}
