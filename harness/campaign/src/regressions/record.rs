@@ -60,6 +60,7 @@ pub fn failure(
         inputs: Vec::new(),
         meeting: Vec::new(),
         schedule: Vec::new(),
+        answers: Vec::new(),
     };
     if let Some(outcome) = &outcome {
         outcome.trace.iter().for_each(|trace| sources.absorb(trace));

@@ -6,6 +6,8 @@ mod schema;
 pub(crate) mod tests;
 mod write;
 
+use racefuzz_core::choice::{Answer, ChoiceId, ChoiceKind};
+use racefuzz_core::engine::ActorKey;
 use racefuzz_core::plan::{Pinned, RunConfig, Seed, SubjectKind};
 
 pub use self::anchor::{Anchor, Likeness, Listing};
@@ -37,6 +39,37 @@ pub struct Failure {
     pub meeting: Vec<Access>,
     /// Who runs when.
     pub schedule: Vec<StoredSlice>,
+    /// The spurious events that the schedule needs. A replay has no others.
+    pub answers: Vec<StoredAnswer>,
+}
+
+/// A wait that ends, or a weak exchange that fails, for no reason.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct StoredAnswer {
+    /// The spawn path of the thread that this happens to; empty for the main thread.
+    pub thread: Vec<u32>,
+    /// Which of that thread's chances of a spurious event it is, from 1.
+    pub occurrence: u32,
+}
+
+impl StoredAnswer {
+    /// The stored form of `answer`, whose actor has the spawn path `thread`. Only a spurious event
+    /// has one: the schedule and the inputs imply all other answers.
+    pub fn new(answer: Answer, thread: Vec<u32>) -> Option<Self> {
+        let ChoiceId { kind, occurrence, .. } = answer.choice;
+        (kind == ChoiceKind::Spurious && answer.option != 0)
+            .then(|| Self { thread, occurrence: occurrence.saturating_add(1) })
+    }
+
+    /// The answer, as a plan has it.
+    pub fn answer(&self) -> Answer {
+        let choice = ChoiceId {
+            actor: ActorKey::of_path(&self.thread),
+            kind: ChoiceKind::Spurious,
+            occurrence: self.occurrence.saturating_sub(1),
+        };
+        Answer { choice, option: 1 }
+    }
 }
 
 /// The value of a named input.

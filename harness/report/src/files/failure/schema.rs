@@ -7,7 +7,7 @@ use racefuzz_core::plan::{RunConfig, Seed};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::{Access, Anchor, Failure, Input, Preemption, StoredSlice, Until};
+use super::{Access, Anchor, Failure, Input, Preemption, StoredAnswer, StoredSlice, Until};
 use crate::Kind;
 use crate::files::candidates::{Line, SpawnPath};
 use crate::files::value::{Count, Switch, Version, expected};
@@ -61,6 +61,7 @@ pub struct FailureKeys {
     sites: Option<Vec<Mapping<Anchor>>>,
     meeting: Option<Vec<Mapping<Access>>>,
     schedule: Option<Vec<Mapping<StoredSlice>>>,
+    spurious: Option<Vec<Mapping<StoredAnswer>>>,
     complete: Scalar<Switch>,
 }
 
@@ -99,6 +100,7 @@ impl FromKeys for Failure {
             sites: yaml::items(keys.sites.unwrap_or_default()),
             meeting,
             schedule: yaml::items(keys.schedule.unwrap_or_default()),
+            answers: yaml::items(keys.spurious.unwrap_or_default()),
         })
     }
 }
@@ -221,6 +223,22 @@ impl FromKeys for StoredSlice {
             _ => return Err("a turn has exactly one of `until`, `steps` and `held-before`".into()),
         };
         Ok(Self { thread: keys.thread.0.0, until })
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AnswerKeys {
+    thread: Scalar<SpawnPath>,
+    occurrence: Option<Ordinal>,
+}
+
+impl FromKeys for StoredAnswer {
+    const EXPECTED: &str = "a spurious event such as `{ thread: main, occurrence: 2 }`";
+    type Keys = AnswerKeys;
+
+    fn from_keys(keys: AnswerKeys) -> Result<Self, String> {
+        Ok(Self { thread: keys.thread.0.0, occurrence: ordinal(keys.occurrence) })
     }
 }
 

@@ -47,6 +47,7 @@ pub fn failure(test: &str, text: &str) -> Failure {
             turn(&[1], Until::Yields),
             turn(&[1], Until::Steps(4)),
         ],
+        answers: Vec::new(),
     }
 }
 
@@ -63,6 +64,19 @@ fn format_1_is_written_and_read() {
     for failure in [usual(), failure(HOSTILE, HOSTILE), failure("null", "12"), with_inputs] {
         assert_eq!(read(failure.to_string().as_bytes()), Ok(failure));
     }
+}
+
+#[test]
+fn spurious_events_are_counted_from_1() {
+    let (actor, kind) = (ActorKey::of_path(&[2, 10]), ChoiceKind::Spurious);
+    let answer = Answer { choice: ChoiceId { actor, kind, occurrence: 0 }, option: 1 };
+    let stored = StoredAnswer::new(answer, vec![2, 10]).unwrap();
+    assert_eq!((stored.occurrence, stored.answer()), (1, answer));
+    let failure = Failure { answers: vec![stored], ..usual() };
+    assert_eq!(read(failure.to_string().as_bytes()), Ok(failure));
+
+    let timeout = ChoiceId { kind: ChoiceKind::Timeout, ..answer.choice };
+    assert_eq!(StoredAnswer::new(Answer { choice: timeout, ..answer }, vec![2, 10]), None);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::fmt::{self, Formatter};
 use racefuzz_core::plan::RunConfig;
 
 use super::schema::CLOSING;
-use super::{Access, Anchor, Failure, Input, Until};
+use super::{Access, Anchor, Failure, Input, StoredAnswer, Until};
 use crate::files::candidates::write::{location, scalar, thread};
 
 /// The YAML, which [`read`](super::read) gives back.
@@ -56,6 +56,10 @@ impl fmt::Display for Failure {
             }
         });
         list(f, "schedule", turns)?;
+        let answer = |StoredAnswer { thread: path, occurrence }: &StoredAnswer| {
+            vec![format!("{{ thread: {}, occurrence: {occurrence} }}", thread(path))]
+        };
+        list(f, "spurious", self.answers.iter().map(answer))?;
         writeln!(f, "{CLOSING}")
     }
 }
