@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use racefuzz_analysis::predict::Predictor;
+use racefuzz_analysis::analyses::Predictor;
 use racefuzz_report::{Kind, Status, TestReport};
 use serde_json::Value;
 use tempfile::TempDir;

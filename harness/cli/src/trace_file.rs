@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use flate2::bufread::MultiGzDecoder;
 use flate2::write::GzEncoder;
-use racefuzz_analysis::recording::formats::Compression;
+use racefuzz_analysis::formats::Compression;
 use ruzstd::decoding::StreamingDecoder;
 use ruzstd::decoding::errors::{FrameDecoderError, ReadFrameHeaderError};
 use ruzstd::encoding::{CompressionLevel, compress_to_vec};
@@ -29,16 +29,18 @@ impl TraceFile {
         }
     }
 
-    pub fn rewound(&self) -> io::Result<Box<dyn Read + '_>> {
+    /// The uncompressed trace, from its start.
+    pub fn rewound(&self) -> io::Result<&File> {
         (&self.plain).rewind()?;
-        Ok(Box::new(&self.plain))
+        Ok(&self.plain)
     }
 
-    pub fn invalid(&self, cause: racefuzz_analysis::recording::Error) -> Error {
+    pub fn invalid(&self, cause: racefuzz_analysis::trace::Error) -> Error {
         Error::Invalid { path: self.path.clone(), cause: cause.to_string() }
     }
 }
 
+/// `file` itself, or an uncompressed copy of it that can be rewound.
 fn plain(file: File) -> io::Result<File> {
     let mut start = Vec::new();
     (&file).take(4).read_to_end(&mut start)?;

@@ -5,8 +5,8 @@
 
 use std::io::{self, Write};
 
-use racefuzz_analysis::recording::formats::Writer;
-use racefuzz_analysis::recording::{Event, Location, Names, Op, Space};
+use racefuzz_analysis::formats::Writer;
+use racefuzz_analysis::trace::{Event, Location, LockMode, Names, OpKind, Space};
 
 const THREADS: u32 = 8;
 const LOCKS: u32 = 100;
@@ -61,7 +61,7 @@ pub fn generate(events: u64, unguarded_percent: u32, output: impl Write) -> io::
     }
     let mut writer = Writer::new(output)?;
     let mut generator = Generator { unguarded_percent, ..Generator::default() };
-    (1..THREADS).for_each(|thread| generator.emit(0, Op::Fork, thread));
+    (1..THREADS).for_each(|thread| generator.emit(0, OpKind::Spawn, thread));
     while generator.events < events {
         generator.step(events / u64::from(RACES + 1));
         if generator.batch.len() >= 1 << 16 || generator.events >= events {
@@ -81,11 +81,11 @@ impl Generator {
         (((mixed >> 32) * u64::from(bound)) >> 32) as u32
     }
 
-    fn emit(&mut self, thread: u32, op: Op, object: u32) {
+    fn emit(&mut self, thread: u32, op: OpKind, object: u32) {
         let location = Location::numbered(self.below(LOCATIONS));
         self.batch.push(Event { thread: thread as u16, op, object, location });
         self.events += 1;
-        self.synchronisations += u64::from(!op.is_access());
+        self.synchronisations += u64::from(!op.is_plain());
     }
 
     fn step(&mut self, spacing: u64) {
@@ -106,22 +106,22 @@ impl Generator {
         let is_hidden = self.planted % 2 == 1;
         let pass_through_lock = |this: &mut Self| {
             if is_hidden {
-                this.emit(thread, Op::Acquire, 0);
-                this.emit(thread, Op::Release, 0);
+                this.emit(thread, OpKind::Acquired(LockMode::Exclusive), 0);
+                this.emit(thread, OpKind::Unlock, 0);
             }
         };
         let is_next_due = self.planted < RACES && self.events >= spacing * u64::from(self.planted);
         match self.planting {
             _ if self.is_held(0) => return false,
             None if is_next_due => {
-                self.emit(thread, Op::Write, SHARED + self.planted);
+                self.emit(thread, OpKind::Write, SHARED + self.planted);
                 pass_through_lock(self);
                 let distance = self.below((spacing / 2).min(MAX_DISTANCE) as u32);
                 self.planting = Some(Planting { thread, due: self.events + u64::from(distance) });
             }
             Some(planting) if self.events >= planting.due => {
                 pass_through_lock(self);
-                self.emit(thread, Op::Write, SHARED + self.planted);
+                self.emit(thread, OpKind::Write, SHARED + self.planted);
                 (self.planted, self.planting) = (self.planted + 1, None);
             }
             _ => return false,
@@ -141,15 +141,15 @@ impl Generator {
             let lock = lowest + self.below(LOCKS - lowest);
             if !self.is_held(lock) {
                 self.held[thread as usize].push(lock);
-                self.emit(thread, Op::Acquire, lock);
+                self.emit(thread, OpKind::Acquired(LockMode::Exclusive), lock);
             }
         } else if let Some(lock) = self.held[thread as usize].pop() {
-            self.emit(thread, Op::Release, lock);
+            self.emit(thread, OpKind::Unlock, lock);
         }
     }
 
     fn access(&mut self, thread: u32) {
-        let op = if self.below(100) < WRITE_PERCENT { Op::Write } else { Op::Read };
+        let op = if self.below(100) < WRITE_PERCENT { OpKind::Write } else { OpKind::Read };
         let depth = self.held[thread as usize].len() as u32;
         // Drawn by the shortfall, so that the share is right and the choice is not periodic.
         let due = (self.events - self.synchronisations) * SHARED_PERCENT / 100;

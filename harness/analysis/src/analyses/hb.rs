@@ -1,27 +1,27 @@
 //! Happens-before: Lamport, "Time, Clocks, and the Ordering of Events in a Distributed System"
 //! (CACM 1978). Each release of a lock comes before the later acquisitions that it excludes.
 
-use super::stream::{Carried, Clock, Open, Order};
-use crate::recording::Thread;
+use racefuzz_core::vector_clock::VectorClock;
+
+use super::stream::{Carried, Order};
+use crate::dense::Dense;
+use crate::locksets::OpenSection;
+use crate::trace::Thread;
 
 #[derive(Default)]
 pub(super) struct Hb(pub Carried);
 
 impl Order for Hb {
     #[inline]
-    fn clock(&mut self, thread: Thread) -> &Clock {
-        self.0.threads.at(thread)
+    fn clocks(&mut self) -> &mut Dense<VectorClock> {
+        &mut self.0.threads
     }
 
-    fn pass(&mut self, from: Thread, to: Thread, event: u32) {
-        self.0.threads.pass(from, to, event);
-    }
-
-    fn acquire(&mut self, thread: Thread, section: Open) {
+    fn acquire(&mut self, thread: Thread, section: OpenSection) {
         self.0.acquire(thread, section.hold);
     }
 
-    fn release(&mut self, thread: Thread, section: Open, event: u32) {
+    fn release(&mut self, thread: Thread, section: OpenSection, event: u32) {
         self.0.threads.at(thread).learn(thread, event);
         self.0.release(thread, section.hold);
     }

@@ -1,23 +1,22 @@
-//! Hybrid race detection: O'Callahan and Choi, "Hybrid Dynamic Data Race Detection" (PPoPP 2003).
-//! Only forks, joins and notifications order events, and a common lock excuses the rest.
+//! Hybrid race detection: O'Callahan and Choi, "Hybrid Dynamic Data Race Detection" (PPoPP 2003),
+//! which is phase 1 of RaceFuzzer. Only forks, joins and notifications order events, since those
+//! are taken to hold in other runs too. A [common lock](crate::locksets) excuses two accesses that
+//! they leave unordered.
 //!
-//! The campaign's [`crate::predict`] applies the same rule to a run's own events, and ranks the
-//! pairs by what only a run's debug info tells.
+//! [`crate::predict`] finds its pairs with this order and those locksets.
 
-use super::stream::{Clock, CommonLock, Dense, Order};
-use crate::recording::Thread;
+use racefuzz_core::vector_clock::VectorClock;
+
+use super::stream::{CommonLock, Order};
+use crate::dense::Dense;
 
 #[derive(Default)]
-pub(super) struct Hybrid(Dense<Clock>);
+pub(crate) struct Hybrid(Dense<VectorClock>);
 
 impl Order for Hybrid {
     const COMMON_LOCK: CommonLock = CommonLock::ExcusesCompletely;
 
-    fn clock(&mut self, thread: Thread) -> &Clock {
-        self.0.at(thread)
-    }
-
-    fn pass(&mut self, from: Thread, to: Thread, event: u32) {
-        self.0.pass(from, to, event);
+    fn clocks(&mut self) -> &mut Dense<VectorClock> {
+        &mut self.0
     }
 }

@@ -4,15 +4,20 @@
 //! its events, locks exclude as they should, forks, joins and notifications hold, and each *causal*
 //! read sees the write that it saw. A read is causal if its thread goes on to a branch, or to an
 //! event that another depends on: a write that a causal read sees, a fork, a notification, its end.
+//!
+//! Each analysis is one file, headed by its paper. To add one that takes a single pass, implement
+//! `stream::Order` as `hb.rs` does, list it in [`Predictor`], and give it an arm in
+//! [`Analyser::run`].
 
 mod dc;
 mod findings;
 mod hb;
-mod hybrid;
+pub(crate) mod hybrid;
+mod predictor;
 mod sdp;
 pub(crate) mod seqcheck;
 mod shb;
-mod stream;
+pub(crate) mod stream;
 #[cfg(test)]
 mod tests;
 mod vindicate;
@@ -22,54 +27,14 @@ pub(crate) mod witness;
 
 use std::borrow::Cow;
 
-pub use self::findings::{Finding, Findings, Worth};
-pub use self::seqcheck::pattern;
+pub use self::findings::{Finding, Findings, Soundness};
+pub use self::predictor::Predictor;
 use self::stream::{Census, Detector, Order, Races};
-use crate::recording::{Error, Recording, Source, Summary};
-
-/// The analyses, from the cheapest and blindest on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Analysis {
-    Hybrid,
-    Hb,
-    Shb,
-    Wcp,
-    Dc,
-    Sdp,
-    Wdp,
-    SeqCheck,
-}
-
-impl Analysis {
-    pub const ALL: [Self; 8] = {
-        use Analysis::*;
-        [Hybrid, Hb, Shb, Wcp, Dc, Sdp, Wdp, SeqCheck]
-    };
-
-    /// What users call it.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Hybrid => "hybrid",
-            Self::Hb => "hb",
-            Self::Shb => "shb",
-            Self::Wcp => "wcp",
-            Self::Dc => "dc",
-            Self::Sdp => "sdp",
-            Self::Wdp => "wdp",
-            Self::SeqCheck => "seqcheck",
-        }
-    }
-}
-
-/// WCP and SDP can report a false race where one lock is handed over for another.
-fn sound_if_nested(races: Races) -> (Races, Worth) {
-    let worth = if races.is_nested { Worth::Sound } else { Worth::Candidate };
-    (races, worth)
-}
+use crate::trace::{Error, Recording, Source, Summary};
 
 /// Runs analyses on one trace, and keeps what they can share.
 pub struct Analyser<'a> {
-    source: Source<'a>,
+    source: &'a dyn Source,
     effort: f64,
     seeks_atomicity: bool,
     summary: Option<Cow<'a, Summary>>,
@@ -79,7 +44,8 @@ pub struct Analyser<'a> {
 }
 
 impl<'a> Analyser<'a> {
-    pub fn new(source: Source<'a>) -> Self {
+    /// An analyser of `source`, with the usual effort.
+    pub fn new(source: &'a dyn Source) -> Self {
         Self {
             source,
             effort: 1.0,
@@ -101,22 +67,30 @@ impl<'a> Analyser<'a> {
         Self { seeks_atomicity: false, ..self }
     }
 
-    pub fn run(&mut self, analysis: Analysis) -> Result<Findings, Error> {
-        let (races, worth) = match analysis {
-            // These are so fast that a census would cost more than it saves.
-            Analysis::Hb => (self.detect(hb::Hb::default(), 1)?, Worth::Sound),
-            Analysis::Shb => (self.detect(shb::Shb::default(), 1)?, Worth::Sound),
-            Analysis::Hybrid => (self.survey(|_| hybrid::Hybrid::default(), 1)?, Worth::Candidate),
-            Analysis::Wcp => sound_if_nested(self.survey(|_| wcp::Wcp::default(), 1)?),
-            Analysis::Sdp => sound_if_nested(self.survey(|_| sdp::Sdp::default(), 1)?),
-            Analysis::Dc => return self.vindicated(|_| dc::Dc::default()),
-            Analysis::Wdp => return self.vindicated(|census| wdp::Wdp::new(census.has_branches)),
-            Analysis::SeqCheck => {
-                let Self { effort, seeks_atomicity, .. } = *self;
-                return Ok(seqcheck::find_bugs(self.load(usize::MAX)?, effort, seeks_atomicity));
-            }
+    /// Runs `analysis`. Outside a campaign, `Auto` is `Hybrid`.
+    pub fn run(&mut self, analysis: Predictor) -> Result<Findings, Error> {
+        // WCP and SDP can report a false race where one lock is handed over for another.
+        let sound_if_nested = |races: Races| {
+            let soundness = if races.is_nested { Soundness::Sound } else { Soundness::Candidate };
+            Findings::of(&races, soundness)
         };
-        Ok(Findings::of(&races, worth))
+        Ok(match analysis {
+            Predictor::Auto | Predictor::Hybrid => {
+                let races = self.detect_with_census(|_| hybrid::Hybrid::default(), 1)?;
+                Findings::of(&races, Soundness::Candidate)
+            }
+            // These two are so fast that a census would cost more than it saves.
+            Predictor::Hb => Findings::of(&self.detect(hb::Hb::default(), 1)?, Soundness::Sound),
+            Predictor::Shb => Findings::of(&self.detect(shb::Shb::default(), 1)?, Soundness::Sound),
+            Predictor::Wcp => sound_if_nested(self.detect_with_census(|_| wcp::Wcp::default(), 1)?),
+            Predictor::Sdp => sound_if_nested(self.detect_with_census(|_| sdp::Sdp::default(), 1)?),
+            Predictor::Dc => self.vindicated(|_| dc::Dc::default())?,
+            Predictor::Wdp => self.vindicated(|census| wdp::Wdp::new(census.has_branches))?,
+            Predictor::SeqCheck => {
+                let Self { effort, seeks_atomicity, .. } = *self;
+                seqcheck::find_bugs(self.load(usize::MAX)?, effort, seeks_atomicity)
+            }
+        })
     }
 
     /// The trace's names and warnings, once an analysis has run.
@@ -129,14 +103,19 @@ impl<'a> Analyser<'a> {
         self.loaded.as_ref().map(|(recording, _)| &**recording)
     }
 
+    /// The races of `order`, with up to `per_race` pairs of accesses for each.
     fn detect(&mut self, order: impl Order, per_race: usize) -> Result<Races, Error> {
         let mut detector = Detector::new(order, self.census.as_ref(), Races::new(per_race));
         self.summary = Some(self.source.scan(&mut |batch| detector.feed(batch))?);
         Ok(detector.finish())
     }
 
-    /// Detects after a census.
-    fn survey<O: Order>(&mut self, new: fn(&Census) -> O, per_race: usize) -> Result<Races, Error> {
+    /// The races of the order that `new` makes, after a first pass for the census.
+    fn detect_with_census<O: Order>(
+        &mut self,
+        new: fn(&Census) -> O,
+        per_race: usize,
+    ) -> Result<Races, Error> {
         let census = match &mut self.census {
             Some(census) => census,
             none => {
@@ -149,14 +128,16 @@ impl<'a> Analyser<'a> {
         self.detect(order, per_race)
     }
 
+    /// The races of the order that `new` makes, each witnessed or refuted if it can be.
     fn vindicated<O: Order>(&mut self, new: fn(&Census) -> O) -> Result<Findings, Error> {
-        let (races, effort) = (self.survey(new, vindicate::INSTANCES)?, self.effort);
+        let (races, effort) = (self.detect_with_census(new, vindicate::INSTANCES)?, self.effort);
         if races.distinct.is_empty() {
-            return Ok(Findings::of(&races, Worth::Candidate));
+            return Ok(Findings::of(&races, Soundness::Candidate));
         }
         Ok(vindicate::vindicate(self.load(vindicate::MAX_EVENTS)?, &races, effort))
     }
 
+    /// At least the first `count` events, in memory.
     fn load(&mut self, count: usize) -> Result<&Recording, Error> {
         let loaded = match self.loaded.take().filter(|(_, asked)| *asked >= count) {
             Some(loaded) => loaded,

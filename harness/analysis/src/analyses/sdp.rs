@@ -13,21 +13,25 @@
 //! Unlike it, accesses keep their sets of locks, so an unlocked write is not forgotten when its
 //! thread makes a locked one.
 
+use racefuzz_core::vector_clock::VectorClock;
 use rustc_hash::FxHashMap;
 
-use super::stream::{Access, Carried, Clock, CommonLock, Dense, Hold, Open, Order, Sweeper};
+use super::stream::{Access, Carried, CommonLock, Order, Sweeper};
 use super::wcp::Wcp;
-use crate::recording::Thread;
+use crate::dense::Dense;
+use crate::hold::Hold;
+use crate::locksets::OpenSection;
+use crate::trace::Thread;
 
 #[derive(Default)]
 pub(super) struct Sdp {
     wcp: Wcp,
     /// Conflicts between writes, composed with happens-before.
     conflicts: Carried,
-    /// For each thread's open sections, the same without the section's own conflicts.
-    foreign: Dense<Vec<(Hold, Clock)>>,
+    /// For each open section of each thread, `conflicts` without those of the section itself.
+    foreign: Dense<Vec<(Hold, VectorClock)>>,
     /// The edges that wait for a thread's next read of a variable.
-    deferred: FxHashMap<(Thread, u32), Clock>,
+    deferred: FxHashMap<(Thread, u32), VectorClock>,
     sweeper: Sweeper,
 }
 
@@ -35,15 +39,15 @@ impl Order for Sdp {
     const COMMON_LOCK: CommonLock = CommonLock::ExcusesSoundly;
     const FILTERS: bool = true;
 
-    fn clock(&mut self, thread: Thread) -> &Clock {
-        self.wcp.clock(thread)
+    fn clocks(&mut self) -> &mut Dense<VectorClock> {
+        self.wcp.clocks()
     }
 
     fn pass(&mut self, from: Thread, to: Thread, event: u32) {
         self.wcp.pass(from, to, event);
     }
 
-    fn acquire(&mut self, thread: Thread, section: Open) {
+    fn acquire(&mut self, thread: Thread, section: OpenSection) {
         self.wcp.acquire(thread, section);
         self.conflicts.acquire(thread, section.hold);
         let open = self.foreign.at(thread);
@@ -53,7 +57,7 @@ impl Order for Sdp {
         open.push((section.hold, self.conflicts.threads.at(thread).clone()));
     }
 
-    fn release(&mut self, thread: Thread, section: Open, event: u32) {
+    fn release(&mut self, thread: Thread, section: OpenSection, event: u32) {
         let open = self.foreign.at(thread);
         let index = open.iter().rposition(|(hold, _)| *hold == section.hold);
         let (_, foreign) = open.remove(index.expect("the trace is well formed"));
@@ -61,7 +65,7 @@ impl Order for Sdp {
         self.conflicts.release(thread, section.hold);
     }
 
-    fn forget(&mut self, all: &Clock) {
+    fn forget(&mut self, all: &VectorClock) {
         self.wcp.forget(all);
         self.sweeper.sweep(self.deferred.len(), || {
             let size = self.deferred.len();
@@ -71,7 +75,7 @@ impl Order for Sdp {
         });
     }
 
-    fn before(&mut self, access: Access, held: &[Open]) {
+    fn before(&mut self, access: Access, held: &[OpenSection]) {
         let Wcp { before, sections, marks, .. } = &mut self.wcp;
         let (clock, key) = (before.threads.at(access.thread), (access.thread, access.variable));
         if !access.writes

@@ -5,9 +5,13 @@
 //! The paper copies a clock at each write. Here the writes between two changes of a thread's clock
 //! share one copy.
 
+use racefuzz_core::vector_clock::VectorClock;
+
 use super::hb::Hb;
-use super::stream::{Access, Clock, Dense, Open, Order};
-use crate::recording::Thread;
+use super::stream::{Access, Order};
+use crate::dense::Dense;
+use crate::locksets::OpenSection;
+use crate::trace::Thread;
 
 #[derive(Clone, Copy, Default)]
 struct LastWrite {
@@ -22,7 +26,7 @@ struct LastWrite {
 #[derive(Default)]
 pub(super) struct LastWrites {
     variables: Dense<LastWrite>,
-    copies: Vec<Clock>,
+    copies: Vec<VectorClock>,
     /// For each thread, the copy of its clock, until that changes.
     current: Dense<Option<u32>>,
     /// The number of copies at which the unused ones are dropped.
@@ -30,12 +34,12 @@ pub(super) struct LastWrites {
 }
 
 impl LastWrites {
-    /// Must be told whenever the clock of `thread` may have changed.
+    /// Drops the copy of the clock of `thread`. Call it whenever that clock may have changed.
     pub fn outdate(&mut self, thread: Thread) {
         *self.current.at(thread) = None;
     }
 
-    pub fn warm(&self, variable: u32) -> u32 {
+    pub fn prefetch(&self, variable: u32) -> u32 {
         self.variables.get(variable).map_or(0, |write| write.time)
     }
 
@@ -44,7 +48,7 @@ impl LastWrites {
     pub fn access(
         &mut self,
         Access { event, thread, variable, writes }: Access,
-        clock: &mut Clock,
+        clock: &mut VectorClock,
     ) {
         if writes {
             let copy = self.current.at(thread).unwrap_or_else(|| self.copy(thread, clock));
@@ -59,7 +63,7 @@ impl LastWrites {
         }
     }
 
-    fn copy(&mut self, thread: Thread, clock: &Clock) -> u32 {
+    fn copy(&mut self, thread: Thread, clock: &VectorClock) -> u32 {
         if self.copies.len() >= self.room {
             self.compact();
         }
@@ -67,6 +71,7 @@ impl LastWrites {
         *self.current.at(thread).insert(self.copies.len() as u32 - 1)
     }
 
+    /// Drops the copies that no last write refers to.
     #[cold]
     fn compact(&mut self) {
         let mut old = std::mem::take(&mut self.copies);
@@ -90,8 +95,8 @@ pub(super) struct Shb {
 
 impl Order for Shb {
     #[inline]
-    fn clock(&mut self, thread: Thread) -> &Clock {
-        self.hb.clock(thread)
+    fn clocks(&mut self) -> &mut Dense<VectorClock> {
+        self.hb.clocks()
     }
 
     fn pass(&mut self, from: Thread, to: Thread, event: u32) {
@@ -99,12 +104,12 @@ impl Order for Shb {
         self.writes.outdate(to);
     }
 
-    fn acquire(&mut self, thread: Thread, section: Open) {
+    fn acquire(&mut self, thread: Thread, section: OpenSection) {
         self.hb.acquire(thread, section);
         self.writes.outdate(thread);
     }
 
-    fn release(&mut self, thread: Thread, section: Open, event: u32) {
+    fn release(&mut self, thread: Thread, section: OpenSection, event: u32) {
         self.hb.release(thread, section, event);
     }
 
@@ -114,7 +119,7 @@ impl Order for Shb {
         self.writes.access(access, clock);
     }
 
-    fn warm(&self, variable: u32) -> u32 {
-        self.writes.warm(variable)
+    fn prefetch(&self, variable: u32) -> u32 {
+        self.writes.prefetch(variable)
     }
 }

@@ -9,25 +9,27 @@
 
 use super::seqcheck::{SeqCheck, confirm};
 use super::stream::Races;
-use super::{Findings, Worth};
-use crate::recording::Recording;
+use super::{Findings, Soundness};
+use crate::budget::Budget;
+use crate::trace::Recording;
 
 /// How many pairs of accesses are tried for a race.
 pub(super) const INSTANCES: usize = 64;
 
-/// How much of a streamed trace is held in memory for this.
+/// How much of a streamed trace is held in memory for vindication.
 pub(super) const MAX_EVENTS: usize = 8 << 20;
 
+/// The budget at the usual effort.
 const STEPS: f64 = 1e8;
 
 pub(super) fn vindicate(recording: &Recording, races: &Races, effort: f64) -> Findings {
-    let mut findings = Findings::of(races, Worth::Candidate);
+    let mut findings = Findings::of(races, Soundness::Candidate);
     let events = &recording.events[..recording.events.len().min(MAX_EVENTS)];
     let mut seqcheck = SeqCheck::over(events);
-    seqcheck.allow(STEPS * effort);
-    findings.races = confirm::Trials::run(&mut seqcheck, races).findings;
-    let open = findings.races.iter().filter(|race| race.worth == Worth::Candidate).count();
-    if open > 0 && (seqcheck.is_spent() || events.len() == MAX_EVENTS) {
+    let budget = Budget::new((STEPS * effort) as u64);
+    findings.races = confirm::Confirmation::run(&mut seqcheck, &budget, races).findings;
+    let open = findings.races.iter().filter(|race| race.soundness == Soundness::Candidate).count();
+    if open > 0 && (budget.is_spent() || events.len() == MAX_EVENTS) {
         findings.limits.push(format!(
             "vindication left {open} undecided: it has limited effort, and sees only the first \
              {MAX_EVENTS} events"

@@ -8,23 +8,33 @@
 //! This follows the definition where the paper's algorithm orders more: a thread's own sections do
 //! not conflict. A search of each thread's sections takes the place of the queues for rule (b).
 
+use racefuzz_core::vector_clock::VectorClock;
+
 use super::hb::Hb;
-use super::stream::{Access, Carried, Clock, Marks, Open, Order, Sections};
-use crate::recording::Thread;
+use super::stream::{Access, Carried, Marks, Order, Sections};
+use crate::dense::Dense;
+use crate::locksets::OpenSection;
+use crate::trace::Thread;
 
 #[derive(Default)]
 pub(super) struct Wcp {
     hb: Hb,
     /// The relation itself, which does not include program order.
     pub before: Carried,
-    /// With happens-before clocks, for rule (c).
+    /// The ended sections. Their clocks are those of happens-before, for rule (c).
     pub sections: Sections,
     pub marks: Marks,
 }
 
 impl Wcp {
     /// A release at which rule (b) also applies to the starts that `also` knows.
-    pub fn release_knowing(&mut self, thread: Thread, open: Open, event: u32, also: &Clock) {
+    pub fn release_knowing(
+        &mut self,
+        thread: Thread,
+        open: OpenSection,
+        event: u32,
+        also: &VectorClock,
+    ) {
         let clock = self.before.threads.at(thread);
         self.sections.follow_begun(open.hold, clock, also);
         self.hb.release(thread, open, event);
@@ -37,8 +47,8 @@ impl Wcp {
 impl Order for Wcp {
     const FILTERS: bool = true;
 
-    fn clock(&mut self, thread: Thread) -> &Clock {
-        self.before.threads.at(thread)
+    fn clocks(&mut self) -> &mut Dense<VectorClock> {
+        &mut self.before.threads
     }
 
     fn pass(&mut self, from: Thread, to: Thread, event: u32) {
@@ -46,22 +56,22 @@ impl Order for Wcp {
         self.before.threads.at(to).join(self.hb.clock(from));
     }
 
-    fn acquire(&mut self, thread: Thread, section: Open) {
+    fn acquire(&mut self, thread: Thread, section: OpenSection) {
         self.hb.acquire(thread, section);
         self.before.acquire(thread, section.hold);
         self.marks.acquire(thread);
     }
 
-    fn release(&mut self, thread: Thread, section: Open, event: u32) {
-        self.release_knowing(thread, section, event, &Clock::default());
+    fn release(&mut self, thread: Thread, section: OpenSection, event: u32) {
+        self.release_knowing(thread, section, event, &VectorClock::default());
     }
 
-    fn forget(&mut self, all: &Clock) {
+    fn forget(&mut self, all: &VectorClock) {
         self.sections.forget(all);
         self.marks.forget(all);
     }
 
-    fn before(&mut self, access: Access, held: &[Open]) {
+    fn before(&mut self, access: Access, held: &[OpenSection]) {
         let clock = self.before.threads.at(access.thread);
         self.marks.access(access, held, |_, section, _| _ = self.sections.follow(section, clock));
     }

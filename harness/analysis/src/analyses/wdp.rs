@@ -6,25 +6,29 @@
 //! race, and its races are [vindicated](super::vindicate).
 //!
 //! The paper's algorithm keeps one common lock for a read and one access for a thread, and can miss
-//! races by the latter. This keeps all of both.
+//! races by the latter. Here all common locks and all accesses are kept.
+
+use racefuzz_core::vector_clock::VectorClock;
 
 use super::dc::Releases;
-use super::stream::{Access, Clock, CommonLock, Dense, Open, Order};
-use crate::recording::Thread;
+use super::stream::{Access, CommonLock, Order};
+use crate::dense::Dense;
+use crate::locksets::OpenSection;
+use crate::trace::Thread;
 
+#[derive(Default)]
 pub(super) struct Wdp {
     order: Releases,
-    /// If not, one follows every read.
+    /// Whether the trace has branches. If not, a branch is assumed after every read.
     has_branches: bool,
     last_writes: Dense<Option<(Thread, u32)>>,
     /// The edges that wait for each thread's next branch.
-    deferred: Dense<Clock>,
+    deferred: Dense<VectorClock>,
 }
 
 impl Wdp {
     pub fn new(has_branches: bool) -> Self {
-        let (order, last_writes, deferred) = Default::default();
-        Self { order, has_branches, last_writes, deferred }
+        Self { has_branches, ..Self::default() }
     }
 }
 
@@ -32,27 +36,23 @@ impl Order for Wdp {
     const COMMON_LOCK: CommonLock = CommonLock::ExcusesCompletely;
     const FILTERS: bool = true;
 
-    fn clock(&mut self, thread: Thread) -> &Clock {
-        self.order.threads.at(thread)
+    fn clocks(&mut self) -> &mut Dense<VectorClock> {
+        &mut self.order.threads
     }
 
-    fn pass(&mut self, from: Thread, to: Thread, event: u32) {
-        self.order.threads.pass(from, to, event);
-    }
-
-    fn release(&mut self, thread: Thread, open: Open, event: u32) {
+    fn release(&mut self, thread: Thread, open: OpenSection, event: u32) {
         self.order.release(thread, open, event);
     }
 
-    fn forget(&mut self, all: &Clock) {
+    fn forget(&mut self, all: &VectorClock) {
         self.order.sections.forget(all);
     }
 
-    fn warm(&self, variable: u32) -> u32 {
+    fn prefetch(&self, variable: u32) -> u32 {
         self.last_writes.get(variable).map_or(0, |write| write.is_some().into())
     }
 
-    fn before(&mut self, access: Access, held: &[Open]) {
+    fn before(&mut self, access: Access, held: &[OpenSection]) {
         if !access.writes
             && let Some((writer, write)) = *self.last_writes.at(access.variable)
             && writer != access.thread

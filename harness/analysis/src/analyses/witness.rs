@@ -3,15 +3,17 @@
 //! The checker shares no code and no tables with the search. It replays the witness against the
 //! definition of a [predictable trace](super), in time that depends only on the reordered part.
 
+use racefuzz_core::engine::OpKind;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::recording::{Event, EventId, Op, Recording, Space};
+use crate::trace::{Event, EventId, Recording, Space};
 
 /// A schedule that a [`Recording`] proves possible.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Witness {
     /// It begins with this many events, just as they were recorded.
     pub(super) prefix: u32,
+    /// The indices of the events that follow.
     pub(super) rest: Vec<u32>,
 }
 
@@ -27,12 +29,12 @@ impl Witness {
         self.prefix as usize
     }
 
-    /// The stretches after those in which one thread runs: the last event, and how many they are.
+    /// The time slices that follow the prefix. Each is its last event, and its number of events.
     #[doc(hidden)]
-    pub fn turns(&self, recording: &Recording) -> impl Iterator<Item = (EventId, usize)> {
+    pub fn time_slices(&self, recording: &Recording) -> impl Iterator<Item = (EventId, usize)> {
         let thread = |id: u32| recording.events[id as usize].thread;
-        let turns = self.rest.chunk_by(move |&a, &b| thread(a) == thread(b));
-        turns.map(|turn| (EventId(turn[turn.len() - 1]), turn.len()))
+        let time_slices = self.rest.chunk_by(move |&a, &b| thread(a) == thread(b));
+        time_slices.map(|slice| (EventId(slice[slice.len() - 1]), slice.len()))
     }
 }
 
@@ -54,7 +56,7 @@ impl Claim {
     }
 }
 
-/// Why a witness is none.
+/// Why the checker refuses a witness.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Flaw {
     ProgramOrder,
@@ -68,7 +70,7 @@ pub(super) enum Flaw {
 /// An event's index plus one, so that 0 is none and is in every prefix.
 type Mark = u32;
 
-/// Who has a lock: 0 for nobody, this for a writer, and otherwise so many readers.
+/// The holders of a lock are the number of its readers, or this value for a writer.
 const WRITER: u32 = u32::MAX;
 
 pub(super) struct Checker<'a> {
@@ -89,28 +91,28 @@ pub(super) struct Checker<'a> {
 
 fn holders_after(event: &Event, holders: u32) -> u32 {
     match event.op {
-        Op::Release if holders == WRITER => 0,
-        Op::Release => holders.saturating_sub(1),
-        op if op.is_shared() => holders + 1,
+        OpKind::Unlock if holders == WRITER => 0,
+        OpKind::Unlock => holders.saturating_sub(1),
+        _ if event.is_shared() => holders + 1,
         _ => WRITER,
     }
 }
 
 fn changes_lock(event: &Event) -> bool {
-    event.op.acquires() || event.op == Op::Release
+    event.acquires() || event.op == OpKind::Unlock
 }
 
 impl<'a> Checker<'a> {
     pub fn new(events: &'a [Event]) -> Self {
         let count = |space| {
-            let objects = events.iter().filter(|event| event.op.space() == Some(space));
+            let objects = events.iter().filter(|event| event.space() == Some(space));
             objects.map(|event| event.object as usize + 1).max().unwrap_or(0)
         };
-        let actors = events.iter().map(|event| usize::from(event.thread) + 1).max().unwrap_or(0);
-        let threads = actors.max(count(Space::Thread));
+        let acting = events.iter().map(|event| usize::from(event.thread) + 1).max().unwrap_or(0);
+        let threads = acting.max(count(Space::Thread));
         let mut this = Self {
             events,
-            has_branches: events.iter().any(|event| event.op == Op::Branch),
+            has_branches: events.iter().any(|event| event.op == OpKind::Branch),
             previous: Vec::with_capacity(events.len()),
             waits: Vec::new(),
             has_waits: Vec::with_capacity(events.len()),
@@ -121,17 +123,17 @@ impl<'a> Checker<'a> {
         let (mut latest, mut wakers) = (vec![0; threads], vec![Vec::new(); threads]);
         for (id, event) in (0..).zip(events) {
             let (thread, object) = (usize::from(event.thread), event.object as usize);
-            let write = if event.op.reads() { this.memory[object] } else { 0 };
+            let write = if event.reads() { this.memory[object] } else { 0 };
             this.previous.push([std::mem::replace(&mut latest[thread], id + 1), write]);
             let waits = this.waits.len();
             this.waits.extend(wakers[thread].drain(..).map(|waker| (id, waker)));
             match event.op {
-                Op::Fork | Op::Notify => wakers[object].push(id),
-                Op::Join => {
+                OpKind::Spawn | OpKind::Notify => wakers[object].push(id),
+                OpKind::Join => {
                     let ends = wakers[object].iter().copied().chain(latest[object].checked_sub(1));
                     this.waits.extend(ends.map(|end| (id, end)));
                 }
-                op if op.writes() => this.memory[object] = id + 1,
+                _ if event.writes() => this.memory[object] = id + 1,
                 _ if changes_lock(event) => {
                     let log = this.holders.entry(event.object).or_default();
                     log.push((id, holders_after(event, log.last().map_or(0, |last| last.1))));
@@ -147,7 +149,7 @@ impl<'a> Checker<'a> {
     pub fn check(&mut self, witness: &Witness, claim: &Claim) -> Result<(), Flaw> {
         let mut memory = std::mem::take(&mut self.memory);
         let changed = self.replay(witness, claim, &mut memory);
-        for event in witness.rest.iter().map(|&id| self.event(id)).filter(|e| e.op.writes()) {
+        for event in witness.rest.iter().map(|&id| self.event(id)).filter(|e| e.writes()) {
             memory[event.object as usize] = 0;
         }
         self.memory = memory;
@@ -194,18 +196,18 @@ impl<'a> Checker<'a> {
             latest[self.thread(id)] = id + 1;
             let event = self.event(id);
             let object = event.object as usize;
-            if event.op.reads() && !is_current(memory[object], self.previous[id as usize][1]) {
+            if event.reads() && !is_current(memory[object], self.previous[id as usize][1]) {
                 changed.insert(id);
             }
-            if event.op.writes() {
+            if event.writes() {
                 memory[object] = id + 1;
             } else if changes_lock(event) {
                 let holders = locks.entry(object).or_insert_with(|| {
                     let log = &self.holders[&event.object];
                     log[..log.partition_point(|at| at.0 < prefix)].last().map_or(0, |at| at.1)
                 });
-                let is_free = *holders == 0 || event.op.is_shared() && *holders != WRITER;
-                if event.op.acquires() && !is_free {
+                let is_free = *holders == 0 || event.is_shared() && *holders != WRITER;
+                if event.acquires() && !is_free {
                     return Err(Flaw::LockIsHeld);
                 }
                 *holders = holders_after(event, *holders);
@@ -215,7 +217,8 @@ impl<'a> Checker<'a> {
         Ok(changed)
     }
 
-    /// Goes backwards, since it is later events that make a read causal.
+    /// Checks that no causal read is among the `changed`. It goes backwards, since it is later
+    /// events that make a read causal.
     fn check_reads(
         &self,
         witness: &Witness,
@@ -232,11 +235,11 @@ impl<'a> Checker<'a> {
         };
         for &id in claim.stuck.iter().chain(witness.rest.iter().rev()) {
             let [previous, write] = self.previous[id as usize];
-            if !self.has_branches || self.event(id).op == Op::Branch {
+            if !self.has_branches || self.event(id).op == OpKind::Branch {
                 depend(&mut causal, previous);
             }
             self.awaited(id).for_each(|other| depend(&mut causal, other + 1));
-            if self.event(id).op.reads() && id < causal[self.thread(id)] {
+            if self.event(id).reads() && id < causal[self.thread(id)] {
                 if changed.contains(&id) {
                     return Err(Flaw::CausalReadChanged);
                 }
@@ -246,13 +249,14 @@ impl<'a> Checker<'a> {
         Ok(())
     }
 
+    /// Whether each of `stuck` waits for a lock that the thread of the next one holds.
     fn is_cycle(&self, stuck: &[u32]) -> bool {
         stuck.iter().zip(stuck.iter().cycle().skip(1)).all(|(&waiter, &holder)| {
             let wanted = self.event(waiter);
             let before = |&id: &u32| self.previous[id as usize][0].checked_sub(1);
             let mut past = std::iter::successors(before(&holder), before).map(|id| self.event(id));
             let last_use = past.find(|event| changes_lock(event) && event.object == wanted.object);
-            wanted.op.blocks() && last_use.is_some_and(|e| e.op.acquires() && e.excludes(wanted))
+            wanted.blocks() && last_use.is_some_and(|e| e.acquires() && e.excludes(wanted))
         })
     }
 }

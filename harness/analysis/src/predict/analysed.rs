@@ -1,15 +1,17 @@
-//! Candidates from the [analyses](crate::analyses) of recordings.
+//! Candidates from an [analysis](crate::analyses) of the imported run.
 
-use racefuzz_core::candidate::{Candidate, CandidateKind};
+use racefuzz_core::candidate::Candidate;
 use smallvec::SmallVec;
 
-use super::conflicts::{EventId, Pair};
-use super::order::Edges;
-use super::{Observed, Prediction, Predictor, deadlock, hybrid, scene};
-use crate::analyses::{Analyser, Analysis, Finding, Worth};
-use crate::recording::{RecordedRun, Source};
+use super::conflicts::Pair;
+use super::happens_before::Synchronisation;
+use super::{Observed, Prediction, deadlocks, races, witness_constraints};
+use crate::analyses::{Analyser, Finding, Predictor, Soundness};
+use crate::import::RecordedRun;
+use crate::trace::EventId;
 
-/// How much of a trace a chosen analysis sees, and its effort as a share of the command's.
+/// How many events an analysis that the user has chosen sees, and its effort as a share of that of
+/// the `predict` command.
 const CHOSEN_EVENTS: usize = 1 << 17;
 const CHOSEN_EFFORT: f64 = 0.02;
 
@@ -25,7 +27,7 @@ const MAX_WITNESSES: usize = 8;
 pub struct Witnessed {
     /// The race or deadlock itself.
     pub prediction: Prediction,
-    /// The holds that lead there from the observed run, if it takes any.
+    /// The witness constraints: the steps that lead there from the observed run, if it takes any.
     pub scene: Option<Candidate>,
 }
 
@@ -34,35 +36,29 @@ pub(super) fn predict(
     observed: &Observed<'_>,
     predictor: Predictor,
 ) -> Option<(Vec<Prediction>, Vec<Witnessed>)> {
-    let (analysis, effort) = match predictor.replacement() {
-        Some(analysis) => (analysis, CHOSEN_EFFORT),
-        None if predictor == Predictor::Auto && may_pay(observed) => {
-            (Analysis::SeqCheck, AUTO_EFFORT)
-        }
-        None => return None,
+    let (analysis, effort) = match predictor {
+        Predictor::Auto if may_pay(observed) => (Predictor::SeqCheck, AUTO_EFFORT),
+        Predictor::Auto | Predictor::Hybrid => return None,
+        chosen => (chosen, CHOSEN_EFFORT),
     };
-    let length = observed.conflicts.occurrences.len().min(CHOSEN_EVENTS);
-    // What a run did with its locks need not be well formed: another thread may release one.
-    let Observed { events, load_address, threads, symbols, .. } = *observed;
-    let run = RecordedRun::by_statement(&events[..length], load_address, threads, symbols).ok()?;
-    let analyser = Analyser::new(Source::Memory(&run.recording));
+    let Observed { trace, actors, symbols, .. } = *observed;
+    let count = observed.conflicts.occurrences.len().min(CHOSEN_EVENTS);
+    // What a run did with its locks need not be well formed: another actor may release one.
+    let run = RecordedRun::by_statement(trace, count, actors, symbols).ok()?;
+    let analyser = Analyser::new(&run.recording);
     let findings = analyser.with_effort(effort).without_atomicity().run(analysis).ok()?;
 
-    let (mut races, mut witnessed) = (Vec::new(), Vec::new());
-    let shaped = |shape| move |finding| (shape, finding);
-    let all = findings.races.iter().map(shaped(CandidateKind::Race));
-    for (shape, finding) in
-        all.chain(findings.deadlocks.iter().map(shaped(CandidateKind::Deadlock)))
-    {
+    let (mut data_races, mut witnessed) = (Vec::new(), Vec::new());
+    for finding in findings.races.iter().chain(&findings.deadlocks) {
         let Some(events) = forcible(observed, &run, finding) else { continue };
-        let prediction = match (shape, &events[..]) {
-            (CandidateKind::Race, &[earlier, later]) => {
+        let prediction = match events[..] {
+            [earlier, later] if finding.events[0].1.is_access() => {
                 let orders = [[later, earlier], [earlier, later]];
-                let [reversed, as_seen] = orders.map(|order| hybrid::data_race(observed, order));
-                races.extend([reversed.clone(), as_seen]);
+                let [reversed, as_seen] = orders.map(|order| races::data_race(observed, order));
+                data_races.extend([reversed.clone(), as_seen]);
                 reversed
             }
-            _ => deadlock::ring(observed, &events),
+            _ => deadlocks::direct(observed, &events),
         };
         // A race on volatile accesses is only a warning, and so is not urgent.
         let is_urgent = events.iter().all(|&id| !observed.event(id).op.kind.is_volatile());
@@ -70,36 +66,41 @@ pub(super) fn predict(
             && is_urgent
             && witnessed.len() < MAX_WITNESSES
         {
-            let stuck = finding.events.iter().filter(|_| shape == CandidateKind::Deadlock);
+            // The witness of a deadlock ends just before the acquisitions that get stuck.
+            let stuck = finding.events.iter().filter(|(_, event)| event.blocks());
             let order: Vec<_> = witness.events().chain(stuck.map(|&(id, _)| id)).collect();
-            let scene = scene::set(observed, &run, &order, witness.prefix(), &events);
-            witnessed.push(Witnessed { prediction, scene });
+            let constraints =
+                witness_constraints::find(observed, &run, &order, witness.prefix(), &events);
+            witnessed.push(Witnessed { prediction, scene: constraints });
         }
     }
-    races.retain(|_| predictor != Predictor::Auto);
-    Some((races, witnessed))
+    // `auto` keeps the data races of hybrid detection, and wants only the witnesses.
+    data_races.retain(|_| predictor != Predictor::Auto);
+    Some((data_races, witnessed))
 }
 
-/// Whether a witness could be had cheaply, and save runs: only a lock orders some racing accesses.
-/// If nothing orders others, those are forced at once anyway.
+/// Whether a witness is cheap and may save runs: the trace is short, and has a data race that only a
+/// lock orders. If it also has one that nothing orders, that race is forced at once anyway.
 fn may_pay(observed: &Observed<'_>) -> bool {
     let has_race = |ordered_by| {
         let is_it = |pair: &Pair| pair.ordered_by == ordered_by && observed.is_data_race(pair);
         observed.conflicts.pairs.iter().any(is_it)
     };
-    observed.events.len() <= AUTO_EVENTS && has_race(Some(Edges::Locks)) && !has_race(None)
+    observed.trace.events.len() <= AUTO_EVENTS
+        && has_race(Some(Synchronisation::Locks))
+        && !has_race(None)
 }
 
-/// The run's events behind `finding`, unless it is refuted or no thread can be held at one.
+/// The run's events behind `finding`, unless it is refuted or no actor can be postponed at one.
 fn forcible(
     observed: &Observed<'_>,
     run: &RecordedRun,
     finding: &Finding,
 ) -> Option<SmallVec<[EventId; 4]>> {
     let events: SmallVec<[EventId; 4]> =
-        finding.events.iter().map(|&(id, _)| run.origin(id) as EventId).collect();
-    (finding.worth != Worth::Refuted
+        finding.events.iter().map(|&(id, _)| run.origin(id)).collect();
+    (finding.soundness != Soundness::Refuted
         && events.len() <= Candidate::MAX_STEPS
-        && events.iter().all(|&id| observed.can_hold(id)))
+        && events.iter().all(|&id| observed.can_postpone(id)))
     .then_some(events)
 }

@@ -1,28 +1,19 @@
-//! Atomicity violations: another thread's operations between two that a thread does in a row.
-//!
-//! The patterns are the seven of Table I in Li, Yi and Huang, "VeriFix: Verifying Your Fix Towards
-//! An Atomicity Violation", with the local operations outside and the remote ones in brackets:
-//!
-//! | One variable | Two variables |
-//! |---|---|
-//! | R \[W\] R, W \[R\] W, W \[W\] R, R \[W\] W | W \[W W\] W, W \[R R\] W, R \[W W\] R |
-//!
-//! They are those in which each local operation conflicts with a remote one, and that is the rule
-//! used here. It adds mixed patterns, and covers read-modify-writes and critical sections, which
-//! count as writes. A lost wake-up is R \[W W\] R: check, set, notify, wait.
+//! Candidates for [atomicity violations](crate::atomicity). The two local events are those that open
+//! and close a [window](Windows).
 
 use racefuzz_core::candidate::{Candidate, CandidateKind, CandidateStep, Link};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::conflicts::EventId;
-use super::hybrid::{self, Windows};
+use super::races::{self, Windows};
 use super::{Observed, Prediction};
+use crate::atomicity::Interleaving;
+use crate::trace::EventId;
 
-/// How many conflicting events are tried for each local one, the most promising first.
+/// How many conflicting events are tried for each local one. Those of highest priority are kept.
 const PARTNERS: usize = 6;
 
-/// The remote events that conflict with each event, with the promise of each pair.
+/// The remote events that conflict with each event, with the priority of each pair.
 type Partners = FxHashMap<EventId, SmallVec<[(EventId, f32); PARTNERS]>>;
 
 pub(super) fn predict(observed: &Observed<'_>, windows: &Windows) -> Vec<Prediction> {
@@ -33,21 +24,28 @@ pub(super) fn predict(observed: &Observed<'_>, windows: &Windows) -> Vec<Predict
     let mut predictions: Vec<Prediction> = Vec::new();
     for second in closings {
         let Some(first) = windows.opening(second) else { continue };
-        for &(against_first, a) in &partners[&first] {
-            for &(against_second, b) in &partners[&second] {
-                let Some(pattern) =
-                    Pattern::new(observed, [first, second], [against_first, against_second])
-                else {
+        let [of_first, of_second] = [first, second].map(|local| &partners[&local]);
+        for &(against_first, a) in of_first {
+            for &(against_second, b) in of_second {
+                let remote = [against_first, against_second];
+                let Some(violation) = violation(observed, [first, second], remote) else {
                     continue;
                 };
-                let identity = observed.identity(CandidateKind::Atomicity, &pattern.events());
-                match places.get(&identity) {
-                    Some(&place) => predictions[place].seen |= pattern.is_seen(),
-                    None => {
-                        places.insert(identity, predictions.len());
-                        predictions.push(pattern.prediction(observed, identity, a.min(b).min(1.0)));
-                    }
-                }
+                let events = violation.events();
+                let identity = observed.identity(CandidateKind::Atomicity, &events);
+                let place = *places.entry(identity).or_insert_with(|| {
+                    predictions.push(Prediction {
+                        shape: CandidateKind::Atomicity,
+                        candidate: candidate(observed, violation),
+                        statements: events.iter().map(|&id| observed.statement(id)).collect(),
+                        identity,
+                        hold: observed.point(second),
+                        promise: a.min(b).min(1.0),
+                        seen: false,
+                    });
+                    predictions.len() - 1
+                });
+                predictions[place].seen |= events.is_sorted();
             }
         }
     }
@@ -56,65 +54,49 @@ pub(super) fn predict(observed: &Observed<'_>, windows: &Windows) -> Vec<Predict
 
 fn partners(observed: &Observed<'_>) -> Partners {
     let mut partners = Partners::default();
-    for pair in observed.conflicts.pairs.iter().filter(|pair| hybrid::matters(observed, pair)) {
-        let promise = hybrid::promise(observed, pair);
+    for pair in observed.conflicts.pairs.iter().filter(|pair| races::matters(observed, pair)) {
+        let priority = races::priority(observed, pair);
         for (local, remote) in [(pair.earlier, pair.later), (pair.later, pair.earlier)] {
             let kept = partners.entry(local).or_default();
             if kept.len() < PARTNERS {
-                kept.push((remote, promise));
-            } else if let Some(worst) = kept.iter_mut().find(|(_, other)| *other < promise) {
-                *worst = (remote, promise);
+                kept.push((remote, priority));
+            } else if let Some(worst) = kept.iter_mut().find(|(_, other)| *other < priority) {
+                *worst = (remote, priority);
             }
         }
     }
     partners
 }
 
-/// Two local events, and the remote event that conflicts with each.
-struct Pattern {
+/// The violation by these events. As in the paper's patterns, it takes one remote event on one
+/// variable, and two on two.
+fn violation(
+    observed: &Observed<'_>,
     local: [EventId; 2],
-    /// The same twice, for one variable.
     remote: [EventId; 2],
+) -> Option<Interleaving<EventId>> {
+    let op = |id| &observed.event(id).op;
+    if op(local[0]).overlaps(op(local[1])) != (remote[0] == remote[1]) {
+        return None;
+    }
+    Interleaving::new(
+        local,
+        remote,
+        |id| observed.event(id).actor,
+        |a, b| op(a).conflicts_with(op(b)),
+    )
 }
 
-impl Pattern {
-    fn new(observed: &Observed<'_>, local: [EventId; 2], remote: [EventId; 2]) -> Option<Self> {
-        let one_variable = observed.event(local[0]).op.overlaps(&observed.event(local[1]).op);
-        let one_thread = observed.event(remote[0]).actor == observed.event(remote[1]).actor;
-        (one_thread && one_variable == (remote[0] == remote[1])).then_some(Self { local, remote })
-    }
-
-    /// The events in the order of the violation. The remote ones keep their thread's order.
-    fn events(&self) -> SmallVec<[EventId; 4]> {
-        let [a, b] = self.remote;
-        let mut events = SmallVec::from([self.local[0], a.min(b), a.max(b), self.local[1]]);
-        events.dedup();
-        events
-    }
-
-    fn is_seen(&self) -> bool {
-        self.events().is_sorted()
-    }
-
-    fn prediction(&self, observed: &Observed<'_>, identity: u64, promise: f32) -> Prediction {
-        let events = self.events();
-        let index_of = |id| events.iter().position(|&other| other == id).unwrap_or(0) as u8;
-        let step = |&id: &EventId| {
-            let link = match id {
-                _ if id == self.remote[0] => Link::Conflicts(0),
-                _ if id == self.local[1] => Link::Conflicts(index_of(self.remote[1])),
-                _ => Link::None,
-            };
-            CandidateStep { link, ..observed.step(id, self.remote.contains(&id).into()) }
+fn candidate(observed: &Observed<'_>, violation: Interleaving<EventId>) -> Candidate {
+    let (events, Interleaving { local, remote }) = (violation.events(), violation);
+    let index_of = |id| events.iter().position(|&other| other == id).unwrap_or(0) as u8;
+    let step = |&id: &EventId| {
+        let link = match id {
+            _ if id == remote[0] => Link::Conflicts(0),
+            _ if id == local[1] => Link::Conflicts(index_of(remote[1])),
+            _ => Link::None,
         };
-        Prediction {
-            shape: CandidateKind::Atomicity,
-            candidate: Candidate::new(events.iter().map(step).collect()),
-            statements: events.iter().map(|&id| observed.statement(id)).collect(),
-            identity,
-            hold: observed.point(self.local[1]),
-            promise,
-            seen: self.is_seen(),
-        }
-    }
+        CandidateStep { link, ..observed.step(id, remote.contains(&id).into()) }
+    };
+    Candidate::new(events.iter().map(step).collect())
 }

@@ -1,41 +1,43 @@
-//! One walk over a trace, which finds the conflicting events that another run might reorder.
+//! One pass over a run, which finds the conflicting events that another run might reorder.
 //!
-//! This is hybrid race detection (O'Callahan and Choi, "Hybrid Dynamic Data Race Detection", PPoPP
-//! 2003), as the RaceFuzzer paper uses it: two events are a pair if they are by different threads,
-//! conflict, hold no lock in common, and are not ordered by spawns, joins and notifications. It is
-//! widened from plain accesses to atomics, frees, futex calls and requests for one lock.
+//! Two events are a pair if they conflict and [hybrid detection](crate::analyses::hybrid) does not
+//! excuse them. That is widened from plain accesses to atomics, frees, futex calls and requests for
+//! one lock.
 //!
-//! Two accesses that overlap do so in the granule where the later-starting one begins, so only
-//! granules in which some access begins are followed, however large the others are. Each
-//! remembers only its latest few accesses, so pairs can be missed.
+//! A run's accesses are ranges of bytes and not variables, so the earlier accesses are kept by
+//! *granule* of memory. Two accesses that overlap do so in the granule where the later-starting one
+//! begins, so only granules in which some access begins are followed, however large the others are.
+//! Each remembers only its latest few accesses, so pairs can be missed.
 
 use std::ops::Range;
 
 use racefuzz_core::engine::{ActorId, Op, OpKind};
-use racefuzz_core::symbols::LockMode;
 use racefuzz_core::trace::Event;
 use racefuzz_core::vector_clock::VectorClock;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::Point;
-use super::order::{Edges, Order};
+use super::happens_before::{HappensBefore, Synchronisation};
+use crate::analyses::hybrid::Hybrid;
+use crate::analyses::stream::Order;
+use crate::hold::Hold;
+use crate::locksets::{Held, Locksets, OpenSection};
+use crate::trace::{EventId, Thread};
 
-/// An event's index in its trace.
-pub(super) type EventId = u32;
-
+/// The bytes of a granule.
 const GRANULE: u64 = 16;
 
 /// How many accesses a granule remembers.
 const HISTORY: usize = 24;
 
-/// A thread that has this many reads, or writes, of one address in a full history forgets one of
+/// An actor that has this many reads, or writes, of one address in a full history forgets one of
 /// those for the next. Reading a field over and over must not hide a race on its neighbour.
 const ENOUGH_ALIKE: usize = 4;
 
-/// Where the walk stops. Its cost grows with each, the last being visits to granules.
+/// The pass stops at this many pairs, actors or visits to granules. Its cost grows with each.
 const MAX_PAIRS: usize = 100_000;
-const MAX_THREADS: usize = 1024;
+const MAX_ACTORS: usize = 1024;
 const MAX_VISITS: usize = 8 << 20;
 
 /// Two conflicting events.
@@ -44,28 +46,22 @@ pub(super) struct Pair {
     pub earlier: EventId,
     pub later: EventId,
     /// The least that orders them in this run, apart from their own synchronisation.
-    pub ordered_by: Option<Edges>,
+    pub ordered_by: Option<Synchronisation>,
 }
 
-/// A lock that a thread holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Held {
-    pub lock: u64,
-    pub mode: LockMode,
-    /// The request that got it.
-    pub request: EventId,
+impl Pair {
+    pub fn events(&self) -> [EventId; 2] {
+        [self.earlier, self.later]
+    }
 }
 
-/// Whether two threads cannot hold these locks at the same time.
-pub(super) fn exclude(a: &[Held], b: &[Held]) -> bool {
-    let exclusive = |held: &Held| held.mode == LockMode::Exclusive;
-    a.iter().any(|a| b.iter().any(|b| a.lock == b.lock && (exclusive(a) || exclusive(b))))
-}
-
-/// A blocking request by a thread that holds locks already.
+/// A blocking request by an actor that holds locks already.
 pub(super) struct Nesting {
     pub request: EventId,
-    pub held: Vec<Held>,
+    pub actor: ActorId,
+    pub wanted: Hold,
+    /// Each section begins with the request that got its lock.
+    pub held: Vec<OpenSection>,
     /// What spawns, joins and notifications order before it.
     pub clock: VectorClock,
 }
@@ -74,8 +70,9 @@ pub(super) struct Nesting {
 pub(super) struct Conflicts {
     /// In the order of their later events.
     pub pairs: Vec<Pair>,
-    /// For each event, how often its thread had been at its statement before.
+    /// For each event, how often its actor had been at its statement before.
     pub occurrences: Vec<u32>,
+    /// In the order of their requests.
     pub nestings: Vec<Nesting>,
 }
 
@@ -83,12 +80,13 @@ pub(super) fn point(event: &Event, occurrence: u32) -> Point {
     (event.op.statement, occurrence.min(2) as u8)
 }
 
-/// Whether a thread can be held at the event, and it has an object.
+/// Whether the event touches memory, and an actor can be postponed at it.
 pub(super) fn is_access(event: &Event) -> bool {
     !event.quiet && event.op.size > 0
 }
 
 /// The granules in which accesses begin, in order, and the index of each.
+#[derive(Default)]
 struct Granules(Vec<u64>, FxHashMap<u64, usize>);
 
 impl Granules {
@@ -100,7 +98,7 @@ impl Granules {
         Self(granules, indices)
     }
 
-    /// The indices of those that `op` touches.
+    /// The indices of the granules that `op` touches.
     fn of(&self, op: &Op) -> Range<usize> {
         let last = op.address.saturating_add(u64::from(op.size.max(1)) - 1) / GRANULE;
         let first = op.address / GRANULE;
@@ -117,54 +115,60 @@ fn is_pair(a: &Op, b: &Op) -> bool {
     a.conflicts_with(b) && !hidden(a, b) && !hidden(b, a)
 }
 
+/// An access in the history of a granule.
 struct Remembered {
     id: EventId,
-    /// An index into [`Walk::locksets`].
     lockset: u32,
+}
+
+#[derive(Clone, Default)]
+struct ActorState {
+    held: Held,
+    /// The index of its latest request for a lock.
+    last_request: u32,
 }
 
 #[derive(Default)]
-struct ThreadState {
-    lockset: u32,
-    last_request: EventId,
-}
-
 struct Walk<'a> {
     events: &'a [Event],
-    orders: [Order; 3],
-    threads: Vec<ThreadState>,
-    /// Every set of locks that has been held, the empty one first.
-    locksets: Vec<SmallVec<[Held; 2]>>,
+    hybrid: Hybrid,
+    /// The weaker order first.
+    happens_before: [HappensBefore; 2],
+    actors: Vec<ActorState>,
+    /// The number of the lock at each address.
+    locks: FxHashMap<u64, u32>,
+    locksets: Locksets,
+    /// The actor, the point, the lock and the held locks of each nesting so far.
+    nestings: FxHashSet<(ActorId, Point, u32, SmallVec<[u32; 4]>)>,
     granules: Granules,
-    /// For each granule; none if only one thread touches it.
+    /// The history of each granule that several actors touch.
     histories: Vec<Option<Vec<Remembered>>>,
     found: Conflicts,
 }
 
-const EDGES: [Edges; 3] = [Edges::Threads, Edges::Signals, Edges::Locks];
-
 impl Conflicts {
-    pub fn find(events: &[Event], threads: usize) -> Self {
-        let within_limit = |event: &&Event| event.actor.index() < MAX_THREADS;
+    pub fn find(events: &[Event], actors: usize) -> Self {
+        let within_limit = |event: &&Event| event.actor.index() < MAX_ACTORS;
         let events = &events[..events.iter().take_while(within_limit).count()];
-        let threads = threads.min(MAX_THREADS);
+        let actors = actors.min(MAX_ACTORS);
         let granules = Granules::new(events);
         let (histories, within_budget) = empty_histories(events, &granules);
         let events = &events[..within_budget];
         let mut walk = Walk {
             events,
-            orders: EDGES.map(|edges| Order::new(edges, threads)),
-            threads: (0..threads).map(|_| ThreadState::default()).collect(),
-            locksets: vec![SmallVec::new()],
+            happens_before: [Synchronisation::Atomics, Synchronisation::Locks]
+                .map(|takes_in| HappensBefore::new(takes_in, actors)),
+            actors: vec![ActorState::default(); actors],
             granules,
             histories,
             found: Self { occurrences: occurrences(events), ..Self::default() },
+            ..Walk::default()
         };
         for (id, event) in (0..).zip(events) {
             if walk.found.pairs.len() >= MAX_PAIRS {
                 break;
             }
-            walk.visit(id, event);
+            walk.visit(EventId(id), event);
         }
         walk.found
     }
@@ -182,7 +186,7 @@ fn occurrences(events: &[Event]) -> Vec<u32> {
     events.iter().map(count).collect()
 }
 
-/// A history for each granule that several threads touch, and how many events there is time for.
+/// A history for each granule that several actors touch, and how many events there is time for.
 fn empty_histories(events: &[Event], granules: &Granules) -> (Vec<Option<Vec<Remembered>>>, usize) {
     let mut owners: Vec<Option<ActorId>> = vec![None; granules.0.len()];
     let mut histories: Vec<_> = owners.iter().map(|_| None).collect();
@@ -204,66 +208,74 @@ fn empty_histories(events: &[Event], granules: &Granules) -> (Vec<Option<Vec<Rem
 
 impl Walk<'_> {
     fn visit(&mut self, id: EventId, event: &Event) {
-        let (thread, lock) = (event.actor.index(), event.op.address);
+        let (actor, address) = (event.actor.index(), event.op.address);
+        let has_other = address < self.actors.len() as u64;
         match event.op.kind {
-            OpKind::Acquired(mode) => {
-                let request = self.threads[thread].last_request;
-                self.change_locks(thread, |held| held.push(Held { lock, mode, request }));
+            OpKind::Spawn | OpKind::Notify if has_other => {
+                self.hybrid.pass(actor as Thread, address as Thread, id.0);
             }
-            OpKind::Unlock => self.change_locks(thread, |held| {
-                if let Some(index) = held.iter().rposition(|held| held.lock == lock) {
-                    held.remove(index);
+            OpKind::Join if has_other => self.hybrid.pass(address as Thread, actor as Thread, id.0),
+            OpKind::TryLock(_) => self.actors[actor].last_request = id.0,
+            OpKind::Lock(mode) => {
+                self.actors[actor].last_request = id.0;
+                if !self.actors[actor].held.sections.is_empty() {
+                    let wanted = Hold::new(self.lock(address), mode);
+                    self.nest(id, event, wanted);
                 }
-            }),
-            OpKind::Lock(_) | OpKind::TryLock(_) => self.request(id, event),
+            }
+            OpKind::Acquired(mode) => {
+                let (hold, own) = (Hold::new(self.lock(address), mode), &mut self.actors[actor]);
+                let section = OpenSection { hold, acquire: own.last_request };
+                own.held.acquire(section, Some(&mut self.locksets));
+            }
+            OpKind::Unlock => {
+                let lock = self.lock(address);
+                self.actors[actor].held.release(lock, Some(&mut self.locksets));
+            }
             OpKind::Reuse => self.forget(&event.op),
             _ => {}
         }
         if is_access(event) {
             self.access(id, event);
         }
-        self.orders.iter_mut().for_each(|order| order.feed(id, event));
+        self.happens_before.iter_mut().for_each(|order| order.feed(id.0, event));
     }
 
-    fn change_locks(&mut self, thread: usize, change: impl FnOnce(&mut SmallVec<[Held; 2]>)) {
-        let lockset = &mut self.threads[thread].lockset;
-        let mut held = self.locksets[*lockset as usize].clone();
-        change(&mut held);
-        *lockset = if held.is_empty() { 0 } else { self.locksets.len() as u32 };
-        if !held.is_empty() {
-            self.locksets.push(held);
+    fn lock(&mut self, address: u64) -> u32 {
+        let next = self.locks.len() as u32;
+        *self.locks.entry(address).or_insert(next)
+    }
+
+    /// Notes a nesting. A loop repeats its nestings, and one at each [`Point`] is enough.
+    fn nest(&mut self, request: EventId, event @ &Event { actor, .. }: &Event, wanted: Hold) {
+        let held = &self.actors[actor.index()].held.sections;
+        let locks = held.iter().map(|section| section.hold.lock()).collect();
+        let point = point(event, self.found.occurrences[request.index()]);
+        if self.nestings.insert((actor, point, wanted.lock(), locks)) {
+            let clock = self.hybrid.clock(actor.0 as Thread).clone();
+            self.found.nestings.push(Nesting { request, actor, wanted, held: held.clone(), clock });
         }
     }
 
-    fn request(&mut self, id: EventId, event: &Event) {
-        let thread = &mut self.threads[event.actor.index()];
-        thread.last_request = id;
-        if thread.lockset != 0 && matches!(event.op.kind, OpKind::Lock(_)) {
-            self.found.nestings.push(Nesting {
-                request: id,
-                held: self.locksets[thread.lockset as usize].to_vec(),
-                clock: self.orders[0].clock(event.actor).clone(),
-            });
-        }
-    }
-
+    /// Forgets the accesses to `memory`, which has a new owner.
     fn forget(&mut self, memory: &Op) {
         self.histories[self.granules.of(memory)].iter_mut().flatten().for_each(Vec::clear);
     }
 
+    /// Pairs an access with those in the histories of its granules, and adds it to them.
     fn access(&mut self, id: EventId, event: &Event) {
-        let lockset = self.threads[event.actor.index()].lockset;
+        let lockset = self.actors[event.actor.index()].held.lockset;
         let occurrences = &self.found.occurrences;
-        let own_point = point(event, occurrences[id as usize]);
+        let own_point = point(event, occurrences[id.index()]);
         for index in self.granules.of(&event.op) {
             let Some(history) = &mut self.histories[index] else { continue };
             let granule = self.granules.0[index];
             let (mut superseded, mut alike, mut oldest_alike) = (None, 0, None);
             for (index, remembered) in history.iter().enumerate() {
-                let other = &self.events[remembered.id as usize];
+                let other = &self.events[remembered.id.index()];
                 if other.actor == event.actor {
                     if other.op.address == event.op.address {
-                        if point(other, occurrences[remembered.id as usize]) == own_point {
+                        if point(other, occurrences[remembered.id.index()]) == own_point {
                             superseded = Some(index);
                         } else if other.op.kind.only_reads() == event.op.kind.only_reads() {
                             alike += 1;
@@ -274,20 +286,21 @@ impl Walk<'_> {
                 }
                 // A pair that shares several granules is counted in the first.
                 let first_shared = other.op.address.max(event.op.address) / GRANULE;
-                let locksets =
-                    [lockset, remembered.lockset].map(|set| &self.locksets[set as usize]);
                 if first_shared != granule
                     || !is_pair(&other.op, &event.op)
-                    || exclude(locksets[0], locksets[1])
+                    || self.locksets.exclude(lockset, remembered.lockset)
+                    || self
+                        .hybrid
+                        .clock(event.actor.0 as Thread)
+                        .knows(other.actor, remembered.id.0)
                 {
                     continue;
                 }
-                let knows =
-                    |order: &Order| order.clock(event.actor).knows(other.actor, remembered.id);
-                let ordered_by = self.orders.iter().position(knows).map(|index| EDGES[index]);
-                if ordered_by != Some(Edges::Threads) {
-                    self.found.pairs.push(Pair { earlier: remembered.id, later: id, ordered_by });
-                }
+                let knows = |order: &&HappensBefore| {
+                    order.clock(event.actor).knows(other.actor, remembered.id.0)
+                };
+                let ordered_by = self.happens_before.iter().find(knows).map(|order| order.takes_in);
+                self.found.pairs.push(Pair { earlier: remembered.id, later: id, ordered_by });
             }
             let dispensable = oldest_alike.filter(|_| alike >= ENOUGH_ALIKE).unwrap_or(0);
             if let Some(index) = superseded.or((history.len() == HISTORY).then_some(dispensable)) {

@@ -3,8 +3,8 @@
 use OpKind::{Fence, Free, Load, Read, Store, Update, Write};
 use racefuzz_core::engine::Ordering::{Acquire, Relaxed, Release};
 use racefuzz_core::engine::{ActorId, ActorKey, Lineage, Op, OpKind};
-use racefuzz_core::symbols::{Frame, LockMode, Site, SiteInfo};
-use racefuzz_core::trace::Effect;
+use racefuzz_core::symbols::{Frame, LockMode, Role, Site, SiteInfo};
+use racefuzz_core::trace::{Effect, Event};
 
 use super::*;
 
@@ -32,9 +32,9 @@ impl Symbols for AllUsers {
 }
 
 #[derive(Default)]
-struct Script(Trace);
+struct TraceBuilder(Trace);
 
-impl Script {
+impl TraceBuilder {
     fn does(mut self, thread: u32, kind: OpKind, address: u64, line: u32) -> Self {
         let statement = Statement { site: Site(line), ..Statement::default() };
         let quiet = matches!(kind, OpKind::Acquired(_) | OpKind::Join | OpKind::Reuse | Fence(_));
@@ -65,7 +65,7 @@ impl Script {
     fn nests(self, thread: u32, mode: LockMode, locks: &[u64], line: u32) -> Self {
         let held =
             (line..).zip(locks).fold(self, |s, (line, &lock)| s.locks_as(thread, mode, lock, line));
-        locks.iter().fold(held, |script, &lock| script.unlocks(thread, lock))
+        locks.iter().fold(held, |trace, &lock| trace.unlocks(thread, lock))
     }
 
     fn analyse(&self) -> Analysis {
@@ -76,9 +76,9 @@ impl Script {
         analyse(&self.0, &(0..4).map(thread).collect::<Vec<_>>(), &AllUsers)
     }
 
-    /// The lines of each distinct candidate of `shape`.
-    fn predicted(&self, shape: CandidateKind) -> Vec<Vec<u32>> {
-        let predictions = self.analyse().predictions.into_iter().filter(|p| p.shape == shape);
+    /// The lines of each distinct candidate of `kind`.
+    fn predicted(&self, kind: CandidateKind) -> Vec<Vec<u32>> {
+        let predictions = self.analyse().predictions.into_iter().filter(|p| p.shape == kind);
         let mut lines: Vec<Vec<u32>> =
             predictions.map(|p| p.statements.iter().map(|s| s.site.0).collect()).collect();
         lines.sort();
@@ -97,7 +97,7 @@ impl Script {
 #[test]
 fn figure_1_of_the_racefuzzer_paper_gives_its_two_pairs_and_the_locks() {
     let z = FLAG;
-    let script = (Script::default().does(1, Write, X, 1).locks(1, L, 2).does(1, Write, Y, 3))
+    let trace = (TraceBuilder::default().does(1, Write, X, 1).locks(1, L, 2).does(1, Write, Y, 3))
         .unlocks(1, L)
         .does(1, Read, z, 5)
         .does(2, Write, z, 7)
@@ -105,22 +105,23 @@ fn figure_1_of_the_racefuzzer_paper_gives_its_two_pairs_and_the_locks() {
         .does(2, Read, Y, 9)
         .does(2, Read, X, 10)
         .unlocks(2, L);
-    assert_eq!(script.predicted(CandidateKind::Race), [[1, 10], [2, 8], [5, 7]]);
-    let unordered = script.analyse().unordered;
+    assert_eq!(trace.predicted(CandidateKind::Race), [[1, 10], [2, 8], [5, 7]]);
+    let unordered = trace.analyse().unordered;
     assert_eq!(unordered.iter().map(|race| race.later.1.address).collect::<Vec<_>>(), [z]);
 }
 
 #[test]
 fn many_reads_of_a_neighbour_hide_no_race() {
     let reads =
-        |script: Script, thread| (10..99).fold(script, |s, n| s.does(thread, Read, X + 8, n));
-    let script = reads(reads(Script::default(), 1).does(1, Write, X, 1), 2).does(2, Write, X, 2);
-    assert_eq!(script.predicted(CandidateKind::Race), [[1, 2]]);
+        |trace: TraceBuilder, thread| (10..99).fold(trace, |s, n| s.does(thread, Read, X + 8, n));
+    let trace =
+        reads(reads(TraceBuilder::default(), 1).does(1, Write, X, 1), 2).does(2, Write, X, 2);
+    assert_eq!(trace.predicted(CandidateKind::Race), [[1, 2]]);
 }
 
 #[test]
 fn a_join_or_a_new_owner_rules_a_pair_out() {
-    let written = || Script::default().does(1, Write, X, 1);
+    let written = || TraceBuilder::default().does(1, Write, X, 1);
     assert_eq!(written().does(0, Free, X, 2).predicted(CandidateKind::Race), [[1, 2]]);
     assert!(
         written()
@@ -140,11 +141,11 @@ fn a_join_or_a_new_owner_rules_a_pair_out() {
 
 #[test]
 fn read_locks_protect_only_against_writers() {
-    let writes = |script: Script, thread, mode, line| {
-        script.locks_as(thread, mode, L, 50).does(thread, Write, X, line).unlocks(thread, L)
+    let writes = |trace: TraceBuilder, thread, mode, line| {
+        trace.locks_as(thread, mode, L, 50).does(thread, Write, X, line).unlocks(thread, L)
     };
     let races = |mode| {
-        writes(writes(Script::default(), 1, LockMode::Shared, 1), 2, mode, 2)
+        writes(writes(TraceBuilder::default(), 1, LockMode::Shared, 1), 2, mode, 2)
             .predicted(CandidateKind::Race)
     };
     assert!(races(LockMode::Shared).contains(&vec![1, 2]));
@@ -154,7 +155,7 @@ fn read_locks_protect_only_against_writers() {
 #[test]
 fn the_weak_side_of_a_message_is_named() {
     let message = |store, load| {
-        (Script::default().does(1, Write, X, 1).does(1, Store(store), FLAG, 2))
+        (TraceBuilder::default().does(1, Write, X, 1).does(1, Store(store), FLAG, 2))
             .does(2, Load(load), FLAG, 3)
             .does(2, Read, X, 4)
             .too_weak()
@@ -168,7 +169,7 @@ fn the_weak_side_of_a_message_is_named() {
 #[test]
 fn fences_order_relaxed_accesses() {
     let sent = || {
-        Script::default().does(1, Write, X, 1).does(1, Fence(Release), 0, 2).does(
+        TraceBuilder::default().does(1, Write, X, 1).does(1, Fence(Release), 0, 2).does(
             1,
             Store(Relaxed),
             FLAG,
@@ -183,7 +184,7 @@ fn fences_order_relaxed_accesses() {
 #[test]
 fn an_update_continues_a_release_sequence_and_a_store_ends_it() {
     let races = |between| {
-        (Script::default().does(1, Write, X, 1).does(1, Store(Release), FLAG, 2))
+        (TraceBuilder::default().does(1, Write, X, 1).does(1, Store(Release), FLAG, 2))
             .does(2, between, FLAG, 3)
             .does(3, Load(Acquire), FLAG, 4)
             .does(3, Read, X, 5)
@@ -197,36 +198,38 @@ fn an_update_continues_a_release_sequence_and_a_store_ends_it() {
 fn all_seven_atomicity_patterns_are_predicted_and_serialisable_ones_are_not() {
     let (r, w) = (Load(Acquire), Store(Release));
     let one_variable = |first, remote, second| {
-        let script =
-            Script::default().does(1, first, X, 1).does(1, second, X, 2).does(2, remote, X, 3);
-        script.predicted(CandidateKind::Atomicity) == [[1, 3, 2]]
+        let trace = TraceBuilder::default()
+            .does(1, first, X, 1)
+            .does(1, second, X, 2)
+            .does(2, remote, X, 3);
+        trace.predicted(CandidateKind::Atomicity) == [[1, 3, 2]]
     };
     assert!(
         [(r, w, r), (w, r, w), (w, w, r), (r, w, w)].iter().all(|&(a, b, c)| one_variable(a, b, c))
     );
     assert!([(r, r, r), (w, r, r), (r, r, w)].iter().all(|&(a, b, c)| !one_variable(a, b, c)));
     for (local, remote) in [(w, w), (w, r), (r, w)] {
-        let script = Script::default().does(1, local, X, 1).does(1, local, Y, 2);
+        let trace = TraceBuilder::default().does(1, local, X, 1).does(1, local, Y, 2);
         let predicted =
-            script.does(2, remote, X, 3).does(2, remote, Y, 4).predicted(CandidateKind::Atomicity);
+            trace.does(2, remote, X, 3).does(2, remote, Y, 4).predicted(CandidateKind::Atomicity);
         assert!(predicted.contains(&vec![1, 3, 4, 2]), "{local:?} around {remote:?}");
     }
 }
 
 #[test]
 fn cycles_need_distinct_threads_no_gate_and_no_join() {
-    let nests = |script: Script, thread, locks: &[u64], line| {
-        script.nests(thread, LockMode::Exclusive, locks, line)
+    let nests = |trace: TraceBuilder, thread, locks: &[u64], line| {
+        trace.nests(thread, LockMode::Exclusive, locks, line)
     };
-    let forward = || nests(Script::default(), 1, &[L, M], 10);
+    let forward = || nests(TraceBuilder::default(), 1, &[L, M], 10);
     assert_eq!(nests(forward(), 2, &[M, L], 20).predicted(CandidateKind::Deadlock), [[11, 21]]);
     let ring = nests(nests(forward(), 2, &[M, GATE], 20), 3, &[GATE, L], 30);
     assert_eq!(ring.predicted(CandidateKind::Deadlock), [[11, 21, 31]]);
     for harmless in [
         nests(forward(), 1, &[M, L], 20),
         nests(forward().does(2, OpKind::Join, 1, 15), 2, &[M, L], 20),
-        nests(nests(Script::default(), 1, &[GATE, L, M], 10), 2, &[GATE, M, L], 20),
-        Script::default().nests(1, LockMode::Shared, &[L, M], 10).nests(
+        nests(nests(TraceBuilder::default(), 1, &[GATE, L, M], 10), 2, &[GATE, M, L], 20),
+        TraceBuilder::default().nests(1, LockMode::Shared, &[L, M], 10).nests(
             2,
             LockMode::Shared,
             &[M, L],

@@ -18,9 +18,9 @@ const MAX_RACES: usize = 32;
 /// Two conflicting accesses that nothing orders.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Unordered {
-    /// The one that came first in the run.
+    /// The access that came first in the run.
     pub earlier: Step,
-    /// The other.
+    /// The access that came second.
     pub later: Step,
     /// The atomic accesses that would order them if they were stronger.
     pub weaknesses: Vec<Weakness>,
@@ -40,7 +40,7 @@ pub struct Weakness {
 pub(super) fn find(observed: &Observed<'_>) -> Vec<Unordered> {
     let mut distinct = FxHashSet::default();
     let is_new_race = |pair: &&Pair| {
-        let [a, b] = [pair.earlier, pair.later].map(|id| observed.event(id).as_done());
+        let [a, b] = pair.events().map(|id| observed.event(id).as_done());
         pair.ordered_by.is_none()
             && a.races_with(&b)
             && distinct.insert((a.statement, b.statement))
@@ -49,8 +49,8 @@ pub(super) fn find(observed: &Observed<'_>) -> Vec<Unordered> {
     };
     let races = observed.conflicts.pairs.iter().filter(is_new_race).take(MAX_RACES);
     let describe = |pair: &Pair| {
-        let [earlier, later] = [pair.earlier, pair.later].map(|id| observed.event(id));
-        let between = &observed.events[pair.earlier as usize..pair.later as usize];
+        let [earlier, later] = pair.events().map(|id| observed.event(id));
+        let between = &observed.trace.events[pair.earlier.index()..pair.later.index()];
         Unordered {
             earlier: (earlier.actor, earlier.as_done()),
             later: (later.actor, later.as_done()),
@@ -60,8 +60,8 @@ pub(super) fn find(observed: &Observed<'_>) -> Vec<Unordered> {
     races.map(describe).collect()
 }
 
-/// Pairs are ordered without what the later event itself acquires. If it does acquire, that may be
-/// all that orders them, so such a race counts only if it can be forced.
+/// A pair's `ordered_by` leaves out what its later event itself acquires. If that event does
+/// acquire, the two may be ordered after all, so such a race counts only if it can be forced.
 fn is_acquired_by_itself(observed: &Observed<'_>, pair: &Pair) -> bool {
     let kind = observed.event(pair.later).op.kind;
     kind.is_request()
@@ -73,14 +73,16 @@ fn is_acquired_by_itself(observed: &Observed<'_>, pair: &Pair) -> bool {
 /// something unseen did, such as `std`'s `Arc` under the shims. That may have been before the
 /// access, so unless a weak atomic is to blame, such a race counts only if it can be forced.
 fn may_be_in_destructor(observed: &Observed<'_>, pair: &Pair) -> bool {
-    let [earlier, later] = [pair.earlier, pair.later].map(|id| observed.event(id));
-    let (first, second) = (pair.earlier as usize, pair.later as usize);
+    let [earlier, later] = pair.events().map(|id| observed.event(id));
+    let (first, second) = (pair.earlier.index(), pair.later.index());
     let is_drop =
         |event: &Event| event.op.kind == OpKind::Dispose && event.op.address == later.op.address;
-    let Some(length) = observed.events[second..].iter().position(is_drop) else { return false };
+    let Some(length) = observed.trace.events[second..].iter().position(is_drop) else {
+        return false;
+    };
     let dropped = second + length;
     let synchronises = |event: &&Event| event.op.kind.is_atomic() || event.op.kind.is_request();
-    let used_by_others: FxHashSet<_> = (observed.events[first..dropped].iter())
+    let used_by_others: FxHashSet<_> = (observed.trace.events[first..dropped].iter())
         .filter(|event| event.actor != later.actor)
         .filter(|event| synchronises(event) || event.op.kind == OpKind::Unlock)
         .map(|event| event.op.address)
@@ -89,13 +91,14 @@ fn may_be_in_destructor(observed: &Observed<'_>, pair: &Pair) -> bool {
         event.op.kind == OpKind::Join
             || synchronises(&event) && used_by_others.contains(&event.op.address)
     };
-    let mut own = observed.events[second..dropped].iter().filter(|e| e.actor == later.actor);
-    observed.events[dropped].actor == later.actor
+    let mut own = observed.trace.events[second..dropped].iter().filter(|e| e.actor == later.actor);
+    observed.trace.events[dropped].actor == later.actor
         && !own.any(may_take_over)
-        && weaknesses(earlier, &observed.events[first..second], later).is_empty()
+        && weaknesses(earlier, &observed.trace.events[first..second], later).is_empty()
 }
 
-/// Looks for the last write by the earlier access's thread that the later one's read in between.
+/// Finds the flag: the last atomic write by the actor of `earlier` that the actor of `later` read in
+/// `between`. Returns those of the write and the read that are too weak.
 fn weaknesses(earlier: &Event, between: &[Event], later: &Event) -> Vec<Weakness> {
     // Each write, and whether it releases by itself or through a fence before it.
     let mut writes: FxHashMap<u64, (&Event, Ordering, bool)> = FxHashMap::default();

@@ -4,8 +4,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
-use racefuzz_analysis::recording::formats::{self, Format};
-use racefuzz_analysis::recording::{Source, Summary};
+use racefuzz_analysis::formats::{self, Format, Stream};
+use racefuzz_analysis::trace::{Source, Summary};
 
 use crate::error::Error;
 use crate::exit::Exit;
@@ -65,7 +65,7 @@ impl Destination {
     pub fn write(
         &self,
         file: &WholeFile,
-        source: Source<'_>,
+        source: &dyn Source,
         mut summary: Summary,
     ) -> Result<(), Error> {
         let (compression, name) = trace_file::compression_of(&self.output);
@@ -82,9 +82,8 @@ impl Destination {
 
 pub fn run(Args { trace, destination }: Args) -> Result<Exit, Error> {
     let (input, file) = (TraceFile::open(&trace)?, destination.open()?);
-    let open = || input.rewound();
-    let source = Source::Stream(&open);
+    let source = Stream(|| input.rewound());
     let summary = source.scan(&mut |_| {}).map_err(|cause| input.invalid(cause))?.into_owned();
-    destination.write(&file, source, summary)?;
+    destination.write(&file, &source, summary)?;
     Ok(Exit::Done)
 }

@@ -2,8 +2,7 @@
 
 use std::hash::{BuildHasher, RandomState};
 
-use racefuzz_analysis::predict::Predictor;
-use racefuzz_analysis::recording::Source;
+use racefuzz_analysis::analyses::Predictor;
 use racefuzz_campaign::{Bounds, Budget, Settings};
 use racefuzz_report::text::printable;
 
@@ -90,19 +89,12 @@ pub fn run(mut args: Args) -> Result<Exit, Error> {
                 cause: cause.to_string(),
             })?;
 
-    let source = Source::Memory(&recording);
-    let path = &args.destination.output;
-    let invalid = |cause: racefuzz_analysis::recording::Error| Error::Invalid {
-        path: path.clone(),
-        cause: cause.to_string(),
-    };
-    let summary = source.scan(&mut |_| {}).map_err(invalid)?.into_owned();
-    args.destination.write(&file, source, summary)?;
+    args.destination.write(&file, &recording, recording.summary.clone())?;
     printer::say(format_args!(
         "recorded {} events of `{}` with seed {seed} in `{}`",
         recording.events().len(),
         printable(&subject.name),
-        path.display(),
+        args.destination.output.display(),
     ));
     Ok(Exit::Done)
 }

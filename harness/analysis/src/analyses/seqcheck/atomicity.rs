@@ -1,7 +1,6 @@
 //! Atomicity violations: another thread's accesses between two that a thread makes close together.
 //!
-//! The paper checks one pattern. These are the seven of Table I in Li, Yi and Huang, "VeriFix:
-//! Verifying Your Fix Towards An Atomicity Violation", with the other thread's accesses in brackets.
+//! The paper checks one pattern. Here all [seven](crate::atomicity) are.
 
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -9,21 +8,12 @@ use smallvec::{SmallVec, smallvec};
 use super::index::Index;
 use super::search::Reach;
 use super::{Feasibility, SeqCheck};
-use crate::analyses::stream::Dense;
+use crate::analyses::Findings;
 use crate::analyses::witness::Claim;
-use crate::analyses::{Finding, Findings};
-use crate::recording::{Event, Names, Space};
-
-/// On one variable, and then on two. Each with whether its accesses write.
-const PATTERNS: [(&str, &[bool]); 7] = [
-    ("R[W]R", &[false, true, false]),
-    ("W[R]W", &[true, false, true]),
-    ("W[W]R", &[true, true, false]),
-    ("R[W]W", &[false, true, true]),
-    ("W[WW]W", &[true, true, true, true]),
-    ("W[RR]W", &[true, false, false, true]),
-    ("R[WW]R", &[false, true, true, false]),
-];
+use crate::atomicity::pattern;
+use crate::budget::Budget;
+use crate::dense::Dense;
+use crate::trace::{Names, Space};
 
 /// How many of a thread's events may separate its two accesses, as in the paper's experiments.
 const DISTANCE: u32 = 100;
@@ -36,19 +26,15 @@ const TRIES: u8 = 4;
 
 const MAX_VIOLATIONS: usize = 1000;
 
+/// The accesses of a violation, in its order.
 type Sequence = SmallVec<[u32; 4]>;
 
-/// The name of the pattern of an atomicity violation.
-pub fn pattern(violation: &Finding) -> Option<&'static str> {
-    matching(violation.events.iter().map(|(_, event)| event))
-}
-
-fn matching<'a>(events: impl Iterator<Item = &'a Event> + Clone) -> Option<&'static str> {
-    let writes = events.map(|event| event.op.writes());
-    PATTERNS.iter().find(|(_, kinds)| writes.clone().eq(kinds.iter().copied())).map(|known| known.0)
-}
-
-pub(super) fn find(seqcheck: &mut SeqCheck<'_>, names: &Names, findings: &mut Findings) {
+pub(super) fn find(
+    seqcheck: &mut SeqCheck<'_>,
+    budget: &Budget,
+    names: &Names,
+    findings: &mut Findings,
+) {
     let mut accesses = Accesses::default();
     let count = seqcheck.index.events.len() as u32;
     for id in (0..count).filter(|&id| seqcheck.index.is_contended(id)) {
@@ -63,24 +49,25 @@ pub(super) fn find(seqcheck: &mut SeqCheck<'_>, names: &Names, findings: &mut Fi
         if !accesses.has(&seqcheck.index, last) {
             continue;
         }
-        seqcheck.budget.spend(NEIGHBOURS * DISTANCE as usize / 4);
+        budget.spend(NEIGHBOURS * DISTANCE as usize / 4);
         for sequence in accesses.ending_at(&seqcheck.index, last) {
-            if seqcheck.is_spent() || found.len() == MAX_VIOLATIONS {
+            if budget.is_spent() || found.len() == MAX_VIOLATIONS {
                 break;
             }
             let events = sequence.iter().map(|&id| seqcheck.index.event(id));
-            let key = events.map(|event| (event.op.writes(), event.object, event.location));
+            let key = events.map(|event| (event.writes(), event.object, event.location));
             let tries = tries.entry(key.collect()).or_default();
             if *tries < TRIES {
                 *tries += 1;
                 let claim = Claim { sequence: sequence.to_vec(), ..Claim::default() };
-                if let Feasibility::Feasible(witness) = seqcheck.decide(&claim, Reach::Near) {
+                if let Feasibility::Feasible(witness) = seqcheck.decide(&claim, Reach::Near, budget)
+                {
                     *tries = TRIES;
                     found.push(seqcheck.witnessed(&sequence, witness));
                 }
             }
         }
-        if seqcheck.is_spent() || found.len() == MAX_VIOLATIONS {
+        if budget.is_spent() || found.len() == MAX_VIOLATIONS {
             let limit = format!("atomicity was checked only up to event {} of {count}", last + 1);
             return findings.limits.push(limit);
         }
@@ -92,6 +79,7 @@ pub(super) fn find(seqcheck: &mut SeqCheck<'_>, names: &Names, findings: &mut Fi
 struct Accesses(Dense<Vec<u32>>);
 
 impl Accesses {
+    /// Whether the event `id` is one of these accesses.
     fn has(&self, index: &Index<'_>, id: u32) -> bool {
         index.is_contended(id)
             && self.0.get(index.event(id).object).is_some_and(|all| !all.is_empty())
@@ -106,12 +94,13 @@ impl Accesses {
             sequences.extend(self.intruders(index, first).map(|id| smallvec![first, id, last]));
         }
         if let Some(first) = earlier.next().filter(|&id| variable(id) != variable(last)) {
-            for one in self.intruders(index, first) {
+            for remote in self.intruders(index, first) {
                 for is_later in [true, false] {
                     let other = self
-                        .nearby(index, one, is_later)
+                        .nearby(index, remote, is_later)
                         .find(|&id| variable(id) == variable(last));
-                    let both = other.map(|id| smallvec![first, id.min(one), id.max(one), last]);
+                    let both =
+                        other.map(|id| smallvec![first, id.min(remote), id.max(remote), last]);
                     sequences.extend(both);
                 }
             }
@@ -120,7 +109,7 @@ impl Accesses {
             let guards = index.held_at(last).filter(|&acquire| acquire < sequence[0]);
             let is_kept_out =
                 |acquire| guards.clone().any(|g| index.event(g).excludes(index.event(acquire)));
-            matching(sequence.iter().map(|&id| index.event(id))).is_some()
+            pattern(sequence.iter().map(|&id| index.event(id).writes())).is_some()
                 && !sequence[1..sequence.len() - 1]
                     .iter()
                     .flat_map(|&id| index.held_at(id))
@@ -136,7 +125,7 @@ impl Accesses {
         let sides = after.iter().take(NEIGHBOURS).chain(before.iter().rev().take(NEIGHBOURS));
         let mut seen = SmallVec::<[_; 16]>::new();
         sides.copied().filter(move |&id| {
-            let kind = (index.event(id).thread, index.event(id).op.writes(), id < access);
+            let kind = (index.event(id).thread, index.event(id).writes(), id < access);
             let is_new = index.thread(id) != index.thread(access) && !seen.contains(&kind);
             seen.extend(is_new.then_some(kind));
             is_new
@@ -164,7 +153,7 @@ impl Accesses {
     /// a synchronisation primitive.
     fn waits(&self, index: &Index<'_>, id: u32) -> bool {
         let is_internal = index.is_contended(id) && !self.has(index, id);
-        !index.gates(id).is_empty()
+        !index.awaited(id).is_empty()
             || is_internal
                 && index.partner(id).is_some_and(|write| index.thread(write) != index.thread(id))
     }

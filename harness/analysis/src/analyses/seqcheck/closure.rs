@@ -7,7 +7,7 @@
 use rustc_hash::FxHashMap;
 
 use super::graph::{Graph, Node};
-use crate::analyses::stream::Hold;
+use crate::hold::Hold;
 
 /// Why a graph has no closure.
 pub(super) enum Failure {
@@ -16,12 +16,13 @@ pub(super) enum Failure {
     TooCostly,
 }
 
-/// A gigabyte.
+/// The most entries of all clocks together, which take a gigabyte.
 const MAX_TIMES: usize = 256 << 20;
 
 /// Which nodes come before which.
 struct Clocks {
-    /// For each node, where its clock starts in `times`. Nodes without news share one.
+    /// For each node, where its clock starts in `times`. A node that learns nothing shares its
+    /// predecessor's.
     rows: Vec<u32>,
     /// For each lane, the first of its nodes that is not known to come before.
     times: Vec<Node>,
@@ -103,8 +104,8 @@ impl Conflicts {
             let event = graph.window.index.event(facts.event);
             let lists = if facts.is_write {
                 conflicts.writes.entry(event.object).or_default()
-            } else if event.op.acquires() && graph.release(node).is_some() {
-                conflicts.sections.entry(Hold::of(event)).or_default()
+            } else if event.acquires() && graph.release(node).is_some() {
+                conflicts.sections.entry(event.hold()).or_default()
             } else {
                 continue;
             };
@@ -130,8 +131,8 @@ impl Conflicts {
                     for writes in self.writes.get(&event.object).into_iter().flatten() {
                         round.observe(node, writes)?;
                     }
-                } else if event.op.acquires() {
-                    let rivals = Hold::of(event).excluded().filter_map(|h| self.sections.get(&h));
+                } else if event.acquires() {
+                    let rivals = event.hold().excluded().filter_map(|h| self.sections.get(&h));
                     rivals.flatten().for_each(|rivals| round.exclude(node, rivals));
                 }
             }

@@ -1,15 +1,16 @@
-//! Algorithm 1: the events without which a claim's own cannot run.
+//! Algorithm 1: the *cone* of a claim, which is the events without which the claim's cannot run.
+
+use racefuzz_core::engine::OpKind;
 
 use super::index::Index;
-use super::search::Budget;
 use crate::analyses::witness::Claim;
-use crate::recording::Op;
+use crate::budget::Budget;
 
 /// How far one thread runs, in events from its start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Extent {
     pub end: u32,
-    /// The reads before this are causal.
+    /// The reads before this position are causal.
     pub causal: u32,
 }
 
@@ -22,7 +23,7 @@ pub(super) struct Window<'a> {
     pub budget: &'a Budget,
     /// The events before this one stay as recorded.
     pub cut: u32,
-    /// For each thread, how many of those are its own.
+    /// For each thread, how many of its events are before the cut.
     pub starts: Vec<u32>,
     /// For each thread, how far the claim lets it run.
     limits: Vec<u32>,
@@ -78,7 +79,7 @@ impl<'a> Window<'a> {
             let end = index.position(id);
             let causal = if index.census.has_branches { 0 } else { end };
             growth.want(index.thread(id), Extent { end, causal })?;
-            index.gates(id).iter().try_for_each(|&gate| growth.depend_on(gate))?;
+            index.awaited(id).iter().try_for_each(|&awaited| growth.depend_on(awaited))?;
         }
         let cone = growth.finish(cone)?;
         Some((window, cone))
@@ -150,8 +151,8 @@ impl Growth<'_> {
             budget.spend((wanted.end - done.end) as usize);
             for position in done.end..wanted.end {
                 let id = events[position as usize];
-                index.gates(id).iter().try_for_each(|&gate| self.depend_on(gate))?;
-                if !index.census.has_branches || index.event(id).op == Op::Branch {
+                index.awaited(id).iter().try_for_each(|&awaited| self.depend_on(awaited))?;
+                if !index.census.has_branches || index.event(id).op == OpKind::Branch {
                     wanted.causal = wanted.causal.max(position);
                 }
             }

@@ -6,27 +6,32 @@ use super::search::Reach;
 use super::{Feasibility, SeqCheck};
 use crate::analyses::stream::{Races, Side};
 use crate::analyses::witness::{Claim, Witness};
-use crate::analyses::{Finding, Worth};
+use crate::analyses::{Finding, Soundness};
+use crate::budget::Budget;
 
-/// Each race gets a cheap try before any gets a costly one. With how many of its pairs.
+/// Each race gets a cheap try before any gets a costly one. A pass has a reach, and the number of
+/// pairs that it tries for a race.
 const PASSES: [(Reach, usize); 4] =
     [(Reach::Near, 1), (Reach::Near, 8), (Reach::Whole, 8), (Reach::Whole, usize::MAX)];
 
-pub(in crate::analyses) struct Trials {
+/// What is known of the races so far.
+pub(in crate::analyses) struct Confirmation<'a> {
+    budget: &'a Budget,
     /// One for each distinct race.
     pub findings: Vec<Finding>,
     /// The accesses that are known to race with an earlier one.
     pub racy: FxHashSet<u32>,
-    /// How pairs have failed: refuted, or given up on at some reach.
+    /// The pairs without a witness: `None` if refuted, or the reach at which the search gave up.
     failed: FxHashMap<[u32; 2], Option<Reach>>,
 }
 
-impl Trials {
-    pub fn run(seqcheck: &mut SeqCheck<'_>, races: &Races) -> Self {
+impl<'a> Confirmation<'a> {
+    pub fn run(seqcheck: &mut SeqCheck<'_>, budget: &'a Budget, races: &Races) -> Self {
         let findings = races.distinct.iter();
-        let findings = findings.map(|r| Finding::race(r.variable, r.pairs[0], Worth::Candidate));
+        let findings =
+            findings.map(|r| Finding::race(r.variable, r.pairs[0], Soundness::Candidate));
         let (racy, failed) = Default::default();
-        let mut this = Self { findings: findings.collect(), racy, failed };
+        let mut this = Self { budget, findings: findings.collect(), racy, failed };
 
         // Variables take turns, so that one with many races does not use up the budget.
         let mut counts: FxHashMap<u32, u32> = FxHashMap::default();
@@ -51,13 +56,14 @@ impl Trials {
                 && race.is_whole
                 && race.pairs.iter().all(|p| this.is_refuted(p))
             {
-                this.findings[place].worth = Worth::Refuted;
+                this.findings[place].soundness = Soundness::Refuted;
             }
         }
         this
     }
 
-    /// Goes on to the pairs that could add to [`Trials::racy`]. Returns whether it is then exact.
+    /// Goes on to the pairs that could add to [`Confirmation::racy`]. Returns whether that
+    /// set is then exact.
     pub fn count_events(&mut self, seqcheck: &mut SeqCheck<'_>, races: &Races) -> bool {
         let pairs = || races.distinct.iter().flat_map(|race| &race.pairs);
         for reach in [Reach::Near, Reach::Whole] {
@@ -83,15 +89,15 @@ impl Trials {
         reach: Reach,
     ) -> Option<Witness> {
         let key @ [earlier, later] = pair.map(|side| side.event);
-        let is_worth_it =
+        let reaches_further =
             |tried: &Option<Reach>| *tried == Some(Reach::Near) && reach == Reach::Whole;
-        if seqcheck.is_spent()
+        if self.budget.is_spent()
             || later as usize >= seqcheck.index.events.len()
-            || !self.failed.get(&key).is_none_or(is_worth_it)
+            || !self.failed.get(&key).is_none_or(reaches_further)
         {
             return None;
         }
-        match seqcheck.decide(&Claim::race(earlier, later), reach) {
+        match seqcheck.decide(&Claim::race(earlier, later), reach, self.budget) {
             Feasibility::Feasible(witness) => {
                 self.racy.insert(later);
                 return Some(witness);

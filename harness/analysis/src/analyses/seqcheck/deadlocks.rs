@@ -1,7 +1,7 @@
-//! Deadlocks among any number of threads: cycles of the lock graph, each then checked.
+//! Deadlocks among any number of threads: each [lock cycle](crate::lock_cycles) is checked, the
+//! shortest first.
 //!
 //! Acquisitions by one thread at one location, of one lock and under the same locks, are one edge.
-//! A cycle's threads are distinct and hold no lock in common. Short cycles are tried first.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
@@ -9,10 +9,11 @@ use smallvec::SmallVec;
 use super::index::Index;
 use super::search::Reach;
 use super::{Feasibility, SeqCheck};
-use crate::analyses::stream::Hold;
 use crate::analyses::witness::Claim;
 use crate::analyses::{Finding, Findings};
-use crate::recording::{Event, Location};
+use crate::lock_cycles::{LockGraph, Request};
+use crate::trace::{Location, Thread};
+use crate::{Budget, Hold};
 
 /// How many choices of an acquisition for each edge are tried for a cycle.
 const CHOICES: usize = 64;
@@ -20,59 +21,54 @@ const CHOICES: usize = 64;
 const MAX_DEADLOCKS: usize = 1000;
 
 struct Edge {
-    wanted: Event,
-    held: SmallVec<[Event; 4]>,
+    thread: Thread,
+    wanted: Hold,
+    held: SmallVec<[Hold; 4]>,
+    /// The acquisitions that it stands for.
     instances: Vec<u32>,
 }
 
-impl Edge {
-    fn waits_for(&self, other: &Self) -> bool {
-        other.held.iter().any(|held| held.excludes(&self.wanted))
+impl Request for Edge {
+    fn thread(&self) -> usize {
+        self.thread.into()
     }
 
-    fn can_coincide(&self, other: &Self) -> bool {
-        self.wanted.thread != other.wanted.thread
-            && !self.held.iter().any(|a| other.held.iter().any(|b| a.excludes(b)))
+    fn wanted(&self) -> Hold {
+        self.wanted
+    }
+
+    fn held(&self) -> impl Iterator<Item = Hold> {
+        self.held.iter().copied()
     }
 }
 
+/// What is known of the cycles so far.
 struct Cycles<'a, 'b> {
     seqcheck: &'a mut SeqCheck<'b>,
-    edges: &'a [Edge],
-    /// For each lock, the edges that hold it.
-    holding: &'a FxHashMap<u32, Vec<usize>>,
-    path: Vec<usize>,
-    /// Whether some path has had the length that is being looked for.
-    may_be_longer: bool,
-    /// By locks and locations, whether a witness was found. Refuted cycles are absent.
+    budget: &'a Budget,
+    /// For each cycle's locks and locations, whether a witness was found. Refuted cycles are absent.
     outcomes: FxHashMap<Vec<(u32, Location)>, bool>,
-    /// Those that deserve a wider search.
+    /// The choices of acquisitions that deserve a wider search.
     undecided: Vec<Vec<u32>>,
     found: Vec<Finding>,
 }
 
-pub(super) fn find(seqcheck: &mut SeqCheck<'_>, findings: &mut Findings) {
+pub(super) fn find(seqcheck: &mut SeqCheck<'_>, budget: &Budget, findings: &mut Findings) {
     let edges = edges(&seqcheck.index);
-    let mut holding: FxHashMap<u32, Vec<usize>> = FxHashMap::default();
-    for (place, edge) in edges.iter().enumerate() {
-        edge.held.iter().for_each(|held| holding.entry(held.object).or_default().push(place));
-    }
-    let (path, outcomes, undecided, found) = Default::default();
-    let (edges, holding, may_be_longer) = (&edges, &holding, true);
-    let mut cycles =
-        Cycles { seqcheck, edges, holding, path, may_be_longer, outcomes, undecided, found };
-    let mut length = 1;
-    while std::mem::take(&mut cycles.may_be_longer) {
+    let graph = LockGraph::new(&edges);
+    let (outcomes, undecided, found) = Default::default();
+    let mut cycles = Cycles { seqcheck, budget, outcomes, undecided, found };
+    let mut length = 2;
+    while graph.cycles(length..=length, budget, |cycle| cycles.try_cycle(cycle)) {
         length += 1;
-        (0..edges.len()).for_each(|edge| cycles.extend(edge, length));
     }
-    let mut undecided = std::mem::take(&mut cycles.undecided);
-    undecided.retain(|stuck| !cycles.decide(stuck, Reach::Whole));
-    for stuck in undecided {
-        cycles.outcomes.entry(cycles.key(&stuck)).or_insert(false);
+    for stuck in std::mem::take(&mut cycles.undecided) {
+        if !cycles.decide(&stuck, Reach::Whole) {
+            cycles.outcomes.entry(cycles.key(&stuck)).or_insert(false);
+        }
     }
     let open = cycles.outcomes.values().filter(|&&is_found| !is_found).count();
-    if cycles.must_stop() {
+    if budget.is_spent() {
         findings.limits.push("the search for deadlocks stopped at its limit".to_owned());
     } else if open > 0 {
         findings.limits.push(format!("lock cycles that were left undecided: {open}"));
@@ -82,16 +78,16 @@ pub(super) fn find(seqcheck: &mut SeqCheck<'_>, findings: &mut Findings) {
 
 /// The edges that may be on a cycle.
 fn edges(index: &Index<'_>) -> Vec<Edge> {
-    let nested = (0..).zip(index.events).filter(|(_, event)| event.op.blocks());
+    let nested = (0..).zip(index.events).filter(|(_, event)| event.blocks());
     let nested = nested.filter(|&(id, _)| index.held_at(id).next().is_some());
-    let held = |id| index.held_at(id).map(|acquire| *index.event(acquire));
+    let held = |id| index.held_at(id).map(|acquire| index.event(acquire).hold());
 
     // Peel off the locks that nothing leads to. What is left is on a cycle, or after one.
     let mut successors: FxHashMap<u32, FxHashSet<u32>> = FxHashMap::default();
     let mut predecessors: FxHashMap<u32, usize> = FxHashMap::default();
     for (id, event) in nested.clone() {
         for held in held(id) {
-            let is_new = successors.entry(held.object).or_default().insert(event.object);
+            let is_new = successors.entry(held.lock()).or_default().insert(event.object);
             *predecessors.entry(event.object).or_default() += usize::from(is_new);
         }
     }
@@ -106,11 +102,12 @@ fn edges(index: &Index<'_>) -> Vec<Edge> {
 
     let (mut edges, mut places) = (Vec::new(), FxHashMap::default());
     for (id, event) in nested.filter(|(_, event)| successors.contains_key(&event.object)) {
-        let mut holds: SmallVec<[Hold; 4]> = held(id).map(|held| Hold::of(&held)).collect();
-        holds.sort_unstable();
-        let key = (event.thread, event.location, Hold::of(event), holds);
-        let place = *places.entry(key).or_insert_with(|| {
-            edges.push(Edge { wanted: *event, held: held(id).collect(), instances: Vec::new() });
+        let mut held: SmallVec<[Hold; 4]> = held(id).collect();
+        held.sort_unstable();
+        let (thread, wanted) = (event.thread, event.hold());
+        let key = (thread, event.location, wanted, held);
+        let place = *places.entry(key).or_insert_with_key(|(.., held)| {
+            edges.push(Edge { thread, wanted, held: held.clone(), instances: Vec::new() });
             edges.len() - 1
         });
         edges[place].instances.push(id);
@@ -119,40 +116,10 @@ fn edges(index: &Index<'_>) -> Vec<Edge> {
 }
 
 impl Cycles<'_, '_> {
-    fn must_stop(&self) -> bool {
-        self.seqcheck.is_spent() || self.found.len() >= MAX_DEADLOCKS
-    }
-
-    /// Tries the cycles of `length` edges that continue the path by `place`.
-    fn extend(&mut self, place: usize, length: usize) {
-        let (edges, holding) = (self.edges, self.holding);
-        self.path.push(place);
-        if self.path.len() == length {
-            self.may_be_longer = true;
-            if edges[place].waits_for(&edges[self.path[0]]) {
-                self.try_cycle();
-            }
-        } else {
-            // Each cycle is found from its first edge only.
-            let holders = holding.get(&edges[place].wanted.object).map_or(&[][..], |list| list);
-            for &next in &holders[holders.partition_point(|&next| next <= self.path[0])..] {
-                self.seqcheck.budget.spend(2 * self.path.len());
-                if self.must_stop() {
-                    break;
-                } else if edges[place].waits_for(&edges[next])
-                    && self.path.iter().all(|&other| edges[other].can_coincide(&edges[next]))
-                {
-                    self.extend(next, length);
-                }
-            }
-        }
-        self.path.pop();
-    }
-
-    fn try_cycle(&mut self) {
-        let lists: Vec<_> = self.path.iter().map(|&edge| &self.edges[edge].instances[..]).collect();
+    fn try_cycle(&mut self, cycle: &[&Edge]) {
+        let lists: Vec<_> = cycle.iter().map(|edge| &edge.instances[..]).collect();
         let (choices, is_all) = choices(&lists);
-        self.seqcheck.budget.spend(8 * choices.len() * lists.len());
+        self.budget.spend(8 * choices.len() * lists.len());
         if !is_all {
             self.outcomes.entry(self.key(&choices[0])).or_insert(false);
         }
@@ -170,16 +137,21 @@ impl Cycles<'_, '_> {
         key
     }
 
-    /// Returns whether there is nothing more to learn of `stuck`.
+    /// Asks whether threads can all get to the acquisitions `stuck`. Returns whether there is
+    /// nothing more to learn of them.
     fn decide(&mut self, stuck: &[u32], reach: Reach) -> bool {
         let key = self.key(stuck);
-        if self.must_stop() || self.outcomes.get(&key) == Some(&true) {
+        if self.budget.is_spent() || self.outcomes.get(&key) == Some(&true) {
             return true;
         }
-        match self.seqcheck.decide(&Claim { stuck: stuck.to_vec(), ..Claim::default() }, reach) {
+        let claim = Claim { stuck: stuck.to_vec(), ..Claim::default() };
+        match self.seqcheck.decide(&claim, reach, self.budget) {
             Feasibility::Feasible(witness) => {
                 self.outcomes.insert(key, true);
                 self.found.push(self.seqcheck.witnessed(stuck, witness));
+                if self.found.len() == MAX_DEADLOCKS {
+                    self.budget.exhaust();
+                }
                 true
             }
             answer => answer == Feasibility::Infeasible,

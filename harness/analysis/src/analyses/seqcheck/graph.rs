@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::cone::{Cone, Window};
 use crate::analyses::witness::Claim;
-use crate::recording::Op;
+use crate::trace::Event;
 
 /// An event of the graph. Each thread's are consecutive, and make up its *lane*.
 pub(super) type Node = u32;
@@ -19,11 +19,13 @@ pub(super) struct Facts {
     pub is_causal_read: bool,
     /// Whether it writes a variable on which threads conflict.
     pub is_write: bool,
+    /// Whether some edge starts at it.
     pub is_source: bool,
+    /// Whether the claim wants it adjacent to another node.
     pub is_glued: bool,
     /// How many causal reads see it.
     pub readers: u32,
-    /// Its latest incoming edge, from 1.
+    /// The number of its latest incoming edge, counted from 1, or 0 if it has none.
     edge: u32,
 }
 
@@ -50,7 +52,7 @@ pub(super) struct Graph<'a> {
 }
 
 impl<'a> Graph<'a> {
-    /// No lock may be left held by two threads in `cone`.
+    /// The graph of `cone`. No lock may be left held by two threads in it.
     pub fn new(window: &'a Window<'a>, cone: &'a Cone, claim: &Claim) -> Self {
         let (nodes, lanes, first_readers, bases, edges, glue) = Default::default();
         let mut graph = Self { window, cone, nodes, lanes, first_readers, bases, edges, glue };
@@ -119,9 +121,10 @@ impl<'a> Graph<'a> {
             self.bases.push(base);
             self.nodes.extend((self.window.starts[thread]..extent.end).map(|position| {
                 let event = index.threads[thread][position as usize];
-                let op = if index.is_contended(event) { index.event(event).op } else { Op::End };
-                let is_causal_read = op.reads() && position < extent.causal;
-                Facts { event, lane, is_causal_read, is_write: op.writes(), ..Facts::default() }
+                let access = Some(index.event(event)).filter(|_| index.is_contended(event));
+                let is_causal_read = access.is_some_and(Event::reads) && position < extent.causal;
+                let is_write = access.is_some_and(Event::writes);
+                Facts { event, lane, is_causal_read, is_write, ..Facts::default() }
             }));
             if self.nodes.len() as Node > base {
                 self.lanes.push(base..self.nodes.len() as Node);
@@ -166,8 +169,8 @@ impl<'a> Graph<'a> {
         let Window { index, cut, .. } = *self.window;
         for node in 0..self.nodes.len() as Node {
             let Facts { event, is_causal_read, .. } = *self.at(node);
-            for &gate in index.gates(event).iter().filter(|&&gate| gate >= cut) {
-                self.add(self.node(gate), node);
+            for &awaited in index.awaited(event).iter().filter(|&&awaited| awaited >= cut) {
+                self.add(self.node(awaited), node);
             }
             if !is_causal_read {
                 continue;
@@ -181,7 +184,8 @@ impl<'a> Graph<'a> {
         }
     }
 
-    /// A section that never ends comes after all its rivals, and one begun before the cut before.
+    /// A section that never ends comes after all its rivals. A section that began before the cut
+    /// comes before them.
     fn order_locks(&mut self) {
         let (window, cone) = (self.window, self.cone);
         for open in window.open(cone).filter(|&open| open >= window.cut) {

@@ -1,13 +1,16 @@
 //! What queries look up in a recording.
 
+use racefuzz_core::engine::OpKind;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::analyses::stream::{Census, Dense, Hold};
-use crate::recording::{Event, Op, Space, Thread};
+use crate::analyses::stream::Census;
+use crate::dense::Dense;
+use crate::trace::{Event, Space, Thread};
 
 const NONE: u32 = u32::MAX;
 
+/// What is known of one event.
 #[derive(Clone, Copy)]
 struct Facts {
     /// Its place among its thread's events.
@@ -16,7 +19,8 @@ struct Facts {
     partner: u32,
     /// The locks that its thread holds after it, in [`Index::stacks`].
     held: u32,
-    is_gated: bool,
+    /// Whether [`Index::awaited`] has any events for it.
+    waits: bool,
     is_contended: bool,
 }
 
@@ -26,11 +30,11 @@ pub(super) struct Index<'a> {
     /// Each thread's events.
     pub threads: Vec<Vec<u32>>,
     facts: Vec<Facts>,
-    /// Each is an acquisition on top of an earlier stack.
+    /// The stacks of held locks. Each is the index of an earlier stack, and an acquisition on top.
     stacks: Vec<(u32, u32)>,
     /// The events of other threads that an event waits for.
-    gates: FxHashMap<u32, SmallVec<[u32; 2]>>,
-    /// By hold, each thread's acquisitions.
+    awaited: FxHashMap<u32, SmallVec<[u32; 2]>>,
+    /// For each hold, each thread's acquisitions of it.
     acquisitions: Dense<Vec<(Thread, Vec<u32>)>>,
 }
 
@@ -38,7 +42,7 @@ impl<'a> Index<'a> {
     pub fn new(events: &'a [Event]) -> Self {
         let mut census = Census::default();
         census.feed(events);
-        let highest = |event: &Event| match event.op.space() {
+        let highest = |event: &Event| match event.space() {
             Some(Space::Thread) => event.object.max(event.thread.into()),
             _ => event.thread.into(),
         };
@@ -49,7 +53,7 @@ impl<'a> Index<'a> {
             threads: vec![Vec::new(); count],
             facts: Vec::with_capacity(events.len()),
             stacks: Vec::new(),
-            gates: FxHashMap::default(),
+            awaited: FxHashMap::default(),
             acquisitions: Dense::default(),
         };
         let mut last_writes: Dense<Option<u32>> = Dense::default();
@@ -57,32 +61,31 @@ impl<'a> Index<'a> {
         let mut held = vec![NONE; count];
         for (id, event) in (0..).zip(events) {
             let (thread, object) = (usize::from(event.thread), event.object as usize);
-            let mut gates = std::mem::take(&mut wakers[thread]);
+            let mut awaited = std::mem::take(&mut wakers[thread]);
             let mut partner = NONE;
             match event.op {
-                op if op.is_access() => {
+                _ if event.is_access() => {
                     let last_write = last_writes.at(event.object);
-                    partner = last_write.filter(|_| op.reads()).unwrap_or(NONE);
-                    *last_write = if op.writes() { Some(id) } else { *last_write };
+                    partner = last_write.filter(|_| event.reads()).unwrap_or(NONE);
+                    *last_write = if event.writes() { Some(id) } else { *last_write };
                 }
-                op if op.acquires() => held[thread] = index.acquire(held[thread], id),
-                Op::Release => held[thread] = index.release(held[thread], id),
-                Op::Fork | Op::Notify => wakers[object].push(id),
-                Op::Join => {
-                    gates.extend(wakers[object].iter().chain(index.threads[object].last()).copied())
-                }
+                _ if event.acquires() => held[thread] = index.acquire(held[thread], id),
+                OpKind::Unlock => held[thread] = index.release(held[thread], id),
+                OpKind::Spawn | OpKind::Notify => wakers[object].push(id),
+                OpKind::Join => awaited
+                    .extend(wakers[object].iter().chain(index.threads[object].last()).copied()),
                 _ => {}
             }
             index.facts.push(Facts {
                 position: index.threads[thread].len() as u32,
                 partner,
                 held: held[thread],
-                is_gated: !gates.is_empty(),
-                is_contended: event.op.is_access() && index.census.is_contended(event.object),
+                waits: !awaited.is_empty(),
+                is_contended: event.is_access() && index.census.is_contended(event.object),
             });
             index.threads[thread].push(id);
-            if !gates.is_empty() {
-                index.gates.insert(id, gates);
+            if !awaited.is_empty() {
+                index.awaited.insert(id, awaited);
             }
         }
         index
@@ -95,7 +98,7 @@ impl<'a> Index<'a> {
 
     fn acquire(&mut self, stack: u32, id: u32) -> u32 {
         let event = &self.events[id as usize];
-        let lists = self.acquisitions.at(Hold::of(event));
+        let lists = self.acquisitions.at(event.hold());
         match lists.iter_mut().find(|(thread, _)| *thread == event.thread) {
             Some((_, list)) => list.push(id),
             None => lists.push((event.thread, vec![id])),
@@ -133,14 +136,14 @@ impl<'a> Index<'a> {
         Some(self.facts[id as usize].partner).filter(|&partner| partner != NONE)
     }
 
-    /// Whether it accesses a variable on which threads conflict.
+    /// Whether the event `id` accesses a variable on which threads conflict.
     pub fn is_contended(&self, id: u32) -> bool {
         self.facts[id as usize].is_contended
     }
 
-    /// The forks, notifications and threads' last events that it waits for.
-    pub fn gates(&self, id: u32) -> &[u32] {
-        if self.facts[id as usize].is_gated { &self.gates[&id] } else { &[] }
+    /// The forks, notifications and threads' last events that the event `id` waits for.
+    pub fn awaited(&self, id: u32) -> &[u32] {
+        if self.facts[id as usize].waits { &self.awaited[&id] } else { &[] }
     }
 
     /// The acquisitions of the locks that `thread` holds after `count` events, latest first.
@@ -151,7 +154,7 @@ impl<'a> Index<'a> {
         std::iter::successors(first, move |(below, _)| top(*below)).map(|(_, acquire)| *acquire)
     }
 
-    /// The same, just before the event `id`.
+    /// The acquisitions of the locks that are held just before the event `id` by its thread.
     pub fn held_at(&self, id: u32) -> impl Iterator<Item = u32> + Clone {
         self.held_after(self.thread(id), self.position(id))
     }
@@ -159,7 +162,7 @@ impl<'a> Index<'a> {
     /// The acquisitions that exclude `acquire`, in a list for each other thread and mode.
     pub fn rivals(&self, acquire: u32) -> impl Iterator<Item = (usize, &[u32])> {
         let event = self.event(acquire);
-        let lists = Hold::of(event).excluded().filter_map(|hold| self.acquisitions.get(hold));
+        let lists = event.hold().excluded().filter_map(|hold| self.acquisitions.get(hold));
         let others = lists.flatten().filter(|(thread, _)| *thread != event.thread);
         others.map(|(thread, list)| (usize::from(*thread), &list[..]))
     }

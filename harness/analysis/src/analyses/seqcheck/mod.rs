@@ -33,12 +33,14 @@ mod races;
 mod schedule;
 mod search;
 
-pub use self::atomicity::pattern;
+use std::fmt;
+
 use self::index::Index;
-use self::search::{Budget, Reach, Strategy};
+use self::search::{Reach, Search};
 use super::witness::{Checker, Claim, Witness};
-use super::{Finding, Findings, Worth};
-use crate::recording::{Event, EventId, Recording};
+use super::{Finding, Findings, Soundness};
+use crate::budget::Budget;
+use crate::trace::{Event, EventId, Recording};
 
 /// How many events all the witnesses of one analysis may have.
 const WITNESS_ROOM: usize = 64 << 20;
@@ -56,22 +58,33 @@ pub enum Feasibility {
 }
 
 /// A query that means nothing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum QueryError {
     /// The sequence has no events.
-    #[error("the sequence is empty")]
     Empty,
     /// This event is from another recording.
-    #[error("the recording has no event {}", .0.index())]
     NoSuchEvent(EventId),
     /// The sequence has this event twice.
-    #[error("the sequence has event {} twice", .0.index())]
     Repeated(EventId),
     /// These are to be adjacent, but are no neighbours in the sequence.
-    #[error("events {} and {} are no neighbours in the sequence", .0.index(), .1.index())]
     NotNeighbours(EventId, EventId),
 }
+
+impl fmt::Display for QueryError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Empty => write!(f, "the sequence is empty"),
+            Self::NoSuchEvent(event) => write!(f, "the recording has no event {}", event.0),
+            Self::Repeated(event) => write!(f, "the sequence has event {} twice", event.0),
+            Self::NotNeighbours(a, b) => {
+                write!(f, "events {} and {} are no neighbours in the sequence", a.0, b.0)
+            }
+        }
+    }
+}
+
+impl std::error::Error for QueryError {}
 
 /// Decides whether events of a [`Recording`] can happen in a given order.
 ///
@@ -80,7 +93,7 @@ pub enum QueryError {
 pub struct SeqCheck<'a> {
     index: Index<'a>,
     checker: Checker<'a>,
-    budget: Budget,
+    /// How many more events the witnesses that are kept may have.
     witness_room: usize,
 }
 
@@ -118,28 +131,20 @@ impl<'a> SeqCheck<'a> {
             return Err(QueryError::Empty);
         }
         let sequence = sequence.iter().map(|event| event.0).collect();
-        self.allow(2e9 + 200.0 * self.index.events.len() as f64);
-        Ok(self.decide(&Claim { sequence, adjacent, stuck: Vec::new() }, Reach::Whole))
+        let budget = Budget::new(2_000_000_000 + 200 * self.index.events.len() as u64);
+        Ok(self.decide(&Claim { sequence, adjacent, stuck: Vec::new() }, Reach::Whole, &budget))
     }
 
     pub(super) fn over(events: &'a [Event]) -> Self {
         let (index, checker) = (Index::new(events), Checker::new(events));
-        Self { index, checker, budget: Budget::new(0), witness_room: WITNESS_ROOM }
+        Self { index, checker, witness_room: WITNESS_ROOM }
     }
 
-    /// Sets the work that all queries from now on may do together.
-    pub(super) fn allow(&mut self, steps: f64) {
-        self.budget = Budget::new(steps as u64);
-    }
-
-    pub(super) fn is_spent(&self) -> bool {
-        self.budget.is_spent()
-    }
-
-    fn decide(&mut self, claim: &Claim, reach: Reach) -> Feasibility {
-        let answer = Strategy { index: &self.index, budget: &self.budget, claim }.run(reach);
+    /// Searches for a witness of `claim`, and has the checker replay it.
+    fn decide(&mut self, claim: &Claim, reach: Reach, budget: &Budget) -> Feasibility {
+        let answer = Search { index: &self.index, budget, claim }.run(reach);
         if let Feasibility::Feasible(witness) = &answer {
-            self.budget.spend(2 * witness.rest.len());
+            budget.spend(2 * witness.rest.len());
             let verdict = self.checker.check(witness, claim);
             debug_assert_eq!(verdict, Ok(()), "{witness:?} for {claim:?}");
             if verdict.is_err() {
@@ -149,12 +154,13 @@ impl<'a> SeqCheck<'a> {
         answer
     }
 
+    /// The finding at `events`, which keeps its witness if there is room.
     fn witnessed(&mut self, events: &[u32], witness: Witness) -> Finding {
         let room = self.witness_room.checked_sub(witness.rest.len());
         self.witness_room = room.unwrap_or(self.witness_room);
         Finding {
             events: events.iter().map(|&id| (EventId(id), *self.index.event(id))).collect(),
-            worth: Worth::Witnessed,
+            soundness: Soundness::Witnessed,
             witness: room.map(|_| witness),
         }
     }
@@ -164,15 +170,14 @@ impl<'a> SeqCheck<'a> {
 pub(super) fn find_bugs(recording: &Recording, effort: f64, seeks_atomicity: bool) -> Findings {
     let mut seqcheck = SeqCheck::new(recording);
     let mut findings = Findings::default();
-    let steps = |least, per_event| (least + per_event * recording.events.len() as f64) * effort;
-    seqcheck.allow(steps(2e8, 100.0));
-    races::find(&mut seqcheck, &mut findings);
-    seqcheck.allow(steps(3e7, 10.0));
-    deadlocks::find(&mut seqcheck, &mut findings);
+    let events = recording.events.len() as f64;
+    let budget =
+        |least: f64, per_event: f64| Budget::new(((least + per_event * events) * effort) as u64);
+    races::find(&mut seqcheck, &budget(2e8, 100.0), &mut findings);
+    deadlocks::find(&mut seqcheck, &budget(3e7, 10.0), &mut findings);
     findings.is_inconclusive = !findings.limits.is_empty();
     if seeks_atomicity {
-        seqcheck.allow(steps(6e7, 2.0));
-        atomicity::find(&mut seqcheck, &recording.summary.names, &mut findings);
+        atomicity::find(&mut seqcheck, &budget(6e7, 2.0), &recording.summary.names, &mut findings);
     }
     findings
 }

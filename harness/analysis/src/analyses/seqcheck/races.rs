@@ -1,12 +1,16 @@
 //! Races. As in section 4 of the paper, one pass first rules out the pairs that hold a common lock
 //! or of which one depends on the other.
 
+use racefuzz_core::vector_clock::VectorClock;
+
 use super::SeqCheck;
-use super::confirm::Trials;
+use super::confirm::Confirmation;
 use crate::analyses::shb::LastWrites;
-use crate::analyses::stream::{Access, Clock, CommonLock, Dense, Detector, Order, Races};
-use crate::analyses::{Findings, Worth};
-use crate::recording::Thread;
+use crate::analyses::stream::{Access, CommonLock, Detector, Order, Races};
+use crate::analyses::{Findings, Soundness};
+use crate::budget::Budget;
+use crate::dense::Dense;
+use crate::trace::Thread;
 
 /// How many pairs of accesses are kept for a race.
 const INSTANCES: usize = 1024;
@@ -15,18 +19,18 @@ const INSTANCES: usize = 1024;
 #[derive(Default)]
 struct Dependence {
     has_branches: bool,
-    /// What would, if all of a thread's reads were causal.
-    read: Dense<Clock>,
-    /// What does, if branches were recorded.
-    needed: Dense<Clock>,
+    /// For each thread, what comes before it if all of its reads are causal.
+    read: Dense<VectorClock>,
+    /// For each thread, what comes before it if only the reads before its latest branch are.
+    needed: Dense<VectorClock>,
     writes: LastWrites,
 }
 
 impl Order for Dependence {
     const COMMON_LOCK: CommonLock = CommonLock::ExcusesCompletely;
 
-    fn clock(&mut self, thread: Thread) -> &Clock {
-        if self.has_branches { self.needed.at(thread) } else { self.read.at(thread) }
+    fn clocks(&mut self) -> &mut Dense<VectorClock> {
+        if self.has_branches { &mut self.needed } else { &mut self.read }
     }
 
     fn pass(&mut self, from: Thread, to: Thread, event: u32) {
@@ -40,8 +44,8 @@ impl Order for Dependence {
         self.writes.access(access, clock);
     }
 
-    fn warm(&self, variable: u32) -> u32 {
-        self.writes.warm(variable)
+    fn prefetch(&self, variable: u32) -> u32 {
+        self.writes.prefetch(variable)
     }
 
     fn branch(&mut self, thread: Thread) {
@@ -49,19 +53,20 @@ impl Order for Dependence {
     }
 }
 
-pub(super) fn find(seqcheck: &mut SeqCheck<'_>, findings: &mut Findings) {
+pub(super) fn find(seqcheck: &mut SeqCheck<'_>, budget: &Budget, findings: &mut Findings) {
     let census = &seqcheck.index.census;
     let order = Dependence { has_branches: census.has_branches, ..Dependence::default() };
     let mut detector = Detector::new(order, Some(census), Races::new(INSTANCES));
     detector.feed(seqcheck.index.events);
     let races = detector.finish();
 
-    let mut trials = Trials::run(seqcheck, &races);
-    let is_exact = trials.count_events(seqcheck, &races) || races.racy_events == 0;
-    findings.racy_events = trials.racy.len() as u64;
-    let open = trials.findings.iter().filter(|race| race.worth == Worth::Candidate).count();
-    findings.races = trials.findings;
-    findings.races.retain(|race| race.worth == Worth::Witnessed);
+    let mut confirmation = Confirmation::run(seqcheck, budget, &races);
+    let is_exact = confirmation.count_events(seqcheck, &races) || races.racy_events == 0;
+    findings.racy_events = confirmation.racy.len() as u64;
+    let open =
+        confirmation.findings.iter().filter(|race| race.soundness == Soundness::Candidate).count();
+    findings.races = confirmation.findings;
+    findings.races.retain(|race| race.soundness == Soundness::Witnessed);
     if open > 0 {
         findings.limits.push(format!("possible races that were left undecided: {open}"));
     }

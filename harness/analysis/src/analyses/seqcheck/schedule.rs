@@ -7,11 +7,11 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use racefuzz_core::engine::OpKind;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::graph::{Graph, Node};
-use crate::recording::Op;
 
 /// Who goes first among the threads that can.
 #[derive(Clone, Copy)]
@@ -27,7 +27,9 @@ pub(super) enum Preference {
 /// No thread could go on. The edge, if there is one, would undo a choice that led there.
 pub(super) struct Stuck(pub Option<(Node, Node)>);
 
+/// What keeps a node from running.
 enum Obstacle {
+    /// The source of one of its edges has not run.
     Edge,
     /// The acquisition that holds the lock.
     Lock(Node),
@@ -35,39 +37,39 @@ enum Obstacle {
     Value(Option<Node>),
 }
 
-struct Scheduler<'a> {
+struct Execution<'a> {
     graph: &'a Graph<'a>,
-    /// For each lane.
+    /// The next node of each lane.
     next: Vec<Node>,
     /// For each variable, its last write and how many causal reads have yet to see that.
     values: FxHashMap<u32, (Option<Node>, u32)>,
-    /// For each lock, the acquisitions that hold it. Edges see to those before the cut.
+    /// For each lock, the acquisitions that hold it. Edges handle those from before the cut.
     locks: FxHashMap<u32, SmallVec<[Node; 2]>>,
     order: Vec<u32>,
 }
 
 /// The events of `graph`, in an order in which they can run.
 pub(super) fn schedule(graph: &Graph<'_>, preference: Preference) -> Result<Vec<u32>, Stuck> {
-    let mut scheduler = Scheduler {
+    let mut execution = Execution {
         graph,
         next: graph.lanes.iter().map(|lane| lane.start).collect(),
         values: graph.first_readers.iter().map(|(&at, &count)| (at, (None, count))).collect(),
         locks: FxHashMap::default(),
         order: Vec::with_capacity(graph.nodes.len()),
     };
-    let result = scheduler.run(preference);
-    graph.window.budget.spend(3 * scheduler.order.len() + graph.first_readers.len());
-    result.map(|()| scheduler.order)
+    let result = execution.run(preference);
+    graph.window.budget.spend(3 * execution.order.len() + graph.first_readers.len());
+    result.map(|()| execution.order)
 }
 
-impl Scheduler<'_> {
+impl Execution<'_> {
     fn run(&mut self, preference: Preference) -> Result<(), Stuck> {
         let graph = self.graph;
         let rank = |node: Node| match preference {
             Preference::Recorded => Reverse((graph.at(node).event, node)),
             Preference::FirstLane => Reverse((node, node)),
         };
-        // Both may have nodes that have run since, by being adjacent to another.
+        // `ready` and `blocked` may have nodes that have run since, by being adjacent to another.
         let mut ready: BinaryHeap<_> = self.next.iter().map(|&node| rank(node)).collect();
         let mut blocked = Vec::new();
         while let Some(Reverse((_, mut node))) = ready.pop() {
@@ -110,7 +112,7 @@ impl Scheduler<'_> {
     /// Whether `node` can run, and its running can get in no other thread's way.
     fn is_harmless(&self, node: Node) -> bool {
         let facts = self.graph.at(node);
-        let acquires = self.graph.window.index.event(facts.event).op.acquires();
+        let acquires = self.graph.window.index.event(facts.event).acquires();
         !(facts.is_write || facts.is_glued || acquires) && self.obstacle(node).is_none()
     }
 
@@ -122,7 +124,7 @@ impl Scheduler<'_> {
         } else if facts.is_write {
             let &(write, readers) = self.values.get(&event(node).object)?;
             (readers > u32::from(facts.is_causal_read)).then_some(Obstacle::Value(write))
-        } else if event(node).op.acquires() {
+        } else if event(node).acquires() {
             let &holder = self.locks.get(&event(node).object)?.first()?;
             event(holder).excludes(event(node)).then_some(Obstacle::Lock(holder))
         } else {
@@ -130,6 +132,7 @@ impl Scheduler<'_> {
         }
     }
 
+    /// The edge that would have kept the obstacle of `node` from arising.
     fn remedy(&self, node: Node) -> Option<(Node, Node)> {
         match self.obstacle(node)? {
             Obstacle::Edge => None,
@@ -148,12 +151,12 @@ impl Scheduler<'_> {
             self.values.insert(event.object, (Some(node), facts.readers));
         } else if facts.is_causal_read {
             self.values.entry(event.object).and_modify(|(_, readers)| *readers -= 1);
-        } else if event.op.acquires() {
+        } else if event.acquires() {
             self.locks.entry(event.object).or_default().push(node);
-        } else if event.op == Op::Release {
+        } else if event.op == OpKind::Unlock {
             let holders = self.locks.entry(event.object).or_default();
             holders.retain(|&mut holder| graph.lane(holder) != graph.lane(node));
         }
-        facts.is_source || facts.is_causal_read || event.op == Op::Release
+        facts.is_source || facts.is_causal_read || event.op == OpKind::Unlock
     }
 }

@@ -1,7 +1,5 @@
 //! Algorithm 4, and the choices around it: how far back to reorder, and which sections to end.
 
-use std::cell::Cell;
-
 use rustc_hash::FxHashSet;
 
 use super::Feasibility;
@@ -11,6 +9,7 @@ use super::graph::Graph;
 use super::index::Index;
 use super::schedule::{Preference, Stuck, schedule};
 use crate::analyses::witness::{Claim, Witness};
+use crate::budget::Budget;
 
 /// How many cones are tried in a window that cannot refute, and in one that can. Two threads have
 /// no such limit, since their cones lie on one chain.
@@ -20,24 +19,7 @@ const WHOLE_CONES: usize = 64;
 /// How many unordered conflicts are decided in one graph.
 const DECISIONS: usize = 32;
 
-/// Work that may still be done, in steps of about one look at an event.
-pub(super) struct Budget(Cell<u64>);
-
-impl Budget {
-    pub fn new(steps: u64) -> Self {
-        Self(Cell::new(steps))
-    }
-
-    pub fn spend(&self, steps: usize) {
-        self.0.set(self.0.get().saturating_sub(steps as u64));
-    }
-
-    pub fn is_spent(&self) -> bool {
-        self.0.get() == 0
-    }
-}
-
-/// How hard to look.
+/// How much of the trace a query may reorder.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Reach {
     /// From the claim's first event or section on.
@@ -46,13 +28,14 @@ pub(super) enum Reach {
     Whole,
 }
 
-pub(super) struct Strategy<'a> {
+/// The search for a witness of one claim.
+pub(super) struct Search<'a> {
     pub index: &'a Index<'a>,
     pub budget: &'a Budget,
     pub claim: &'a Claim,
 }
 
-impl Strategy<'_> {
+impl Search<'_> {
     pub fn run(&self, reach: Reach) -> Feasibility {
         let events = self.claim.sequence.iter().chain(&self.claim.stuck);
         let first = events.flat_map(|&id| self.index.held_at(id).chain([id])).min().unwrap_or(0);
@@ -78,6 +61,8 @@ impl Strategy<'_> {
         Feasibility::Unknown
     }
 
+    /// Tries up to `cones` cones.
+    ///
     /// Any witness has the `least` cone. If it ends none of that cone's contested sections, the cone
     /// alone is a witness too. So ending them one at a time misses nothing.
     fn explore(&self, window: &Window<'_>, least: Cone, mut cones: usize) -> Feasibility {

@@ -1,9 +1,11 @@
-//! What a first look at a trace tells.
+//! A first pass over a trace, which lets the second skip most of it.
 
 use std::ops::Range;
 
-use super::Dense;
-use crate::recording::{Event, Op, Thread};
+use racefuzz_core::engine::OpKind;
+
+use crate::dense::Dense;
+use crate::trace::{Event, Thread};
 
 #[derive(Clone, Copy, Default)]
 struct Use {
@@ -13,7 +15,8 @@ struct Use {
     is_written: bool,
 }
 
-/// Which variables can matter to another thread, when threads are active, and whether branches were recorded.
+/// Which variables can matter to another thread, when each thread is active, and whether branches
+/// were recorded.
 #[derive(Default)]
 pub struct Census {
     variables: Dense<Use>,
@@ -26,24 +29,24 @@ pub struct Census {
 impl Census {
     pub fn feed(&mut self, batch: &[Event]) {
         for (id, event) in (self.events..).zip(batch) {
-            if event.op.is_access() {
+            if event.is_access() {
                 let used = self.variables.at(event.object);
                 used.is_shared |= (used.user != 0) & (used.user != event.thread + 1);
                 used.user = event.thread + 1;
-                used.is_written |= event.op.writes();
-            } else if event.op == Op::Fork {
+                used.is_written |= event.writes();
+            } else if event.op == OpKind::Spawn {
                 self.lives.at(event.object).start = id;
             }
-            if event.op != Op::Join {
+            if event.op != OpKind::Join {
                 self.lives.at(event.thread).end = id + 1;
             }
-            self.has_branches |= event.op == Op::Branch;
+            self.has_branches |= event.op == OpKind::Branch;
         }
         self.events += batch.len() as u32;
     }
 
-    /// The threads that have yet to act after `events` events, but for those that have yet to be
-    /// forked, which will know all that their parents do.
+    /// The threads that still act after the first `events` events. A thread that has yet to be
+    /// forked is left out, since it will know all that its parent does.
     pub fn active(&self, events: u32) -> impl Iterator<Item = Thread> {
         let lives = self.lives.iter().zip(0..);
         lives

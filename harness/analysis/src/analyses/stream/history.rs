@@ -4,9 +4,12 @@
 //! frontier is its uncovered accesses. As with the epochs of FastTrack (Flanagan and Freund, PLDI
 //! 2009) that is mostly one write and one read, and it decides exactly which accesses are racy.
 
-use super::locksets::Locksets;
-use super::{Access, Clock, CommonLock, Dense, Order, Races, Side};
-use crate::recording::{Location, Thread};
+use racefuzz_core::vector_clock::VectorClock;
+
+use super::{Access, CommonLock, Order, Races, Side};
+use crate::dense::Dense;
+use crate::locksets::Locksets;
+use crate::trace::{Location, Thread};
 
 /// How many sets of locks a frontier tells apart, for one thread's reads or for its writes.
 const MAX_LOCKSETS: usize = 8;
@@ -22,12 +25,12 @@ pub(super) struct Entry {
 }
 
 impl Entry {
-    /// No access. Every clock knows it. Its thread is one that clocks have, so that asking them
-    /// takes the same branch as for an access.
+    /// Stands for no access, and every clock knows it. It has thread 0, which clocks have an entry
+    /// for, so that asking a clock takes the same branch as for a real access.
     const NONE: Self = Self::mark(u32::MAX, 0, 0);
 
-    /// In the place of a write, says that the frontier is in [`History::crowds`]. No clock knows it.
-    const fn crowd(number: u32) -> Self {
+    /// In the place of a write, points into [`History::overflows`]. No clock knows it.
+    const fn overflow(number: u32) -> Self {
         Self::mark(u32::MAX - 1, Thread::MAX, number)
     }
 
@@ -37,13 +40,13 @@ impl Entry {
     }
 
     #[inline(always)]
-    fn is_known(&self, clock: &Clock) -> bool {
+    fn is_known(&self, clock: &VectorClock) -> bool {
         self.side.event.wrapping_add(1) <= clock.time(self.side.thread)
     }
 
     /// Whether it comes before `new`, whose thread knows `clock`.
     #[inline(always)]
-    fn precedes(&self, new: &Self, clock: &Clock) -> bool {
+    fn precedes(&self, new: &Self, clock: &VectorClock) -> bool {
         (self.side.thread == new.side.thread) | self.is_known(clock)
     }
 }
@@ -60,16 +63,16 @@ impl Default for Pair {
 }
 
 impl Pair {
-    fn crowd(&self) -> Option<usize> {
+    fn overflow(&self) -> Option<usize> {
         let [_, write] = self.0;
-        (write.side.event == Entry::crowd(0).side.event).then_some(write.lockset as usize)
+        (write.side.event == Entry::overflow(0).side.event).then_some(write.lockset as usize)
     }
 }
 
 /// Every access, for as long as that is cheap. It adds the pairs that covering would hide.
 #[derive(Default)]
 struct Archive {
-    /// Each with the previous one of its variable.
+    /// Each access, with the index of the previous entry of its variable.
     entries: Vec<(Entry, Option<u32>)>,
     latest: Dense<Option<u32>>,
     work: usize,
@@ -77,18 +80,18 @@ struct Archive {
 
 pub(super) struct History {
     pairs: Dense<Pair>,
-    /// The frontiers that are no pairs, each oldest first.
-    crowds: Vec<Vec<Entry>>,
-    unused_crowds: Vec<usize>,
+    /// The frontiers that do not fit in a pair, each with its oldest access first.
+    overflows: Vec<Vec<Entry>>,
+    unused_overflows: Vec<usize>,
     archive: Option<Archive>,
-    /// Accesses that this knows can race no more.
-    pub known_to_all: Clock,
+    /// What every active thread knows. The accesses that it includes can race no more.
+    pub known_to_all: VectorClock,
 }
 
 impl Default for History {
     fn default() -> Self {
-        let (pairs, crowds, unused_crowds, known_to_all) = Default::default();
-        Self { pairs, crowds, unused_crowds, archive: Some(Archive::default()), known_to_all }
+        let (pairs, overflows, unused_overflows, known_to_all) = Default::default();
+        Self { pairs, overflows, unused_overflows, archive: Some(Archive::default()), known_to_all }
     }
 }
 
@@ -98,16 +101,17 @@ impl History {
     }
 
     #[inline]
-    pub fn warm(&self, variable: u32) -> u32 {
+    pub fn prefetch(&self, variable: u32) -> u32 {
         self.pairs.get(variable).map_or(0, |pair| pair.0[0].lockset)
     }
 
-    /// Whether its thread has done the like of `access` at the event `since` or later.
+    /// Whether the thread of `access` has made the same kind of access to its variable at the event
+    /// `since` or later.
     #[inline]
     pub fn repeats(&mut self, access: Access, since: u32) -> bool {
         let pair = self.pairs.at(access.variable);
-        let newest = match pair.crowd() {
-            Some(crowd) => self.crowds[crowd].last().unwrap_or(&Entry::NONE).side,
+        let newest = match pair.overflow() {
+            Some(overflow) => self.overflows[overflow].last().unwrap_or(&Entry::NONE).side,
             None => pair.0[usize::from(access.writes)].side,
         };
         (newest.thread == access.thread)
@@ -121,7 +125,7 @@ impl History {
         &mut self,
         variable: u32,
         new: Entry,
-        clock: &Clock,
+        clock: &VectorClock,
         locksets: &mut Locksets,
         races: &mut Races,
     ) {
@@ -150,24 +154,25 @@ impl History {
         }
     }
 
+    /// [`Self::add`] for an access that may race, or whose frontier is no pair.
     fn add_slowly(
         &mut self,
         policy: CommonLock,
         variable: u32,
         new: Entry,
-        clock: &Clock,
+        clock: &VectorClock,
         locksets: &mut Locksets,
         races: &mut Races,
     ) {
         let pair = self.pairs.at(variable);
-        let crowd = pair.crowd().unwrap_or_else(|| {
-            let crowd = self.unused_crowds.pop().unwrap_or(self.crowds.len());
-            self.crowds.resize_with(self.crowds.len().max(crowd + 1), Vec::new);
-            self.crowds[crowd].clear();
-            self.crowds[crowd].extend(pair.0);
-            crowd
+        let overflow = pair.overflow().unwrap_or_else(|| {
+            let overflow = self.unused_overflows.pop().unwrap_or(self.overflows.len());
+            self.overflows.resize_with(self.overflows.len().max(overflow + 1), Vec::new);
+            self.overflows[overflow].clear();
+            self.overflows[overflow].extend(pair.0);
+            overflow
         });
-        let frontier = &mut self.crowds[crowd];
+        let frontier = &mut self.overflows[overflow];
         let is_race = |old: &Entry| {
             !old.precedes(&new, clock) & (old.side.writes | new.side.writes)
                 && !locksets.exclude(old.lockset, new.lockset)
@@ -197,9 +202,9 @@ impl History {
         if frontier.len() == 1 || frontier.len() == 2 && frontier[0].side.writes != new.side.writes
         {
             frontier.iter().for_each(|entry| pair.0[usize::from(entry.side.writes)] = *entry);
-            self.unused_crowds.push(crowd);
+            self.unused_overflows.push(overflow);
         } else {
-            pair.0[1] = Entry::crowd(crowd as u32);
+            pair.0[1] = Entry::overflow(overflow as u32);
             if policy != CommonLock::Impossible && frontier.len() > MAX_LOCKSETS {
                 thin(frontier, policy, locksets);
             }
@@ -207,7 +212,7 @@ impl History {
     }
 }
 
-/// Gives up the oldest entry that is like the newest, if there are too many.
+/// If the newest entry's thread has too many entries of its kind, gives up the oldest of them.
 fn thin(frontier: &mut Vec<Entry>, policy: CommonLock, locksets: &mut Locksets) {
     let kind = |entry: &Entry| (entry.side.thread, entry.side.writes);
     let newest = frontier.last().map(kind);

@@ -1,17 +1,22 @@
 //! Which critical sections have read and written each variable.
 
+use racefuzz_core::vector_clock::VectorClock;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Access, Clock, Dense, Hold, Open, Section, Sweeper};
-use crate::recording::Thread;
+use super::{Access, Section, Sweeper};
+use crate::dense::Dense;
+use crate::hold::Hold;
+use crate::locksets::OpenSection;
+use crate::trace::Thread;
 
 /// A section, and whether it wrote the variable.
 type Mark = (Section, bool);
 
 #[derive(Default)]
 pub struct Marks {
-    /// By hold and variable. Sections that a later one stands in for are dropped.
+    /// The marks of each hold and variable. A section that is ordered before a later one with the
+    /// same kind of access is dropped.
     marks: FxHashMap<(Hold, u32), SmallVec<[Mark; 2]>>,
     sweeper: Sweeper,
     has_readers: bool,
@@ -26,7 +31,7 @@ impl Marks {
     pub fn access(
         &mut self,
         access: Access,
-        held: &[Open],
+        held: &[OpenSection],
         mut visit: impl FnMut(Hold, Section, bool),
     ) {
         if !held.is_empty() {
@@ -48,7 +53,7 @@ impl Marks {
     }
 
     /// Marks what `section` has accessed. `clock` is what the order puts before its release.
-    pub fn release(&mut self, open: Open, section: Section, clock: &Clock) {
+    pub fn release(&mut self, open: OpenSection, section: Section, clock: &VectorClock) {
         let (touched, depth) = self.touched.at(section.thread);
         self.has_readers |= open.hold.is_shared();
         for access in touched.iter().rev().take_while(|access| access.event >= open.acquire) {
@@ -71,7 +76,7 @@ impl Marks {
     }
 
     /// Drops the sections that `all` threads know.
-    pub fn forget(&mut self, all: &Clock) {
+    pub fn forget(&mut self, all: &VectorClock) {
         self.sweeper.sweep(self.marks.len(), || {
             let size = self.marks.len();
             self.marks

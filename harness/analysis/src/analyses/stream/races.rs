@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::recording::{Location, Thread};
+use crate::trace::{Location, Thread};
 
 /// How many distinct races are listed.
 const MAX_RACES: usize = 100_000;
@@ -19,14 +19,15 @@ pub struct Side {
     pub location: Location,
 }
 
-/// The pairs of accesses, earlier one first, that are the same race.
+/// The pairs of accesses that are one race. Each has its earlier access first.
 pub struct Instances {
     pub variable: u32,
     pub pairs: Vec<[Side; 2]>,
-    /// Whether none had to be left out.
+    /// Whether no pair had to be left out.
     pub is_whole: bool,
 }
 
+/// The races that a detector has found.
 pub struct Races {
     pub distinct: Vec<Instances>,
     /// How many accesses race with an earlier one.
@@ -35,14 +36,16 @@ pub struct Races {
     pub has_every_pair: bool,
     /// Whether each release was of the lock that its thread took last.
     pub is_nested: bool,
+    /// The index in `distinct` of each variable and pair of locations.
     places: FxHashMap<(u32, Location, Location), u32>,
     per_race: usize,
     spare: usize,
+    /// The latest racy access.
     latest: Option<u32>,
 }
 
 impl Races {
-    /// It will keep up to `per_race` pairs of each race.
+    /// An empty list, which will keep up to `per_race` pairs of each race.
     pub fn new(per_race: usize) -> Self {
         Self {
             distinct: Vec::new(),

@@ -1,8 +1,14 @@
 //! The critical sections that have ended, each with the clock of its release.
 
-use super::{Clock, Dense, Hold, Open, Sweeper};
-use crate::recording::Thread;
+use racefuzz_core::vector_clock::VectorClock;
 
+use super::Sweeper;
+use crate::dense::Dense;
+use crate::hold::Hold;
+use crate::locksets::OpenSection;
+use crate::trace::Thread;
+
+/// A critical section that has ended.
 #[derive(Clone, Copy, Debug)]
 pub struct Section {
     /// Where its clock is in [`Sections::times`], counting those that have been dropped.
@@ -17,8 +23,9 @@ type Log = Vec<(u32, Section)>;
 
 #[derive(Default)]
 pub struct Sections {
-    /// By hold and then by thread.
+    /// For each hold, the log of each thread that has had it.
     logs: Dense<Vec<(Thread, Log)>>,
+    /// The clocks of all sections, one after another.
     times: Vec<u32>,
     /// How many times have been dropped from the front.
     dropped: usize,
@@ -26,7 +33,13 @@ pub struct Sections {
 }
 
 impl Sections {
-    pub fn add(&mut self, thread: Thread, open: Open, release: u32, clock: &Clock) -> Section {
+    pub fn add(
+        &mut self,
+        thread: Thread,
+        open: OpenSection,
+        release: u32,
+        clock: &VectorClock,
+    ) -> Section {
         let start = self.dropped + self.times.len();
         let section = Section { start, width: clock.len() as u16, thread, release };
         self.times.extend_from_slice(clock);
@@ -38,11 +51,11 @@ impl Sections {
         section
     }
 
-    /// Orders the release of `section` before the owner of `clock`. Returns whether that is news.
+    /// Orders the release of `section` before the owner of `clock`. Returns whether `clock` grew.
     #[inline]
-    pub fn follow(&self, section: Section, clock: &mut Clock) -> bool {
-        let is_news = !clock.knows(section.thread, section.release);
-        if is_news && let Some(start) = section.start.checked_sub(self.dropped) {
+    pub fn follow(&self, section: Section, clock: &mut VectorClock) -> bool {
+        let is_new = !clock.knows(section.thread, section.release);
+        if is_new && let Some(start) = section.start.checked_sub(self.dropped) {
             clock.join(&self.times[start..][..section.width.into()]);
             return true;
         }
@@ -51,7 +64,7 @@ impl Sections {
 
     /// The rule that all the relations share: a section whose start comes before the release of
     /// `hold` comes before it as a whole. Starts that `also` knows count too.
-    pub fn follow_begun(&self, hold: Hold, clock: &mut Clock, also: &Clock) {
+    pub fn follow_begun(&self, hold: Hold, clock: &mut VectorClock, also: &VectorClock) {
         let mut has_grown = true;
         while std::mem::take(&mut has_grown) {
             for (thread, log) in self.rivals(hold) {
@@ -69,7 +82,7 @@ impl Sections {
     }
 
     /// Drops the sections that `all` threads know.
-    pub fn forget(&mut self, all: &Clock) {
+    pub fn forget(&mut self, all: &VectorClock) {
         self.sweeper.sweep(self.times.len(), || {
             let (mut first, mut visits) = (self.dropped + self.times.len(), 0);
             for logs in self.logs.iter_mut() {

@@ -1,12 +1,12 @@
 //! The checker refuses what is no witness.
 
+use super::from_text;
 use super::oracle::Oracle;
-use super::script;
 use crate::analyses::witness::{Checker, Claim, Flaw, Witness};
-use crate::recording::tests::{Dice, random_script};
+use crate::trace::tests::{Dice, random_text};
 
 fn check(text: &str, prefix: u32, rest: &[u32], claim: &Claim) -> Result<(), Flaw> {
-    Checker::new(&script(text).events).check(&Witness { prefix, rest: rest.to_vec() }, claim)
+    Checker::new(&from_text(text).events).check(&Witness { prefix, rest: rest.to_vec() }, claim)
 }
 
 #[test]
@@ -43,8 +43,8 @@ fn it_agrees_with_the_oracle_on_random_schedules() {
     let mut verdicts = [0; 2];
     for seed in 0..5000 {
         let mut dice = Dice::new(seed);
-        let text = random_script(&mut dice);
-        let recording = script(&text);
+        let text = random_text(&mut dice);
+        let recording = from_text(&text);
         let events = &recording.events;
         let prefix = dice.below(events.len() + 1) as u32;
         let mut left: Vec<_> = (prefix..events.len() as u32).collect();

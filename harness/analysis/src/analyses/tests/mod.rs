@@ -4,17 +4,18 @@ mod checker;
 mod oracle;
 mod papers;
 mod properties;
+#[cfg(feature = "formats")]
 mod public_traces;
 mod scenarios;
 
 use std::collections::BTreeSet;
 
-use super::{Analyser, Analysis, Finding, Findings};
-use crate::recording::tests::script;
-use crate::recording::{Recording, Source, Space};
+use super::{Analyser, Finding, Findings, Predictor};
+use crate::trace::tests::from_text;
+use crate::trace::{Recording, Space};
 
-fn run(recording: &Recording, analysis: Analysis) -> Findings {
-    Analyser::new(Source::Memory(recording)).run(analysis).unwrap()
+fn run(recording: &Recording, analysis: Predictor) -> Findings {
+    Analyser::new(recording).run(analysis).unwrap()
 }
 
 /// The names of the variables of `races`, in one word.

@@ -5,9 +5,10 @@
 
 use std::collections::BTreeSet;
 
+use racefuzz_core::engine::OpKind;
 use rustc_hash::FxHashSet;
 
-use crate::recording::{Event, Op, Recording, Space};
+use crate::trace::{Event, Recording, Space};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct State {
@@ -33,7 +34,11 @@ impl<'a> Oracle<'a> {
     pub fn new(recording: &'a Recording) -> Self {
         let events = &recording.events;
         let threads = recording.summary.names.count(Space::Thread) as u16;
-        Self { events, threads, has_branches: events.iter().any(|event| event.op == Op::Branch) }
+        Self {
+            events,
+            threads,
+            has_branches: events.iter().any(|event| event.op == OpKind::Branch),
+        }
     }
 
     fn ids(&self) -> std::ops::Range<usize> {
@@ -43,14 +48,15 @@ impl<'a> Oracle<'a> {
     /// The next event of `thread`, if it gets there. It may still have to wait for a lock or a join.
     fn next(&self, state: &State, thread: u16) -> Option<usize> {
         let id = self.ids().find(|&id| self.events[id].thread == thread && !state.has(id))?;
-        let must_know_its_way = !self.has_branches || self.events[id].op == Op::Branch;
+        let must_know_its_way = !self.has_branches || self.events[id].op == OpKind::Branch;
         let is_lost = must_know_its_way && state.is_astray(thread);
         (!is_lost && self.is_woken(state, thread.into(), id)).then_some(id)
     }
 
     fn is_woken(&self, state: &State, thread: u32, before: usize) -> bool {
-        let wakes =
-            |event: &Event| matches!(event.op, Op::Fork | Op::Notify) && event.object == thread;
+        let wakes = |event: &Event| {
+            matches!(event.op, OpKind::Spawn | OpKind::Notify) && event.object == thread
+        };
         (0..before).all(|id| !wakes(&self.events[id]) || state.has(id) && !state.has(id + 32))
     }
 
@@ -59,42 +65,41 @@ impl<'a> Oracle<'a> {
         let event = &self.events[id];
         let holds = |thread: &u16| {
             let done = self.ids().filter(|&id| state.has(id)).map(|id| &self.events[id]);
-            let mut uses =
-                done.filter(|e| e.thread == *thread && e.op.space() == Some(Space::Lock));
+            let mut uses = done.filter(|e| e.thread == *thread && e.space() == Some(Space::Lock));
             uses.rfind(|e| e.object == event.object)
-                .is_some_and(|e| e.op.acquires() && e.excludes(event))
+                .is_some_and(|e| e.acquires() && e.excludes(event))
         };
         let is_running = |thread: &u16| {
             u32::from(*thread) == event.object
                 && self.ids().any(|id| self.events[id].thread == *thread && !state.has(id))
         };
         match event.op {
-            Op::Join => (0..self.threads).filter(is_running).collect(),
-            op if op.acquires() => (0..self.threads).filter(holds).collect(),
+            OpKind::Join => (0..self.threads).filter(is_running).collect(),
+            _ if event.acquires() => (0..self.threads).filter(holds).collect(),
             _ => Vec::new(),
         }
     }
 
     /// The state after `id`, if that can run.
     pub fn step(&self, state: &State, id: usize) -> Option<State> {
-        let Event { thread, op, object, .. } = self.events[id];
+        let event @ Event { thread, op, object, .. } = self.events[id];
         let can_join = || !state.is_astray(object as u16) && self.is_woken(state, object, id);
         if self.next(state, thread) != Some(id)
             || !self.blockers(state, id).is_empty()
-            || op == Op::Join && !can_join()
+            || op == OpKind::Join && !can_join()
         {
             return None;
         }
         let mut state = State { done: state.done | 1 << id, ..*state };
         let recorded =
-            (0..id).rfind(|&w| self.events[w].op.writes() && self.events[w].object == object);
-        if op.reads() && state.memory[object as usize] != recorded.map(|write| write as u8) {
+            (0..id).rfind(|&w| self.events[w].writes() && self.events[w].object == object);
+        if event.reads() && state.memory[object as usize] != recorded.map(|write| write as u8) {
             state.astray |= 1 << thread;
         }
-        if op.writes() {
+        if event.writes() {
             state.memory[object as usize] =
                 if state.is_astray(thread) { SPOILT } else { Some(id as u8) };
-        } else if matches!(op, Op::Fork | Op::Notify) && state.is_astray(thread) {
+        } else if matches!(op, OpKind::Spawn | OpKind::Notify) && state.is_astray(thread) {
             // The upper half of the bits tells which were done astray.
             state.done |= 1 << (id + 32);
         }
@@ -122,7 +127,7 @@ impl<'a> Oracle<'a> {
             let next: Vec<_> = (0..self.threads).map(|thread| self.next(&state, thread)).collect();
             for &first in next.iter().flatten() {
                 let races = |&&other: &&usize| {
-                    first < other && self.events[first].races_with(&self.events[other])
+                    first < other && is_race(&self.events[first], &self.events[other])
                 };
                 bugs.races.extend(next.iter().flatten().filter(races).map(|&other| [first, other]));
                 self.find_cycles(&state, &next, &mut vec![first], &mut bugs);
@@ -142,7 +147,7 @@ impl<'a> Oracle<'a> {
             match next[usize::from(blocker)] {
                 Some(id) if id == path[0] => {
                     bugs.can_get_stuck = true;
-                    if path.iter().all(|&id| self.events[id].op.blocks()) {
+                    if path.iter().all(|&id| self.events[id].blocks()) {
                         bugs.deadlocks.insert(path.iter().copied().collect());
                     }
                 }
@@ -169,6 +174,14 @@ impl<'a> Oracle<'a> {
         }
         false
     }
+}
+
+/// Whether two events are a data race if they are adjacent.
+fn is_race(a: &Event, b: &Event) -> bool {
+    (a.is_access() && b.is_access())
+        && (a.object == b.object && a.thread != b.thread)
+        && (a.writes() || b.writes())
+        && !(a.op.is_atomic() && b.op.is_atomic())
 }
 
 impl State {

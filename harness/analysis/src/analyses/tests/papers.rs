@@ -1,11 +1,11 @@
 //! The examples of the papers.
 
 use super::oracle::Oracle;
-use super::{run, script, variables};
-use crate::analyses::Analysis::*;
-use crate::analyses::Worth;
+use super::{from_text, run, variables};
+use crate::analyses::Predictor::*;
+use crate::analyses::Soundness;
 use crate::analyses::seqcheck::{Feasibility, SeqCheck};
-use crate::recording::{EventId, Recording};
+use crate::trace::{EventId, Recording};
 
 /// The figures of Genç et al., as their test programs have them; 6(a) is made after the text. Each
 /// with the variable that races under HB, WCP, SDP, DC and WDP, and in truth.
@@ -80,13 +80,14 @@ fn each_relation_gives_the_verdict_of_genc_et_al() {
     let writes = WRITES.map(|(text, verdicts)| (text, text, verdicts));
     for (name, text, verdicts) in FIGURES.into_iter().chain(writes) {
         // Their traces have every branch, even where that is none.
-        let recording = script(&format!("{text}; idle: br"));
+        let recording = from_text(&format!("{text}; idle: br"));
         let mut found = [Hb, Wcp, Sdp, Dc, Wdp]
             .map(|analysis| variables(&recording, &run(&recording, analysis).races))
             .to_vec();
         let races = run(&recording, Wdp).races;
-        assert!(races.iter().all(|race| race.worth != Worth::Candidate), "{name}");
-        let real = variables(&recording, races.iter().filter(|r| r.worth == Worth::Witnessed));
+        assert!(races.iter().all(|race| race.soundness != Soundness::Candidate), "{name}");
+        let real =
+            variables(&recording, races.iter().filter(|r| r.soundness == Soundness::Witnessed));
         assert_eq!(real.is_empty(), Oracle::new(&recording).bugs().races.is_empty(), "{name}");
         found.push(real);
         assert_eq!(
@@ -107,14 +108,14 @@ fn ask(recording: &Recording, sequence: &[u32], are_adjacent: bool) -> Feasibili
 #[test]
 fn figure_1_of_cai_et_al_has_a_race_once_branches_are_known() {
     let text = "t2: acq(l) r(y) w(x) rel(l); t1: acq(l) r(x) w(x) rel(l) w(y)";
-    assert_eq!(ask(&script(text), &[9, 2], true), Feasibility::Infeasible);
-    let answer = ask(&script(&format!("{text} br")), &[9, 2], true);
+    assert_eq!(ask(&from_text(text), &[9, 2], true), Feasibility::Infeasible);
+    let answer = ask(&from_text(&format!("{text} br")), &[9, 2], true);
     assert!(matches!(answer, Feasibility::Feasible(_)));
 }
 
 #[test]
 fn figure_2_of_cai_et_al_has_the_schedule_of_figure_4() {
-    let recording = script(
+    let recording = from_text(
         "t3: acq(l2) w(x) rel(l2); t2: w(y) acq(l2) w(p) w(x) rel(l2); \
          t1: acq(l1) r(x) br w(p) w(y) rel(l1); \
          t3: acq(l1) r(x) br r(p) acq(l2) r(y) rel(l2) rel(l1)",

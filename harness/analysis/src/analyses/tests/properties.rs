@@ -3,21 +3,21 @@
 use std::collections::BTreeSet;
 
 use super::oracle::Oracle;
-use super::{run, script};
-use crate::analyses::Analysis::{self, *};
+use super::{from_text, run};
+use crate::analyses::Predictor::{self, *};
 use crate::analyses::seqcheck::{Feasibility, SeqCheck};
 use crate::analyses::witness::Witness;
-use crate::analyses::{Finding, Worth};
-use crate::recording::tests::{Dice, random_script};
-use crate::recording::{EventId, Recording, Space};
+use crate::analyses::{Finding, Soundness};
+use crate::trace::tests::{Dice, random_text};
+use crate::trace::{EventId, Recording, Space};
 
-/// Traces of two to four threads, each with its script and dice for more.
+/// Traces of two to four threads, each with its text and dice for more.
 fn cases() -> impl Iterator<Item = (String, Recording, Dice)> {
     let count = std::env::var("RACEFUZZ_CASES").map_or(3000, |count| count.parse().unwrap());
     (0..count).map(|seed| {
         let mut dice = Dice::new(seed);
-        let text = random_script(&mut dice);
-        let recording = script(&text);
+        let text = random_text(&mut dice);
+        let recording = from_text(&text);
         (text, recording, dice)
     })
 }
@@ -31,7 +31,7 @@ fn pairs<'a>(races: impl IntoIterator<Item = &'a Finding>) -> BTreeSet<[usize; 2
     races.into_iter().map(|race| [0, 1].map(|side| race.events[side].0.index())).collect()
 }
 
-fn races(recording: &Recording, analysis: Analysis) -> BTreeSet<[usize; 2]> {
+fn races(recording: &Recording, analysis: Predictor) -> BTreeSet<[usize; 2]> {
     let findings = run(recording, analysis);
     let pairs = pairs(&findings.races);
     let racy: BTreeSet<_> = pairs.iter().map(|[_, later]| later).collect();
@@ -63,7 +63,7 @@ fn weaker_relations_find_more() {
 }
 
 #[test]
-fn each_result_is_worth_what_it_says() {
+fn each_result_is_as_sound_as_it_says() {
     let mut verdicts = BTreeSet::new();
     for (text, recording, _) in cases() {
         let oracle = Oracle::new(&recording);
@@ -71,21 +71,22 @@ fn each_result_is_worth_what_it_says() {
         assert!(races(&recording, Wdp).is_superset(&bugs.races), "WDP misses one in {text}");
         assert!(races(&recording, Shb).is_subset(&bugs.races), "SHB invents one in {text}");
         let has_bug = !bugs.races.is_empty() || bugs.can_get_stuck;
-        let is_claimed = run(&recording, Sdp).races.iter().any(|race| race.worth == Worth::Sound);
+        let is_claimed =
+            run(&recording, Sdp).races.iter().any(|race| race.soundness == Soundness::Sound);
         assert!(has_bug || !is_claimed, "SDP is unsound for {text}");
         for race in [Dc, Wdp].into_iter().flat_map(|analysis| run(&recording, analysis).races) {
             let is_real = pairs([&race]).is_subset(&bugs.races);
-            match race.worth {
-                Worth::Witnessed => {
+            match race.soundness {
+                Soundness::Witnessed => {
                     assert!(is_real && is_predictable(&oracle, &race.witness.unwrap()), "{text}")
                 }
-                Worth::Refuted => assert!(!is_real, "{race:?} in {text}"),
+                Soundness::Refuted => assert!(!is_real, "{race:?} in {text}"),
                 _ => assert!(!has_two_threads(&recording), "{race:?} in {text}"),
             }
-            verdicts.insert(race.worth);
+            verdicts.insert(race.soundness);
         }
     }
-    assert!(verdicts.is_superset(&[Worth::Witnessed, Worth::Refuted].into()));
+    assert!(verdicts.is_superset(&[Soundness::Witnessed, Soundness::Refuted].into()));
 }
 
 #[test]
@@ -93,7 +94,7 @@ fn seqcheck_finds_exactly_the_real_bugs_unless_it_says_otherwise() {
     let mut counts = [0; 3];
     for (text, recording, _) in cases() {
         let oracle = Oracle::new(&recording);
-        let (bugs, found) = (oracle.bugs(), run(&recording, Analysis::SeqCheck));
+        let (bugs, found) = (oracle.bugs(), run(&recording, Predictor::SeqCheck));
         let deadlocks: BTreeSet<_> = found.deadlocks.iter().map(|d| ids(d).collect()).collect();
         assert!(pairs(&found.races).is_subset(&bugs.races), "{text}");
         assert!(deadlocks.is_subset(&bugs.deadlocks), "{text}");

@@ -6,8 +6,8 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use super::{run, variables};
-use crate::analyses::Analysis::*;
-use crate::recording::Recording;
+use crate::analyses::Predictor::*;
+use crate::trace::Recording;
 
 fn folder() -> Option<PathBuf> {
     let folder = std::env::var_os("RACEFUZZ_TRACES").map(PathBuf::from);

@@ -1,19 +1,19 @@
 //! One small trace for each thing that the analyses promise.
 
-use super::{run, script, variables};
-use crate::analyses::Analysis::{self, *};
+use super::{from_text, run, variables};
+use crate::analyses::Predictor::{self, *};
 use crate::analyses::seqcheck::{self, QueryError};
-use crate::analyses::{Analyser, Worth, pattern};
-use crate::recording::{EventId, Recording, Source};
+use crate::analyses::{Analyser, Soundness};
+use crate::trace::{Action, Builder, EventId};
 
-fn racy(text: &str, analysis: Analysis) -> String {
-    let recording = script(text);
+fn racy(text: &str, analysis: Predictor) -> String {
+    let recording = from_text(text);
     variables(&recording, &run(&recording, analysis).races)
 }
 
 #[test]
 fn every_analysis_knows_every_kind_of_synchronisation() {
-    for analysis in Analysis::ALL {
+    for analysis in Predictor::analyses() {
         for (text, expected) in [
             ("a: w(x) fork(b) w(y); b: w(x) w(y) w(z); a: join(b) r(z)", "y"),
             ("b: acq(m) rel(m); a: w(x) wake(b) w(y); b: acq(m) w(x) w(y)", "y"),
@@ -40,8 +40,12 @@ fn an_unlocked_access_is_not_forgotten_for_a_locked_one() {
 
 #[test]
 fn repeated_accesses_all_count_and_are_listed_once() {
-    let recording = Recording::read("a|w(x)|1\nb|w(x)|2\nb|w(x)|2\nb|w(x)|2".as_bytes()).unwrap();
-    for analysis in Analysis::ALL {
+    let mut builder = Builder::new();
+    for (thread, location) in [("a", "1"), ("b", "2"), ("b", "2"), ("b", "2")] {
+        builder.event(thread, Action::Write("x"), location);
+    }
+    let recording = builder.build().unwrap();
+    for analysis in Predictor::analyses() {
         let findings = run(&recording, analysis);
         assert_eq!((findings.racy_events, findings.races.len()), (3, 1), "{analysis:?}");
     }
@@ -59,9 +63,10 @@ fn a_ring_of_any_size_deadlocks_unless_a_lock_guards_it() {
             };
             (0..size).map(diner).collect::<String>()
         };
-        let deadlocks = run(&script(&ring("g").replace("acq(g)", "racq(g)")), SeqCheck).deadlocks;
+        let deadlocks =
+            run(&from_text(&ring("g").replace("acq(g)", "racq(g)")), SeqCheck).deadlocks;
         assert_eq!(deadlocks.iter().map(|d| d.events.len()).collect::<Vec<_>>(), [size]);
-        assert!(run(&script(&ring("g")), SeqCheck).deadlocks.is_empty());
+        assert!(run(&from_text(&ring("g")), SeqCheck).deadlocks.is_empty());
     }
 }
 
@@ -78,9 +83,9 @@ fn all_seven_atomicity_patterns_are_found_unless_a_lock_keeps_them_out() {
     ] {
         let patterns = |local: &str| {
             let text = format!("a: acq(m) {local} rel(m) br; b: acq(m) {remote} rel(m)");
-            let findings = run(&script(&text), SeqCheck);
+            let findings = run(&from_text(&text), SeqCheck);
             assert!(!findings.has_bugs());
-            findings.atomicity_violations.iter().map(|v| pattern(v).unwrap()).collect::<Vec<_>>()
+            findings.atomicity_violations.iter().map(|v| v.pattern().unwrap()).collect::<Vec<_>>()
         };
         assert_eq!(patterns(&local.replace(' ', " rel(m) acq(m) ")), [name]);
         assert_eq!(patterns(local), [""; 0]);
@@ -89,7 +94,7 @@ fn all_seven_atomicity_patterns_are_found_unless_a_lock_keeps_them_out() {
 
 #[test]
 fn a_section_is_run_to_its_end_when_only_that_helps() {
-    let recording = script("a: acq(m) w(x) rel(m); b: acq(m) rel(m) w(y)");
+    let recording = from_text("a: acq(m) w(x) rel(m); b: acq(m) rel(m) w(y)");
     let answer = seqcheck::SeqCheck::new(&recording).check(&[1, 4].map(EventId), &[]).unwrap();
     let seqcheck::Feasibility::Feasible(witness) = answer else { panic!("{answer:?}") };
     assert!(witness.events().map(EventId::index).eq(0..5));
@@ -105,17 +110,17 @@ fn a_witness_reaches_far_back_when_it_must() {
 
 #[test]
 fn a_spent_budget_is_reported() {
-    let recording = script("a: w(x); b: w(x)");
-    let mut analyser = Analyser::new(Source::Memory(&recording)).with_effort(0.0);
+    let recording = from_text("a: w(x); b: w(x)");
+    let mut analyser = Analyser::new(&recording).with_effort(0.0);
     let findings = analyser.run(Wdp).unwrap();
-    assert_eq!((findings.races[0].worth, findings.limits.len()), (Worth::Candidate, 1));
+    assert_eq!((findings.races[0].soundness, findings.limits.len()), (Soundness::Candidate, 1));
     let findings = analyser.run(SeqCheck).unwrap();
     assert!(findings.races.is_empty() && findings.limits[0].contains("undecided: 1"));
 }
 
 #[test]
 fn a_meaningless_query_is_an_error() {
-    let recording = script("a: w(x) w(y) w(z)");
+    let recording = from_text("a: w(x) w(y) w(z)");
     let [a, b, c, other] = [0, 1, 2, 3].map(EventId);
     let mut seqcheck = seqcheck::SeqCheck::new(&recording);
     assert_eq!(seqcheck.check(&[], &[]), Err(QueryError::Empty));
@@ -127,16 +132,16 @@ fn a_meaningless_query_is_an_error() {
 #[test]
 fn wcp_and_sdp_promise_nothing_where_sections_do_not_nest() {
     let text = "a: acq(m) acq(n) rel(m) w(x) rel(n); b: acq(m) acq(n) rel(n) w(x) rel(m)";
-    for (analysis, worth) in
-        [(Wcp, Worth::Candidate), (Sdp, Worth::Candidate), (Wdp, Worth::Refuted)]
+    for (analysis, soundness) in
+        [(Wcp, Soundness::Candidate), (Sdp, Soundness::Candidate), (Wdp, Soundness::Refuted)]
     {
-        assert_eq!(run(&script(text), analysis).races[0].worth, worth, "{analysis:?}");
+        assert_eq!(run(&from_text(text), analysis).races[0].soundness, soundness, "{analysis:?}");
     }
 }
 
 #[test]
 fn atomicity_is_not_expected_across_a_wait_or_inside_a_primitive() {
-    let count = |text: &str| run(&script(text), SeqCheck).atomicity_violations.len();
+    let count = |text: &str| run(&from_text(text), SeqCheck).atomicity_violations.len();
     assert_eq!(count("a: load(x); b: store(x); a: load(x)"), 1);
     assert_eq!(count("a: load(sync:x); b: store(sync:x); a: load(sync:x)"), 0);
     for wait in ["a: join(b)", "wake(a)", "store(sync:m); a: load(sync:m)"] {

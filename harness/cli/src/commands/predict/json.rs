@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use racefuzz_analysis::analyses::{self, Finding, Findings, Worth};
-use racefuzz_analysis::recording::{Event, Space};
+use racefuzz_analysis::analyses::{Finding, Findings, Soundness};
+use racefuzz_analysis::trace::{Event, Space};
 use serde::Serialize;
 
 use super::results::Results;
@@ -13,7 +13,7 @@ use super::results::Results;
 const VERSION: u32 = 1;
 
 /// Longer witnesses are checked all the same, but not written out.
-const MAX_TURNS: usize = 1000;
+const MAX_SLICES: usize = 1000;
 
 #[derive(Serialize)]
 struct Report<'a> {
@@ -39,7 +39,8 @@ struct Entry<'a> {
     subject: Subject<'a>,
     locations: Vec<Cow<'a, str>>,
     threads: Vec<&'a str>,
-    worth: &'static str,
+    #[serde(rename = "worth")]
+    soundness: &'static str,
     witness: Option<Witness<'a>>,
 }
 
@@ -54,7 +55,8 @@ enum Subject<'a> {
 #[derive(Serialize)]
 struct Witness<'a> {
     prefix: usize,
-    turns: Vec<(&'a str, usize)>,
+    #[serde(rename = "turns")]
+    time_slices: Vec<(&'a str, usize)>,
 }
 
 pub fn write(results: &Results<'_>, output: &mut dyn Write) -> io::Result<()> {
@@ -76,18 +78,13 @@ fn analysis<'a>(results: &Results<'a>, findings: &'a Findings) -> Analysis<'a> {
             subject: subject(finding, each(finding, |event| results.object(event))),
             locations: each(finding, |event| results.location(event)),
             threads: each(finding, |event| results.thread(event)),
-            worth: match finding.worth {
-                Worth::Witnessed => "witnessed",
-                Worth::Sound => "sound",
-                Worth::Candidate => "candidate",
-                Worth::Refuted => "refuted",
+            soundness: match finding.soundness {
+                Soundness::Witnessed => "witnessed",
+                Soundness::Sound => "sound",
+                Soundness::Candidate => "candidate",
+                Soundness::Refuted => "refuted",
             },
-            witness: results.turns(finding).filter(|(_, turns)| turns.len() <= MAX_TURNS).map(
-                |(prefix, turns)| Witness {
-                    prefix,
-                    turns: turns.iter().map(|turn| (turn.thread, turn.events)).collect(),
-                },
-            ),
+            witness: witness(results, finding),
         };
         findings.iter().map(entry).collect()
     };
@@ -96,10 +93,15 @@ fn analysis<'a>(results: &Results<'a>, findings: &'a Findings) -> Analysis<'a> {
         races: entries(&findings.races, |_, objects| Subject::Race { variable: objects[0] }),
         deadlocks: entries(&findings.deadlocks, |_, locks| Subject::Deadlock { locks }),
         atomicity_violations: entries(&findings.atomicity_violations, |finding, variables| {
-            Subject::Violation { pattern: analyses::pattern(finding), variables }
+            Subject::Violation { pattern: finding.pattern(), variables }
         }),
         limits: &findings.limits,
     }
+}
+
+fn witness<'a>(results: &Results<'a>, finding: &Finding) -> Option<Witness<'a>> {
+    let (prefix, slices) = results.time_slices(finding).filter(|it| it.1.len() <= MAX_SLICES)?;
+    Some(Witness { prefix, time_slices: slices.iter().map(|it| (it.thread, it.events)).collect() })
 }
 
 fn each<T>(finding: &Finding, part: impl Fn(&Event) -> T) -> Vec<T> {

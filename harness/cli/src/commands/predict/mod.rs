@@ -2,13 +2,13 @@
 
 mod json;
 mod results;
-pub mod text;
+mod text;
 
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use racefuzz_analysis::analyses::{Analyser, Analysis};
-use racefuzz_analysis::recording::Source;
+use racefuzz_analysis::analyses::{Analyser, Predictor};
+use racefuzz_analysis::formats::Stream;
 use racefuzz_report::files::candidates::{self, Line, Written};
 
 use self::results::Results;
@@ -38,7 +38,7 @@ pub struct Args {
         ignore_case = true,
         value_parser = analyses(),
     )]
-    analysis: Vec<Analysis>,
+    analysis: Vec<Predictor>,
     /// Write the results as candidates, for `--candidates` to force
     #[arg(long, short, value_name = "CANDIDATES")]
     output: Option<PathBuf>,
@@ -53,11 +53,9 @@ pub struct Args {
     effort: u32,
 }
 
-fn analyses() -> impl TypedValueParser<Value = Analysis> {
-    PossibleValuesParser::new(Analysis::ALL.map(Analysis::name)).try_map(|name| {
-        let is_it = |analysis: &Analysis| name.eq_ignore_ascii_case(analysis.name());
-        Analysis::ALL.into_iter().find(is_it).ok_or("no such analysis")
-    })
+fn analyses() -> impl TypedValueParser<Value = Predictor> {
+    PossibleValuesParser::new(Predictor::analyses().map(Predictor::name))
+        .try_map(|name| name.parse::<Predictor>())
 }
 
 pub fn run(mut args: Args) -> Result<Exit, Error> {
@@ -68,8 +66,8 @@ pub fn run(mut args: Args) -> Result<Exit, Error> {
     args.analysis.sort_unstable();
     args.analysis.dedup();
 
-    let open = || input.rewound();
-    let mut analyser = Analyser::new(Source::Stream(&open)).with_effort(args.effort.into());
+    let source = Stream(|| input.rewound());
+    let mut analyser = Analyser::new(&source).with_effort(args.effort.into());
     let mut findings = Vec::new();
     for &analysis in &args.analysis {
         findings.push((analysis, analyser.run(analysis).map_err(|cause| input.invalid(cause))?));
@@ -100,8 +98,8 @@ fn candidates(results: &Results<'_>) -> String {
         let lines = result.finding.events.iter().map(|(_, event)| results.location(event));
         match lines.map(|at| at.parse::<Line>().map(Into::into)).collect() {
             Ok(steps) => {
-                let candidate = Written::new(result.shape, steps);
-                if result.shape.step_counts().contains(&candidate.steps.len())
+                let candidate = Written::new(result.kind, steps);
+                if result.kind.step_counts().contains(&candidate.steps.len())
                     && seen.insert(candidate.clone())
                 {
                     written.push((candidate, Some(result.verdict())));
