@@ -34,7 +34,7 @@ pub struct Budget {
     rate: Rate,
     credit: [i64; 2],
     earned_until: Moment,
-    /// The processor time that has been spent since.
+    /// The processor time that has been spent on samples since `earned_until`.
     spent: u64,
 }
 

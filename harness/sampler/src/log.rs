@@ -1,10 +1,9 @@
 //! The log's format: one record to a line, of ASCII words.
 //!
 //! ```text
-//! racefuzz-sample 1 RUN start MODE RATE WINDOW CHECKSUM
-//! racefuzz-sample 1 RUN watch hardware|software REFUSAL CHECKSUM
-//! racefuzz-sample 1 RUN race COUNT ADDRESS read|write FILE:LINE ADDRESS read|write FILE:LINE CHECKSUM
-//! racefuzz-sample 1 RUN total SAMPLES CUT CHECKSUM
+//! racefuzz-sample 1 RUN start MODE RATE WINDOW CHECKSUM racefuzz-sample 1 RUN watch
+//! hardware|software REFUSAL CHECKSUM racefuzz-sample 1 RUN race COUNT ADDRESS read|write FILE:LINE
+//! ADDRESS read|write FILE:LINE CHECKSUM racefuzz-sample 1 RUN total SAMPLES CUT CHECKSUM
 //! racefuzz-sample 1 RUN stop REASON CHECKSUM
 //! ```
 //!
@@ -15,22 +14,22 @@
 /// The first word of every record.
 pub const MARKER: &str = "racefuzz-sample";
 
-/// The second.
+/// The second word: the version of the format.
 pub const VERSION: u32 = 1;
 
-/// The last, in hexadecimal: FNV-1a of the words before it, each with one space after it.
-pub fn checksum(bytes: impl IntoIterator<Item = u8>) -> u32 {
-    let step = |hash: u32, byte: u8| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193);
-    bytes.into_iter().fold(0x811c_9dc5, step)
+/// The last word, in hexadecimal: FNV-1a of the words before it, each with one space after it.
+pub fn checksum(bytes: &[u8]) -> u32 {
+    const_fnv1a_hash::fnv1a_hash_32(bytes, None)
 }
 
 /// The values of `REFUSAL` that are not the `errno` of `perf_event_open`.
 pub mod refusal {
     /// The kernel was not asked, or agreed.
     pub const NONE: i32 = 0;
-    /// It is older than 5.18, and would kill a thread that hits a watchpoint with signals blocked.
+    /// The kernel is older than 5.18, and would kill a thread that hits a watchpoint with signals
+    /// blocked.
     pub const OLD_KERNEL: i32 = -1;
-    /// It agreed, but a watchpoint does not fire.
+    /// The kernel agreed, but a watchpoint does not fire.
     pub const SILENT: i32 = -2;
     /// Moving a watchpoint failed later on.
     pub const LOST: i32 = -3;

@@ -4,8 +4,10 @@
 //! access waits in a pool until there is time for it again. One that never runs keeps its breakpoint
 //! for nothing, and so rarely run code is caught the first time.
 
+use fastrand::Rng;
+
 use super::image::Image;
-use super::sys::{self, Errno, Random};
+use super::sys::{self, Errno};
 use crate::budget::Class;
 use crate::table::Kind;
 
@@ -29,7 +31,7 @@ enum State {
 #[derive(Clone, Copy)]
 struct History {
     state: State,
-    /// In this sweep.
+    /// How often it has fired in this sweep.
     firings: u8,
     watches: u16,
     /// The round of its last planting, or 0 if that was its first.
@@ -52,10 +54,9 @@ impl Pool {
         self.length += 1;
     }
 
-    fn draw(&mut self, random: &mut Random) -> Option<usize> {
-        let drawn = random.below(self.length);
+    fn draw(&mut self, random: &mut Rng) -> Option<usize> {
         self.length = self.length.checked_sub(1)?;
-        self.sites.swap(drawn, self.length);
+        self.sites.swap(random.usize(..=self.length), self.length);
         Some(self.sites[self.length] as usize)
     }
 }
@@ -63,7 +64,7 @@ impl Pool {
 /// A pool of accesses.
 #[derive(Clone, Copy)]
 pub enum Source {
-    /// Those that have never been planted.
+    /// The accesses that have never been planted.
     Fresh,
     Fired(Class),
 }
@@ -72,11 +73,11 @@ pub struct Breakpoints {
     image: &'static Image,
     histories: &'static mut [History],
     fresh: Pool,
-    /// By class.
+    /// The accesses that have fired, by class.
     fired: [Pool; 2],
     /// The unhooked synchronisation that has no breakpoint now.
     unguarded: Pool,
-    random: Random,
+    random: Rng,
     round: u32,
 }
 
@@ -91,7 +92,7 @@ impl Breakpoints {
             fresh: Pool::new(accesses)?,
             fired: [Pool::new(accesses)?, Pool::new(accesses)?],
             unguarded: Pool::new(count(Kind::UNHOOKED) + count(Kind::FOREIGN))?,
-            random: Random::new(),
+            random: Rng::with_seed(sys::random()),
             round: 1,
         };
         for (index, site) in image.sites.iter().enumerate() {

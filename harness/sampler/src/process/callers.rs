@@ -26,13 +26,11 @@ struct Walk<'a> {
 }
 
 /// Lets the unwinder set itself up outside a signal handler.
-pub fn prepare() {
+pub fn prepare(image: &Image) {
     extern "C" fn stop(_: *mut c_void, _: &mut Walk<'_>) -> c_int {
         STOP
     }
-    if let Some(process) = super::Process::get() {
-        walk(&process.image, 0, stop);
-    }
+    walk(image, 0, stop);
 }
 
 /// The start of the last function with hooks that the thread will be in, if it only returns from

@@ -69,7 +69,7 @@ pub struct Watchpoints {
 }
 
 impl Watchpoints {
-    /// Opens them for this thread and all that it starts, or gives the [`refusal`].
+    /// Opens the watchpoints for this thread and all that it starts, or gives the [`refusal`].
     pub fn open() -> Result<Self, i32> {
         if kernel_version().is_some_and(|version| version < OLDEST_KERNEL) {
             return Err(refusal::OLD_KERNEL);

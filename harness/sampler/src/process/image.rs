@@ -6,7 +6,7 @@ use core::{ffi::CStr, ptr, slice};
 
 use libc::{Elf64_Ehdr, Elf64_Phdr, Elf64_Shdr, PF_W, PF_X, PROT_EXEC, PROT_READ, PROT_WRITE};
 
-use super::Problem;
+use super::problem::Problem;
 use super::sys::{self, Errno};
 use crate::settings::Settings;
 use crate::table::{Header, SECTION, Site};
@@ -14,9 +14,9 @@ use crate::table::{Header, SECTION, Site};
 const INT3: u8 = 0xcc;
 
 pub struct Image {
-    /// How far the loader has moved it.
+    /// How far the loader has moved the executable.
     pub bias: usize,
-    /// Those that it was built with.
+    /// The settings that the executable was built with.
     pub settings: Settings,
     pub sites: &'static [Site],
     pub imports: &'static [u32],
@@ -54,7 +54,7 @@ impl Image {
         Some(Self { bias: segments.bias, settings, sites, imports, locations, segments })
     }
 
-    /// False if a tool has rewritten the code since the table was made.
+    /// Whether the table fits the code. It does not if a tool has rewritten the code since.
     fn fits_code(&self) -> bool {
         self.sites.iter().all(|site| {
             self.is_code(self.address_of(site))

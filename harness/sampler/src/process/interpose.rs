@@ -3,31 +3,15 @@
 //! While the sampler is off they only pass their arguments on.
 
 use core::arch::global_asm;
-use core::ffi::{CStr, c_int, c_void};
-use core::sync::atomic::{AtomicPtr, Ordering::Relaxed};
-use core::{mem, ptr};
+use core::ffi::{c_int, c_void};
+use core::ptr;
 
 use libc::{SIGTRAP, pthread_attr_t, pthread_t, sighandler_t, sigset_t};
 
-use super::{Process, signals, thread};
+use super::original::Original;
+use super::pacer::Start;
+use super::{signals, startup, thread};
 use crate::log::reason;
-
-/// libc's own version of a function.
-struct Real {
-    name: &'static str,
-    address: AtomicPtr<c_void>,
-}
-
-impl Real {
-    fn address(&self) -> *mut c_void {
-        if self.address.load(Relaxed).is_null() {
-            let name = CStr::from_bytes_until_nul(self.name.as_bytes()).unwrap_or_default();
-            // SAFETY: the name ends with a NUL.
-            self.address.store(unsafe { libc::dlsym(libc::RTLD_NEXT, name.as_ptr()) }, Relaxed);
-        }
-        self.address.load(Relaxed)
-    }
-}
 
 /// For each function, makes a module with `real`, which calls libc's, and exports a weak symbol that
 /// runs the body if the sampler is on. Either way the clock moves, as for any call to a library.
@@ -36,21 +20,18 @@ macro_rules! replace {
         $(mod $name {
             use super::*;
 
-            pub static REAL: Real = Real {
-                name: concat!(stringify!($name), "\0"),
-                address: AtomicPtr::new(ptr::null_mut()),
-            };
+            pub static REAL: Original<extern "C" fn($($type),*) -> $result> =
+                Original::new(concat!(stringify!($name), "\0"));
 
             pub fn real($($argument: $type),*) -> $result {
-                type Function = extern "C" fn($($type),*) -> $result;
                 // SAFETY: this is its signature, and a program that calls it has a libc with it.
-                let real = unsafe { mem::transmute::<*mut c_void, Function>(REAL.address()) };
+                let real = unsafe { REAL.get() };
                 real($($argument),*)
             }
 
             extern "C" fn replacement($($argument: $type),*) -> $result {
                 thread::tick();
-                match Process::start() {
+                match startup::start() {
                     Some($process) => $body,
                     None => real($($argument),*),
                 }
@@ -73,15 +54,14 @@ macro_rules! replace {
     };
 }
 
-type Start = extern "C" fn(*mut c_void) -> *mut c_void;
 type SetHandler = fn(c_int, sighandler_t) -> sighandler_t;
 type SetMask = fn(c_int, *const sigset_t, *mut sigset_t) -> c_int;
 
 replace! {
     fn pthread_create(id: *mut pthread_t, how: *const pthread_attr_t, start: Start, with: *mut c_void)
-        -> c_int, |process| { process.begin(); real(id, how, start, with) };
+        -> c_int, |process| { startup::begin(process, real); real(id, how, start, with) };
     fn thrd_create(id: *mut pthread_t, start: Start, with: *mut c_void)
-        -> c_int, |process| { process.begin(); real(id, start, with) };
+        -> c_int, |process| { startup::begin(process, pthread_create::real); real(id, start, with) };
 
     fn sigaction(signal: c_int, new: *const libc::sigaction, old: *mut libc::sigaction)
         -> c_int, |_| exchange_action(signal, new, old);
@@ -108,9 +88,6 @@ replace! {
     };
 }
 
-pub use self::pthread_create::real as create_thread;
-pub use self::sigaction::real as set_action;
-
 /// The value of an optional argument. The same memory may be given for the result.
 fn copied<T: Copy>(argument: *const T) -> Option<T> {
     // SAFETY: the program passes null or a valid pointer, as libc requires.
@@ -129,7 +106,7 @@ fn exchange_action(signal: c_int, new: *const libc::sigaction, old: *mut libc::s
         let handler = new.map_or(libc::SIG_DFL, |new| new.sa_sigaction);
         before.sa_sigaction = signals::exchange_handler(signal, handler, |sa_sigaction| {
             let wrapped = new.map(|new| libc::sigaction { sa_sigaction, ..new });
-            result = set_action(signal, pointer(wrapped.as_ref()), &mut before);
+            result = signals::set_action(signal, pointer(wrapped.as_ref()), &mut before);
             before.sa_sigaction
         });
     }

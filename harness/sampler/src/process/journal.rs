@@ -1,10 +1,8 @@
 //! Writes the [log].
 
-use core::ffi::CStr;
 use core::fmt::{self, Write};
-use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::Process;
+use super::program::Program;
 use super::sys::{self, Errno, Text};
 use crate::log::{self, MARKER, VERSION};
 use crate::settings::Settings;
@@ -12,59 +10,12 @@ use crate::settings::Settings;
 /// Room for two locations of the longest path, with every byte encoded.
 const LONGEST_RECORD: usize = 32 * 1024;
 
-/// How many pairs of sites are counted. Any further one is written each time that it races.
+/// How many pairs of sites are counted. Any further pair is written each time that it races.
 const PAIRS: usize = 4096;
 
 /// Counts are written after this many nanoseconds, and then ever more seldom.
 const FIRST_INTERVAL: u64 = 100_000_000;
 const LONGEST_INTERVAL: u64 = 60_000_000_000;
-
-pub struct LogFile {
-    /// Absolute, since the program may change its folder.
-    path: &'static CStr,
-    descriptor: AtomicUsize,
-    identity: (u64, u64),
-}
-
-impl LogFile {
-    pub fn open(given: &CStr) -> Result<Self, Errno> {
-        let descriptor = Self::descriptor_for(given)?;
-        let (given, longest) = (given.to_bytes(), libc::PATH_MAX as usize);
-        let path = sys::filled(0, longest + given.len() + 1)?;
-        let mut start = 0;
-        if !given.starts_with(b"/") {
-            // SAFETY: the buffer is that long. The result counts the NUL.
-            start = unsafe { sys::call(libc::SYS_getcwd, [sys::output(path), longest]) }?;
-            path[start - 1] = b'/';
-        }
-        path[start..][..given.len()].copy_from_slice(given);
-        let path = CStr::from_bytes_until_nul(path).unwrap_or_default();
-        Ok(Self { path, descriptor: descriptor.into(), identity: identity(descriptor)? })
-    }
-
-    fn descriptor_for(path: &CStr) -> Result<usize, Errno> {
-        sys::open(path, libc::O_WRONLY | libc::O_APPEND | libc::O_CREAT).map(sys::out_of_the_way)
-    }
-
-    /// The program may have closed the descriptor, and may even have another file under its number.
-    fn append(&self, record: &[u8]) {
-        let descriptor = self.descriptor.load(Relaxed);
-        if identity(descriptor) == Ok(self.identity) {
-            sys::write(descriptor, record);
-        } else if let Ok(reopened) = Self::descriptor_for(self.path) {
-            sys::write(reopened, record);
-            if identity(reopened) == Ok(self.identity) {
-                self.descriptor.store(reopened, Relaxed);
-            } else {
-                sys::close(reopened);
-            }
-        }
-    }
-}
-
-fn identity(descriptor: usize) -> Result<(u64, u64), Errno> {
-    sys::status(descriptor).map(|status| (status.st_dev, status.st_ino))
-}
 
 #[derive(Clone, Copy, Default)]
 struct Pair {
@@ -75,7 +26,7 @@ struct Pair {
 
 /// One process's records, and the counts behind them.
 pub struct Journal {
-    process: &'static Process,
+    program: &'static Program,
     run: u64,
     buffer: &'static mut [u8],
     pairs: &'static mut [Pair],
@@ -90,10 +41,10 @@ pub struct Journal {
 }
 
 impl Journal {
-    pub fn new(process: &'static Process) -> Result<Self, Errno> {
+    pub fn new(program: &'static Program) -> Result<Self, Errno> {
         Ok(Self {
-            process,
-            run: process.run ^ (sys::pid() ^ process.pid) as u64,
+            program,
+            run: program.run ^ (sys::pid() ^ program.pid) as u64,
             buffer: sys::filled(0, LONGEST_RECORD)?,
             pairs: sys::filled(Pair::default(), PAIRS)?,
             known_pairs: 0,
@@ -110,7 +61,7 @@ impl Journal {
         self.record(format_args!("start {} {rate}ppm {window}us", settings.mode.name()));
     }
 
-    /// Says what watches from now on: the software check, for this reason, or else the hardware.
+    /// Logs that the hardware watches from now on or, given a `refusal`, the software check.
     pub fn watch(&mut self, refusal: Option<i32>) {
         match refusal {
             None => self.record(format_args!("watch hardware {}", log::refusal::NONE)),
@@ -122,7 +73,7 @@ impl Journal {
         self.record(format_args!("stop {reason}"));
     }
 
-    /// Counts a race. A new one is written at once, before it can do harm.
+    /// Counts a race. A new pair of sites is written at once, before the race can crash the program.
     pub fn race(&mut self, first: usize, second: usize) {
         let sites = [first.min(second) as u32, first.max(second) as u32];
         let known = &mut self.pairs[..self.known_pairs];
@@ -163,7 +114,7 @@ impl Journal {
     }
 
     fn write_pair(&mut self, pair: Pair) {
-        let image = &self.process.image;
+        let image = &self.program.image;
         let [first, second] = pair.sites.map(|index| {
             let site = &image.sites[index as usize];
             let access = if site.writes == 0 { "read" } else { "write" };
@@ -176,11 +127,11 @@ impl Journal {
         let mut text = Text::new(self.buffer);
         let written =
             write!(text, "{MARKER} {VERSION} {:016x} {words} ", self.run).and_then(|()| {
-                let checksum = log::checksum(text.bytes().iter().copied());
+                let checksum = log::checksum(text.bytes());
                 writeln!(text, "{checksum:08x}")
             });
         if written.is_ok() {
-            self.process.log.append(text.bytes());
+            self.program.log.append(text.bytes());
         }
     }
 }

@@ -1,13 +1,15 @@
 //! The sampler's own thread, which starts each round. A timer's signal would interrupt the
 //! program's system calls.
 
-use core::ffi::c_void;
+use core::ffi::{c_int, c_void};
 use core::sync::atomic::Ordering::SeqCst;
 use core::{mem, ptr};
 
+use libc::{pthread_attr_t, pthread_t};
+
+use super::state::Process;
 use super::sys::{self, Errno};
 use super::trap::WAS_REENTERED;
-use super::{Process, interpose};
 use crate::budget::Class;
 use crate::log::reason;
 
@@ -16,15 +18,21 @@ const INCOME_OF_A_ROUND: u64 = 100_000;
 const SHORTEST_ROUND: u64 = 2_000_000;
 const LONGEST_ROUND: u64 = 200_000_000;
 
-/// How often it looks whether the program's threads have all ended.
-const CENSUS_INTERVAL: u64 = 200_000_000;
+/// How often the pacer checks whether the program's threads have all ended.
+const EXIT_CHECK_INTERVAL: u64 = 200_000_000;
+
+/// The function that a thread starts in.
+pub type Start = extern "C" fn(*mut c_void) -> *mut c_void;
+
+/// libc's own `pthread_create`.
+pub type Create = fn(*mut pthread_t, *const pthread_attr_t, Start, *mut c_void) -> c_int;
 
 /// Starts the thread, which inherits the caller's blocked signals.
-pub fn spawn() -> Result<(), Errno> {
+pub fn spawn(create: Create) -> Result<(), Errno> {
     let mut thread = 0;
-    // SAFETY: the function takes no argument, and the thread is detached only if it exists.
+    // SAFETY: `pace` ignores its argument, and the thread is detached only if it exists.
     unsafe {
-        match interpose::create_thread(&mut thread, ptr::null(), pace, ptr::null_mut()) {
+        match create(&mut thread, ptr::null(), pace, ptr::null_mut()) {
             0 => _ = libc::pthread_detach(thread),
             errno => return Err(Errno(errno)),
         }
@@ -37,8 +45,9 @@ extern "C" fn pace(_: *mut c_void) -> *mut c_void {
     let name = [libc::PR_SET_NAME as usize, sys::input(c"racefuzz")];
     // SAFETY: the name ends with a NUL.
     let _ = unsafe { sys::call(libc::SYS_prctl, name) };
-    let busy_round = INCOME_OF_A_ROUND * 1_000_000 / u64::from(process.settings.rate.per_million);
-    let (mut round, mut spent, mut census) = (busy_round, sys::cpu_time(), 0);
+    let busy_round =
+        INCOME_OF_A_ROUND * 1_000_000 / u64::from(process.program.settings.rate.per_million);
+    let (mut round, mut spent, mut next_exit_check) = (busy_round, sys::cpu_time(), 0);
     loop {
         round = round.clamp(SHORTEST_ROUND, LONGEST_ROUND);
         sys::sleep(round);
@@ -57,8 +66,8 @@ extern "C" fn pace(_: *mut c_void) -> *mut c_void {
             process.stop(Some(reason::REENTERED));
             return ptr::null_mut();
         }
-        if now.wall >= census {
-            census = now.wall + CENSUS_INTERVAL;
+        if now.wall >= next_exit_check {
+            next_exit_check = now.wall + EXIT_CHECK_INTERVAL;
             if is_last_thread() {
                 process.stop(None);
                 return ptr::null_mut();

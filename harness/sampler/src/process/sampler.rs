@@ -3,11 +3,13 @@
 use core::ptr;
 use core::sync::atomic::Ordering::Relaxed;
 
-use super::Process;
+use fastrand::Rng;
+
 use super::breakpoints::{Breakpoints, Source};
 use super::hardware::Watchpoints;
 use super::journal::Journal;
-use super::sys::{self, Random};
+use super::program::Program;
+use super::sys;
 use super::thread::Thread;
 use super::watches::{Access, Rank, Watch, Watches};
 use crate::budget::{Budget, Class};
@@ -30,21 +32,21 @@ const SWEEP: usize = 1024;
 /// A rare access that has had this many watches leaves half of the account to those with fewer.
 const WELL_WATCHED: u16 = 16;
 
-/// A delay is so dear that the first access of a burst would always take all the credit. So one is
-/// certain only while there is credit for this many.
+/// A delay is so dear that the first access of a burst would always take all the credit. So a
+/// delay is certain only while there is credit for this many.
 const DELAYS_IN_RESERVE: u64 = 16;
 
 pub struct Sampler {
-    process: &'static Process,
+    program: &'static Program,
     breakpoints: Breakpoints,
     watches: Watches,
     pub budget: Budget,
     journal: Journal,
-    random: Random,
+    random: Rng,
 }
 
 /// What came of a breakpoint on an access.
-pub struct Verdict {
+pub struct Decision {
     /// The account that pays.
     pub class: Class,
     /// Present if the access should be watched.
@@ -52,19 +54,19 @@ pub struct Verdict {
 }
 
 impl Sampler {
-    pub fn new(process: &'static Process, mut journal: Journal, breakpoints: Breakpoints) -> Self {
-        let hardware = match process.settings.watch {
+    pub fn new(program: &'static Program, mut journal: Journal, breakpoints: Breakpoints) -> Self {
+        let hardware = match program.settings.watch {
             settings::Watch::Auto => Watchpoints::open(),
             settings::Watch::Software => Err(refusal::NONE),
         };
         journal.watch(hardware.as_ref().err().copied());
         Self {
-            process,
+            program,
             breakpoints,
             watches: Watches::new(hardware.ok()),
-            budget: Budget::new(process.settings.rate, sys::moment()),
+            budget: Budget::new(program.settings.rate, sys::moment()),
             journal,
-            random: Random::new(),
+            random: Rng::with_seed(sys::random()),
         }
     }
 
@@ -88,17 +90,18 @@ impl Sampler {
         self.breakpoints.plant(Source::Fired(Class::Hot), if sweeps { SWEEP } else { hot });
     }
 
-    /// A thread has met the breakpoint of an access. `is_private` if that is to its own frame.
-    pub fn before(&mut self, access: &Access, is_private: bool, now: u64) -> Verdict {
+    /// A thread has met the breakpoint of an access. `is_private` if the access is to the thread's
+    /// own stack frame.
+    pub fn on_breakpoint(&mut self, access: &Access, is_private: bool, now: u64) -> Decision {
         if let Some(first) = self.watches.race_with(access, now) {
             self.journal.race(first, access.site);
         }
         let Some(class) = self.breakpoints.fire(access.site) else {
-            return Verdict { class: Class::Hot, rank: None };
+            return Decision { class: Class::Hot, rank: None };
         };
         if is_private {
             self.breakpoints.retire(access.site);
-            return Verdict { class, rank: None };
+            return Decision { class, rank: None };
         }
         self.breakpoints.shelve(access.site, class);
         if !self.watches.are_in_hardware()
@@ -111,32 +114,32 @@ impl Sampler {
 
         // A random rank gives each access of a burst the same chance, wherever in it it comes.
         let watches = self.breakpoints.watches(access.site);
-        let rank = (class, (usize::from(watches) + 1) * self.random.below(1 << 16));
-        let is_wanted = !self.process.image.is_constant(access.address)
+        let rank = (class, (usize::from(watches) + 1) * self.random.usize(..1 << 16));
+        let is_wanted = !self.program.image.is_constant(access.address)
             && self.can_afford(class, watches)
             && self.watches.slot_for(access, rank, now).is_some();
-        Verdict { class, rank: is_wanted.then_some(rank) }
+        Decision { class, rank: is_wanted.then_some(rank) }
     }
 
     fn can_afford(&mut self, class: Class, watches: u16) -> bool {
         let credit = self.budget.credit(class);
         let reserve = self.budget.limit(class) * i64::from(watches.min(WELL_WATCHED))
             / i64::from(2 * WELL_WATCHED);
-        match (self.process.settings.mode, class) {
+        match (self.program.settings.mode, class) {
             // The budget was asked when it was planted.
             (Mode::Clock, Class::Hot) => true,
             (Mode::Clock, Class::Rare) => credit > reserve,
             (Mode::Collide, Class::Hot) => credit > 0,
             (Mode::Collide, Class::Rare) => {
-                let plenty = (DELAYS_IN_RESERVE * self.window()) as usize;
-                credit - reserve > self.random.below(plenty) as i64
+                let plenty = DELAYS_IN_RESERVE * self.window();
+                credit - reserve > self.random.u64(..plenty) as i64
             }
         }
     }
 
-    /// In nanoseconds.
+    /// How long a watch lasts, in nanoseconds.
     pub fn window(&self) -> u64 {
-        u64::from(self.process.settings.window().micros) * 1000
+        u64::from(self.program.settings.window().micros) * 1000
     }
 
     /// Watches an access that its thread is about to make. `outermost` is as in [`Watch`].
@@ -162,7 +165,7 @@ impl Sampler {
 
     /// A watchpoint has fired, for `access` if the instruction is a plain one that the table has.
     /// Gives the account that pays.
-    pub fn after(&mut self, slot: usize, access: Option<Access>, now: u64) -> Class {
+    pub fn on_watchpoint(&mut self, slot: usize, access: Option<Access>, now: u64) -> Class {
         if let Some(second) = access
             && let Some(first) = self.watches.race_with_hit(&second, now)
         {
@@ -175,7 +178,7 @@ impl Sampler {
     /// A thread is about to synchronise unseen, and the breakpoint that told us is coming out. From
     /// then on any thread could pass there, so all the watches that rely on it end.
     pub fn unguard(&mut self, index: usize, now: u64) {
-        let image = &self.process.image;
+        let image = &self.program.image;
         let site = &image.sites[index];
         if site.kind == Kind::EXIT {
             let function = image.bias + site.displacement as usize;

@@ -10,7 +10,8 @@ use core::{mem, ptr};
 use libc::{SIG_BLOCK, SIG_DFL, SIG_IGN, SIG_SETMASK, SIG_UNBLOCK, SIGTRAP};
 use libc::{sigaction, sighandler_t, siginfo_t, sigset_t};
 
-use super::{interpose, sys, thread, trap};
+use super::original::Original;
+use super::{sys, thread};
 
 type Handler = extern "C" fn(c_int, *mut siginfo_t, *mut c_void);
 
@@ -24,11 +25,21 @@ static HANDLERS: [AtomicUsize; 65] = [const { AtomicUsize::new(SIG_DFL) }; 65];
 static TRAP_FLAGS: AtomicI32 = AtomicI32::new(0);
 static TRAP_MASK: AtomicU64 = AtomicU64::new(0);
 
-pub fn take_over_traps() {
+/// libc's own `sigaction`.
+pub fn set_action(signal: c_int, new: *const sigaction, old: &mut sigaction) -> c_int {
+    static REAL: Original<extern "C" fn(c_int, *const sigaction, *mut sigaction) -> c_int> =
+        Original::new("sigaction\0");
+    // SAFETY: every libc has it, with this signature.
+    unsafe { REAL.get()(signal, new, old) }
+}
+
+/// Installs `handler` for `SIGTRAP`, and notes the action and mask that the program has inherited.
+/// This is the first call of [`set_action`], so that a signal handler need not look it up.
+pub fn take_over_traps(handler: Handler) {
     let flags = libc::SA_SIGINFO | libc::SA_NODEFER | libc::SA_RESTART;
-    let ours = action((trap::handle as Handler) as sighandler_t, flags, !TRAP);
+    let ours = action(handler as sighandler_t, flags, !TRAP);
     let mut inherited = action(SIG_DFL, 0, 0);
-    interpose::set_action(SIGTRAP, &ours, &mut inherited);
+    set_action(SIGTRAP, &ours, &mut inherited);
     exchange_trap_action(Some(&inherited));
     thread::current().blocks_traps.set(change_mask(SIG_UNBLOCK, TRAP) & TRAP != 0);
 }
@@ -104,8 +115,8 @@ pub fn exchange_trap_action(new: Option<&sigaction>) -> sigaction {
     old
 }
 
-/// Lets `real` install a handler for another signal, inside our wrapper. It gets what to install in
-/// place of `new` and gives what was there, and this gives what the program had put there.
+/// Lets `real` install a handler for another signal, inside our wrapper. `real` gets what to
+/// install in place of `new`, and returns what was installed. The result is the program's old handler.
 pub fn exchange_handler(
     signal: c_int,
     new: sighandler_t,
@@ -147,7 +158,7 @@ pub fn pass_on_trap(info: *mut siginfo_t, context: *mut c_void) {
         // Only a signal that was sent can be ignored, and not an instruction's.
         SIG_IGN if code <= 0 => {}
         SIG_DFL | SIG_IGN => {
-            interpose::set_action(SIGTRAP, &action(SIG_DFL, 0, 0), &mut wanted);
+            set_action(SIGTRAP, &action(SIG_DFL, 0, 0), &mut wanted);
             // SAFETY: it ends the process, as the signal would have.
             unsafe { libc::raise(SIGTRAP) };
         }

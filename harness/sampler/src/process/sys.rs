@@ -209,20 +209,3 @@ impl Write for Text<'_> {
         Ok(())
     }
 }
-
-/// Random numbers by xorshift*.
-pub struct Random(u64);
-
-impl Random {
-    pub fn new() -> Self {
-        Self(random() | 1)
-    }
-
-    /// A number below `bound`, or 0 if there is none.
-    pub fn below(&mut self, bound: usize) -> usize {
-        self.0 ^= self.0 >> 12;
-        self.0 ^= self.0 << 25;
-        self.0 ^= self.0 >> 27;
-        ((u128::from(self.0.wrapping_mul(0x2545_f491_4f6c_dd1d)) * bound as u128) >> 64) as usize
-    }
-}

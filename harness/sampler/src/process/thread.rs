@@ -8,21 +8,21 @@ use core::sync::atomic::AtomicU32;
 use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::sys::Errno;
-use super::{Process, signals};
 
 /// A thread's own variables, which start as zeroes.
 #[repr(C)]
 pub struct Thread {
     /// Goes up before each release. Other threads read it, and nothing else here.
     pub clock: AtomicU64,
-    /// Whether it holds or awaits the sampler's lock.
+    /// Whether the thread holds or awaits the sampler's lock.
     pub is_inside: Cell<bool>,
     /// Whether the program believes that it has blocked `SIGTRAP`.
     pub blocks_traps: Cell<bool>,
-    /// One more than the index of the access at which it last met a breakpoint, or 0.
+    /// One more than the index of the access at which the thread last met a breakpoint, or 0.
     pub last_site: Cell<u32>,
     is_enrolled: Cell<bool>,
-    is_ending: Cell<bool>,
+    /// Whether the destructor that [`prepare`] was given has run.
+    pub is_ending: Cell<bool>,
 }
 
 // Stable Rust has no `#[thread_local]`.
@@ -69,11 +69,11 @@ pub fn current() -> &'static Thread {
     }
 }
 
-/// Makes the key by which the end of a thread is noticed. Being among the process's first, it can
-/// be set without allocating.
-pub fn prepare() -> Result<(), Errno> {
+/// Has `on_exit` run when an [enrolled](Thread::enrol) thread ends. The key for that is among the
+/// process's first, so glibc sets it without allocating.
+pub fn prepare(on_exit: extern "C" fn(*mut c_void)) -> Result<(), Errno> {
     // SAFETY: there is no other thread yet to read the key.
-    match unsafe { libc::pthread_key_create(KEY.as_ptr(), Some(end)) } {
+    match unsafe { libc::pthread_key_create(KEY.as_ptr(), Some(on_exit)) } {
         0 => Ok(()),
         errno => Err(Errno(errno)),
     }
@@ -81,7 +81,7 @@ pub fn prepare() -> Result<(), Errno> {
 
 impl Thread {
     /// Sees to it that this thread's watches end before it does, since they point to its clock.
-    /// False if it is too late for that.
+    /// False if the thread is already ending.
     pub fn enrol(&self) -> bool {
         if !self.is_enrolled.get() {
             // SAFETY: the key exists, and its value is never followed.
@@ -89,13 +89,5 @@ impl Thread {
             self.is_enrolled.set(error == 0);
         }
         self.is_enrolled.get() && !self.is_ending.get()
-    }
-}
-
-extern "C" fn end(_: *mut c_void) {
-    tick();
-    current().is_ending.set(true);
-    if let Some(process) = Process::get() {
-        signals::blocked(|| process.with_sampler(|sampler| sampler.forget(current())));
     }
 }

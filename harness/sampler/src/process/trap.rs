@@ -7,8 +7,9 @@ use libc::{siginfo_t, ucontext_t};
 
 use super::hardware::Signal;
 use super::image::Image;
+use super::state::Process;
 use super::watches::{Access, Rank};
-use super::{Process, callers, signals, sys, thread};
+use super::{callers, signals, sys, thread};
 use crate::budget::Class;
 use crate::settings::Mode;
 use crate::table::{Kind, Register, Site};
@@ -30,7 +31,7 @@ pub extern "C" fn handle(_: c_int, info: *mut siginfo_t, context: *mut c_void) {
     let (code, signal, mut frame) =
         unsafe { ((*info).si_code, &*info.cast::<Signal>(), Frame(context.cast())) };
     let Some(process) = Process::get() else { return signals::pass_on_trap(info, context) };
-    let (image, watchpoint) = (&process.image, signal.watchpoint());
+    let (image, watchpoint) = (&process.program.image, signal.watchpoint());
 
     // Equal signals merge, so a breakpoint may show only by the thread being inside an instruction.
     let breakpoint = (image.starting_at(frame.next().wrapping_sub(1)))
@@ -47,7 +48,7 @@ pub extern "C" fn handle(_: c_int, info: *mut siginfo_t, context: *mut c_void) {
 }
 
 fn on_breakpoint(process: &Process, index: usize, frame: &Frame) {
-    let (image, thread) = (&process.image, thread::current());
+    let (image, thread) = (&process.program.image, thread::current());
     let site = &image.sites[index];
     if thread.is_inside.get() || WAS_REENTERED.load(SeqCst) {
         WAS_REENTERED.store(true, SeqCst);
@@ -63,8 +64,8 @@ fn on_breakpoint(process: &Process, index: usize, frame: &Frame) {
         image.restore(site);
         let sampler = sampler.as_deref_mut()?;
         let (class, rank) = if site.kind == Kind::ACCESS {
-            let verdict = sampler.before(&access, frame.is_private(site), now);
-            (verdict.class, verdict.rank.filter(|_| frame.can_be_watched(&access)))
+            let decision = sampler.on_breakpoint(&access, frame.is_private(site), now);
+            (decision.class, decision.rank.filter(|_| frame.can_be_watched(&access)))
         } else {
             sampler.unguard(index, now);
             (Class::Hot, None)
@@ -74,7 +75,7 @@ fn on_breakpoint(process: &Process, index: usize, frame: &Frame) {
         }
         rank
     });
-    match (wanted, process.settings.mode) {
+    match (wanted, process.program.settings.mode) {
         (None, _) => {}
         (Some(rank), Mode::Collide) => delay(process, access, rank, cost),
         (Some(rank), Mode::Clock) => {
@@ -88,11 +89,11 @@ fn on_breakpoint(process: &Process, index: usize, frame: &Frame) {
     }
 }
 
-/// Holds the thread before its access for as long as that is watched.
+/// Holds the thread before its access for as long as the access is watched.
 fn delay(process: &Process, access: Access, rank: Rank, cost: impl Fn() -> u64) {
     let window = process.with_sampler(|sampler| {
         let window = if sampler.watch(access, rank, 0, sys::now()) { sampler.window() } else { 0 };
-        // In advance, so that other threads do not spend the same credit.
+        // The delay is paid for in advance, so that other threads do not spend the same credit.
         sampler.budget.spend_asleep(rank.0, window);
         window
     });
@@ -107,7 +108,7 @@ fn delay(process: &Process, access: Access, rank: Rank, cost: impl Fn() -> u64) 
 
 /// The thread is just past the instruction that made the access.
 fn on_watchpoint(process: &Process, slot: usize, signal: &Signal, frame: &Frame) {
-    let (image, thread) = (&process.image, thread::current());
+    let (image, thread) = (&process.program.image, thread::current());
     if thread.is_inside.get() {
         return;
     }
@@ -119,7 +120,8 @@ fn on_watchpoint(process: &Process, slot: usize, signal: &Signal, frame: &Frame)
         is_plain.then_some(Access { thread, site: index, address, size, writes: writes != 0 })
     });
     process.with_sampler(|sampler| {
-        let class = sampler.after(slot, access.filter(|_| !WAS_REENTERED.load(SeqCst)), sys::now());
+        let class =
+            sampler.on_watchpoint(slot, access.filter(|_| !WAS_REENTERED.load(SeqCst)), sys::now());
         sampler.budget.spend(class, WATCHPOINT_COST + sys::cpu_time() - started);
     });
 }
@@ -166,7 +168,7 @@ impl Frame {
         site.base == Register::RBP && site.displacement < 0 && height < LARGEST_FRAME
     }
 
-    /// Not if the access is about to fault, nor on a signal stack, which is too small to unwind on.
+    /// False if the access is about to fault, or on a signal stack, which is too small to unwind on.
     fn can_be_watched(&self, access: &Access) -> bool {
         // SAFETY: as in `saved`.
         let stack = unsafe { (*self.0).uc_stack };

@@ -3,8 +3,10 @@
 use core::ptr;
 use core::sync::atomic::Ordering::Relaxed;
 
+use fastrand::Rng;
+
 use super::hardware::{self, Target, Watchpoints};
-use super::sys::{Errno, Random};
+use super::sys::Errno;
 use super::thread::Thread;
 use crate::budget::Class;
 
@@ -40,8 +42,9 @@ impl Access {
         !ptr::eq(self.thread, other.thread) && (self.writes || other.writes)
     }
 
-    /// An aligned part of it, as large as a watchpoint can be. A neighbour's bytes are never in it.
-    fn target(&self, random: &mut Random) -> Target {
+    /// An aligned part of the access, as large as a watchpoint can be. A neighbour's bytes are
+    /// never in it.
+    fn target(&self, random: &mut Rng) -> Target {
         let place = |length: usize| {
             let first = self.address.next_multiple_of(length);
             let count = (self.address + self.size).saturating_sub(first) / length;
@@ -49,11 +52,11 @@ impl Access {
         };
         let (first, length, count) =
             [8, 4, 2].into_iter().find_map(place).unwrap_or((self.address, 1, self.size));
-        Target { address: first + length * random.below(count), length, reads_too: self.writes }
+        Target { address: first + length * random.usize(..count), length, reads_too: self.writes }
     }
 }
 
-/// Decides who gets a slot when all are taken: the lower.
+/// When all slots are taken, an access with a lower rank displaces one with a higher.
 pub type Rank = (Class, usize);
 
 #[derive(Clone, Copy)]
@@ -76,7 +79,7 @@ impl Watch {
 
 pub struct Watches {
     slots: [Option<Watch>; SOFTWARE_SLOTS],
-    /// The first slots each have one. It may stay enabled for a while after its watch has ended.
+    /// Each of the first slots has a watchpoint, which may stay enabled after its watch has ended.
     hardware: Option<Watchpoints>,
 }
 
@@ -118,7 +121,7 @@ impl Watches {
 
     /// Puts `watch` in force. An error means that the hardware is lost, and the software check has
     /// taken over.
-    pub fn set(&mut self, slot: usize, watch: Watch, random: &mut Random) -> Result<(), Errno> {
+    pub fn set(&mut self, slot: usize, watch: Watch, random: &mut Rng) -> Result<(), Errno> {
         self.slots[slot] = Some(watch);
         let Some(hardware) = &mut self.hardware else { return Ok(()) };
         match hardware.aim(slot, watch.access.target(random)) {
@@ -137,8 +140,8 @@ impl Watches {
         self.take(now, |first| first.conflicts_with(second) && first.overlaps(second))
     }
 
-    /// The same for an access of which we know only that it fired a watchpoint at its `address`.
-    /// It touched some byte of that, so the first access must have touched them all.
+    /// Like [`Self::race_with`], for an access that is known only to have fired a watchpoint at its
+    /// `address`. It may have touched any byte of the watchpoint, so the first access must cover all.
     pub fn race_with_hit(&mut self, second: &Access, now: u64) -> Option<usize> {
         let length = self.hardware.as_ref()?.widest_at(second.address);
         self.take(now, |first| first.conflicts_with(second) && first.covers(second.address, length))

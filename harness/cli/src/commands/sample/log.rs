@@ -18,13 +18,13 @@ pub struct Access {
 pub enum Record {
     /// The sampler was switched on.
     Start,
-    /// It began to watch, in software if there is a refusal.
+    /// The sampler began to watch: in software if it gives a reason for doing without the hardware.
     Watch { refusal: Option<i32> },
     /// The instructions at these two addresses have raced `count` times so far.
     Race { count: u64, addresses: [u32; 2], accesses: [Access; 2] },
     /// So many accesses have been watched so far, and so many of those watches were cut short.
     Total { samples: u64, cut: u64 },
-    /// It gave up.
+    /// The sampler gave up.
     Stop { reason: String },
 }
 
@@ -101,7 +101,7 @@ fn checked_words(text: &str) -> Option<(Vec<&str>, &str)> {
         let (word, after) = rest.split_once(char::is_whitespace)?;
         words.push(word);
         rest = after.trim_start();
-        let sum = checksum(words.iter().flat_map(|word| word.bytes().chain([b' '])));
+        let sum = checksum((words.join(" ") + " ").as_bytes());
         if let Some(rest) = rest.strip_prefix(&format!("{sum:08x}")) {
             return Some((words, rest));
         }
@@ -207,6 +207,8 @@ mod tests {
         let error = |text: &str| read(text.as_bytes(), |_, _| {}).unwrap_err().to_string();
         assert!(error("version: 1\n").contains("not the sampler's log"));
         let newer = "racefuzz-sample 2 anything ";
-        assert!(error(&format!("{newer}{:08x}\n", checksum(newer.bytes()))).contains("format 2"));
+        assert!(
+            error(&format!("{newer}{:08x}\n", checksum(newer.as_bytes()))).contains("format 2")
+        );
     }
 }
