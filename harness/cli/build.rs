@@ -2,8 +2,8 @@
 //! carry inside it.
 //!
 //! `cargo install` installs only executables, and stable cargo cannot depend on a `cdylib`. So the
-//! two and `racefuzz-core` publish where their sources are, be that a checkout or the
-//! registry's cache, and a second cargo builds them from there.
+//! runtime, the sampler and the core, which the runtime uses, each publish where their source is, be
+//! that a checkout or the registry's cache. A second cargo builds them from there.
 
 use std::error::Error;
 use std::ffi::OsString;
@@ -27,14 +27,14 @@ fn main() -> Result<()> {
     let out_dir = path_from_env("OUT_DIR")?;
     let embedded = ["runtime.so", "sampler.o"].map(|name| out_dir.join(name));
     let core = path_from_env("DEP_RACEFUZZ_CORE_SOURCE")?;
-    let mut scheduler = XxHash3_64::new();
-    hash_sources(&core.join("src"), &mut scheduler)?;
-    hash_sources(Path::new("src/symbols"), &mut scheduler)?;
-    // Only the runtime's own platform depends on it.
+    let mut hasher = XxHash3_64::new();
+    hash_sources(&core.join("src"), &mut hasher)?;
+    hash_sources(Path::new("src/symbols"), &mut hasher)?;
+    // The runtime is a dependency only on the platform that it supports.
     if let Ok(runtime) = path_from_env("DEP_RACEFUZZ_RUNTIME_SOURCE") {
-        hash_sources(&runtime.join("src"), &mut scheduler)?;
+        hash_sources(&runtime.join("src"), &mut hasher)?;
     }
-    println!("cargo::rustc-env=RACEFUZZ_SCHEDULER={:016x}", scheduler.finish());
+    println!("cargo::rustc-env=RACEFUZZ_SOURCE_HASH={:016x}", hasher.finish());
 
     println!("cargo::rerun-if-env-changed={FOR_LINTS}");
     if env::var("TARGET")? != TRIPLE || env::var_os(FOR_LINTS).is_some() {

@@ -14,13 +14,13 @@ fn race_between<'a>(
 ) -> &'a CandidateStatistics {
     let patterns = Project::target("patterns");
     let places = statements.map(|text| patterns.locate(file, text));
-    let is_it = |fate: &&CandidateStatistics| {
+    let is_it = |statistics: &&CandidateStatistics| {
         let sites: Vec<_> =
-            fate.sites.iter().map(|at| format!("{}:{}", at.file, at.line)).collect();
-        fate.shape == CandidateKind::Race && places.iter().all(|place| sites.contains(place))
+            statistics.sites.iter().map(|at| format!("{}:{}", at.file, at.line)).collect();
+        statistics.shape == CandidateKind::Race && places.iter().all(|place| sites.contains(place))
     };
-    let fates = &test.candidates.fates;
-    fates.iter().find(is_it).unwrap_or_else(|| panic!("{places:?} is not among {fates:#?}"))
+    let all = &test.candidates.fates;
+    all.iter().find(is_it).unwrap_or_else(|| panic!("{places:?} is not among {all:#?}"))
 }
 
 #[test]

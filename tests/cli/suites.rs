@@ -33,9 +33,9 @@ fn names<'a>(tests: impl IntoIterator<Item = &'a TestReport>) -> String {
 /// Checks all tests of a crate. A clean test uses up its runs, so it gets fewer than a buggy one.
 fn check(name: &str, clean_runs: u64) {
     let project = Project::target(name);
-    let glance = project.fuzz("--runs 3").report(Exit::Found);
+    let first_runs = project.fuzz("--runs 3").report(Exit::Found);
     let (buggy, clean): (Vec<_>, Vec<_>) =
-        glance.tests.iter().partition(|test| promised_kind(&test.name).is_some());
+        first_runs.tests.iter().partition(|test| promised_kind(&test.name).is_some());
     let (slow, quick): (Vec<_>, Vec<_>) =
         clean.into_iter().partition(|test| SLOW.contains(&test.name.as_str()));
 

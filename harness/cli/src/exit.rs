@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use racefuzz_report::{Report, Status, TestReport};
+use racefuzz_report::{Scoped, Status, TestReport};
 
 /// How a command ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -11,23 +11,31 @@ pub enum Exit {
     Done = 0,
     /// There are findings.
     Found = 1,
-    /// There are none, but the job could not be done.
+    /// There are no findings, but the job could not be done.
     NotDone = 2,
 }
 
 impl Exit {
-    /// The status that `report` calls for.
-    pub fn of(report: &Report) -> Self {
-        let is_open =
-            |test: &TestReport| matches!(test.status, Status::Error | Status::Inconclusive);
-        if report.tests.iter().any(|test| !test.findings.is_empty()) {
+    /// The status that a report calls for.
+    pub fn of(whole: &Scoped) -> Self {
+        if whole.report.tests.iter().any(|test| !test.findings.is_empty()) {
             Self::Found
-        } else if report.interrupted || report.tests.iter().any(is_open) {
-            Self::NotDone
-        } else {
+        } else if is_complete(whole) {
             Self::Done
+        } else {
+            Self::NotDone
         }
     }
+}
+
+/// Whether the search came to a result for every test of the suite.
+pub fn is_complete(Scoped { report, scope }: &Scoped) -> bool {
+    !report.interrupted && scope.missing_shards.is_empty() && !report.tests.iter().any(is_undecided)
+}
+
+/// Whether the search of `test` came to no result.
+pub fn is_undecided(test: &TestReport) -> bool {
+    matches!(test.status, Status::Error | Status::Inconclusive)
 }
 
 impl From<Exit> for ExitCode {

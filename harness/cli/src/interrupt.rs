@@ -3,17 +3,17 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
 
+use anyhow::{Context, Result};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::flag;
 
-use crate::error::Error;
-
 static REQUESTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
-/// Starts catching. Until then, as during the build, the signals have their usual effect.
-pub fn catch() -> Result<(), Error> {
+/// Starts catching the signals that ask to stop. Until then, as during the build, they have
+/// their usual effect.
+pub fn catch() -> Result<()> {
     for signal in [SIGINT, SIGTERM, SIGHUP] {
-        flag::register(signal, Arc::clone(&REQUESTED)).map_err(Error::Signals)?;
+        flag::register(signal, Arc::clone(&REQUESTED)).context("cannot catch Ctrl-C")?;
     }
     Ok(())
 }

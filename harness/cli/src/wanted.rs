@@ -1,9 +1,9 @@
 //! Choosing among a build's tests and programs.
 
+use anyhow::{Context, Result, ensure};
 use racefuzz_report::Shard;
 
-use crate::build::Build;
-use crate::error::Error;
+use crate::build::{Build, Goal};
 use crate::subjects::Subject;
 
 /// What to fuzz.
@@ -46,7 +46,7 @@ impl Filter {
             && (test.ignored || !self.ignored)
     }
 
-    /// What it asks for, or nothing if that is every test.
+    /// The filter in words for a message. Empty if it admits every test.
     fn describe(&self) -> String {
         let names =
             (!self.filters.is_empty()).then(|| format!("`{}`", self.filters.join("` or `")));
@@ -57,8 +57,13 @@ impl Filter {
 }
 
 impl Wanted {
+    /// What must be built to have these subjects.
+    pub fn goal(&self) -> Goal {
+        if self.filter().is_some() { Goal::Tests } else { Goal::Program }
+    }
+
     /// The subjects of each executable that has any, in all shards.
-    pub fn select<'a>(&self, build: &'a Build) -> Result<Vec<Vec<Subject<'a>>>, Error> {
+    pub fn select<'a>(&self, build: &'a Build) -> Result<Vec<Vec<Subject<'a>>>> {
         let filter = match self {
             Self::Tests(filter) => filter,
             Self::Program { arguments } => {
@@ -68,19 +73,28 @@ impl Wanted {
         };
         let mut groups =
             build.artifacts.iter().map(Subject::tests).collect::<Result<Vec<_>, _>>()?;
-        let count = groups.iter().map(Vec::len).sum();
-        let example = groups.iter().flatten().next().ok_or(Error::NoTests)?.name.clone();
+        let count: usize = groups.iter().map(Vec::len).sum();
+        let first = groups.iter().flatten().next().context("the selected targets have no tests")?;
+        let example = first.name.clone();
         groups.iter_mut().for_each(|tests| tests.retain(|test| filter.admits(test)));
         groups.retain(|tests| !tests.is_empty());
-        if groups.is_empty() {
-            return Err(Error::NoMatch { filters: filter.describe(), count, example });
-        }
+        let asked = filter.describe();
+        ensure!(
+            !groups.is_empty(),
+            "no test matches {asked}; there are {count}, such as `{example}`"
+        );
         Ok(groups)
     }
 
     /// The part of the selected subjects that is wanted, if not all.
     pub fn shard(&self) -> Option<Shard> {
         self.filter()?.shard
+    }
+
+    /// Those of `all` the selected subjects that are in the wanted shard.
+    pub fn in_shard<T>(&self, all: impl Iterator<Item = T>) -> impl Iterator<Item = T> {
+        let shard = self.shard().unwrap_or(Shard::WHOLE);
+        all.enumerate().filter_map(move |(index, subject)| shard.has(index).then_some(subject))
     }
 
     /// Whether tests are wanted in spite of `#[ignore]`.

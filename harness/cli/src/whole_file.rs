@@ -1,4 +1,4 @@
-//! Files that are never seen half written.
+//! The files that the user has named for results. They are never seen half written.
 
 use std::collections::HashSet;
 use std::fs::{self, File, Permissions};
@@ -6,6 +6,7 @@ use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use anyhow::{Result, ensure};
 use tempfile::NamedTempFile;
 
 use crate::error::Error;
@@ -21,22 +22,30 @@ impl WholeFile {
         Ok(file)
     }
 
-    /// Fails if two of `files` are one, so that what is written last would replace the other.
-    pub fn check_distinct<'a>(files: impl IntoIterator<Item = &'a Self>) -> Result<(), Error> {
+    /// Fails if two of `files` are the same file, since the later result would replace the other.
+    pub fn check_distinct<'a>(files: impl IntoIterator<Item = &'a Self>) -> Result<()> {
         let mut seen = HashSet::new();
-        let is_taken = |file: &&Self| file.identity().is_some_and(|path| !seen.insert(path));
-        files.into_iter().find(is_taken).map_or(Ok(()), |file| Err(Error::Shared(file.0.clone())))
+        for file in files {
+            ensure!(
+                file.identity().is_none_or(|path| seen.insert(path)),
+                "`{}` is named for two results; give each a file of its own",
+                file.0.display()
+            );
+        }
+        Ok(())
     }
 
-    /// Fails if it is one of `inputs`, which would be lost.
-    pub fn check_spares(&self, inputs: &[PathBuf]) -> Result<(), Error> {
-        let is_this = |input: &&PathBuf| {
-            input.canonicalize().is_ok_and(|input| Some(input) == self.identity())
-        };
-        inputs.iter().find(is_this).map_or(Ok(()), |input| Err(Error::Overwrite(input.clone())))
+    /// Fails if writing this file would replace `input`.
+    pub fn check_spares(&self, input: &Path) -> Result<()> {
+        ensure!(
+            !input.canonicalize().is_ok_and(|input| Some(input) == self.identity()),
+            "`{}` is read, and would be replaced by the result; give that another name",
+            input.display()
+        );
+        Ok(())
     }
 
-    /// The same for every spelling of its path. None for a device or a pipe, which takes anything.
+    /// The canonical path. None for a device or a pipe, which several results can share.
     fn identity(&self) -> Option<PathBuf> {
         match self.0.canonicalize() {
             Ok(path) => path.is_file().then_some(path),
@@ -48,7 +57,7 @@ impl WholeFile {
         self.0.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
     }
 
-    /// Replaces the file by what `fill` writes. After any failure, it is as it was.
+    /// Replaces the file by what `fill` writes. A failure leaves the old file.
     pub fn write(&self, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
         let fill = |file: &File| {
             let mut buffered = BufWriter::new(file);
@@ -66,7 +75,7 @@ impl WholeFile {
         written.map_err(|cause| self.error(cause))
     }
 
-    /// A temporary file beside it, unless it is a device or a pipe, which cannot be replaced.
+    /// A temporary file in the same folder. None for a device or a pipe, which cannot be replaced.
     fn draft(&self) -> io::Result<Option<NamedTempFile>> {
         match self.0.symlink_metadata() {
             Ok(_) if self.0.is_dir() => Err(io::ErrorKind::IsADirectory.into()),

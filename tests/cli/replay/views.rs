@@ -91,9 +91,13 @@ fn gdb_stops_on_the_racing_line_and_lists_the_threads() {
 fn gdb_breaks_earlier_and_takes_commands_from_standard_input() {
     let Some(_) = installed(&["gdb"], "GNU") else { return };
     let deadlock = found("stuck::lock_cycle");
-    let story = deadlock.story.as_ref().unwrap();
-    let early =
-        story.turns.iter().flat_map(|turn| &turn.steps).find(|beat| beat.step.is_some()).unwrap();
+    let counterexample = deadlock.story.as_ref().unwrap();
+    let early = counterexample
+        .turns
+        .iter()
+        .flat_map(|it| &it.steps)
+        .find(|event| event.step.is_some())
+        .unwrap();
     let mut session =
         replay(&deadlock, &format!("--gdb --gdb-arg=-nx --break {}", early.step.unwrap()));
     let piped = session.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());

@@ -1,4 +1,4 @@
-//! An instrumented executable, and how to start it.
+//! What a build gives: instrumented executables, and how to start them.
 
 use std::env;
 use std::ffi::OsString;
@@ -6,10 +6,33 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use cargo_metadata::Target;
 use serde::{Deserialize, Serialize};
 
-use super::Pin;
+use super::pin::Pin;
+use crate::symbols::Workspace;
+
+/// The executables of one build, and where their sources are.
+pub struct Build {
+    /// By package, then by kind of target as `cargo test` runs them, then by name.
+    pub artifacts: Vec<Artifact>,
+    pub workspace: Workspace,
+    /// The folder of the workspace's manifest.
+    pub workspace_root: PathBuf,
+    /// About how many doctests `cargo test` would run beside the executables.
+    pub doctests: u64,
+    /// How many proc-macro crates it would run unit tests of. Those are never instrumented.
+    pub proc_macro_crates: u64,
+}
+
+impl Build {
+    /// See [`racefuzz_report::Scope::workspace_folder`].
+    pub fn folder_in_repository(&self) -> String {
+        let root = &self.workspace.root;
+        let repository = root.ancestors().find(|folder| folder.join(".git").exists());
+        let below = repository.and_then(|repository| root.strip_prefix(repository).ok());
+        below.map_or(String::new(), |folder| folder.display().to_string())
+    }
+}
 
 /// An instrumented executable, and how to start it.
 #[derive(Clone, Debug)]
@@ -63,7 +86,7 @@ pub enum ArtifactKind {
 }
 
 impl Artifact {
-    /// The command that starts it as cargo would, given a path from its pin.
+    /// The command that starts the executable as cargo would, given a path from its pin.
     pub fn command(&self, executable: &Path) -> Command {
         let mut command;
         if let [runner, arguments @ ..] = &self.runner[..] {
@@ -81,39 +104,5 @@ impl Artifact {
     pub(super) fn selector(&self) -> String {
         let flag = if self.kind == ArtifactKind::Example { "--example" } else { "--bin" };
         format!("{flag} {}", self.name)
-    }
-}
-
-/// The table of a manifest that a target belongs in, in the order that `cargo test` runs them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Section {
-    Lib,
-    Bin,
-    Test,
-    Bench,
-    Example,
-}
-
-impl Section {
-    /// The section of `target`.
-    pub fn of(target: &Target) -> Self {
-        match target {
-            _ if target.is_bin() => Self::Bin,
-            _ if target.is_test() => Self::Test,
-            _ if target.is_bench() => Self::Bench,
-            _ if target.is_example() => Self::Example,
-            _ => Self::Lib,
-        }
-    }
-
-    /// The table's name.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Lib => "lib",
-            Self::Bin => "bin",
-            Self::Test => "test",
-            Self::Bench => "bench",
-            Self::Example => "example",
-        }
     }
 }

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
+use anyhow::{Result, ensure};
+
 use super::runtime::LIBRARY_NAME;
-use super::{Error, sampler};
 
 /// The LLVM options for the user's crates and for the standard library alike.
 pub const LLVM_OPTIONS: &[&str] = &[
@@ -20,11 +21,11 @@ pub const LLVM_OPTIONS: &[&str] = &[
     "-enable-tail-merge=false",
 ];
 
-/// What takes their place in a build for the sampler, where only atomics get hooks.
+/// The LLVM options in a build for the sampler, where only atomics get hooks.
 pub const SAMPLER_LLVM_OPTIONS: &[&str] = &[
     // A load that the optimiser added would race where the source does not.
     "-force-attribute=sanitize_thread",
-    // So would one that it widened over a neighbour's bytes.
+    // So would a load that the optimiser widened over a neighbour's bytes.
     "-x86-promote-anyext-load=false",
     "-tsan-instrument-memory-accesses=0",
     "-tsan-instrument-func-entry-exit=0",
@@ -74,54 +75,41 @@ const DROPPED_OPTIONS: &[&str] = &["lto", "linker-plugin-lto", "prefer-dynamic"]
 /// The profile's `lto` for the sampler. LTO across crates would need `std` as bitcode.
 pub const SAMPLER_LTO: &str = "false";
 
-/// The LLVM passes that run after optimisation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What goes to the compiler's driver after the sampler's object. The sampler redirects imports
+/// before they are first used, and its unwinder must not be code that has breakpoints.
+pub const SAMPLER_LINKER_FLAGS: [&str; 4] = ["-Wl,-z,now", "-ldl", "-lpthread", "-lgcc_s"];
+
+/// What gets a hook.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Pipeline {
-    /// Hooks everything but `fetch_min` and `fetch_max`.
+    /// Memory accesses and atomic operations.
+    #[default]
     Ordinary,
-    /// Then turns those two into compare-exchange loops and hooks again, which doubles the hooks of
-    /// plain accesses. Expanding first would instead cost `Arc`'s drop its hook.
-    ExpandedAtomics,
-    /// The ordinary ones, and then a hook for every branch.
+    /// Those, and every branch.
     Branches,
-    /// Both of those.
-    ExpandedBranches,
 }
 
-impl Pipeline {
-    fn passes(self) -> &'static str {
-        match self {
-            Self::Ordinary => "forceattrs tsan",
-            Self::ExpandedAtomics => "forceattrs tsan atomic-expand tsan",
-            Self::Branches => "forceattrs tsan sancov-module",
-            Self::ExpandedBranches => "forceattrs tsan atomic-expand tsan sancov-module",
-        }
+/// The LLVM passes that run after optimisation.
+#[derive(Clone, Copy, Default)]
+pub struct Passes {
+    pub pipeline: Pipeline,
+    /// ThreadSanitizer's pass leaves out `fetch_min` and `fetch_max`. This turns the two into
+    /// compare-exchange loops and runs the pass again, which doubles the hooks of plain accesses.
+    /// Expanding before the first pass would instead cost `Arc`'s drop its hook.
+    pub expands_min_max: bool,
+}
+
+impl Passes {
+    fn flag(self) -> String {
+        let expand = if self.expands_min_max { " atomic-expand tsan" } else { "" };
+        let branches = if self.pipeline == Pipeline::Branches { " sancov-module" } else { "" };
+        format!("-Cpasses=forceattrs tsan{expand}{branches}")
     }
 
-    /// The LLVM options that only its passes need.
-    fn options(self) -> &'static [&'static str] {
-        match self {
-            Self::Ordinary | Self::ExpandedAtomics => &[],
-            Self::Branches | Self::ExpandedBranches => BRANCH_OPTIONS,
-        }
-    }
-
-    /// The one that also hooks `fetch_min` and `fetch_max`.
-    pub fn expanded(self) -> Self {
-        match self {
-            Self::Ordinary | Self::ExpandedAtomics => Self::ExpandedAtomics,
-            Self::Branches | Self::ExpandedBranches => Self::ExpandedBranches,
-        }
-    }
-
-    /// The name of its target folder.
-    pub fn folder(self) -> &'static str {
-        match self {
-            Self::Ordinary => "build",
-            Self::ExpandedAtomics => "build-min-max",
-            Self::Branches => "build-branches",
-            Self::ExpandedBranches => "build-branches-min-max",
-        }
+    /// The name of the target folder for builds with these passes.
+    pub fn folder(self) -> String {
+        let branches = if self.pipeline == Pipeline::Branches { "-branches" } else { "" };
+        format!("build{branches}{}", if self.expands_min_max { "-min-max" } else { "" })
     }
 }
 
@@ -138,11 +126,7 @@ pub struct Folders<'a> {
 }
 
 /// The user's rustflags, followed by ours.
-pub fn rustflags(
-    user: &[String],
-    pipeline: Pipeline,
-    folders: &Folders<'_>,
-) -> Result<Vec<String>, Error> {
+pub fn rustflags(user: &[String], passes: Passes, folders: &Folders<'_>) -> Result<Vec<String>> {
     let mut flags = usable(user)?;
     let names_cpu = codegen_values(&flags, "target-cpu").next().is_some();
     if names_cpu || codegen_values(&flags, "target-feature").any(|list| list.contains('+')) {
@@ -152,8 +136,9 @@ pub fn rustflags(
 
     // The `racefuzz` library then leaves scheduling to the runtime, and passes annotations on to it.
     flags.push("--cfg=racefuzz".to_owned());
-    flags.push(format!("-Cpasses={}", pipeline.passes()));
-    let llvm_options = LLVM_OPTIONS.iter().chain(OPTIMISER_OPTIONS).chain(pipeline.options());
+    flags.push(passes.flag());
+    let branch_options = BRANCH_OPTIONS.iter().filter(|_| passes.pipeline == Pipeline::Branches);
+    let llvm_options = LLVM_OPTIONS.iter().chain(OPTIMISER_OPTIONS).chain(branch_options);
     flags.extend(llvm_options.map(|option| format!("-Cllvm-args={option}")));
     flags.extend(CODEGEN_FLAGS.iter().map(ToString::to_string));
     flags.push(format!("--sysroot={}", folders.sysroot.display()));
@@ -172,13 +157,9 @@ pub fn rustflags(
 }
 
 /// The user's rustflags, followed by those that hook atomics and link the sampler's `object`.
-pub fn sampler_rustflags(
-    user: &[String],
-    sysroot: &Path,
-    object: &Path,
-) -> Result<Vec<String>, Error> {
+pub fn sampler_rustflags(user: &[String], sysroot: &Path, object: &Path) -> Result<Vec<String>> {
     let mut flags = usable(user)?;
-    flags.push(format!("-Cpasses={}", Pipeline::Ordinary.passes()));
+    flags.push(Passes::default().flag());
     let llvm_options = SAMPLER_LLVM_OPTIONS.iter().chain(OPTIMISER_OPTIONS);
     flags.extend(llvm_options.map(|option| format!("-Cllvm-args={option}")));
     let codegen =
@@ -186,7 +167,7 @@ pub fn sampler_rustflags(
     flags.extend(codegen.split(' ').map(|option| format!("-C{option}")));
     flags.push(format!("--sysroot={}", sysroot.display()));
     flags.push(format!("-Clink-arg={}", object.display()));
-    flags.extend(sampler::LINKER_FLAGS.map(|flag| format!("-Clink-arg={flag}")));
+    flags.extend(SAMPLER_LINKER_FLAGS.map(|flag| format!("-Clink-arg={flag}")));
     Ok(flags)
 }
 
@@ -209,12 +190,14 @@ pub fn optimising(words: &[String], level: u8) -> Vec<String> {
 }
 
 /// The user's rustflags without the [`DROPPED_OPTIONS`].
-fn usable(user: &[String]) -> Result<Vec<String>, Error> {
+fn usable(user: &[String]) -> Result<Vec<String>> {
     let mut flags = normalised(user);
     flags.retain(|flag| !is_dropped(flag));
-    if codegen_values(&flags, "target-feature").any(|list| list.contains("+crt-static")) {
-        return Err(Error::StaticLinking);
-    }
+    ensure!(
+        !codegen_values(&flags, "target-feature").any(|list| list.contains("+crt-static")),
+        "`-Ctarget-feature=+crt-static` leaves no way to load the runtime; \
+         take it out of the rustflags, or override them with RUSTFLAGS=\"\""
+    );
     Ok(flags)
 }
 
@@ -251,12 +234,12 @@ fn is_dropped(flag: &str) -> bool {
 mod tests {
     use super::*;
 
-    fn combined(user: &str) -> Result<Vec<String>, Error> {
+    fn combined(user: &str) -> Result<Vec<String>> {
         let user: Vec<_> = user.split_whitespace().map(String::from).collect();
         let folder = Path::new("/folder");
         let folders =
             Folders { sysroot: folder, runtime: folder, target: folder, cargo_home: None };
-        rustflags(&user, Pipeline::Ordinary, &folders)
+        rustflags(&user, Passes::default(), &folders)
     }
 
     #[test]
@@ -297,6 +280,6 @@ mod tests {
     #[test]
     fn static_linking_is_refused() {
         let refused = combined("-C target-feature=+sse3,+crt-static");
-        assert!(matches!(refused, Err(Error::StaticLinking)));
+        assert!(refused.unwrap_err().to_string().contains("no way to load the runtime"));
     }
 }

@@ -7,6 +7,10 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use anyhow::{Context, Result};
+
+use crate::error::could_not;
+
 /// A file as it was when it was pinned. Cargo and linkers replace a file and never write into it, so
 /// an open descriptor keeps its contents, and leaves nothing behind however the command ends.
 #[derive(Clone, Debug)]
@@ -17,12 +21,13 @@ pub struct Pin {
 
 impl Pin {
     /// Pins what is at `path` now.
-    pub fn new(path: &Path) -> io::Result<Self> {
-        Ok(Self { path: path.into(), file: Arc::new(File::open(path)?) })
+    pub fn new(path: &Path) -> Result<Self> {
+        let file = File::open(path).with_context(could_not("read", path))?;
+        Ok(Self { path: path.into(), file: Arc::new(file) })
     }
 
-    /// What `open` makes of a path to the pinned file. That is its own path for as long as possible,
-    /// since messages and lists of processes show it.
+    /// Calls `open` with a path to the pinned file. Messages and lists of processes show the path, so
+    /// it is the file's own unless the file has been replaced, which may take a second call.
     pub fn with_path<T>(&self, open: impl Fn(&Path) -> T) -> T {
         let by_name = self.is_in_place().then(|| open(&self.path));
         by_name.filter(|_| self.is_in_place()).unwrap_or_else(|| {

@@ -3,53 +3,33 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
-use std::path::{self, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use anyhow::{Context, Result, ensure};
 use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSymbol, elf};
 
-use super::artifact::Environment;
+use super::artifact::{Artifact, ArtifactKind, Build, Environment};
+use super::pin::Pin;
 use super::runtime::{LIBRARY_NAME, Runtime};
-use super::{Artifact, ArtifactKind, Build, Error, Pin, sysroot};
-use crate::symbols::dynamic_strings;
+use crate::error::could_not;
+use crate::files::cache;
+use crate::symbols::{Workspace, dynamic_strings};
 
-/// Why a file cannot be fuzzed.
-#[derive(Debug, thiserror::Error)]
-pub enum Unfit {
-    #[error("there is no such program; one in this folder is named with `./` in front")]
-    NotFound,
-    #[error("it is not an x86-64 executable; if it is a script, name the program that it starts")]
-    NotExecutable,
-    #[error(
-        "it was not built with `cargo racefuzz cc` or `cargo racefuzz c++`, or was built with `--sample`"
-    )]
-    NotLinked,
-    #[error("it was built with another version of racefuzz; link it again with this one")]
-    OtherVersion,
-    #[error(
-        "none of its own code is instrumented; compile it with `cargo racefuzz cc` or \
-         `cargo racefuzz c++` too, and do not only link it so"
-    )]
-    NotCompiled,
-}
-
-/// Where the runtime and the site tables of such programs are kept.
-pub(super) fn cache_dir() -> Result<PathBuf, Error> {
-    let cache = sysroot::user_cache(|variable| env::var_os(variable)).ok_or(Error::NoCache)?;
-    path::absolute(&cache).map_err(Error::file("find", &cache))
-}
-
-/// `program` as a build of one executable.
-pub(super) fn adopt(program: &str) -> Result<Build, Error> {
-    let unfit = |cause| Error::Unfit { program: program.into(), cause };
-    let here = env::current_dir().map_err(Error::file("find", Path::new(".")))?;
-    let executable = here.join(find(program).ok_or(Unfit::NotFound).map_err(unfit)?);
-    let pin = Pin::new(&executable).map_err(Error::file("read", &executable))?;
-    let bytes = pin.with_path(|path| fs::read(path)).map_err(Error::file("read", &executable))?;
-    let cache_dir = cache_dir()?;
+/// `program` as a build of one executable. Its runtime and site table are in the user's cache.
+pub fn adopt(program: &str) -> Result<Build> {
+    let unfit = || format!("cannot fuzz `{program}`");
+    let here = env::current_dir().with_context(could_not("find", "."))?;
+    let found = find(program)
+        .context("there is no such program; one in this folder is named with `./` in front");
+    let executable = here.join(found.with_context(unfit)?);
+    let pin = Pin::new(&executable)?;
+    let bytes =
+        pin.with_path(|path| fs::read(path)).with_context(could_not("read", &executable))?;
+    let cache_dir = cache::user_folder()?;
     let runtime = Runtime::install(&cache_dir)?;
-    check(&bytes, &runtime).map_err(unfit)?;
+    check(&bytes, &runtime).with_context(unfit)?;
 
     let mut env = Environment::default();
     env.set("LD_LIBRARY_PATH", runtime.library_path(env.get("LD_LIBRARY_PATH"))?);
@@ -68,11 +48,8 @@ pub(super) fn adopt(program: &str) -> Result<Build, Error> {
     };
     Ok(Build {
         artifacts: vec![artifact],
-        workspace_root: here,
-        // Without a manifest to say otherwise, all but the system's headers are the user's.
-        members: vec!["/".into()],
-        sysroot: PathBuf::new(),
-        cache_dir: cache_dir.join("sites"),
+        workspace_root: here.clone(),
+        workspace: Workspace::without_manifest(here, cache_dir.join("sites")),
         doctests: 0,
         proc_macro_crates: 0,
     })
@@ -90,24 +67,32 @@ fn find(program: &str) -> Option<PathBuf> {
     env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(program)).find(can_run)
 }
 
-fn check(bytes: &[u8], runtime: &Runtime) -> Result<(), Unfit> {
-    let file = ElfFile64::<LittleEndian>::parse(bytes).map_err(|_| Unfit::NotExecutable)?;
-    if file.entry() == 0 {
-        return Err(Unfit::NotExecutable);
-    }
-    let needed = dynamic_strings(&file, elf::DT_NEEDED);
-    if !needed.contains(&format!("lib{LIBRARY_NAME}.so").as_bytes()) {
-        return Err(Unfit::NotLinked);
-    }
+/// Fails unless `bytes` are an executable that is instrumented, and linked with this `runtime`.
+fn check(bytes: &[u8], runtime: &Runtime) -> Result<()> {
+    let file = (ElfFile64::<LittleEndian>::parse(bytes).ok().filter(|file| file.entry() != 0))
+        .context(
+            "it is not an x86-64 executable; if it is a script, name the program that it starts",
+        )?;
+    ensure!(
+        dynamic_strings(&file, elf::DT_NEEDED)
+            .contains(&format!("lib{LIBRARY_NAME}.so").as_bytes()),
+        "it was not built with `cargo racefuzz cc` or `cargo racefuzz c++`, or was built with \
+         `--sample`"
+    );
     // The runtime's folder is named after its contents, whichever cache it was in.
     let search_paths = [elf::DT_RUNPATH, elf::DT_RPATH].map(|tag| dynamic_strings(&file, tag));
     let mut folders =
         search_paths.iter().flatten().flat_map(|list| list.split(|&byte| byte == b':'));
     let version = runtime.load_folder.file_name();
-    if !folders.any(|folder| Path::new(OsStr::from_bytes(folder)).file_name() == version) {
-        return Err(Unfit::OtherVersion);
-    }
+    ensure!(
+        folders.any(|folder| Path::new(OsStr::from_bytes(folder)).file_name() == version),
+        "it was built with another version of racefuzz; link it again with this one"
+    );
     let is_hook = |name: &str| name.starts_with("__tsan_");
-    let has_hooks = file.dynamic_symbols().any(|symbol| symbol.name().is_ok_and(is_hook));
-    if has_hooks { Ok(()) } else { Err(Unfit::NotCompiled) }
+    ensure!(
+        file.dynamic_symbols().any(|symbol| symbol.name().is_ok_and(is_hook)),
+        "none of its own code is instrumented; compile it with `cargo racefuzz cc` or \
+         `cargo racefuzz c++` too, and do not only link it so"
+    );
+    Ok(())
 }

@@ -8,25 +8,18 @@ use std::ffi::OsString;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
+use anyhow::{Result, anyhow};
 use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSymbol};
-use twox_hash::XxHash3_64;
 
-use super::{Error, files};
+use crate::files::{self, cache::digest};
 
 /// The runtime's name, as `-l` takes it.
 pub const LIBRARY_NAME: &str = "racefuzz_runtime";
 const FILE_NAME: &str = "libracefuzz_runtime.so";
 
 static BYTES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/runtime.so"));
-
-/// A hash of the embedded runtime, the same in every process.
-fn runtime_fingerprint() -> u64 {
-    static FINGERPRINT: LazyLock<u64> = LazyLock::new(|| XxHash3_64::oneshot(BYTES));
-    *FINGERPRINT
-}
 
 /// The functions for which the runtime has a wrapper, as the linker's `--wrap` names it.
 pub fn wrapped_functions() -> Vec<&'static str> {
@@ -45,39 +38,36 @@ pub struct Runtime {
 
 impl Runtime {
     /// Writes the runtime below `cache_dir`, unless it is there.
-    pub fn install(cache_dir: &Path) -> Result<Self, Error> {
+    pub fn install(cache_dir: &Path) -> Result<Self> {
         let link_folder = cache_dir.join("runtime");
-        let version = format!("{:016x}", runtime_fingerprint());
+        let version = digest(BYTES);
         let runtime = Self { load_folder: link_folder.join(&version), link_folder };
 
         let library = runtime.load_folder.join(FILE_NAME);
         if !fs::read(&library).is_ok_and(|found| found == BYTES) {
             files::replace(&library, BYTES, Some(Permissions::from_mode(0o755)))?;
         }
-        // Relative, so that it holds when the project is moved.
-        point(&runtime.link_folder, &Path::new(&version).join(FILE_NAME))?;
+        // The link is relative, so that it holds when the project is moved.
+        files::link(&runtime.link_folder.join(FILE_NAME), &Path::new(&version).join(FILE_NAME))?;
         Ok(runtime)
     }
 
     /// The `LD_LIBRARY_PATH` that selects this runtime, and then has the folders of `rest`.
-    pub fn library_path(&self, rest: Option<OsString>) -> Result<OsString, Error> {
+    pub fn library_path(&self, rest: Option<OsString>) -> Result<OsString> {
         let rest = rest.iter().filter(|rest| !rest.is_empty()).flat_map(env::split_paths);
-        env::join_paths([self.load_folder.clone()].into_iter().chain(rest))
-            .map_err(|_| Error::ColonInPath(self.load_folder.clone()))
+        env::join_paths([self.load_folder.clone()].into_iter().chain(rest)).map_err(|_| {
+            anyhow!(
+                "`{}` cannot go in LD_LIBRARY_PATH; use a target or cache folder without a colon",
+                self.load_folder.display()
+            )
+        })
     }
 
     /// Puts a link to the runtime where the RUNPATH of `executable` looks, for when it is started
     /// without our environment: by a test as a child process, or by the user in a debugger.
-    pub fn place_beside(&self, executable: &Path) -> Result<(), Error> {
-        executable
-            .parent()
-            .map_or(Ok(()), |folder| point(folder, &self.link_folder.join(FILE_NAME)))
+    pub fn place_beside(&self, executable: &Path) -> Result<()> {
+        files::link(&executable.with_file_name(FILE_NAME), &self.link_folder.join(FILE_NAME))
     }
-}
-
-/// Makes the runtime's name in `folder` a link to `library`.
-fn point(folder: &Path, library: &Path) -> Result<(), Error> {
-    files::point(&folder.join(FILE_NAME), library)
 }
 
 #[cfg(test)]
@@ -89,7 +79,7 @@ mod tests {
         let cache = tempfile::tempdir().unwrap();
         let runtime = Runtime::install(cache.path()).unwrap();
         fs::write(runtime.load_folder.join(FILE_NAME), "damaged").unwrap();
-        point(&runtime.link_folder, Path::new("elsewhere")).unwrap();
+        files::link(&runtime.link_folder.join(FILE_NAME), Path::new("elsewhere")).unwrap();
 
         let runtime = Runtime::install(cache.path()).unwrap();
         runtime.place_beside(&cache.path().join("program")).unwrap();

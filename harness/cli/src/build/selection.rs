@@ -8,6 +8,19 @@ const FEATURES: &str = "Feature Selection";
 const COMPILATION: &str = "Compilation Options";
 const MANIFEST: &str = "Manifest Options";
 
+/// What to build, within a [`Selection`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Goal {
+    /// What `cargo test` would run, without doctests.
+    Tests,
+    /// The one executable that `cargo run` would run.
+    Program,
+    /// The targets that the selection names, or else all binaries.
+    Bins,
+    /// The targets that the selection names, or else all examples, as programs.
+    Examples,
+}
+
 /// What to build, in cargo's own words.
 #[derive(clap::Args, Clone, Debug, Default, PartialEq, Eq)]
 #[command(about = None, long_about = None)]

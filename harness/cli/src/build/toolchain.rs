@@ -1,13 +1,16 @@
-//! The compiler that cargo would use, and running it and cargo.
+//! The compiler that cargo would use.
 
 use std::env;
-use std::ffi::OsStr;
 use std::path::{self, Path, PathBuf};
-use std::process::{Command, Output};
+use std::process::Command;
 
+use anyhow::{Result, bail, ensure};
 use cargo_metadata::semver::Version;
 
-use super::{Error, TRIPLE};
+use super::tool::output_of;
+
+/// The one platform that the runtime supports.
+pub const TRIPLE: &str = "x86_64-unknown-linux-gnu";
 
 /// The oldest release whose flags and standard library we know.
 pub const OLDEST_RUSTC: Version = Version::new(1, 95, 0);
@@ -26,23 +29,15 @@ pub struct Toolchain {
 
 impl Toolchain {
     /// Checks that `rustc` is supported.
-    pub fn of(rustc: &Path) -> Result<Self, Error> {
+    pub fn of(rustc: &Path) -> Result<Self> {
         let identity = output_of(Command::new(rustc).arg("-vV"))?;
         let release = supported_release(&identity)?.to_owned();
         if !cfg!(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu")) {
-            return Err(Error::UnsupportedPlatform("the platform this was installed for".into()));
+            bail!(unsupported("the platform this was installed for"));
         }
         let sysroot = output_of(Command::new(rustc).arg("--print=sysroot"))?.trim_end().into();
         Ok(Self { rustc: rustc.into(), identity, release, sysroot })
     }
-}
-
-/// `cargo subcommand`, with the cargo that started this command if one did. Rustup's proxies see to
-/// `+toolchain` and `rust-toolchain.toml`.
-pub fn cargo(subcommand: &str) -> Command {
-    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
-    cargo.arg(subcommand);
-    cargo
 }
 
 /// Where cargo keeps what it downloads.
@@ -56,55 +51,29 @@ pub fn platform_folder(sysroot: &Path) -> PathBuf {
     sysroot.join("lib/rustlib").join(TRIPLE)
 }
 
-/// Runs `command` to its end, however that is.
-pub fn run(command: &mut Command) -> Result<Output, Error> {
-    command.output().map_err(|cause| Error::Spawn { program: command.get_program().into(), cause })
-}
-
-/// Runs `command` and returns its standard output. Its standard error is shown only if it fails.
-pub fn output_of(command: &mut Command) -> Result<String, Error> {
-    let output = run(command)?;
-    if !output.status.success() {
-        return Err(failure_of(command, &output));
-    }
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
-}
-
-/// The error for a `command` that has not done its job.
-pub fn failure_of(command: &Command, output: &Output) -> Error {
-    let program = Path::new(command.get_program()).file_name();
-    let words = program.into_iter().chain(command.get_args().next());
-    let stderr = String::from_utf8_lossy(&output.stderr);
-    // Progress and warnings come before the cause.
-    let said = stderr.split_once("\nerror: ").filter(|_| !stderr.starts_with("error"));
-    Error::Tool {
-        command: words.map(OsStr::to_string_lossy).collect::<Vec<_>>().join(" "),
-        message: match said.map_or(&*stderr, |(_, cause)| cause).trim() {
-            "" => output.status.to_string(),
-            said => said.trim_start_matches("error: ").to_owned(),
-        },
-    }
-}
-
 /// The release in the output of `rustc -vV`, if we support it and its host.
-fn supported_release(identity: &str) -> Result<&str, Error> {
+fn supported_release(identity: &str) -> Result<&str> {
     let field = |name| identity.lines().find_map(|line| line.strip_prefix(name));
     let host = field("host: ").unwrap_or("an unknown platform");
-    if host != TRIPLE {
-        return Err(Error::UnsupportedPlatform(host.to_owned()));
-    }
+    ensure!(host == TRIPLE, unsupported(host));
     let release = field("release: ").unwrap_or("of unknown version");
-    match Version::parse(release) {
-        Ok(version) if version >= OLDEST_RUSTC => Ok(release),
-        _ => Err(Error::UnsupportedToolchain(release.to_owned())),
-    }
+    ensure!(
+        Version::parse(release).is_ok_and(|version| version >= OLDEST_RUSTC),
+        "rustc {release} is not supported: rustc {OLDEST_RUSTC} or later is needed; \
+         run `rustup update`, or pick another toolchain with `cargo +stable racefuzz`"
+    );
+    Ok(release)
+}
+
+fn unsupported(platform: &str) -> String {
+    format!("cannot run on {platform}; only {TRIPLE} (x86-64 Linux with glibc) is supported")
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn check(host: &str, release: &str) -> Result<String, Error> {
+    fn check(host: &str, release: &str) -> Result<String> {
         supported_release(&format!("rustc {release}\nhost: {host}\nrelease: {release}\n"))
             .map(str::to_owned)
     }
@@ -127,6 +96,6 @@ mod tests {
     #[test]
     fn refuses_other_hosts() {
         let refused = check("aarch64-apple-darwin", "1.95.0");
-        assert!(matches!(refused, Err(Error::UnsupportedPlatform(host)) if host.contains("apple")));
+        assert!(refused.unwrap_err().to_string().starts_with("cannot run on aarch64-apple"));
     }
 }

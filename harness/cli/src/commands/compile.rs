@@ -4,8 +4,10 @@ use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::process;
 
+use anyhow::{Context, Result};
+
 use crate::build::{self, Language};
-use crate::error::Error;
+use crate::error::could_not;
 use crate::exit::Exit;
 
 pub const EXAMPLES: &str = "\
@@ -25,7 +27,7 @@ pub struct Args {
 }
 
 /// Becomes the compiler, so that its output, exit status and signals are the command's.
-pub fn run(language: Language, Args { mut arguments }: Args) -> Result<Exit, Error> {
+pub fn run(language: Language, Args { mut arguments }: Args) -> Result<Exit> {
     if arguments.iter().any(|word| word == SAMPLE) {
         arguments.retain(|word| word != SAMPLE);
         // There is work left to do after linking, so here only the status can be passed on.
@@ -33,6 +35,5 @@ pub fn run(language: Language, Args { mut arguments }: Args) -> Result<Exit, Err
         process::exit(status.code().unwrap_or(1));
     }
     let mut compiler = build::instrumented(language, arguments)?;
-    let cause = compiler.exec();
-    Err(build::Error::file("run", compiler.get_program().as_ref())(cause).into())
+    Err(compiler.exec()).with_context(could_not("run", compiler.get_program()))
 }

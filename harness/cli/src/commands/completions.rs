@@ -3,7 +3,7 @@
 use clap::CommandFactory;
 use clap_complete::Shell;
 
-use crate::args::Cli;
+use super::Cli;
 use crate::exit::Exit;
 use crate::printer;
 
@@ -26,7 +26,7 @@ pub fn run(Args { shell }: Args) -> Exit {
     // The generator panics if it cannot write, as into a closed pipe.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "cargo-racefuzz", &mut script);
-    // For bash it takes the hyphen for a subcommand in some places, which then match no others.
+    // In some names of the script for bash, the generator takes our hyphen to start a subcommand.
     let script =
         String::from_utf8_lossy(&script).replace("cargo__subcmd__racefuzz", "cargo__racefuzz");
     printer::say(script.trim_end());

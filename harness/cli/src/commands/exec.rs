@@ -1,10 +1,10 @@
 //! `exec`.
 
-use crate::args::{Common, Fuzzing, Reports, Steering};
+use anyhow::Result;
+
 use crate::build::Selection;
-use crate::error::Error;
 use crate::exit::Exit;
-use crate::fuzz::{self, Mission};
+use crate::fuzz::{self, Options, Purpose};
 use crate::wanted::Wanted;
 
 const EXAMPLES: &str = "\
@@ -18,18 +18,13 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
-    fuzzing: Fuzzing,
-    #[command(flatten)]
-    steering: Steering,
-    #[command(flatten)]
-    reports: Reports,
+    options: Options,
     /// The program, and its arguments
     #[arg(last = true, required = true, value_name = "PROGRAM")]
     program: Vec<String>,
 }
 
-pub fn run(Args { fuzzing, steering, reports, program }: Args) -> Result<Exit, Error> {
-    let wanted = Wanted::Program { arguments: program[1..].to_vec() };
-    let common = Common { reports, selection: Selection { program, ..Selection::default() } };
-    Ok(Exit::of(&fuzz::run(wanted, Mission::search(steering), &fuzzing, &common)?))
+pub fn run(Args { options, program }: Args) -> Result<Exit> {
+    let spec = Wanted::Program { arguments: program[1..].to_vec() };
+    fuzz::run(&spec, &Selection { program, ..Selection::default() }, &options, &Purpose::FindBugs)
 }

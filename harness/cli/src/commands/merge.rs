@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use anyhow::Result;
 use racefuzz_report::{Report, Scoped, Shard};
 use serde::Deserialize;
 
-use crate::args::Reports;
-use crate::error::Error;
+use crate::error::{invalid, unreadable};
 use crate::exit::Exit;
-use crate::printer::Printer;
+use crate::output::{ReportFiles, Reporter};
 
 /// How many missing shards a message names.
 const MAX_NAMED: usize = 50;
@@ -29,21 +29,17 @@ pub struct Args {
     #[arg(value_name = "REPORT", required = true)]
     paths: Vec<PathBuf>,
     #[command(flatten)]
-    reports: Reports,
+    reports: ReportFiles,
 }
 
-pub fn run(Args { paths, reports }: Args) -> Result<Exit, Error> {
+pub fn run(Args { paths, reports }: Args) -> Result<Exit> {
     let parts = paths.into_iter().map(Part::read).collect::<Result<_, _>>()?;
     let Scoped { report, scope } = join(parts)?;
-    let is_whole = scope.missing_shards.is_empty();
-    let mut printer = Printer::with_scope(&reports, report.seed, scope)?;
-    printer.report.interrupted = report.interrupted;
-    report.tests.into_iter().for_each(|test| printer.test(test));
-    report.warnings.into_iter().for_each(|warning| printer.warn(warning));
-    Ok(match Exit::of(&printer.finish()?) {
-        Exit::Done if !is_whole => Exit::NotDone,
-        exit => exit,
-    })
+    let mut reporter = Reporter::new(&reports, report.seed, scope)?;
+    reporter.report.interrupted = report.interrupted;
+    report.tests.into_iter().for_each(|test| reporter.add(test));
+    report.warnings.into_iter().for_each(|warning| reporter.warn(warning));
+    reporter.finish()
 }
 
 /// One report to be merged.
@@ -53,19 +49,15 @@ struct Part {
     read: Scoped,
 }
 
-fn refuse(path: &Path, cause: String) -> Error {
-    Error::Invalid { path: path.into(), cause }
-}
-
 impl Part {
-    fn read(path: PathBuf) -> Result<Self, Error> {
-        let bytes = fs::read(&path).map_err(|cause| Error::Read { path: path.clone(), cause })?;
-        let read = parse(&bytes).map_err(|cause| refuse(&path, cause))?;
+    fn read(path: PathBuf) -> Result<Self> {
+        let bytes = fs::read(&path).map_err(unreadable(&path))?;
+        let read = parse(&bytes).map_err(|cause| invalid(&path, cause))?;
         Ok(Self { path, shard: read.scope.shard.unwrap_or(Shard::WHOLE), read })
     }
 
-    /// Fails unless it is from the same suite as `first`.
-    fn check_against(&self, first: &Self) -> Result<(), Error> {
+    /// Fails unless this part is from the same suite as `first`.
+    fn check_against(&self, first: &Self) -> Result<()> {
         let other = first.path.display();
         let cause = if self.read.scope.build != first.read.scope.build {
             format!(
@@ -77,7 +69,7 @@ impl Part {
         } else {
             return Ok(());
         };
-        Err(refuse(&self.path, cause))
+        Err(invalid(&self.path, cause))
     }
 }
 
@@ -113,13 +105,13 @@ fn parse(bytes: &[u8]) -> Result<Scoped, String> {
 }
 
 /// The report that one command would have given. There must be at least one part.
-fn join(parts: Vec<Part>) -> Result<Scoped, Error> {
+fn join(parts: Vec<Part>) -> Result<Scoped> {
     let mut paths = BTreeMap::new();
     for part in &parts {
         part.check_against(&parts[0])?;
         if let Some(twin) = paths.insert(part.shard.index, &part.path) {
             let cause = format!("it is shard {}, and so is `{}`", part.shard, twin.display());
-            return Err(refuse(&part.path, cause));
+            return Err(invalid(&part.path, cause));
         }
     }
     let count = parts[0].shard.count;
@@ -132,16 +124,12 @@ fn join(parts: Vec<Part>) -> Result<Scoped, Error> {
     let interrupted = reports().any(|report| report.interrupted);
     let warnings: BTreeSet<_> = reports().flat_map(|report| report.warnings.clone()).collect();
     let warnings = warnings.into_iter().chain(name_missing(&scope.missing_shards, count)).collect();
-    // Taking one from each shard in turn undoes the dealing.
+    // Tests were dealt to the shards round-robin, so this order is that of the whole suite.
     let mut tests = BTreeMap::new();
     for Part { shard, read, .. } in parts {
-        tests.extend(
-            read.report
-                .tests
-                .into_iter()
-                .enumerate()
-                .map(|(round, test)| ((round, shard.index), test)),
-        );
+        for (round, test) in read.report.tests.into_iter().enumerate() {
+            tests.insert((round, shard.index), test);
+        }
     }
     let tests = tests.into_values().collect();
     Ok(Scoped {

@@ -2,18 +2,18 @@
 
 mod views;
 
+use anyhow::{Result, anyhow, bail};
 use racefuzz_campaign::regressions::{Replayed, ReplayedError};
 use racefuzz_core::plan::SubjectKind;
+use racefuzz_report::Scope;
 
 use self::views::Views;
-use crate::args::Common;
-use crate::build::{self, Build, Goal};
-use crate::error::Error;
+use crate::build::{self, Build, Goal, Selection};
 use crate::exit::Exit;
-use crate::interrupt;
-use crate::printer::Printer;
-use crate::subjects::{Image, Subject, fingerprint};
+use crate::output::{ReportFiles, Reporter};
+use crate::subjects::{Image, Subject};
 use crate::worker::{Limits, Pool};
+use crate::{interrupt, symbols};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -32,7 +32,9 @@ pub struct Args {
     #[command(flatten)]
     limits: Limits,
     #[command(flatten)]
-    common: Common,
+    reports: ReportFiles,
+    #[command(flatten)]
+    selection: Selection,
     #[command(flatten)]
     views: Views,
     /// The program that `exec` was given, and its arguments
@@ -40,10 +42,10 @@ pub struct Args {
     program: Vec<String>,
 }
 
-pub fn run(Args { word, limits, mut common, views, program }: Args) -> Result<Exit, Error> {
+pub fn run(Args { word, limits, reports, mut selection, views, program }: Args) -> Result<Exit> {
     let replayed: Replayed = word.parse().map_err(|error| match error {
-        ReplayedError::Seed(cause) => Error::Seed { word, cause },
-        ReplayedError::File(cause) => cause.into(),
+        ReplayedError::Seed(cause) => anyhow!("`{word}` is not a seed: {cause}"),
+        ReplayedError::File(cause) => anyhow!("{cause}"),
     })?;
     let seed = replayed.seed();
     // The seed has the arguments, so they may be left out.
@@ -52,26 +54,27 @@ pub fn run(Args { word, limits, mut common, views, program }: Args) -> Result<Ex
         && !given.is_empty()
         && given != arguments
     {
-        return Err(Error::OtherArguments(arguments.clone()));
+        bail!("this seed is from a run with other arguments: {arguments:?}");
     }
-    common.selection.program = program;
+    selection.program = program;
     let gdb = views.debugger()?;
-    let mut printer = Printer::new(&common, None)?;
+    let scope = Scope { selection: selection.to_args(), ..Scope::default() };
+    let mut reporter = Reporter::new(&reports, None, scope)?;
     let goal = match seed.subject.kind {
         SubjectKind::Test => Goal::Tests,
         SubjectKind::Bin(_) => Goal::Bins,
         SubjectKind::Example(_) => Goal::Examples,
     };
-    let build = build::build(&common.selection, goal)?;
-    printer.scope.workspace_folder = build.folder_in_repository();
+    let build = build::build(&selection, goal)?;
+    reporter.scope.workspace_folder = build.folder_in_repository();
     let subject = find(&replayed, &build)?;
     let image = Image::load(subject.artifact, &build)?;
     interrupt::catch()?;
     let pool = Pool::new(&subject, &image, limits);
     let test = replayed.run(&subject.target(&image), &mut pool.executor(None));
-    printer.test(subject.complete(test.clone(), &image));
+    reporter.add(subject.complete(test.clone(), &image));
     views.print_timelines(&test);
-    let exit = Exit::of(&printer.finish()?);
+    let exit = reporter.finish()?;
     if let Some(gdb) = gdb {
         views.debug(&gdb, &test, &pool)?;
     }
@@ -79,16 +82,9 @@ pub fn run(Args { word, limits, mut common, views, program }: Args) -> Result<Ex
 }
 
 /// The test or program that `replayed` is for.
-fn find<'a>(replayed: &Replayed, build: &'a Build) -> Result<Subject<'a>, Error> {
+fn find<'a>(replayed: &Replayed, build: &'a Build) -> Result<Subject<'a>> {
     let seed = replayed.seed();
-    let mut failure = match replayed {
-        Replayed::Seed(_) => Error::OtherTarget,
-        Replayed::File(saved) => Error::OtherSubject {
-            file: saved.file.clone(),
-            test: saved.failure.test.clone(),
-            target: saved.failure.target.clone(),
-        },
-    };
+    let mut namesake = None;
     for artifact in &build.artifacts {
         let subjects = match &seed.subject.kind {
             SubjectKind::Test => Subject::tests(artifact)?,
@@ -96,17 +92,33 @@ fn find<'a>(replayed: &Replayed, build: &'a Build) -> Result<Subject<'a>, Error>
                 vec![Subject::program(artifact, arguments.clone())]
             }
         };
-        let fingerprint = fingerprint(artifact)?;
+        let fingerprint = artifact.pin.with_path(symbols::fingerprint)?;
         for subject in subjects {
             match (replayed, subject.in_seeds(fingerprint)) {
-                (Replayed::File(saved), _) if subject.has(saved) => return Ok(subject),
+                (Replayed::File(saved), _) if subject.has_failure(saved) => return Ok(subject),
                 (Replayed::Seed(_), named) if named == seed.subject => return Ok(subject),
                 (Replayed::Seed(_), named) if named.name == seed.subject.name => {
-                    failure = Error::OtherBuild(subject.name)
+                    namesake = Some(subject.name)
                 }
                 _ => {}
             }
         }
     }
-    Err(failure)
+    match (replayed, namesake) {
+        (Replayed::File(saved), _) => bail!(
+            "`{}` is for `{}` in {}, which is not among the selected targets; if it is still \
+             there, pass the flags that select it",
+            saved.file,
+            saved.failure.test,
+            saved.failure.target
+        ),
+        (_, Some(name)) => bail!(
+            "this seed is from another build of `{name}`; replay it with the same source, \
+             dependencies, features, toolchain and racefuzz, or search again"
+        ),
+        (_, None) => bail!(
+            "this seed is from another build: none of the selected targets has its test or \
+             program; pass the same selection flags as to the command that found it"
+        ),
+    }
 }

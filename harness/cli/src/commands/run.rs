@@ -1,9 +1,10 @@
 //! `run`.
 
-use crate::args::{Common, Fuzzing, Steering};
-use crate::error::Error;
+use anyhow::Result;
+
+use crate::build::Selection;
 use crate::exit::Exit;
-use crate::fuzz::{self, Mission};
+use crate::fuzz::{self, Options, Purpose};
 use crate::wanted::Wanted;
 
 const EXAMPLES: &str = "\
@@ -17,21 +18,14 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
-    fuzzing: Fuzzing,
+    options: Options,
     #[command(flatten)]
-    steering: Steering,
-    #[command(flatten)]
-    common: Common,
+    selection: Selection,
     /// Arguments for the program
     #[arg(last = true, value_name = "ARGS")]
     arguments: Vec<String>,
 }
 
-pub fn run(Args { fuzzing, steering, common, arguments }: Args) -> Result<Exit, Error> {
-    Ok(Exit::of(&fuzz::run(
-        Wanted::Program { arguments },
-        Mission::search(steering),
-        &fuzzing,
-        &common,
-    )?))
+pub fn run(Args { options, selection, arguments }: Args) -> Result<Exit> {
+    fuzz::run(&Wanted::Program { arguments }, &selection, &options, &Purpose::FindBugs)
 }

@@ -1,13 +1,12 @@
 //! `test`.
 
-use racefuzz_report::{Shard, text};
+use anyhow::Result;
+use racefuzz_report::text;
 
-use crate::args::{Common, Fuzzing, Steering};
-use crate::build::{self, Goal};
-use crate::error::Error;
+use crate::build::{self, Selection};
 use crate::exit::Exit;
-use crate::fuzz::{self, Mission};
-use crate::printer;
+use crate::fuzz::{self, Options, Purpose};
+use crate::printer::{say, status};
 use crate::wanted::{Filter, Wanted};
 
 const EXAMPLES: &str = "\
@@ -30,31 +29,28 @@ pub struct Args {
     #[arg(long, hide = true, action = clap::ArgAction::Count, aliases = ["nocapture", "no-capture", "show-output"])]
     no_fail_fast: u8,
     #[command(flatten)]
-    fuzzing: Fuzzing,
+    options: Options,
     #[command(flatten)]
-    steering: Steering,
-    #[command(flatten)]
-    common: Common,
+    selection: Selection,
 }
 
-pub fn run(Args { filter, list, fuzzing, steering, common, .. }: Args) -> Result<Exit, Error> {
-    let wanted = Wanted::Tests(filter);
+pub fn run(Args { filter, list, options, selection, .. }: Args) -> Result<Exit> {
+    let spec = Wanted::Tests(filter);
     if list {
-        return print_list(&wanted, &common);
+        return print_list(&spec, &selection);
     }
-    Ok(Exit::of(&fuzz::run(wanted, Mission::search(steering), &fuzzing, &common)?))
+    fuzz::run(&spec, &selection, &options, &Purpose::FindBugs)
 }
 
 /// Prints names as libtest does, and their targets as cargo does.
-fn print_list(wanted: &Wanted, common: &Common) -> Result<Exit, Error> {
-    let build = build::build(&common.selection, Goal::Tests)?;
-    let (groups, shard) = (wanted.select(&build)?, wanted.shard().unwrap_or(Shard::WHOLE));
+fn print_list(spec: &Wanted, selection: &Selection) -> Result<Exit> {
+    let build = build::build(selection, spec.goal())?;
     let mut announced = None;
-    for (_, test) in groups.iter().flatten().enumerate().filter(|&(place, _)| shard.has(place)) {
+    for test in spec.in_shard(spec.select(&build)?.iter().flatten()) {
         if announced.replace(&test.artifact.executable) != Some(&test.artifact.executable) {
-            build::status("Listing", &test.artifact.target);
+            status("Listing", &test.artifact.target);
         }
-        printer::say(format_args!("{}: test", text::printable(&test.name)));
+        say(format_args!("{}: test", text::printable(&test.name)));
     }
     Ok(Exit::Done)
 }

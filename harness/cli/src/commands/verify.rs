@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
+use anyhow::{Result, anyhow};
 use racefuzz_campaign::regressions::Saved;
 use racefuzz_core::plan::SubjectKind;
 
-use crate::args::{Common, Fuzzing};
-use crate::error::Error;
+use crate::build::Selection;
 use crate::exit::Exit;
-use crate::fuzz::{self, Mission};
+use crate::fuzz::{self, Options, Purpose, SearchOptions, StrategyOptions};
+use crate::output::ReportFiles;
 use crate::wanted::{Filter, Wanted};
 
 const EXAMPLES: &str = "\
@@ -30,18 +31,22 @@ pub struct Args {
     #[arg(long, value_name = "FAILURE")]
     from: Option<PathBuf>,
     #[command(flatten)]
-    fuzzing: Fuzzing,
+    search: SearchOptions,
     #[command(flatten)]
-    common: Common,
+    reports: ReportFiles,
+    #[command(flatten)]
+    selection: Selection,
     /// A program that was built with `cc` or `c++`, and its arguments
     #[arg(last = true, value_name = "PROGRAM", conflicts_with = "filters")]
     program: Vec<String>,
 }
 
-pub fn run(Args { mut filter, from, fuzzing, mut common, program }: Args) -> Result<Exit, Error> {
-    let origin = from.as_deref().map(Saved::find).transpose()?;
-    let failure = origin.as_ref().map(|saved| &saved.failure);
-    let wanted = match (&program[..], failure.map(|failure| &failure.seed.subject.kind)) {
+pub fn run(
+    Args { mut filter, from, search, reports, mut selection, program }: Args,
+) -> Result<Exit> {
+    let first = from.as_deref().map(Saved::find).transpose().map_err(|error| anyhow!("{error}"))?;
+    let failure = first.as_ref().map(|saved| &saved.failure);
+    let spec = match (&program[..], failure.map(|failure| &failure.seed.subject.kind)) {
         ([] | [_], Some(SubjectKind::Bin(arguments) | SubjectKind::Example(arguments))) => {
             Wanted::Program { arguments: arguments.clone() }
         }
@@ -54,6 +59,7 @@ pub fn run(Args { mut filter, from, fuzzing, mut common, program }: Args) -> Res
             Wanted::Tests(filter)
         }
     };
-    common.selection.program = program;
-    Ok(Exit::of(&fuzz::run(wanted, Mission::verify(origin), &fuzzing, &common)?))
+    selection.program = program;
+    let options = Options { search, strategy: StrategyOptions::default(), reports };
+    fuzz::run(&spec, &selection, &options, &Purpose::Verify(first.map(Box::new)))
 }

@@ -1,24 +1,23 @@
 //! Finds the calls and the raw atomic instructions in an executable's machine code.
 
 use iced_x86::{Decoder, DecoderOptions, Instruction, Mnemonic, OpKind, Register};
-use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
+use object::{Object, ObjectSymbol};
 use racefuzz_core::symbols::Site;
 
-use super::Cause;
-use super::image::Image;
+use super::executable::{Cause, Executable, functions};
 
 /// The instructions that matter, each list in ascending order.
 #[derive(Default)]
 pub struct Code {
     /// Every call. Hooks are called through the GOT or a register, so callees are not known.
-    pub calls: Vec<Site>,
+    calls: Vec<Site>,
     /// Every atomic read-modify-write that the instrumentation did not replace with a hook.
     pub raw_atomics: Vec<RawAtomic>,
-    /// Whether it calls any of [`HANDING_OVER`].
+    /// Whether the executable imports any of [`HANDING_OVER`].
     pub imports_atomics: bool,
 }
 
-/// How the names of library functions begin that hand the caller's data to other threads by atomics
+/// Prefixes of the library functions that hand the caller's data to other threads through atomics
 /// of their own: OpenMP's in gcc and LLVM, and a promise's `_at_thread_exit` forms in libstdc++.
 const HANDING_OVER: [&str; 3] =
     ["GOMP_", "__kmpc_", "_ZNSt13__future_base13_State_baseV211_Make_ready"];
@@ -33,35 +32,22 @@ pub struct RawAtomic {
 }
 
 impl Code {
-    /// Decodes `image` function by function, so that padding or data between two functions cannot
-    /// put the decoder out of step.
-    pub fn scan(image: &Image) -> Result<Code, Cause> {
-        let elf = image.elf()?;
-        let mut functions: Vec<_> = elf
-            .symbols()
-            .filter(|symbol| symbol.kind() == SymbolKind::Text)
-            .filter_map(|symbol| Some((symbol.address(), symbol.size(), symbol.section_index()?)))
-            .collect();
-        if functions.is_empty() {
-            return Err(Cause::Stripped);
-        }
-        functions.sort_unstable_by_key(|&(address, size, _)| (address, size));
-
+    /// Decodes every function of `executable`.
+    pub fn scan(executable: &Executable) -> Result<Code, Cause> {
+        let elf = executable.elf()?;
         let mut imports = elf.dynamic_symbols().filter_map(|symbol| symbol.name().ok());
         let imports_atomics =
             imports.any(|name| HANDING_OVER.iter().any(|it| name.starts_with(it)));
         let mut code = Code { imports_atomics, ..Code::default() };
-        let mut decoded_to = 0;
-        for (address, size, section) in functions {
-            // Merged functions leave several symbols for one body.
-            if address >= decoded_to
-                && let Some(body) = elf.section_by_index(section)?.data_range(address, size)?
-            {
-                code.scan_function(address, body)?;
-                decoded_to = address.saturating_add(size);
-            }
+        for function in functions(&elf)?.iter().filter(|function| function.size > 0) {
+            code.scan_function(function.address, function.code)?;
         }
         Ok(code)
+    }
+
+    /// Each call's site, with an address inside the call.
+    pub fn calls(&self) -> impl Iterator<Item = (Site, u64)> {
+        self.calls.iter().filter_map(|&site| Some((site, call_before(site)?)))
     }
 
     fn scan_function(&mut self, address: u64, body: &[u8]) -> Result<(), Cause> {

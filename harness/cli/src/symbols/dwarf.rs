@@ -10,8 +10,7 @@ use gimli::{
 };
 use object::{CompressionFormat, Object, ObjectSection};
 
-use super::Cause;
-use super::image::Image;
+use super::executable::{Cause, Executable};
 
 type Reader<'image> = EndianSlice<'image, LittleEndian>;
 
@@ -34,7 +33,7 @@ struct LazyUnit<'image> {
 
 /// One function, perhaps inlined, at an address.
 pub struct RawFrame<'dwarf, 'image> {
-    /// The path that the compiler recorded; empty if there is none.
+    /// The path that the compiler recorded.
     pub file: &'dwarf str,
     /// The line, from 1; 0 if there is none.
     pub line: u32,
@@ -55,9 +54,9 @@ impl RawFrame<'_, '_> {
 }
 
 impl<'image> Dwarf<'image> {
-    /// Indexes the compilation units of `image`.
-    pub fn parse(image: &'image Image) -> Result<Self, Cause> {
-        let elf = image.elf()?;
+    /// Indexes the compilation units of `executable`.
+    pub fn parse(executable: &'image Executable) -> Result<Self, Cause> {
+        let elf = executable.elf()?;
         let sections = Arc::new(gimli::Dwarf::load(|id| {
             let section = elf.section_by_name(id.name());
             match section.map(|section| section.compressed_data()).transpose()? {
@@ -77,7 +76,7 @@ impl<'image> Dwarf<'image> {
         Ok(Dwarf { sections, context, units })
     }
 
-    /// The frames at `address`, innermost first. Damaged debug info counts as missing.
+    /// The frames at `address` that have a file, innermost first. Damaged debug info counts as missing.
     pub fn frames(&self, address: u64) -> impl Iterator<Item = RawFrame<'_, 'image>> {
         let unit = self.context.find_dwarf_and_unit(address).skip_all_loads();
         let mut frames = self.context.find_frames(address).skip_all_loads().ok();
@@ -92,6 +91,7 @@ impl<'image> Dwarf<'image> {
                 entry: unit.zip(frame.dw_die_offset),
             })
         })
+        .filter(|frame| !frame.file.is_empty())
     }
 
     /// The compiler of the code at `address` with its options, and the folder that it ran in.

@@ -5,15 +5,15 @@ use std::ops::Range;
 use object::{Object, ObjectSymbol, SymbolKind};
 use racefuzz_core::symbols::Global;
 
-use super::image::Image;
+use super::executable::Executable;
 
 /// The bytes and the mangled name of each variable, in order of address.
 #[derive(Default)]
 pub struct Globals(Vec<(Range<u64>, Box<str>)>);
 
 impl Globals {
-    pub fn read(image: &Image) -> Self {
-        let Ok(elf) = image.elf() else { return Self::default() };
+    pub fn read(executable: &Executable) -> Self {
+        let Ok(elf) = executable.elf() else { return Self::default() };
         let data = elf.symbols().filter(|it| it.kind() == SymbolKind::Data && it.size() > 0);
         let mut all: Vec<_> = data
             .filter_map(|it| {

@@ -2,18 +2,12 @@
 
 use racefuzz_core::symbols::{Marker, Origin};
 
-use super::dwarf::{Dwarf, RawFrame};
+use super::dwarf::Dwarf;
+use super::frames::Inlined;
 use super::rules::Kind;
 
-/// One of the frames at a site.
-pub struct Inlined<'dwarf, 'image> {
-    pub frame: RawFrame<'dwarf, 'image>,
-    pub origin: Origin,
-    pub kind: Kind,
-}
-
 /// Functions that give their marker to whatever is inlined into them, by the end of their file's
-/// path and by parts of their own. Neither has a version in it.
+/// path and by parts of their own path. Neither path has a version in it.
 const FUNCTIONS: &[(&str, &[&str], Marker)] = &[
     ("task/core.rs", &["tokio::", "::poll"], Marker::Executor),
     ("src/runnable.rs", &["async_task::"], Marker::Executor),
@@ -33,7 +27,7 @@ const FUNCTIONS: &[(&str, &[&str], Marker)] = &[
     ("std/src/panicking.rs", &["::resume_unwind"], Marker::Resume),
 ];
 
-/// How the names of a table's functions begin that visit its entries in no order that shows.
+/// Prefixes of a hash table's functions that visit its entries without showing their order.
 const UNORDERED_VISITS: &[&str] = &["drop", "clone", "resize", "rehash", "eq<"];
 
 /// Type arguments of tables whose order is the same in every process.

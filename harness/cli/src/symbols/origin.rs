@@ -1,10 +1,8 @@
 //! Decides whose code a source file is, and what users call it.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use racefuzz_core::symbols::Origin;
-
-use super::Workspace;
 
 /// Where `rust-src` puts the standard library, from a sysroot.
 const RUST_SRC: &str = "lib/rustlib/src/rust/library";
@@ -12,6 +10,19 @@ const RUST_SRC: &str = "lib/rustlib/src/rust/library";
 /// Parts of the paths of C and C++ headers that come with the system or the compiler.
 const SYSTEM_HEADERS: [&str; 5] =
     ["/usr/include/", "/include/c++/", "/lib/gcc/", "/lib64/gcc/", "/lib/clang/"];
+
+/// The folders that decide whose code a source file is.
+#[derive(Clone, Debug, Hash)]
+pub struct Workspace {
+    /// The folder of the workspace's manifest.
+    pub root: PathBuf,
+    /// The folders of the members' manifests.
+    pub members: Vec<PathBuf>,
+    /// The toolchain's own sysroot, where `rust-src` would be.
+    pub sysroot: PathBuf,
+    /// Our folder for what is kept between commands, such as site tables and builds.
+    pub cache_dir: PathBuf,
+}
 
 /// A source file.
 #[derive(Debug)]
@@ -25,9 +36,16 @@ pub struct Source {
 }
 
 impl Workspace {
+    /// The workspace of a C or C++ program. Without a manifest to say otherwise, all files but the
+    /// system's headers are the user's.
+    pub fn without_manifest(root: PathBuf, cache_dir: PathBuf) -> Self {
+        Self { root, members: vec!["/".into()], sysroot: PathBuf::new(), cache_dir }
+    }
+
     /// Identifies the file that the debug info calls `recorded`.
     pub(super) fn locate(&self, recorded: &str) -> Source {
-        let path = normalise(&self.root.join(recorded));
+        // The file need not exist here, so `..` is resolved without the file system.
+        let path = path_clean::clean(self.root.join(recorded));
         let text = path.to_string_lossy();
         let (name, origin) = if let Some(name) = name_in_library(&text) {
             let path = self.sysroot.join(RUST_SRC).join(name);
@@ -102,19 +120,6 @@ fn name_in_dependency(path: &Path) -> String {
 /// The part of `path` that starts with the name of `folder`.
 fn name_from<'path>(folder: &Path, path: &'path Path) -> Option<&'path Path> {
     path.strip_prefix(folder.parent()?).ok()
-}
-
-/// Resolves `.` and `..` without the file system, where the path need not exist.
-fn normalise(path: &Path) -> PathBuf {
-    let mut normal = PathBuf::new();
-    for component in path.components() {
-        if component == Component::ParentDir {
-            normal.pop();
-        } else {
-            normal.push(component);
-        }
-    }
-    normal
 }
 
 #[cfg(test)]

@@ -1,9 +1,10 @@
 //! Tests on small programs that are compiled, but never run.
 
 use std::fs;
+use std::path::PathBuf;
 use std::process::Command;
 
-use racefuzz_core::symbols::{Origin, Role};
+use racefuzz_core::symbols::{Origin, Role, Site, SiteInfo, Symbols};
 use tempfile::TempDir;
 
 use super::*;
@@ -43,11 +44,13 @@ impl Program {
         Program { executable: folder.path().join("main"), folder }
     }
 
-    fn load(&self) -> Result<DebugInfo, Error> {
+    fn workspace(&self) -> Workspace {
         let root = self.folder.path().canonicalize().unwrap();
-        let cache_dir = root.join("cache");
-        let workspace = Workspace { root, members: Vec::new(), sysroot: "/".into(), cache_dir };
-        DebugInfo::load(&self.executable, &workspace)
+        Workspace { cache_dir: root.join("cache"), root, members: Vec::new(), sysroot: "/".into() }
+    }
+
+    fn load(&self) -> Result<DebugInfo> {
+        DebugInfo::load(&self.executable, &self.workspace())
     }
 }
 
@@ -103,6 +106,22 @@ fn sites_lines_and_statics_are_named() {
 }
 
 #[test]
+fn a_cached_table_is_not_used_for_another_build_or_workspace() {
+    let has_users_lock = |debug_info: DebugInfo| {
+        let lock = SiteInfo { origin: Origin::User, role: Role::ModelledMutex };
+        debug_info.table().iter().any(|(_, info)| *info == lock)
+    };
+    let program = Program::compile(LOCKING, &[]);
+    assert!(has_users_lock(program.load().unwrap()));
+    let moved = Workspace { root: "/moved".into(), ..program.workspace() };
+    assert!(!has_users_lock(DebugInfo::load(&program.executable, &moved).unwrap()));
+
+    assert!(has_users_lock(program.load().unwrap()));
+    fs::rename(&Program::compile("fn main() {}", &[]).executable, &program.executable).unwrap();
+    assert!(!has_users_lock(program.load().unwrap()));
+}
+
+#[test]
 fn the_fingerprint_follows_the_source_and_not_the_folder() {
     let of = |source: &str, flag| fingerprint(&Program::compile(source, &[flag]).executable);
     let original = of(LOCKING, "-Clink-arg=-Wl,-rpath,/one").unwrap();
@@ -133,16 +152,16 @@ fn raw_atomics_are_told_apart() {
 #[test]
 fn errors_name_the_file_and_the_cause() {
     let program = Program::compile("fn main() {}", &["-Cstrip=symbols"]);
-    let error = || program.load().err().unwrap();
-    let message = error().to_string();
+    let error = || program.load().err().unwrap().to_string();
+    let message = error();
     assert!(message.contains(program.executable.to_str().unwrap()), "{message}");
-    assert!(matches!(error().cause, Cause::Stripped));
+    assert!(message.contains("symbols were stripped"), "{message}");
 
     let whole = fs::read(&program.executable).unwrap();
     for length in [0, 16, whole.len() / 2] {
         fs::write(&program.executable, &whole[..length]).unwrap();
-        assert!(matches!(error().cause, Cause::Elf(_)), "{length} bytes");
+        assert!(error().contains("not a valid 64-bit ELF file"), "{length} bytes");
     }
     fs::remove_file(&program.executable).unwrap();
-    assert!(matches!(error().cause, Cause::Io(_)));
+    assert!(error().contains("No such file"));
 }

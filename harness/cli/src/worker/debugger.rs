@@ -1,21 +1,22 @@
-//! `replay --gdb`: the run of a finding's story, under gdb.
+//! `replay --gdb`: the run of a finding's counterexample, under gdb.
 //!
 //! gdb starts the program itself, through a shell script that gives it a worker's surroundings and
 //! its messages from a file, so `run` works again and again. A Python script does the rest.
 
 use std::ffi::{OsStr, OsString};
-use std::io::{self, ErrorKind};
+use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::{env, fs};
 
+use anyhow::{Context, Result, bail};
 use racefuzz_core::wire::{self, CONTROL_VARIABLE, DEBUG_VARIABLE, Job};
 use racefuzz_report::text;
 use racefuzz_report::timeline::{Rerun, Timeline};
 use serde_json::{Value, json};
 
-use super::Pool;
+use super::pool::Pool;
 use super::temporary_dir::TemporaryDir;
 
 const SCRIPT: &str = include_str!("debugger/session.py");
@@ -23,30 +24,12 @@ const SCRIPT: &str = include_str!("debugger/session.py");
 /// The variable that names another gdb.
 const PROGRAM_VARIABLE: &str = "RACEFUZZ_GDB";
 
-/// Why there is no debugging session.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error(
-        "`--gdb` needs gdb, and `{0}` was not found; install it, as with `apt install gdb`, or \
-         name it in {PROGRAM_VARIABLE}"
-    )]
-    Missing(String),
-    #[error("`--gdb` needs a gdb with Python, and `{0}` has none; install the full package")]
-    NoPython(String),
-    #[error("cannot start gdb: {0}")]
-    Start(#[from] io::Error),
-    #[error("there is no step {step}; the timeline has steps 1 to {count}")]
-    NoStep { step: u64, count: usize },
-    #[error("there is no run to debug: the replay has no finding with a timeline")]
-    NoRun,
-}
-
 /// A gdb that is known to work.
 pub struct Gdb(OsString);
 
 impl Gdb {
-    /// Fails now rather than after a long build.
-    pub fn find() -> Result<Self, Error> {
+    /// Checks that there is a usable gdb, so as to fail now rather than after a long build.
+    pub fn find() -> Result<Self> {
         let program = env::var_os(PROGRAM_VARIABLE).filter(|it| !it.is_empty());
         let program = program.unwrap_or("gdb".into());
         let name = program.to_string_lossy().into_owned();
@@ -54,9 +37,14 @@ impl Gdb {
         check.args(["-nx", "-batch", "-ex", "python import gdb.unwinder"]).stdin(Stdio::null());
         match check.output() {
             Ok(output) if output.status.success() => Ok(Self(program)),
-            Ok(_) => Err(Error::NoPython(name)),
-            Err(error) if error.kind() == ErrorKind::NotFound => Err(Error::Missing(name)),
-            Err(error) => Err(error.into()),
+            Ok(_) => bail!(
+                "`--gdb` needs a gdb with Python, and `{name}` has none; install the full package"
+            ),
+            Err(error) if error.kind() == ErrorKind::NotFound => bail!(
+                "`--gdb` needs gdb, and `{name}` was not found; install it, as with \
+                 `apt install gdb`, or name it in {PROGRAM_VARIABLE}"
+            ),
+            Err(error) => Err(error).context("cannot start gdb"),
         }
     }
 
@@ -65,12 +53,24 @@ impl Gdb {
     pub fn debug(
         &self,
         pool: &Pool<'_>,
-        timeline: &Timeline,
+        timeline: Option<&Timeline>,
         breaks: &[u64],
         arguments: &[OsString],
-    ) -> Result<(), Error> {
-        let rerun = timeline.rerun.as_ref().ok_or(Error::NoRun)?;
+    ) -> Result<()> {
+        let (timeline, rerun) = (timeline.and_then(|it| Some((it, it.rerun.as_ref()?))))
+            .context("there is no run to debug: the replay has no finding with a timeline")?;
         let stops = stops(timeline, rerun, breaks)?;
+        self.start(pool, timeline, rerun, &stops, arguments).context("cannot start gdb")
+    }
+
+    fn start(
+        &self,
+        pool: &Pool<'_>,
+        timeline: &Timeline,
+        rerun: &Rerun,
+        stops: &[Value],
+        arguments: &[OsString],
+    ) -> Result<()> {
         let folder = tempfile::tempdir()?;
         let [messages, wrapper, script] =
             ["messages", "start.sh", "racefuzz.py"].map(|name| folder.path().join(name));
@@ -99,17 +99,19 @@ impl Gdb {
 }
 
 /// What the script must know of each stop.
-fn stops(timeline: &Timeline, rerun: &Rerun, breaks: &[u64]) -> Result<Vec<Value>, Error> {
+fn stops(timeline: &Timeline, rerun: &Rerun, breaks: &[u64]) -> Result<Vec<Value>> {
     let count = timeline.steps.len();
     let decisive = timeline.decisive.first().map(|&index| u64::from(index) + 1);
     let stop = |step: u64| {
         let index = (step as usize).wrapping_sub(1);
-        let taken = timeline.steps.get(index).ok_or(Error::NoStep { step, count })?;
+        let Some(taken) = timeline.steps.get(index) else {
+            bail!("there is no step {step}; the timeline has steps 1 to {count}");
+        };
         let is_decisive = Some(step) == decisive;
         // Only at the end do all the threads of a deadlock wait.
         let at_end = is_decisive && timeline.waits.iter().any(|it| it.place == taken.place);
         let at = timeline.location(taken.place);
-        Ok::<_, Error>(json!({
+        Ok(json!({
             "serial": if at_end { u64::MAX } else { rerun.serials[index] },
             "step": step,
             "decisive": is_decisive,
@@ -119,8 +121,7 @@ fn stops(timeline: &Timeline, rerun: &Rerun, breaks: &[u64]) -> Result<Vec<Value
             "line": at.line,
         }))
     };
-    let mut stops =
-        breaks.iter().copied().chain(decisive).map(stop).collect::<Result<Vec<_>, _>>()?;
+    let mut stops = breaks.iter().copied().chain(decisive).map(stop).collect::<Result<Vec<_>>>()?;
     if decisive.is_none() {
         stops.push(json!({ "serial": u64::MAX, "step": null, "thread": 0, "file": "", "line": 0 }));
     }
@@ -143,21 +144,10 @@ fn start_script(worker: &Command, messages: &Path, stops: &str) -> Vec<u8> {
             None => line(&[b"unset ", name.as_bytes()]),
         }
     }
-    line(&[
-        b"export ",
-        CONTROL_VARIABLE.to_bytes(),
-        b"=1 ",
-        DEBUG_VARIABLE.to_bytes(),
-        b"=",
-        stops.as_bytes(),
-    ]);
-    let arguments: Vec<_> = worker.get_args().map(quoted).collect();
-    line(&[
-        b"exec \"$1\" ",
-        &arguments.join(&b' '),
-        b" >/dev/null <",
-        &quoted(messages.as_os_str()),
-    ]);
+    line(&[b"export ", CONTROL_VARIABLE.to_bytes(), b"=1"]);
+    line(&[b"export ", DEBUG_VARIABLE.to_bytes(), b"=", stops.as_bytes()]);
+    let arguments = Vec::from_iter(worker.get_args().map(quoted)).join(&b' ');
+    line(&[b"exec \"$1\" ", &arguments, b" >/dev/null <", &quoted(messages.as_os_str())]);
     script
 }
 

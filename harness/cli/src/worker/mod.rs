@@ -1,21 +1,15 @@
 //! Running plans in the instrumented program.
 
 pub mod debugger;
-mod family;
 mod pool;
 mod process;
+mod process_tree;
 mod temporary_dir;
 
-use std::time::Instant;
-
 use clap::value_parser;
-use racefuzz_campaign::{Executor, ExecutorError};
-use racefuzz_core::run::Outcome;
-use racefuzz_core::wire::{self, Job};
+use racefuzz_core::wire;
 
-pub use self::pool::Pool;
-use self::pool::Times;
-use self::process::Fault;
+pub use self::pool::{Deadlines, Pool};
 
 /// What a worker is allowed.
 #[derive(clap::Args, Clone, Copy)]
@@ -49,40 +43,6 @@ impl From<Limits> for wire::Limits {
             sockets: limits.max_sockets,
             watchdog: limits.watchdog,
             allow_network: limits.allow_network,
-        }
-    }
-}
-
-/// One thread's way to the workers of a [`Pool`]. It keeps at most one of them busy.
-pub struct Native<'a> {
-    pool: &'a Pool<'a>,
-    cutoff: Option<Instant>,
-}
-
-impl Executor for Native<'_> {
-    fn execute(
-        &mut self,
-        jobs: &[Job],
-        deadline: Option<Instant>,
-    ) -> Result<Vec<Outcome>, ExecutorError> {
-        self.pool.run(jobs, Times { deadline, cutoff: deadline.and(self.cutoff) })
-    }
-
-    fn execute_afresh(&mut self, job: &Job) -> Result<Outcome, ExecutorError> {
-        self.pool.run_afresh(job)
-    }
-
-    fn lets_the_world_in(&self) -> bool {
-        true
-    }
-}
-
-impl From<Fault> for ExecutorError {
-    fn from(fault: Fault) -> Self {
-        match fault {
-            Fault::Interrupted => Self::Interrupted,
-            Fault::Late => Self::Late(Vec::new()),
-            Fault::Died(reason) | Fault::Broken(reason) => Self::Failed(reason),
         }
     }
 }

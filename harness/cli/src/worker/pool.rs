@@ -6,31 +6,31 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::Command;
+use std::slice;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
-use std::sync::{Mutex, RwLock};
 use std::time::Instant;
 
-use racefuzz_campaign::ExecutorError;
+use parking_lot::{Mutex, RwLock};
+use racefuzz_campaign::{Executor, ExecutorError};
 use racefuzz_core::run::{End, Outcome};
 use racefuzz_core::wire::{self, Job, Reply, Setup};
 
+use super::Limits;
 use super::process::{Fault, Worker};
-use super::{Limits, Native};
-use crate::locks::{lock, unpoisoned};
 use crate::subjects::{Image, Subject};
 
 type Outcomes = Result<Vec<Outcome>, ExecutorError>;
 
-/// The workers of one test or program. Any number of threads can use it, each through a [`Native`].
+/// The workers of one test or program. Any number of threads can use it, each through an executor.
 pub struct Pool<'a> {
     subject: &'a Subject<'a>,
     image: &'a Image,
     limits: Limits,
-    /// Those that are waiting for jobs.
+    /// The workers that are waiting for jobs.
     idle: Mutex<Vec<Worker>>,
-    /// Shared by runs that may overlap, and held alone by all others.
-    floor: RwLock<()>,
+    /// Runs that may overlap hold this lock shared, and all others hold it exclusively.
+    exclusion: RwLock<()>,
     has_run: AtomicBool,
     has_side_effects: AtomicBool,
     /// How many jobs are yet to go one by one, since one of them may have ended a worker.
@@ -47,7 +47,7 @@ impl<'a> Pool<'a> {
             image,
             limits,
             idle: Mutex::default(),
-            floor: RwLock::default(),
+            exclusion: RwLock::default(),
             has_run: false.into(),
             has_side_effects: false.into(),
             suspects: 0.into(),
@@ -56,72 +56,68 @@ impl<'a> Pool<'a> {
     }
 
     /// An executor that gives up a batch with a deadline at `cutoff`, even in the middle of a run.
-    pub fn executor(&self, cutoff: Option<Instant>) -> Native<'_> {
-        Native { pool: self, cutoff }
+    pub fn executor(&self, cutoff: Option<Instant>) -> impl Executor {
+        PoolExecutor { pool: self, cutoff }
     }
 
-    /// Whether its runs are known to need the world to themselves.
+    /// Whether a run has acted outside its process, so that runs must not overlap any more.
     pub fn has_side_effects(&self) -> bool {
         self.has_side_effects.load(SeqCst)
     }
 
     /// Ends the idle workers.
     pub fn dismiss(&self) {
-        lock(&self.idle).clear();
+        self.idle.lock().clear();
     }
 
     /// A sentence about the workers that have died, if any has.
     pub fn deaths(&self) -> Option<String> {
-        let (count, cause) = &*lock(&self.deaths);
+        let (count, cause) = &*self.deaths.lock();
         let workers = if *count == 1 { "a worker".into() } else { format!("{count} workers") };
         (*count > 0).then(|| format!("`{}` lost {workers}: {cause}", self.subject.name))
     }
 
-    pub(super) fn run(&self, jobs: &[Job], times: Times) -> Outcomes {
+    fn run(&self, jobs: &[Job], deadlines: Deadlines) -> Outcomes {
         {
-            let _shared = unpoisoned(self.floor.read());
+            let _shared = self.exclusion.read();
             if self.has_run.load(SeqCst) && !self.has_side_effects() {
-                let outcomes = self.run_some(jobs, times);
-                // Otherwise they may have met another's side effects, and are made again.
+                let outcomes = self.run_some(jobs, deadlines);
+                // If side effects have shown meanwhile, they may have disturbed these runs. Repeat
+                // them.
                 if !self.has_side_effects() {
                     return outcomes;
                 }
             }
         }
-        let _alone = unpoisoned(self.floor.write());
-        // The others would only take memory.
-        lock(&self.idle).truncate(1);
-        self.run_some(jobs, times)
+        let _exclusive = self.exclusion.write();
+        // Only one worker is used from here on, so the others would only take memory.
+        self.idle.lock().truncate(1);
+        self.run_some(jobs, deadlines)
     }
 
-    pub(super) fn run_afresh(&self, job: &Job) -> Result<Outcome, ExecutorError> {
-        let _alone = unpoisoned(self.floor.write());
-        let outcome = self.with_second_chance(|| {
+    fn run_afresh(&self, job: &Job) -> Result<Outcome, ExecutorError> {
+        let _exclusive = self.exclusion.write();
+        let outcome = self.with_retry(|| {
             let mut outcomes = Vec::new();
-            collect(
-                &mut self.start()?,
-                std::slice::from_ref(job),
-                Times::default(),
-                &mut outcomes,
-            )?;
-            outcomes.pop().ok_or_else(out_of_turn)
+            collect(&mut self.start()?, slice::from_ref(job), Deadlines::default(), &mut outcomes)?;
+            outcomes.pop().ok_or_else(unexpected_reply)
         })?;
         self.has_side_effects.fetch_or(outcome.side_effects, SeqCst);
         Ok(outcome)
     }
 
     /// Runs the first of `jobs`, and as many more as go well.
-    fn run_some(&self, jobs: &[Job], times: Times) -> Outcomes {
+    fn run_some(&self, jobs: &[Job], deadlines: Deadlines) -> Outcomes {
         let is_suspect = self.suspects.fetch_update(SeqCst, SeqCst, |left| left.checked_sub(1));
         let jobs = if is_suspect.is_ok() { &jobs[..1] } else { jobs };
-        let idle = lock(&self.idle).pop();
-        let mut worker = idle.map_or_else(|| self.with_second_chance(|| self.start()), Ok)?;
+        let idle = self.idle.lock().pop();
+        let mut worker = idle.map_or_else(|| self.with_retry(|| self.start()), Ok)?;
         let mut outcomes = Vec::with_capacity(jobs.len());
-        let collected = collect(&mut worker, jobs, times, &mut outcomes);
+        let collected = collect(&mut worker, jobs, deadlines, &mut outcomes);
         self.has_side_effects.fetch_or(outcomes.iter().any(|run| run.side_effects), SeqCst);
         self.has_run.fetch_or(!outcomes.is_empty(), SeqCst);
         if let Ok(true) = collected {
-            lock(&self.idle).push(worker);
+            self.idle.lock().push(worker);
         } else {
             drop(worker);
         }
@@ -129,27 +125,31 @@ impl<'a> Pool<'a> {
             Ok(_) => Ok(outcomes),
             Err(Fault::Late) => Err(ExecutorError::Late(outcomes)),
             Err(Fault::Died(cause)) => {
-                self.mourn(&cause);
+                self.record_death(&cause);
                 if jobs.len() == 1 {
                     return Err(ExecutorError::Lost(cause));
                 }
                 // Outcomes come in groups, so any of the unanswered jobs may be to blame.
                 self.suspects.fetch_add(jobs.len() - outcomes.len(), SeqCst);
-                if outcomes.is_empty() { self.run_some(&jobs[..1], times) } else { Ok(outcomes) }
+                if outcomes.is_empty() {
+                    self.run_some(&jobs[..1], deadlines)
+                } else {
+                    Ok(outcomes)
+                }
             }
             Err(fault) => Err(fault.into()),
         }
     }
 
-    /// Does what the search cannot go on without, once more if a worker dies over it.
-    fn with_second_chance<T>(&self, work: impl Fn() -> Result<T, Fault>) -> Result<T, Fault> {
+    /// Does `work`, which the search cannot go on without, and retries it once if a worker dies.
+    fn with_retry<T>(&self, work: impl Fn() -> Result<T, Fault>) -> Result<T, Fault> {
         let first = work();
         let Err(Fault::Died(cause)) = &first else { return first };
-        work().inspect(|_| self.mourn(cause))
+        work().inspect(|_| self.record_death(cause))
     }
 
-    fn mourn(&self, cause: &str) {
-        let mut deaths = lock(&self.deaths);
+    fn record_death(&self, cause: &str) {
+        let mut deaths = self.deaths.lock();
         *deaths = (deaths.0 + 1, cause.into());
     }
 
@@ -170,7 +170,7 @@ impl<'a> Pool<'a> {
     }
 
     fn start(&self) -> Result<Worker, Fault> {
-        // A runner opens the executable later than it is started itself.
+        // The pin must cover the whole start-up, since a runner opens the executable late.
         let artifact = self.subject.artifact;
         match (artifact.pin.with_path(|path| self.start_from(path)), artifact.runner.first()) {
             (Err(Fault::Died(cause)), Some(runner)) => Err(Fault::Died(format!(
@@ -187,21 +187,51 @@ impl<'a> Pool<'a> {
         match worker.receive(None)? {
             Reply::Ready => Ok(worker),
             Reply::Refused(reason) => Err(Fault::Broken(reason)),
-            Reply::Outcomes(_) => Err(out_of_turn()),
+            Reply::Outcomes(_) => Err(unexpected_reply()),
         }
     }
 }
 
-/// When to stop waiting for a batch.
+/// One thread's access to the workers of a [`Pool`]. It keeps at most one of them busy.
+struct PoolExecutor<'a> {
+    pool: &'a Pool<'a>,
+    cutoff: Option<Instant>,
+}
+
+impl Executor for PoolExecutor<'_> {
+    fn execute(&mut self, jobs: &[Job], deadline: Option<Instant>) -> Outcomes {
+        self.pool.run(jobs, Deadlines { deadline, cutoff: deadline.and(self.cutoff) })
+    }
+
+    fn execute_afresh(&mut self, job: &Job) -> Result<Outcome, ExecutorError> {
+        self.pool.run_afresh(job)
+    }
+
+    fn lets_the_world_in(&self) -> bool {
+        true
+    }
+}
+
+impl From<Fault> for ExecutorError {
+    fn from(fault: Fault) -> Self {
+        match fault {
+            Fault::Interrupted => Self::Interrupted,
+            Fault::Late => Self::Late(Vec::new()),
+            Fault::Died(reason) | Fault::Broken(reason) => Self::Failed(reason),
+        }
+    }
+}
+
+/// When to stop making runs.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Times {
-    /// From then on, after any run.
+pub struct Deadlines {
+    /// After this, no further run is waited for.
     pub deadline: Option<Instant>,
-    /// Then, at once.
+    /// A run that is still under way at this time is cut short.
     pub cutoff: Option<Instant>,
 }
 
-fn out_of_turn() -> Fault {
+fn unexpected_reply() -> Fault {
     Fault::Broken("the runtime answered out of turn".into())
 }
 
@@ -210,12 +240,12 @@ fn out_of_turn() -> Fault {
 fn collect(
     worker: &mut Worker,
     jobs: &[Job],
-    Times { deadline, cutoff }: Times,
+    Deadlines { deadline, cutoff }: Deadlines,
     outcomes: &mut Vec<Outcome>,
 ) -> Result<bool, Fault> {
     worker.send(&wire::frame(&jobs))?;
     loop {
-        let Reply::Outcomes(more) = worker.receive(cutoff)? else { return Err(out_of_turn()) };
+        let Reply::Outcomes(more) = worker.receive(cutoff)? else { return Err(unexpected_reply()) };
         let out_of_control = more.iter().any(|run| matches!(run.end, End::Uncontrolled { .. }));
         outcomes.extend(more);
         if out_of_control || outcomes.len() >= jobs.len() {

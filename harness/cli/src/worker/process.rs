@@ -12,26 +12,28 @@ use std::time::{Duration, Instant};
 
 use racefuzz_core::wire::{CONTROL_VARIABLE, Reply};
 
+use super::Limits;
+use super::process_tree::{self, Usage};
 use super::temporary_dir::TemporaryDir;
-use super::{Limits, family};
 use crate::interrupt;
 
-/// How often a wait looks up, at the user, the clock and the worker's memory.
-const GLANCE: Duration = Duration::from_millis(50);
+/// How often a wait checks for an interrupt, for its cutoff and for the worker's limits.
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
-/// The runtime cuts runs short and has a watchdog of its own. This is for when both have failed.
-const SILENCE: Duration = Duration::from_secs(600);
+/// The runtime cuts runs short and has a watchdog of its own. If both fail, a worker is given up
+/// after this long without a message.
+const LONGEST_SILENCE: Duration = Duration::from_secs(600);
 
-/// How much of a dead worker's standard error is shown.
-const LAST_WORDS: usize = 2048;
+/// How many bytes of a dead worker's standard error is shown.
+const STDERR_TAIL: usize = 2048;
 
 /// Why a worker is of no more use.
 pub enum Fault {
     /// The user has asked to stop.
     Interrupted,
-    /// Its process has ended, or had to be ended, for this reason. Another may fare better.
+    /// The process has ended, or had to be ended, for this reason. A new worker may fare better.
     Died(String),
-    /// Its answer had not come by the time that was given.
+    /// The answer had not come by the cutoff.
     Late,
     /// Anything else, in words for the user.
     Broken(String),
@@ -43,9 +45,9 @@ pub struct Worker {
     socket: UnixStream,
     /// Its standard error, until that is closed. A pipe takes no room, however much is printed.
     stderr: Option<PipeReader>,
-    last_words: Vec<u8>,
+    stderr_tail: Vec<u8>,
     limits: Limits,
-    last_glance: Instant,
+    last_poll: Instant,
     reaped: bool,
     /// Its `TMPDIR`. Runs draw the same "random" names, so workers must not share one.
     temporary_dir: TemporaryDir,
@@ -64,14 +66,14 @@ impl Worker {
             command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(their_stderr);
             // With `pre_exec`, `std` would fork, at a cost that grows with all paused campaigns.
             let child = without_random_addresses(|| command.process_group(0).spawn())?;
-            family::sacrifice_first(child.id());
+            process_tree::prefer_for_oom_kill(&child);
             io::Result::Ok(Self {
                 child,
                 socket,
                 stderr: Some(stderr),
-                last_words: Vec::new(),
+                stderr_tail: Vec::new(),
                 limits,
-                last_glance: Instant::now(),
+                last_poll: Instant::now(),
                 reaped: false,
                 temporary_dir,
             })
@@ -89,7 +91,7 @@ impl Worker {
         })
     }
 
-    /// Its next message, which must have begun by `cutoff`.
+    /// The worker's next message, which must have begun by `cutoff`.
     pub fn receive(&mut self, cutoff: Option<Instant>) -> Result<Reply, Fault> {
         let mut length = [0; 4];
         self.read(&mut length, cutoff)?;
@@ -108,59 +110,62 @@ impl Worker {
         })
     }
 
-    /// Repeats `some`, which is given the bytes moved so far, until `total` are.
+    /// Calls `move_some` with the number of bytes moved so far, until `total` have been moved.
     fn transfer(
         &mut self,
         total: usize,
         event: i16,
         cutoff: Option<Instant>,
-        mut some: impl FnMut(&UnixStream, usize) -> io::Result<usize>,
+        mut move_some: impl FnMut(&UnixStream, usize) -> io::Result<usize>,
     ) -> Result<(), Fault> {
         let (mut done, started) = (0, Instant::now());
         while done < total {
             if interrupt::requested() {
                 return Err(Fault::Interrupted);
             }
-            match some(&self.socket, done).map_err(|error| error.kind()) {
+            match move_some(&self.socket, done).map_err(|error| error.kind()) {
                 Ok(moved @ 1..) => done += moved,
                 Err(ErrorKind::WouldBlock | ErrorKind::Interrupted) => {
-                    self.glance(started, cutoff)?;
-                    self.wait(event, GLANCE);
+                    self.poll(started, cutoff)?;
+                    self.wait(event, POLL_INTERVAL);
                 }
-                _ => return Err(self.obituary()),
+                _ => return Err(self.exit_reason()),
             }
         }
         Ok(())
     }
 
     /// Checks that a wait that began at `started` should go on.
-    fn glance(&mut self, started: Instant, cutoff: Option<Instant>) -> Result<(), Fault> {
+    fn poll(&mut self, started: Instant, cutoff: Option<Instant>) -> Result<(), Fault> {
         let now = Instant::now();
-        if now - self.last_glance < GLANCE {
+        if now - self.last_poll < POLL_INTERVAL {
             return Ok(());
         }
-        self.last_glance = now;
+        self.last_poll = now;
         let Limits { max_memory, max_processes, .. } = self.limits;
-        match family::usage(self.child.id()) {
-            // A child that it has forked may keep the socket open.
-            Some(usage) if usage.resident == 0 && now - started >= GLANCE => Err(self.obituary()),
+        match Usage::of(&self.child) {
+            // The socket may stay open after the worker's end, in a child that it has forked.
+            Some(usage) if usage.have_ended() && now - started >= POLL_INTERVAL => {
+                Err(self.exit_reason())
+            }
             Some(usage) if usage.exceeds(max_memory.saturating_mul(1 << 20)) => {
                 Err(Fault::Died(format!(
                     "its process took over {max_memory} MiB of memory; `--max-memory` allows more"
                 )))
             }
-            Some(usage) if usage.threads > max_processes => Err(Fault::Died(format!(
+            Some(usage) if usage.threads() > max_processes.into() => Err(Fault::Died(format!(
                 "it had over {max_processes} processes and real threads; `--max-processes` allows more"
             ))),
             _ if cutoff.is_some_and(|cutoff| now >= cutoff) => Err(Fault::Late),
-            _ if now - started >= SILENCE => {
-                Err(Fault::Broken(format!("one run has taken over {} s", SILENCE.as_secs())))
-            }
+            _ if now - started >= LONGEST_SILENCE => Err(Fault::Broken(format!(
+                "one run has taken over {} s",
+                LONGEST_SILENCE.as_secs()
+            ))),
             _ => Ok(()),
         }
     }
 
-    /// Waits for `event` on the socket, or for output, of which it keeps the end.
+    /// Waits for `event` on the socket, or for standard error, of which it keeps the tail.
     fn wait(&mut self, event: i16, longest: Duration) {
         let stderr = self.stderr.as_ref().map_or(-1, AsRawFd::as_raw_fd);
         let mut watched = [(self.socket.as_raw_fd(), event), (stderr, libc::POLLIN)]
@@ -175,24 +180,25 @@ impl Worker {
             self.stderr = None;
             return;
         };
-        self.last_words.extend(&buffer[length.saturating_sub(LAST_WORDS)..length]);
-        self.last_words.drain(..self.last_words.len().saturating_sub(LAST_WORDS));
+        self.stderr_tail.extend(&buffer[length.saturating_sub(STDERR_TAIL)..length]);
+        self.stderr_tail.drain(..self.stderr_tail.len().saturating_sub(STDERR_TAIL));
     }
 
-    fn obituary(&mut self) -> Fault {
+    /// Ends the worker, and describes how it ended.
+    fn exit_reason(&mut self) -> Fault {
         let status = self.end().map_or_else(|error| error.to_string(), |s| s.to_string());
         // One read empties a pipe.
         self.wait(0, Duration::ZERO);
-        let said = String::from_utf8_lossy(&self.last_words);
+        let said = String::from_utf8_lossy(&self.stderr_tail);
         Fault::Died(
             format!("its process ended unexpectedly ({status}) {}", said.trim()).trim_end().into(),
         )
     }
 
     fn end(&mut self) -> io::Result<ExitStatus> {
-        // Once it has been waited for, its id may be somebody else's.
+        // Once the process has been waited for, its id may be somebody else's.
         if !std::mem::replace(&mut self.reaped, true) {
-            family::kill(&self.child);
+            process_tree::kill(&self.child);
         }
         self.child.wait()
     }
@@ -204,8 +210,8 @@ impl Drop for Worker {
     }
 }
 
-/// Keeps this command's descriptors from its workers, which take each one that they find open for
-/// a library's. An inherited one would cost every run a `fork`.
+/// Keeps this command's descriptors from its workers, which take any open descriptor for a
+/// library's. An inherited descriptor would therefore cost every run a `fork`.
 fn withhold_descriptors() {
     // SAFETY: this closes nothing, and only marks descriptors to be closed by `exec`.
     unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) };
@@ -218,7 +224,7 @@ fn without_random_addresses<T>(start: impl FnOnce() -> T) -> T {
     let set = |persona: libc::c_int| unsafe { libc::personality(persona as _) };
     let before = set(libc::ADDR_NO_RANDOMIZE);
     let started = start();
-    // After a refusal this is -1, which only asks.
+    // After a refusal `before` is -1, which only queries the persona.
     set(before);
     started
 }

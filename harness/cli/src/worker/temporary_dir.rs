@@ -6,11 +6,11 @@ use std::{env, fs, io};
 
 use tempfile::TempDir;
 
-/// It is removed with all that it holds, unless a test has left something mounted in it.
+/// A folder that is removed with all that it holds, unless a test has left something mounted in it.
 pub struct TemporaryDir(TempDir);
 
 impl TemporaryDir {
-    /// Makes one, and names it in the `TMPDIR` of `command`.
+    /// Makes the folder, and names it in the `TMPDIR` of `command`.
     pub fn give_to(command: &mut Command) -> io::Result<Self> {
         // The runtime compares paths with those that the kernel reports.
         let folder = TempDir::with_prefix_in("rf", env::temp_dir().canonicalize()?)?;

@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-use super::CompilerError;
+use anyhow::{Result, bail};
 
 /// With any of these, the compiler stops before it links a program or a shared library.
 const NO_LINKING: [&str; 7] = ["-c", "-S", "-E", "-M", "-MM", "-fsyntax-only", "-r"];
@@ -15,8 +15,8 @@ const TAKE_A_VALUE: &str = "-o -x -I -L -D -U -B -T -u -z -e -MF -MT -MQ -includ
     -isystem -iquote -idirafter -isysroot --sysroot --param -target -mllvm -Xlinker -Xassembler \
     -Xpreprocessor -Xclang";
 
-/// These are left out. The first is added again in a form that links no `libtsan`, symbols are
-/// needed for reports, and the runtime replaces functions of the two libraries.
+/// Flags that are not passed on. `-fsanitize=thread` is added again in a form that links no `libtsan`.
+/// Reports need the symbols, and the runtime replaces functions of libstdc++ and libgcc.
 const DROPPED: [&str; 6] =
     ["-fsanitize=thread", "-s", "-Wl,-s", "-Wl,--strip-all", "-static-libstdc++", "-static-libgcc"];
 
@@ -32,14 +32,14 @@ pub struct Arguments {
     pub has_input: bool,
     /// Whether the linker runs, if there is an input.
     pub links: bool,
-    /// Whether it makes a shared library, if it runs.
+    /// Whether the linker makes a shared library, if it runs.
     pub is_shared: bool,
     /// The value of the last `-o`.
     pub output: Option<PathBuf>,
 }
 
 impl Arguments {
-    pub fn read(given: Vec<OsString>) -> Result<Self, CompilerError> {
+    pub fn read(given: Vec<OsString>) -> Result<Self> {
         let mut arguments = Self {
             words: Vec::new(),
             has_input: false,
@@ -52,7 +52,7 @@ impl Arguments {
     }
 
     /// Notes what `given` asks for, and gives the words to pass on.
-    fn sift(&mut self, given: Vec<OsString>, depth: usize) -> Result<Vec<OsString>, CompilerError> {
+    fn sift(&mut self, given: Vec<OsString>, depth: usize) -> Result<Vec<OsString>> {
         let (mut kept, mut given) = (Vec::new(), given.into_iter());
         while let Some(word) = given.next() {
             let text = word.to_string_lossy().into_owned();
@@ -61,7 +61,7 @@ impl Arguments {
                 let sifted = self.sift(inner.clone(), depth + 1)?;
                 kept.extend(if sifted == inner { vec![word] } else { sifted });
             } else if let Some(reason) = objection(&text) {
-                return Err(CompilerError::Refused { flag: text, reason });
+                bail!("`{text}` cannot be used with racefuzz: {reason}");
             } else if TAKE_A_VALUE.split_whitespace().any(|option| option == text) {
                 let value = given.next();
                 if text == "-o" {
@@ -105,7 +105,7 @@ fn objection(flag: &str) -> Option<&'static str> {
 mod tests {
     use super::*;
 
-    fn read(line: &str) -> Result<Arguments, CompilerError> {
+    fn read(line: &str) -> Result<Arguments> {
         Arguments::read(line.split(' ').map(OsString::from).collect())
     }
 

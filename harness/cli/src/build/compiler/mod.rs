@@ -11,10 +11,12 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use anyhow::{Result, bail, ensure};
+
 use self::arguments::Arguments;
 pub use self::sampling::run_for_sampling;
 use super::runtime::{self, LIBRARY_NAME, Runtime};
-use super::{Error, files, prebuilt};
+use crate::files::{self, cache};
 
 /// Set for the compiler, so that a wrapper which leads back here is noticed.
 const NESTING_VARIABLE: &str = "RACEFUZZ_IN_COMPILER";
@@ -54,21 +56,8 @@ impl Language {
     }
 }
 
-/// Why the compiler cannot be run as it was asked.
-#[derive(Debug, thiserror::Error)]
-pub enum CompilerError {
-    #[error("cannot run the compiler `{compiler}`: {cause}; `{variable}` can name another")]
-    Missing { compiler: String, variable: &'static str, cause: std::io::Error },
-    #[error("`{0}` is neither gcc nor clang for x86-64 Linux")]
-    Unknown(String),
-    #[error("`{0}` leads back to `cargo racefuzz`; let it name the real compiler")]
-    Nested(&'static str),
-    #[error("`{flag}` cannot be used with racefuzz: {reason}")]
-    Refused { flag: String, reason: &'static str },
-}
-
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Family {
+enum Vendor {
     Gcc { major: u32 },
     Clang,
 }
@@ -80,11 +69,12 @@ struct Compiler {
 }
 
 impl Compiler {
-    fn of(language: Language) -> Result<Self, CompilerError> {
+    fn of(language: Language) -> Result<Self> {
         let (variable, usual) = language.compiler();
-        if env::var_os(NESTING_VARIABLE).is_some() {
-            return Err(CompilerError::Nested(variable));
-        }
+        ensure!(
+            env::var_os(NESTING_VARIABLE).is_none(),
+            "`{variable}` leads back to `cargo racefuzz`; let it name the real compiler"
+        );
         let given = env::var(variable).ok().filter(|given| !given.trim().is_empty());
         let words = match given {
             None => vec![usual.into()],
@@ -102,54 +92,56 @@ impl Compiler {
         command
     }
 
-    /// Asks its preprocessor, since `cc` may be either.
-    fn family(&self) -> Result<Family, CompilerError> {
+    /// Asks the compiler's preprocessor, since `cc` may be gcc or clang.
+    fn vendor(&self) -> Result<Vendor> {
         let (compiler, variable) = (self.words.join(" "), self.variable);
         let mut command = self.command();
         command.args(["-dM", "-E", "-x", "c", "/dev/null"]).stderr(Stdio::inherit());
         let macros = match command.output() {
             Ok(output) => String::from_utf8_lossy(&output.stdout).into_owned(),
-            Err(cause) => return Err(CompilerError::Missing { compiler, variable, cause }),
+            Err(cause) => bail!(
+                "cannot run the compiler `{compiler}`: {cause}; `{variable}` can name another"
+            ),
         };
         let value = |name: &str| {
             let definition = format!("#define {name} ");
             macros.lines().find_map(|line| line.strip_prefix(&definition)?.parse::<u32>().ok())
         };
         match (value("__x86_64__").and(value("__linux__")), value("__clang__"), value("__GNUC__")) {
-            (Some(_), Some(_), _) => Ok(Family::Clang),
-            (Some(_), None, Some(major)) => Ok(Family::Gcc { major }),
-            _ => Err(CompilerError::Unknown(compiler)),
+            (Some(_), Some(_), _) => Ok(Vendor::Clang),
+            (Some(_), None, Some(major)) => Ok(Vendor::Gcc { major }),
+            _ => bail!("`{compiler}` is neither gcc nor clang for x86-64 Linux"),
         }
     }
 }
 
 /// The command that does what the compiler would with these arguments, but instrumented.
-pub fn instrumented(language: Language, arguments: Vec<OsString>) -> Result<Command, Error> {
+pub fn instrumented(language: Language, arguments: Vec<OsString>) -> Result<Command> {
     let arguments = Arguments::read(arguments)?;
     let compiler = Compiler::of(language)?;
-    let family = compiler.family()?;
+    let vendor = compiler.vendor()?;
     let mut command = compiler.command();
     if !arguments.has_input {
         command.args(arguments.words);
         return Ok(command);
     }
-    let runtime = Runtime::install(&prebuilt::cache_dir()?)?;
+    let runtime = Runtime::install(&cache::user_folder()?)?;
     let wrapped = runtime::wrapped_functions();
     if arguments.links {
         let linker = linker_flags(&runtime.load_folder, &wrapped);
         command.args(linker.into_iter().flat_map(|flag| ["-Xlinker".into(), flag]));
         command.arg("-pthread");
     }
-    command.args(arguments.words).args(CODE_FLAGS).args(hook_flags(family, &runtime)?);
-    // The compiler would do small ones inline, where they get no hook.
+    command.args(arguments.words).args(CODE_FLAGS).args(hook_flags(vendor, &runtime)?);
+    // The compiler would inline small calls of these, where they get no hook.
     let libc = wrapped.into_iter().filter(|name| !name.starts_with('_')).chain(INTERPOSED);
     command.args(libc.map(|name| format!("-fno-builtin-{name}")));
     Ok(command)
 }
 
 /// What makes the compiler call a hook for each access.
-fn hook_flags(family: Family, runtime: &Runtime) -> Result<Vec<OsString>, Error> {
-    let Family::Gcc { major } = family else {
+fn hook_flags(vendor: Vendor, runtime: &Runtime) -> Result<Vec<OsString>> {
+    let Vendor::Gcc { major } = vendor else {
         let flags = "-fsanitize=thread -fno-sanitize-link-runtime -Qunused-arguments \
                      -mllvm -tsan-instrument-read-before-write -mllvm -tsan-distinguish-volatile";
         return Ok(flags.split_whitespace().map(OsString::from).collect());
@@ -163,7 +155,7 @@ fn hook_flags(family: Family, runtime: &Runtime) -> Result<Vec<OsString>, Error>
     Ok([specs].into_iter().chain(newer.into_iter().filter(|_| major >= 11)).collect())
 }
 
-/// The search path also records which runtime the program was built for; see [`prebuilt`].
+/// The search path also records which runtime the program was built for; see [`super::prebuilt`].
 fn linker_flags(runtime_folder: &Path, wrapped: &[&str]) -> Vec<OsString> {
     let folder = runtime_folder.as_os_str();
     let library = format!("--push-state --no-as-needed -l{LIBRARY_NAME} --pop-state -znow");

@@ -1,15 +1,19 @@
 //! The compilers, made to hook only atomics and to link the sampler.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitStatus;
 use std::{env, fs};
 
+use anyhow::{Context, Result};
 use racefuzz_sampler::settings::Settings;
 
 use super::arguments::Arguments;
-use super::{Compiler, Family, Language};
-use crate::build::{Error, prebuilt, sampler};
+use super::{Compiler, Language, Vendor};
+use crate::build::flags::SAMPLER_LINKER_FLAGS;
+use crate::build::sampler;
+use crate::error::could_not;
+use crate::files::cache;
 use crate::symbols::Workspace;
 use crate::symbols::sampled::Hooked;
 
@@ -32,34 +36,32 @@ const CLANG_FLAGS: &str = "-fsanitize=thread -fno-sanitize-link-runtime -Qunused
 const CLANG_MARK: &str = "-fno-sanitize-thread-memory-access";
 
 /// Does what the compiler would with these arguments, and finishes the executable if it links one.
-pub fn run_for_sampling(language: Language, arguments: Vec<OsString>) -> Result<ExitStatus, Error> {
+pub fn run_for_sampling(language: Language, arguments: Vec<OsString>) -> Result<ExitStatus> {
     let Arguments { words, has_input, links, is_shared, output } = Arguments::read(arguments)?;
     let compiler = Compiler::of(language)?;
-    let family = compiler.family()?;
+    let vendor = compiler.vendor()?;
     let mut command = compiler.command();
     let (flags, mark) =
-        if family == Family::Clang { (CLANG_FLAGS, CLANG_MARK) } else { (GCC_FLAGS, GCC_MARK) };
+        if vendor == Vendor::Clang { (CLANG_FLAGS, CLANG_MARK) } else { (GCC_FLAGS, GCC_MARK) };
     if has_input && links {
         // Not as an input, which an earlier `-x` would apply to.
-        command.arg("-Xlinker").arg(sampler::install(&prebuilt::cache_dir()?)?);
+        command.arg("-Xlinker").arg(sampler::install(&cache::user_folder()?)?);
     }
     command.args(words);
     if has_input {
         command.args(CODE_FLAGS.split_whitespace().chain(flags.split_whitespace()));
-        command.args((family != Family::Clang).then(gcc_macros).into_iter().flatten());
-        command.args(sampler::LINKER_FLAGS.iter().filter(|_| links));
+        command.args((vendor != Vendor::Clang).then(gcc_macros).into_iter().flatten());
+        command.args(SAMPLER_LINKER_FLAGS.iter().filter(|_| links));
     }
-    let status = command.status().map_err(Error::file("run", command.get_program().as_ref()))?;
+    let status = command.status().with_context(could_not("run", command.get_program()))?;
 
     let program = output.unwrap_or("a.out".into());
     if status.success() && has_input && links && !is_shared && program.is_file() {
-        let root = env::current_dir().map_err(Error::file("find", Path::new(".")))?;
-        // As for `exec`, all but the system's headers are the user's.
-        let (members, nowhere) = (vec!["/".into()], PathBuf::new());
-        let workspace = Workspace { root, members, sysroot: nowhere.clone(), cache_dir: nowhere };
+        let root = env::current_dir().with_context(could_not("find", "."))?;
+        let workspace = Workspace::without_manifest(root, PathBuf::new());
         let hooked = Hooked::WithFlag(mark);
         sampler::add_table(&program, &program, &workspace, hooked, Settings::default())
-            // `make` would take what the linker has left for done.
+            // `make` would take the unfinished executable for an up-to-date one.
             .inspect_err(|_| _ = fs::remove_file(&program))?;
     }
     Ok(status)

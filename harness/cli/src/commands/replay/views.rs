@@ -1,15 +1,17 @@
 //! What `replay` can show of a run besides its findings: the timeline, and a debugger.
 
 use std::ffi::OsString;
+use std::io;
 use std::ops::RangeInclusive;
 
+use anyhow::Result;
 use clap::value_parser;
 use racefuzz_report::TestReport;
 use racefuzz_report::text::{self, View};
 
 use crate::printer::say;
 use crate::worker::Pool;
-use crate::worker::debugger::{self, Gdb};
+use crate::worker::debugger::Gdb;
 
 /// The options that look into a run.
 #[derive(clap::Args)]
@@ -37,7 +39,7 @@ pub struct Views {
 
 impl Views {
     /// The debugger, if one is asked for.
-    pub fn debugger(&self) -> Result<Option<Gdb>, debugger::Error> {
+    pub fn debugger(&self) -> Result<Option<Gdb>> {
         self.gdb.then(Gdb::find).transpose()
     }
 
@@ -51,17 +53,11 @@ impl Views {
     }
 
     /// Debugs the first finding of `test`.
-    pub fn debug(
-        &self,
-        gdb: &Gdb,
-        test: &TestReport,
-        pool: &Pool<'_>,
-    ) -> Result<(), debugger::Error> {
+    pub fn debug(&self, gdb: &Gdb, test: &TestReport, pool: &Pool<'_>) -> Result<()> {
         let mut findings = test.findings.iter().chain(&test.warnings);
         let timeline = findings.find_map(|finding| finding.timeline.as_deref());
-        // An idle worker may hold what the run needs.
+        // An idle worker may hold a file or a port that the run needs.
         pool.dismiss();
-        let timeline = timeline.ok_or(debugger::Error::NoRun)?;
         gdb.debug(pool, timeline, &self.breaks, &self.gdb_arguments)
     }
 }
@@ -81,8 +77,6 @@ fn parse_steps(text: &str) -> Result<RangeInclusive<u64>, String> {
 
 /// None unless standard output is a terminal.
 fn terminal_width() -> Option<usize> {
-    let mut size = libc::winsize { ws_row: 0, ws_col: 0, ws_xpixel: 0, ws_ypixel: 0 };
-    // SAFETY: this request only fills in `size`.
-    unsafe { libc::ioctl(libc::STDOUT_FILENO, libc::TIOCGWINSZ, &raw mut size) };
-    (size.ws_col > 0).then_some(size.ws_col.into())
+    let columns = rustix::termios::tcgetwinsize(io::stdout()).ok()?.ws_col;
+    (columns > 0).then_some(columns.into())
 }

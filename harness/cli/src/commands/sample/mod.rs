@@ -7,11 +7,12 @@ mod summary;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
 use racefuzz_sampler::settings::{Mode, Rate, Settings, Watch, Window};
 
 use self::summary::Summary;
 use crate::build::{self, Selection};
-use crate::error::Error;
+use crate::error::unreadable;
 use crate::exit::Exit;
 use crate::printer::{say, warn};
 use crate::whole_file::WholeFile;
@@ -64,9 +65,11 @@ pub struct Args {
     arguments: Vec<std::ffi::OsString>,
 }
 
-pub fn run(args: Args) -> Result<Exit, Error> {
+pub fn run(args: Args) -> Result<Exit> {
     let output = args.output.as_deref().map(WholeFile::new).transpose()?;
-    output.iter().try_for_each(|output| output.check_spares(&args.from))?;
+    if let Some(output) = &output {
+        args.from.iter().try_for_each(|log| output.check_spares(log))?;
+    }
     let (logs, have_succeeded) = if args.from.is_empty() {
         let settings = Settings {
             rate: args.rate.unwrap_or_default(),
@@ -74,7 +77,7 @@ pub fn run(args: Args) -> Result<Exit, Error> {
             mode: args.mode.unwrap_or_default(),
             watch: args.watch.unwrap_or_default(),
         };
-        let artifact = build::build_for_sampling(&args.selection, settings)?.artifacts.remove(0);
+        let artifact = build::build_for_sampling(&args.selection, settings)?;
         if args.build_only {
             say(artifact.executable.display());
             return Ok(Exit::Done);
@@ -104,10 +107,10 @@ pub fn run(args: Args) -> Result<Exit, Error> {
     })
 }
 
-fn read(path: &Path, summary: &mut Summary) -> Result<(), Error> {
+fn read(path: &Path, summary: &mut Summary) -> Result<()> {
     let damage = File::open(path)
         .and_then(|file| log::read(file, |run, record| summary.add(run, record)))
-        .map_err(|cause| Error::Read { path: path.into(), cause })?;
+        .map_err(unreadable(path))?;
     if let Some(damage) = damage {
         warn(&format!("`{}`: {damage}", path.display()));
     }

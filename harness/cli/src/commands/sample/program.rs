@@ -7,17 +7,19 @@ use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
+use anyhow::{Context, Result};
 use racefuzz_sampler::settings::{LOG_VARIABLE, VARIABLES};
+use rustix::process::{Pid, Signal, kill_process};
 
-use super::warn;
-use crate::build::{self, Artifact};
-use crate::error::Error;
+use crate::build::Artifact;
+use crate::error::{Error, could_not};
 use crate::interrupt;
+use crate::printer::{status, warn};
 
 /// After an interrupt, how long the program gets to end before it is told to, and then before it is
 /// killed. Ctrl-C reaches it by itself, but a signal to this command alone does not.
-const GRACE: [(Duration, i32); 2] =
-    [(Duration::from_secs(1), libc::SIGTERM), (Duration::from_secs(10), libc::SIGKILL)];
+const GRACE: [(Duration, Signal); 2] =
+    [(Duration::from_secs(1), Signal::TERM), (Duration::from_secs(10), Signal::KILL)];
 
 /// What has come of running the program.
 pub struct Runs {
@@ -25,17 +27,17 @@ pub struct Runs {
     pub have_succeeded: bool,
 }
 
-/// Runs it `runs` times with our standard streams, into a new log.
-pub fn run(artifact: &Artifact, arguments: &[OsString], runs: u64) -> Result<Runs, Error> {
+/// Runs the program `runs` times with our standard streams, into a new log.
+pub fn run(artifact: &Artifact, arguments: &[OsString], runs: u64) -> Result<Runs> {
     let log = new_log(&artifact.executable)?;
     interrupt::catch()?;
     let executable = artifact.executable.display();
-    build::status("Sampling", &format!("`{executable}` into `{}`", log.display()));
+    status("Sampling", &format!("`{executable}` into `{}`", log.display()));
 
     let mut have_succeeded = true;
     for _ in (0..runs).take_while(|_| !interrupt::requested()) {
         let status = command(artifact, &log).args(arguments).spawn().and_then(wait);
-        let status = status.map_err(build::Error::file("run", &artifact.executable))?;
+        let status = status.with_context(could_not("run", &artifact.executable))?;
         if !status.success() {
             warn(&format!("the program ended with {status}"));
             have_succeeded = false;
@@ -45,7 +47,7 @@ pub fn run(artifact: &Artifact, arguments: &[OsString], runs: u64) -> Result<Run
 }
 
 fn command(artifact: &Artifact, log: &Path) -> Command {
-    // Another command may have built it anew, with other settings.
+    // Another command may have rebuilt the executable, with other settings.
     let mut command = artifact.command(&artifact.pin.with_path(Path::to_owned));
     command.env(OsStr::from_bytes(LOG_VARIABLE.to_bytes()), log);
     // The executable has the command line's settings.
@@ -56,13 +58,13 @@ fn command(artifact: &Artifact, log: &Path) -> Command {
 }
 
 /// An empty file beside the executable, which no other command is writing.
-fn new_log(executable: &Path) -> Result<PathBuf, Error> {
+fn new_log(executable: &Path) -> Result<PathBuf> {
     let folder = executable.with_file_name("");
     let mut prefix = executable.file_name().unwrap_or_default().to_owned();
     prefix.push("-");
     let file = tempfile::Builder::new().prefix(&prefix).suffix(".log").tempfile_in(&folder);
     file.and_then(|file| Ok(file.into_temp_path().keep()?))
-        .map_err(|cause| Error::Write { path: folder, cause })
+        .map_err(|cause| Error::Write { path: folder, cause }.into())
 }
 
 fn wait(mut child: Child) -> io::Result<ExitStatus> {
@@ -74,8 +76,8 @@ fn wait(mut child: Child) -> io::Result<ExitStatus> {
         if interrupt::requested() {
             let waited = since.get_or_insert_with(Instant::now).elapsed();
             if let Some((_, signal)) = steps.next_if(|&(grace, _)| waited >= grace) {
-                // SAFETY: the child has not been reaped, so its id is still its own.
-                unsafe { libc::kill(child.id().cast_signed(), signal) };
+                // The child has not been reaped, so its id is still its own.
+                let _ = kill_process(Pid::from_child(&child), signal);
             }
         }
         thread::sleep(Duration::from_millis(20));

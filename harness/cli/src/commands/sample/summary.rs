@@ -11,6 +11,7 @@ use racefuzz_sampler::log::{reason, refusal};
 
 use super::log::{Access, Record};
 use crate::exit::Exit;
+use crate::printer::counted;
 
 /// What one process has logged. Counts are totals, so the highest is the latest.
 #[derive(Default)]
@@ -70,7 +71,7 @@ impl Summary {
         }
     }
 
-    /// The most frequent first.
+    /// The races by their pair of lines, the most frequent first.
     fn races(&self) -> Vec<([&Line; 2], Race)> {
         let mut races = BTreeMap::<_, Race>::new();
         for (&id, run) in &self.runs {
@@ -181,8 +182,4 @@ fn stopped(word: &str) -> String {
         other => other,
     };
     format!("sampling stopped early: {why}")
-}
-
-fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -3,24 +3,27 @@
 //! Such a rule fails without a sign, since a file that no rule names is just ordinary code. So the
 //! rules are tried on a canary: a program in which each of them must match.
 
-use std::hash::{Hash, Hasher};
 use std::path::Path;
+use std::rc::Rc;
 
+use anyhow::Result;
 use racefuzz_core::symbols::{Marker, Origin, Role};
 use serde::{Deserialize, Serialize};
 
-use super::code::{self, Code};
+use super::code::Code;
 use super::dwarf::Dwarf;
-use super::roles::{self, Scope};
+use super::executable::Executable;
+use super::frames::Resolver;
+use super::origin::Workspace;
+use super::roles::Scope;
 use super::rules::{self, Kind, matches};
-use super::survey::Survey;
-use super::{Error, Workspace, cache, with_image};
+use super::site_table::SiteTable;
 
 /// The canary's source, which is to be built as an instrumented test.
 pub const CANARY: &str = include_str!("canary.rs");
 
-/// The markers that are found by names from `std` or the compiler. Without one, a test could be
-/// called verified although chance that was not searched steers it.
+/// The markers that are found by names from `std` or the compiler. If one is missing, a test
+/// could be called verified although it depends on chance that was not searched.
 const MARKERS: [Marker; 14] = [
     Marker::AsyncBody,
     Marker::AsyncStart,
@@ -47,44 +50,33 @@ pub struct Unmatched {
     pub others: Vec<String>,
 }
 
-/// Hashes all that decides an audit, apart from the toolchain.
-pub fn hash_version(hasher: &mut impl Hasher) {
-    (cache::RULES, CANARY, include_str!("mod.rs")).hash(hasher);
-}
-
 /// Audits the rules against the built `canary`.
-pub fn audit(canary: &Path, workspace: &Workspace) -> Result<Unmatched, Error> {
-    with_image(canary, |image| {
-        let dwarf = Dwarf::parse(&image)?;
-        let mut uses = Vec::new();
-        let code = Code::scan(&image)?;
-        let calls = code.calls.iter().copied().filter_map(code::call_before);
+pub fn audit(canary: &Path, workspace: &Workspace) -> Result<Unmatched> {
+    Executable::read(canary, |executable| {
+        let (dwarf, code) = (Dwarf::parse(&executable)?, Code::scan(&executable)?);
+        let (mut resolver, mut uses) = (Resolver::new(&dwarf, workspace), Vec::new());
+        let calls = code.calls().map(|(_, call)| call);
         for address in calls.chain(code.raw_atomics.iter().map(|atomic| atomic.address)) {
-            let frames = dwarf.frames(address).filter(|frame| !frame.file.is_empty());
-            let (sources, scopes): (Vec<_>, Vec<_>) = frames
-                .map(|frame| {
-                    let source = workspace.locate(frame.file);
-                    let kind = rules::kind_of(&source.name, source.origin);
-                    (source, Scope::new(kind, dwarf.instance_name(&frame)))
-                })
-                .unzip();
-            let role = roles::role(&scopes);
-            let in_std = sources.into_iter().zip(scopes).filter(|(it, _)| it.origin == Origin::Std);
-            uses.extend(in_std.map(|(source, scope)| Use { file: source.name, scope, role }));
+            let frames = Vec::from_iter(resolver.frames(address));
+            let role = resolver.role(&frames);
+            uses.extend(frames.into_iter().filter(|it| it.origin == Origin::Std).map(|it| Use {
+                scope: Scope::new(it.kind, dwarf.instance_name(&it.frame)),
+                file: it.file,
+                role,
+            }));
         }
         let mut unmatched = unmatched(&uses);
-        let found = Survey::take(&code, &dwarf, workspace).markers;
-        let missing = MARKERS.iter().filter(|&marker| !found.iter().any(|(_, it)| it == marker));
-        unmatched
-            .essential
-            .extend(missing.map(|marker| format!("site for the marker `{marker:?}`")));
+        let found = SiteTable::of(&code, &dwarf, workspace).markers;
+        for marker in MARKERS.iter().filter(|&marker| !found.iter().any(|(_, it)| it == marker)) {
+            unmatched.essential.push(format!("site for the marker `{marker:?}`"));
+        }
         Ok(unmatched)
     })
 }
 
 /// A frame of `std` at one of the canary's sites.
 struct Use<'name> {
-    file: String,
+    file: Rc<str>,
     scope: Scope<'name>,
     /// The role of that site.
     role: Role,

@@ -5,7 +5,7 @@ use object::{
     Object, ObjectSymbol, ObjectSymbolTable, RelocationFlags, RelocationTarget, SymbolKind,
 };
 
-use super::{Cause, Elf};
+use crate::symbols::executable::{Cause, Elf};
 
 /// The functions of the C and C++ libraries that never order the caller's earlier accesses before
 /// another thread's. Any other may. Leaving one out costs only races.

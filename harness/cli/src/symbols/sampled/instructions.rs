@@ -6,11 +6,11 @@ use iced_x86::{
 };
 use racefuzz_sampler::table::{Kind, Register, Site};
 
-use super::Function;
+use crate::symbols::executable::Function;
 
 /// The sites of a function that has hooks, without their locations. None if it is not all code.
 pub fn sites(function: &Function<'_>) -> Option<Vec<Site>> {
-    let start = u64::from(function.address);
+    let start = function.address;
     let (mut sites, mut factory) = (Vec::<Site>::new(), InstructionInfoFactory::new());
     let mut previous = Instruction::default();
     for instruction in Decoder::with_ip(64, function.code, start, DecoderOptions::NONE) {
@@ -41,7 +41,7 @@ pub fn sites(function: &Function<'_>) -> Option<Vec<Site>> {
 
 /// The one site of a function without hooks.
 pub fn foreign_entry(function: &Function<'_>) -> Site {
-    let (address, opcode) = (function.address, function.code[0]);
+    let (address, opcode) = (function.address as u32, function.code[0]);
     Site { kind: Kind::FOREIGN, address, opcode, length: 1, ..Site::default() }
 }
 
@@ -53,7 +53,7 @@ fn may_synchronise(instruction: &Instruction) -> bool {
     }
 }
 
-/// Whether it returns, or may jump out of `function`.
+/// Whether `instruction` returns, or may jump out of `function`.
 fn leaves(
     instruction: &Instruction,
     previous: &Instruction,
@@ -96,17 +96,13 @@ fn access(
         OpAccess::Write | OpAccess::ReadWrite => 1,
         _ => return None,
     };
+    let size @ 1..=64 = u8::try_from(instruction.memory_size().size()).ok()? else { return None };
     let base = register(instruction.memory_base())?;
     Some(Site {
         kind: if base == Register::RSP { Kind::LOCAL } else { Kind::ACCESS },
         // Relative to the instruction pointer, this is the whole address.
         displacement: instruction.memory_displacement64().cast_signed().try_into().ok()?,
-        size: instruction
-            .memory_size()
-            .size()
-            .try_into()
-            .ok()
-            .filter(|size| (1..=64).contains(size))?,
+        size,
         writes,
         base,
         index: register(instruction.memory_index())?,
@@ -139,7 +135,7 @@ mod tests {
     use super::*;
 
     fn scan(code: &[u8]) -> Option<Vec<Site>> {
-        sites(&Function { name: "", address: 0x100, code, is_sized: true })
+        sites(&Function { name: "", address: 0x100, size: code.len() as u64, code })
     }
 
     #[test]

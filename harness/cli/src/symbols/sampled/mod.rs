@@ -4,8 +4,10 @@ mod imports;
 mod instructions;
 
 use std::path::Path;
+use std::rc::Rc;
 
-use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
+use anyhow::Result;
+use object::{Object, ObjectSymbol, SymbolKind};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use racefuzz_core::symbols::Origin;
 use racefuzz_sampler::settings::Settings;
@@ -13,10 +15,11 @@ use racefuzz_sampler::table::{Header, Kind, Site};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::dwarf::Dwarf;
-use super::image::Elf;
-use super::{Cause, Error, Workspace, with_image};
+use super::executable::{Cause, Elf, Executable, Function, functions};
+use super::frames::{Inlined, Resolver};
+use super::origin::Workspace;
 
-/// What is encoded in a file's name, beside all that is not ASCII, so that it is one word of a log.
+/// The ASCII characters that are encoded in a file's name, so that the name is one word of a log.
 const NOT_IN_A_WORD: &AsciiSet = &CONTROLS.add(b' ').add(b'%');
 
 /// Which of an executable's code was compiled with hooks for its atomics.
@@ -24,17 +27,17 @@ const NOT_IN_A_WORD: &AsciiSet = &CONTROLS.add(b' ').add(b'%');
 pub enum Hooked {
     /// All that is Rust.
     Rust,
-    /// That whose debug info records this flag.
+    /// The code whose debug info records this flag.
     WithFlag(&'static str),
 }
 
 /// How a function was compiled.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Making {
+enum Compilation {
     Hooked,
     /// With hooks, but optimised before they were asked for. It may load what the source does not.
     Precompiled,
-    /// Without, so that any of its loads and stores may be atomic.
+    /// Without hooks, so that any of its loads and stores may be atomic.
     Foreign,
 }
 
@@ -45,22 +48,24 @@ pub fn table(
     workspace: &Workspace,
     hooked: Hooked,
     settings: Settings,
-) -> Result<Vec<u8>, Error> {
-    with_image(executable, |image| {
-        let (elf, dwarf) = (image.elf()?, Dwarf::parse(&image)?);
-        let mut locations = Locations::new(&dwarf, workspace);
+) -> Result<Vec<u8>> {
+    Executable::read(executable, |executable| {
+        let (elf, dwarf) = (executable.elf()?, Dwarf::parse(&executable)?);
+        let (mut resolver, mut locations) =
+            (Resolver::new(&dwarf, workspace), Locations::default());
         let mut sites = Vec::new();
-        for function in functions(&elf, &Elf::parse(sampler)?)? {
-            let making = function.making(&dwarf, hooked);
-            let found = (making != Making::Foreign).then(|| instructions::sites(&function));
+        for function in program_functions(&elf, &Elf::parse(sampler)?)? {
+            let compilation = Compilation::of(&function, &dwarf, hooked);
+            let found =
+                (compilation != Compilation::Foreign).then(|| instructions::sites(&function));
             let Some(found) = found.flatten() else {
                 sites.push(instructions::foreign_entry(&function));
                 continue;
             };
             sites.extend(found.into_iter().filter_map(|site| match site.kind {
-                Kind::ACCESS | Kind::LOCAL if making == Making::Precompiled => None,
+                Kind::ACCESS | Kind::LOCAL if compilation == Compilation::Precompiled => None,
                 Kind::ACCESS | Kind::LOCAL => {
-                    Some(Site { location: locations.of(site.address.into())?, ..site })
+                    Some(Site { location: locations.of(site.address, &mut resolver)?, ..site })
                 }
                 _ => Some(site),
             }));
@@ -76,108 +81,63 @@ pub fn table(
 }
 
 /// Whether libc's own calls of `free` go to `executable`.
-pub fn replaces_free(executable: &Path) -> Result<bool, Error> {
-    with_image(executable, |image| {
-        let elf = image.elf()?;
+pub fn replaces_free(executable: &Path) -> Result<bool> {
+    Executable::read(executable, |executable| {
+        let elf = executable.elf()?;
         let mut exported = elf.dynamic_symbols().filter(|symbol| symbol.is_definition());
         Ok(exported.any(|symbol| symbol.name() == Ok("free")))
     })
 }
 
-struct Function<'image> {
-    name: &'image str,
-    address: u32,
-    /// Never empty. Only its first byte if the symbol does not tell where it ends.
-    code: &'image [u8],
-    is_sized: bool,
-}
-
-impl Function<'_> {
-    fn making(&self, dwarf: &Dwarf<'_>, hooked: Hooked) -> Making {
-        match (hooked, dwarf.compilation(self.address.into())) {
-            _ if !self.is_sized => Making::Foreign,
+impl Compilation {
+    fn of(function: &Function<'_>, dwarf: &Dwarf<'_>, hooked: Hooked) -> Self {
+        match (hooked, dwarf.compilation(function.address)) {
+            _ if function.size == 0 => Self::Foreign,
             (Hooked::WithFlag(flag), Some((producer, _))) if producer.contains(flag) => {
-                Making::Hooked
+                Self::Hooked
             }
             (Hooked::Rust, Some((producer, folder))) if producer.contains("rustc version") => {
                 let is_toolchains =
                     ["/rustc/", "/rust/deps/"].iter().any(|&s| folder.starts_with(s));
-                if is_toolchains { Making::Precompiled } else { Making::Hooked }
+                if is_toolchains { Self::Precompiled } else { Self::Hooked }
             }
             // The compiler's shims, such as those that lead to the allocator, have no debug info.
-            (Hooked::Rust, None) if self.name.starts_with("_R") => Making::Precompiled,
-            _ => Making::Foreign,
+            (Hooked::Rust, None) if function.name.starts_with("_R") => Self::Precompiled,
+            _ => Self::Foreign,
         }
     }
 }
 
-/// The functions of `elf` that are not the sampler's, in ascending order and none within another.
-fn functions<'image>(elf: &Elf<'image>, sampler: &Elf<'_>) -> Result<Vec<Function<'image>>, Cause> {
-    let is_function = |kind, is_definition| kind == SymbolKind::Text && is_definition;
-    let own = sampler.symbols().filter(|symbol| is_function(symbol.kind(), symbol.is_definition()));
+/// The functions of `elf` that are not the sampler's.
+fn program_functions<'a>(elf: &Elf<'a>, sampler: &Elf<'_>) -> Result<Vec<Function<'a>>, Cause> {
+    let own = sampler.symbols().filter(|it| it.kind() == SymbolKind::Text && it.is_definition());
     let own: FxHashSet<_> = own.map(|symbol| (symbol.name().ok(), symbol.size())).collect();
-    let mut symbols: Vec<_> =
-        elf.symbols().filter(|symbol| is_function(symbol.kind(), symbol.is_definition())).collect();
-    if symbols.is_empty() {
-        return Err(Cause::Stripped);
+    let mut functions = functions(elf)?;
+    // A site's displacement can hold the address of its function.
+    if functions.last().is_some_and(|last| last.address + last.code.len() as u64 > i32::MAX as u64)
+    {
+        return Err(Cause::Unsupported);
     }
-    symbols.sort_by_key(|symbol| (symbol.address(), u64::MAX - symbol.size()));
-
-    let (mut functions, mut covered) = (Vec::new(), 0);
-    for symbol in symbols {
-        let (address, size) = (symbol.address(), symbol.size().max(1));
-        let Some(section) = symbol.section_index().filter(|_| address >= covered) else { continue };
-        covered = address.saturating_add(size);
-        if covered > i32::MAX as u64 {
-            return Err(Cause::Unsupported);
-        }
-        if !own.contains(&(symbol.name().ok(), symbol.size()))
-            && let Some(code) = elf.section_by_index(section)?.data_range(address, size)?
-        {
-            let (name, is_sized) = (symbol.name().unwrap_or_default(), symbol.size() > 0);
-            functions.push(Function { name, address: address as u32, code, is_sized });
-        }
-    }
+    functions.retain(|function| !own.contains(&(Some(function.name), function.size)));
     Ok(functions)
 }
 
 /// The table's strings.
-struct Locations<'a, 'image> {
-    dwarf: &'a Dwarf<'image>,
-    workspace: &'a Workspace,
-    /// By recorded path: the encoded name, and whether the file is the toolchain's.
-    files: FxHashMap<&'a str, (String, bool)>,
-    offsets: FxHashMap<(&'a str, u32), u32>,
+#[derive(Default)]
+struct Locations {
+    offsets: FxHashMap<(Rc<str>, u32), u32>,
     text: String,
 }
 
-impl<'a, 'image> Locations<'a, 'image> {
-    fn new(dwarf: &'a Dwarf<'image>, workspace: &'a Workspace) -> Self {
-        let (files, offsets, text) = Default::default();
-        Self { dwarf, workspace, files, offsets, text }
-    }
-
+impl Locations {
     /// The offset of the innermost line at `address` that is outside the standard library, or else
     /// of the innermost. An access without any line could not be told to the user or the fuzzer.
-    fn of(&mut self, address: u64) -> Option<u32> {
-        let mut chosen = None;
-        for frame in self.dwarf.frames(address).filter(|f| f.line != 0 && !f.file.is_empty()) {
-            let &mut (_, is_std) = self.files.entry(frame.file).or_insert_with(|| {
-                let source = self.workspace.locate(frame.file);
-                let name = utf8_percent_encode(&source.name, NOT_IN_A_WORD).to_string();
-                (name, source.origin == Origin::Std)
-            });
-            if !is_std || chosen.is_none() {
-                chosen = Some((frame.file, frame.line));
-            }
-            if !is_std {
-                break;
-            }
-        }
-        let (file, line) = chosen?;
-        Some(*self.offsets.entry((file, line)).or_insert_with(|| {
+    fn of(&mut self, address: u32, resolver: &mut Resolver<'_, '_>) -> Option<u32> {
+        let frames = resolver.frames(address.into()).filter(|it| it.frame.line != 0);
+        let Inlined { frame, file, .. } = frames.min_by_key(|it| it.origin == Origin::Std)?;
+        Some(*self.offsets.entry((file, frame.line)).or_insert_with_key(|(file, line)| {
             let offset = self.text.len() as u32;
-            self.text += &format!("{}:{line}\0", self.files[file].0);
+            self.text += &format!("{}:{line}\0", utf8_percent_encode(file, NOT_IN_A_WORD));
             offset
         }))
     }

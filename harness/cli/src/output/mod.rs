@@ -1,0 +1,8 @@
+//! What the command tells the user: messages, a progress line, and reports in several formats.
+
+pub mod formats;
+mod progress;
+mod reporter;
+
+pub use self::progress::ProgressLine;
+pub use self::reporter::{ReportFiles, Reporter};
