@@ -1,16 +1,20 @@
 //! Drives `cargo racefuzz` as a user would.
 
+use std::ffi::{OsStr, OsString};
 use std::hash::{DefaultHasher, Hasher};
-use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::{fs, path};
 
 use anyhow::{Context, Result, ensure};
+use racefuzz::Strategy;
 use tempfile::NamedTempFile;
 
 use crate::fixture::{Fixture, checkout};
 use crate::report::{Report, Test};
+
+/// The flags that keep one search from affecting the next.
+const STATELESS: [&str; 2] = ["--no-save", "--no-regressions"];
 
 /// The executable that is measured.
 pub struct Racefuzz(PathBuf);
@@ -19,9 +23,30 @@ pub struct Racefuzz(PathBuf);
 #[derive(Clone, Copy)]
 pub struct Campaign {
     /// `None` leaves it to the command's default.
-    pub strategy: Option<&'static str>,
+    pub strategy: Option<Strategy>,
     pub seed: u64,
     pub runs: u64,
+    pub jobs: u32,
+}
+
+impl Campaign {
+    /// A search with the default strategy and one job.
+    pub fn new(seed: u64, runs: u64) -> Self {
+        Self { strategy: None, seed, runs, jobs: 1 }
+    }
+
+    fn flags(self) -> impl Iterator<Item = String> {
+        let Self { strategy, seed, runs, jobs } = self;
+        let strategy = strategy.map(|_| format!("--strategy={}", name_of(strategy)));
+        let numbers =
+            [format!("--seed={seed}"), format!("--runs={runs}"), format!("--jobs={jobs}")];
+        STATELESS.map(String::from).into_iter().chain(numbers).chain(strategy)
+    }
+}
+
+/// What the command calls `strategy`, or `default` for none.
+pub fn name_of(strategy: Option<Strategy>) -> &'static str {
+    Strategy::NAMES.iter().find(|(_, it)| Some(*it) == strategy).map_or("default", |(name, _)| name)
 }
 
 impl Racefuzz {
@@ -48,56 +73,22 @@ impl Racefuzz {
         Ok(format!("{:08x}", hasher.finish() >> 32))
     }
 
-    /// Fuzzes exactly `tests`, or all if none is named, with one job.
+    /// Fuzzes exactly `tests`, or all if none is named.
     pub fn test(&self, fixture: &Fixture, tests: &[&str], campaign: Campaign) -> Invocation {
-        self.test_with_jobs(fixture, tests, campaign, 1)
+        Invocation::new(self.on(fixture, "test"))
+            .args(campaign.flags())
+            .args(["--exact"])
+            .args(tests)
     }
 
-    pub fn test_with_jobs(
-        &self,
-        fixture: &Fixture,
-        tests: &[&str],
-        campaign: Campaign,
-        jobs: u32,
-    ) -> Invocation {
-        let mut command = self.search("test", fixture, campaign, jobs);
-        command.arg("--exact").args(tests);
-        Invocation(command)
-    }
-
-    /// Fuzzes the program of `fixture`, with one job.
-    pub fn program(
-        &self,
-        fixture: &Fixture,
-        arguments: &[String],
-        campaign: Campaign,
-    ) -> Invocation {
-        let mut command = self.search("run", fixture, campaign, 1);
-        command.arg("--").args(arguments);
-        Invocation(command)
-    }
-
-    fn search(
-        &self,
-        subcommand: &str,
-        fixture: &Fixture,
-        campaign: Campaign,
-        jobs: u32,
-    ) -> Command {
-        let Campaign { strategy, seed, runs } = campaign;
-        let mut command = self.command(subcommand, fixture);
-        command
-            .args(["--no-save", "--no-regressions"])
-            .args([format!("--seed={seed}"), format!("--runs={runs}"), format!("--jobs={jobs}")])
-            .args(strategy.map(|strategy| format!("--strategy={strategy}")));
-        command
+    /// Fuzzes the program of `fixture`.
+    pub fn program(&self, fixture: &Fixture, words: &[String], campaign: Campaign) -> Invocation {
+        Invocation::new(self.on(fixture, "run")).args(campaign.flags()).after_dashes(words)
     }
 
     /// Verifies the tests of `fixture`, under the default bounds and budget.
     pub fn verify(&self, fixture: &Fixture, seed: u64) -> Invocation {
-        let mut command = self.command("verify", fixture);
-        command.args(["--no-save", "--no-regressions"]).arg(format!("--seed={seed}"));
-        Invocation(command)
+        Invocation::new(self.on(fixture, "verify")).args(STATELESS).args([format!("--seed={seed}")])
     }
 
     /// A subcommand that needs no crate.
@@ -108,63 +99,70 @@ impl Racefuzz {
     }
 
     pub fn replay(&self, fixture: &Fixture, seed: &str) -> Invocation {
-        Invocation(self.command("replay", fixture)).arg(seed)
+        Invocation::new(self.on(fixture, "replay")).args([seed])
     }
 
     /// Builds a C or C++ `source` as `program`.
     pub fn compile(&self, source: &Path, flags: &[&str], program: &Path) -> Result<()> {
         let is_c = source.extension().is_some_and(|extension| extension == "c");
-        let mut command = Command::new(&self.0);
-        command.arg(if is_c { "cc" } else { "c++" }).args(flags).arg(source).arg("-o").arg(program);
+        let mut command = self.offline(if is_c { "cc" } else { "c++" });
+        command.args(flags).arg(source).arg("-o").arg(program);
         ensure!(command.status()?.success(), "could not build {}", source.display());
         Ok(())
     }
 
-    /// Fuzzes such a program, on one core.
-    pub fn exec(&self, program: &Path, seed: u64, runs: u64) -> Invocation {
-        let mut command = Command::new(&self.0);
-        command.args(["exec", "--no-save", "--no-regressions", "--jobs=1"]);
-        command.args([format!("--seed={seed}"), format!("--runs={runs}")]).arg("--").arg(program);
-        Invocation(command)
+    /// Fuzzes a program that [`Self::compile`] has built.
+    pub fn exec(&self, program: &Path, campaign: Campaign) -> Invocation {
+        Invocation::new(self.offline("exec")).args(campaign.flags()).after_dashes([program])
     }
 
-    /// Builds `fixture`, and returns the names of its tests.
+    /// Builds `fixture`, runs each of its tests once, and returns their names.
     pub fn prepare(&self, fixture: &Fixture) -> Result<Vec<String>> {
         eprintln!("building {}", fixture.name);
-        let tests = self.test(fixture, &[], Campaign { strategy: None, seed: 1, runs: 1 }).run()?;
+        let tests = self.test(fixture, &[], Campaign::new(1, 1)).run()?;
         Ok(tests.into_iter().map(|test| test.name).collect())
     }
 
-    /// The same without running any.
+    /// Builds `fixture`, and returns the names of its tests without running any.
     pub fn list(&self, fixture: &Fixture) -> Result<Vec<String>> {
-        let output =
-            self.command("test", fixture).arg("--list").stderr(Stdio::inherit()).output()?;
+        let output = self.on(fixture, "test").arg("--list").stderr(Stdio::inherit()).output()?;
         ensure!(output.status.success(), "could not list the tests of {}", fixture.name);
         let lines = String::from_utf8(output.stdout)?;
         Ok(lines.lines().filter_map(|line| line.strip_suffix(": test")).map(String::from).collect())
     }
 
-    fn command(&self, subcommand: &str, fixture: &Fixture) -> Command {
-        let mut command = Command::new(&self.0);
-        command
-            .args(["racefuzz", subcommand, "--locked"])
-            .current_dir(&fixture.folder)
-            .env("CARGO_TARGET_DIR", &fixture.target_dir);
+    fn on(&self, fixture: &Fixture, subcommand: &str) -> Command {
+        let mut command = self.offline(subcommand);
+        command.arg("--locked").current_dir(&fixture.folder);
+        command.env("CARGO_TARGET_DIR", &fixture.target_dir);
         command
     }
 }
 
-/// A command that is ready to start.
-pub struct Invocation(Command);
+/// A command that is ready to start, but for the file of its report.
+pub struct Invocation {
+    command: Command,
+    /// A `--` and what follows it, which must come after the flag for the report.
+    last: Vec<OsString>,
+}
 
 impl Invocation {
-    pub fn arg(mut self, argument: &str) -> Self {
-        self.0.arg(argument);
+    fn new(command: Command) -> Self {
+        Self { command, last: Vec::new() }
+    }
+
+    pub fn args(mut self, words: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
+        self.command.args(words);
         self
     }
 
+    fn after_dashes(self, words: impl IntoIterator<Item: Into<OsString>>) -> Self {
+        let last = ["--".into()].into_iter().chain(words.into_iter().map(Into::into)).collect();
+        Self { last, ..self }
+    }
+
     pub fn env(mut self, name: &str, value: &str) -> Self {
-        self.0.env(name, value);
+        self.command.env(name, value);
         self
     }
 
@@ -172,12 +170,12 @@ impl Invocation {
         self.supervise(|_| Ok(()))
     }
 
-    /// Runs it while `watch` looks on.
+    /// Runs the command, and calls `watch` meanwhile.
     pub fn supervise(self, watch: impl FnOnce(&mut Child) -> Result<()>) -> Result<Vec<Test>> {
         self.report_to(NamedTempFile::new()?.path(), watch)
     }
 
-    /// Runs it, and leaves its report in `json`.
+    /// Runs the command, and leaves its report in `json`.
     pub fn keep(self, json: &Path) -> Result<Vec<Test>> {
         // An earlier report must not stand in for one that is not written.
         fs::write(json, "")?;
@@ -189,34 +187,22 @@ impl Invocation {
         json: &Path,
         watch: impl FnOnce(&mut Child) -> Result<()>,
     ) -> Result<Vec<Test>> {
-        let Self(given) = self;
+        let Self { mut command, last } = self;
         // A file, since a pipe could fill while `watch` is busy.
-        let mut stderr = tempfile::tempfile()?;
-        let mut command = with_report(&given, json);
-        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(stderr.try_clone()?);
+        let stderr = NamedTempFile::new()?;
+        command.arg("--json").arg(json).args(last);
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(stderr.reopen()?);
 
         let mut child = command.spawn().context("could not start the command")?;
         let watched = watch(&mut child);
         let status = child.wait()?;
         watched?;
 
-        let mut said = String::new();
-        stderr.rewind()?;
-        stderr.read_to_string(&mut said)?;
+        let said = fs::read_to_string(stderr)?;
         let report = Report::read(json)
             .with_context(|| format!("the command left no report ({status})\n{said}"))?;
         ensure!(!report.interrupted, "the command was interrupted");
         ensure!(!report.tests.is_empty(), "the command ran no test ({status})\n{said}");
         Ok(report.tests)
     }
-}
-
-/// `given`, with a report asked for before any `--`.
-fn with_report(given: &Command, report: &Path) -> Command {
-    let own = || given.get_args().take_while(|&word| word != "--");
-    let mut command = Command::new(given.get_program());
-    command.args(own()).arg("--json").arg(report).args(given.get_args().skip(own().count()));
-    command.envs(given.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    command.current_dir(given.get_current_dir().unwrap_or(Path::new(".")));
-    command
 }

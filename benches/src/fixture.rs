@@ -2,12 +2,20 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 /// The root of the repository.
 pub fn checkout() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("this crate is inside the repository")
+}
+
+/// Runs cargo in `folder`, and gives its standard output.
+pub fn cargo(folder: &Path, arguments: &[&str]) -> Result<Vec<u8>> {
+    let output = Command::new(env!("CARGO")).args(arguments).current_dir(folder).output()?;
+    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    Ok(output.stdout)
 }
 
 /// One crate to fuzz.
@@ -38,8 +46,7 @@ impl Fixture {
 
     /// Every crate whose bugs are measured.
     pub fn buggy() -> Result<Vec<Self>> {
-        let mut all = vec![Self::workloads(), Self::new("patterns", "patterns")];
-        all.push(Self::system());
+        let mut all = vec![Self::workloads(), Self::new("patterns", "patterns"), Self::system()];
         all.extend(Self::real("buggy")?);
         Ok(all)
     }

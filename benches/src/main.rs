@@ -16,7 +16,8 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use benchmarks::{
-    c, crates, jobs, leaks, memory, predict, replay, sample, scale, search, speed, twins, verify,
+    build, c, crates, jobs, leaks, memory, predict, replay, sample, scale, search, speed, twins,
+    verify,
 };
 use clap::{Parser, Subcommand};
 use command::Racefuzz;
@@ -60,6 +61,8 @@ enum Benchmark {
     Crates(crates::Options),
     /// The sampler's overhead, and the planted races that it finds
     Sample(sample::Options),
+    /// The time of a cold build of a crate that uses the shims
+    Build(build::Options),
 }
 
 fn main() -> ExitCode {
@@ -81,20 +84,21 @@ fn measure(Arguments { benchmark, racefuzz }: Arguments) -> Result<Goals> {
         !(runs_shuttle && cfg!(debug_assertions)),
         "a debug build would slow shuttle down; pass `--release`"
     );
-    let racefuzz = racefuzz.map_or_else(Racefuzz::build, Racefuzz::at)?;
+    let racefuzz = || racefuzz.map_or_else(Racefuzz::build, Racefuzz::at);
     match benchmark {
-        Benchmark::Speed(options) => speed::run(&racefuzz, &options),
-        Benchmark::Search(options) => search::run(&racefuzz, &options),
-        Benchmark::Twins(options) => twins::run(&racefuzz, &options),
-        Benchmark::Verify(options) => verify::run(&racefuzz, &options),
-        Benchmark::C(options) => c::run(&racefuzz, &options),
-        Benchmark::Replay(options) => replay::run(&racefuzz, &options),
-        Benchmark::Jobs(options) => jobs::run(&racefuzz, &options),
-        Benchmark::Scale => scale::run(&racefuzz),
-        Benchmark::Crates(options) => crates::run(&racefuzz, &options),
-        Benchmark::Sample(options) => sample::run(&racefuzz, &options),
-        Benchmark::Memory(options) => memory::run(&racefuzz, &options),
-        Benchmark::Leaks(options) => leaks::run(&racefuzz, &options),
-        Benchmark::Predict(options) => predict::run(&racefuzz, &options),
+        Benchmark::Speed(options) => speed::run(&racefuzz()?, &options),
+        Benchmark::Search(options) => search::run(&racefuzz()?, &options),
+        Benchmark::Twins(options) => twins::run(&racefuzz()?, &options),
+        Benchmark::Verify(options) => verify::run(&racefuzz()?, &options),
+        Benchmark::C(options) => c::run(&racefuzz()?, &options),
+        Benchmark::Replay(options) => replay::run(&racefuzz()?, &options),
+        Benchmark::Jobs(options) => jobs::run(&racefuzz()?, &options),
+        Benchmark::Scale => scale::run(&racefuzz()?),
+        Benchmark::Crates(options) => crates::run(&racefuzz()?, &options),
+        Benchmark::Sample(options) => sample::run(&racefuzz()?, &options),
+        Benchmark::Memory(options) => memory::run(&racefuzz()?, &options),
+        Benchmark::Leaks(options) => leaks::run(&racefuzz()?, &options),
+        Benchmark::Build(options) => build::run(&options),
+        Benchmark::Predict(options) => predict::run(&racefuzz()?, &options),
     }
 }

@@ -25,8 +25,7 @@ pub struct Test {
     pub status: String,
     pub reason: Option<String>,
     /// Only `verify` gives one.
-    #[serde(rename = "verdict")]
-    pub answer: Option<String>,
+    pub verdict: Option<String>,
     pub exploration: Option<Exploration>,
     pub runs: u64,
     pub cut_short: u64,
@@ -43,7 +42,7 @@ impl Test {
     }
 
     /// Its status, with the reason if there is one.
-    pub fn verdict(&self) -> String {
+    pub fn outcome(&self) -> String {
         match &self.reason {
             Some(reason) => format!("{}: {reason}", self.status),
             None => self.status.clone(),

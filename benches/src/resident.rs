@@ -6,6 +6,7 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use anyhow::Result;
+use procfs::process::Process;
 
 use crate::fixture::Fixture;
 
@@ -37,30 +38,27 @@ fn sample(command: u32, target_dir: &Path) -> Option<Sample> {
     Some(Sample { command: of(command)?, worker, worker_id })
 }
 
-/// Whether `process` runs an executable from `folder`.
-pub fn runs_from(process: u32, folder: &Path) -> bool {
-    fs::read_link(format!("/proc/{process}/exe")).is_ok_and(|exe| exe.starts_with(folder))
+/// None if the process has ended.
+pub fn process(id: u32) -> Option<Process> {
+    Process::new(id.cast_signed()).ok()
 }
 
-pub fn children(process: u32) -> Vec<u32> {
-    let threads = fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
-    let lists =
-        threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok());
-    lists.collect::<String>().split_whitespace().filter_map(|id| id.parse().ok()).collect()
+/// Whether the process runs an executable from `folder`.
+pub fn runs_from(id: u32, folder: &Path) -> bool {
+    process(id).is_some_and(|process| process.exe().is_ok_and(|exe| exe.starts_with(folder)))
 }
 
-/// In KiB.
-pub fn of(process: u32) -> Option<u64> {
-    size(process, "VmRSS:")
+pub fn children(id: u32) -> Vec<u32> {
+    let threads = process(id).and_then(|process| process.tasks().ok()).into_iter().flatten();
+    threads.flatten().flat_map(|thread| thread.children().unwrap_or_default()).collect()
 }
 
-/// The most KiB that `process` has had resident.
-pub fn peak(process: u32) -> Option<u64> {
-    size(process, "VmHWM:")
+/// The KiB that the process has resident now.
+pub fn of(id: u32) -> Option<u64> {
+    process(id)?.status().ok()?.vmrss
 }
 
-fn size(process: u32, label: &str) -> Option<u64> {
-    let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-    let size = status.lines().find_map(|line| line.strip_prefix(label))?;
-    size.split_whitespace().next()?.parse().ok()
+/// The most KiB that the process has had resident.
+pub fn peak(id: u32) -> Option<u64> {
+    process(id)?.status().ok()?.vmhwm
 }

@@ -1,13 +1,13 @@
 //! The bugs in C and C++: how soon each is found, and whether its fixed twin stays clean.
 
+use std::collections::BTreeSet;
 use std::fs;
-use std::path::Path;
 
 use anyhow::{Result, ensure};
 use clap::{Args, value_parser};
 
 use super::Filter;
-use crate::command::Racefuzz;
+use crate::command::{Campaign, Racefuzz};
 use crate::fixture::checkout;
 use crate::goals::Goals;
 use crate::markdown::{Table, grouped};
@@ -46,17 +46,16 @@ pub fn run(racefuzz: &Racefuzz, options: &Options) -> Result<Goals> {
         let [buggy, fixed] = ["buggy", "fixed"].map(|twin| scratch.path().join(twin));
         racefuzz.compile(&folder.join(name), &["-O2"], &buggy)?;
         racefuzz.compile(&folder.join(name), &["-O2", "-DFIXED"], &fixed)?;
-        let fuzz =
-            |program: &Path, seed| anyhow::Ok(racefuzz.exec(program, seed, runs).run()?.remove(0));
+        let fuzz = |program, seed| {
+            anyhow::Ok(racefuzz.exec(program, Campaign::new(seed, runs)).run()?.remove(0))
+        };
 
         let tests = (1..=seeds).map(|seed| fuzz(&buggy, seed)).collect::<Result<Vec<_>>>()?;
         let firsts = tests.iter().map(|test| test.findings.first());
         let counts =
             firsts.map(|first| first.map_or(f64::INFINITY, |first| first.first_run as f64));
-        let mut kinds: Vec<_> =
-            tests.iter().flat_map(|test| &test.findings).map(|f| &f.kind[..]).collect();
-        kinds.sort_unstable();
-        kinds.dedup();
+        let findings = tests.iter().flat_map(|test| &test.findings);
+        let kinds = Vec::from_iter(BTreeSet::from_iter(findings.map(|it| &it.kind[..])));
         let (typical, most) = (median(counts.clone()), counts.fold(0.0, f64::max));
         worst = worst.max(typical);
 
@@ -64,7 +63,7 @@ pub fn run(racefuzz: &Racefuzz, options: &Options) -> Result<Goals> {
         clean += usize::from(twin.is_clean_after(runs) && twin.warnings.is_empty());
         let speed = grouped((twin.runs as f64 / twin.seconds) as u64);
         let cells =
-            [kinds.join(", "), typical.to_string(), most.to_string(), twin.verdict(), speed];
+            [kinds.join(", "), typical.to_string(), most.to_string(), twin.outcome(), speed];
         table.row(format!("`{name}`"), cells);
     }
     println!("C and C++ at `-O2`, under the default strategy, over {seeds} seeds:\n\n{table}");

@@ -119,7 +119,7 @@ fn remark_on(release: &str, test: &Test) -> String {
     let trouble = if is_controlled(test) {
         (test.cut_short > 0).then(|| format!("{} of {} runs cut short", test.cut_short, test.runs))
     } else {
-        Some(test.verdict())
+        Some(test.outcome())
     };
     trouble.into_iter().chain(findings).chain(warnings).collect::<Vec<_>>().join("; ")
 }

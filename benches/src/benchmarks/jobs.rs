@@ -6,14 +6,15 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use clap::{Args, value_parser};
+use racefuzz::Strategy;
 
 use super::{Filter, Timing};
 use crate::affinity;
-use crate::command::{Campaign, Racefuzz};
+use crate::command::{Campaign, Racefuzz, name_of};
 use crate::fixture::{Fixture, checkout};
 use crate::goals::Goals;
 use crate::markdown::{Table, grouped};
-use crate::statistics::median;
+use crate::statistics::{interleaved_medians, median};
 
 #[derive(Args)]
 pub struct Options {
@@ -37,7 +38,7 @@ const LEAST_GAIN: f64 = 1.7;
 /// In the generated suite, one test in this many has interleavings without end.
 const RICH_EVERY: u64 = 100;
 
-/// Its budget, for each test.
+/// The generated suite's budget, for each test.
 const MILLISECONDS_EACH: u64 = 20;
 
 pub fn run(racefuzz: &Racefuzz, options: &Options) -> Result<Goals> {
@@ -59,16 +60,12 @@ fn scaling(racefuzz: &Racefuzz, timing: &Timing, goals: &mut Goals) -> Result<()
     let workloads = Fixture::workloads();
     racefuzz.prepare(&workloads)?;
     // The wall time of the whole command, less that of one with next to no runs.
-    let seconds = |tests: &[&str], campaign: Campaign, jobs: u32| -> Result<f64> {
+    let seconds = |tests: &[&str], campaign: Campaign| -> Result<f64> {
         let time = |runs| {
             let started = Instant::now();
-            let search =
-                racefuzz.test_with_jobs(&workloads, tests, Campaign { runs, ..campaign }, jobs);
-            let reports = search.run()?;
-            ensure!(
-                reports.iter().all(|test| test.is_clean_after(runs)),
-                "{tests:?} stopped early"
-            );
+            let reports = racefuzz.test(&workloads, tests, Campaign { runs, ..campaign }).run()?;
+            let are_clean = reports.iter().all(|test| test.is_clean_after(runs));
+            ensure!(are_clean, "{tests:?} stopped early");
             Ok((started.elapsed().as_secs_f64(), reports[0].seconds))
         };
         let (whole, searching) = time(campaign.runs)?;
@@ -78,23 +75,16 @@ fn scaling(racefuzz: &Racefuzz, timing: &Timing, goals: &mut Goals) -> Result<()
 
     let mut table = Table::new("Tests", ["Strategy", "1 job", "2 jobs", "Gain"]);
     for tests in ROWS {
-        for strategy in [None, Some("random")] {
-            let mut speeds = [Vec::new(), Vec::new()];
-            for seed in 1..=rounds {
-                for (jobs, speeds) in (1..).zip(&mut speeds) {
-                    let took = seconds(tests, Campaign { strategy, seed, runs }, jobs)?;
-                    speeds.push((runs * tests.len() as u64) as f64 / took);
-                }
-            }
-            let [one, two] = speeds.map(median);
-            let (name, strategy) =
-                (format!("`{}`", tests.join("`, `")), strategy.unwrap_or("default"));
+        for strategy in [None, Some(Strategy::Random)] {
+            let speeds = interleaved_medians(&mut [1, 2], rounds, |&mut jobs, seed| {
+                let took = seconds(tests, Campaign { strategy, seed, runs, jobs })?;
+                Ok([(runs * tests.len() as u64) as f64 / took])
+            })?;
+            let ([one], [two]) = (speeds[0], speeds[1]);
+            let (name, strategy) = (format!("`{}`", tests.join("`, `")), name_of(strategy));
             let gain = format!("{:.2}×", two / one);
             eprintln!("{name}, {strategy}: {gain}");
-            table.row(
-                &name,
-                [strategy.into(), grouped(one as u64), grouped(two as u64), gain.clone()],
-            );
+            table.row(&name, [strategy, &grouped(one as u64), &grouped(two as u64), &gain]);
             let wanted = format!("{name}, {strategy}: two jobs are at least {LEAST_GAIN}× one");
             goals.check(wanted, gain, two / one >= LEAST_GAIN);
         }
@@ -109,9 +99,8 @@ fn scaling(racefuzz: &Racefuzz, timing: &Timing, goals: &mut Goals) -> Result<()
 fn large_suite(racefuzz: &Racefuzz, count: u64, goals: &mut Goals) -> Result<()> {
     let suite = generate(count)?;
     racefuzz.prepare(&suite)?;
-    let search = |runs, jobs| {
-        racefuzz.test_with_jobs(&suite, &[], Campaign { strategy: None, seed: 1, runs }, jobs)
-    };
+    let search =
+        |runs, jobs| racefuzz.test(&suite, &[], Campaign { jobs, ..Campaign::new(1, runs) });
 
     let first_runs = search(1, 1).run()?;
     let start_up = median(first_runs.iter().map(|test| test.seconds * 1000.0));
@@ -124,16 +113,13 @@ fn large_suite(racefuzz: &Racefuzz, count: u64, goals: &mut Goals) -> Result<()>
     let (started, mut took) = (Instant::now(), 0.0);
     // Reading the report is not the command's time.
     let tests =
-        search(u64::MAX, 2).arg(&format!("--total-time={budget}ms")).supervise(|command| {
+        search(u64::MAX, 2).args([format!("--total-time={budget}ms")]).supervise(|command| {
             command.wait()?;
             took = started.elapsed().as_secs_f64() * 1000.0 / budget as f64;
             Ok(())
         })?;
-    goals.check(
-        "the command ends within 1.1× its `--total-time`",
-        format!("{took:.2}×"),
-        took <= 1.1,
-    );
+    let wanted = "the command ends within 1.1× its `--total-time`";
+    goals.check(wanted, format!("{took:.2}×"), took <= 1.1);
     let clean = tests.iter().filter(|test| test.status == "clean").count() as u64;
     goals.check("every test gets a look", format!("{clean} of {count}"), clean == count);
     let [rich, poor] = ["rich", "poor"].map(|kind| {

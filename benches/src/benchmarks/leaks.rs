@@ -6,6 +6,7 @@ use std::{fs, iter, thread};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, value_parser};
+use procfs::process::FDTarget;
 
 use super::Filter;
 use crate::command::{Campaign, Racefuzz};
@@ -37,11 +38,11 @@ const MAX_GROWTH: u64 = 10;
 /// What the command's descendants hold.
 #[derive(Clone, Copy)]
 struct Held {
-    /// In KiB.
+    /// The peak of the largest process, in KiB.
     memory: u64,
     command_memory: u64,
     descriptors: u64,
-    /// On the whole machine, and so including those that are closed and still hold a port.
+    /// These are counted on the whole machine, which includes closed ones that still hold a port.
     sockets: u64,
     /// Including those that have ended and not been reaped.
     processes: u64,
@@ -88,7 +89,7 @@ pub fn run(
 
 fn search(racefuzz: &Racefuzz, fixture: &Fixture, test: &str, runs: u64) -> Result<Held> {
     let (before, mut samples) = (sockets()?, Vec::new());
-    let campaign = Campaign { strategy: None, seed: 1, runs };
+    let campaign = Campaign::new(1, runs);
     let target_dir = fixture.target_dir.canonicalize()?;
     let tests = racefuzz.test(fixture, &[test], campaign).supervise(|command| {
         while command.try_wait()?.is_none() {
@@ -100,7 +101,7 @@ fn search(racefuzz: &Racefuzz, fixture: &Fixture, test: &str, runs: u64) -> Resu
         }
         Ok(())
     })?;
-    ensure!(tests[0].is_clean_after(runs), "{test} ended early ({})", tests[0].verdict());
+    ensure!(tests[0].is_clean_after(runs), "{test} ended early ({})", tests[0].outcome());
     let last = &samples[samples.len() * 9 / 10..];
     let peak = |figure: fn(&Held) -> u64| samples.iter().map(figure).max();
     let least = |figure: fn(&Held) -> u64| last.iter().map(figure).min();
@@ -118,26 +119,25 @@ fn search(racefuzz: &Racefuzz, fixture: &Fixture, test: &str, runs: u64) -> Resu
 
 /// Whether `process` is a worker, and not a test executable that only lists its tests.
 fn is_controlled(process: u32) -> bool {
-    let control_socket = fs::read_link(format!("/proc/{process}/fd/3"));
-    control_socket.is_ok_and(|file| file.to_string_lossy().starts_with("socket:"))
+    let control = resident::process(process).and_then(|process| process.fd_from_fd(3).ok());
+    control.is_some_and(|file| matches!(file.target, FDTarget::Socket(_)))
 }
 
 /// Nothing if there is no worker, or if it ends meanwhile.
 fn sample(command: u32, workers: Vec<u32>, sockets_before: u64) -> Option<Held> {
-    let mut family = workers;
-    let (worker, mut visited) = (*family.first()?, 0);
-    while let Some(&process) = family.get(visited) {
-        family.extend(resident::children(process));
+    let mut tree = workers;
+    let (worker, mut visited) = (*tree.first()?, 0);
+    while let Some(&process) = tree.get(visited) {
+        tree.extend(resident::children(process));
         visited += 1;
     }
-    let descriptors =
-        |id| fs::read_dir(format!("/proc/{id}/fd")).map_or(0, |all| all.count() as u64);
+    let descriptors = |&id| Some(resident::process(id)?.fd_count().ok()? as u64);
     let held = Held {
-        memory: family.iter().copied().filter_map(resident::peak).max()?,
+        memory: tree.iter().copied().filter_map(resident::peak).max()?,
         command_memory: resident::peak(command)?,
-        descriptors: family.iter().map(descriptors).sum(),
+        descriptors: tree.iter().filter_map(descriptors).sum(),
         sockets: sockets().ok()?.saturating_sub(sockets_before),
-        processes: family.len() as u64,
+        processes: tree.len() as u64,
     };
     is_controlled(worker).then_some(held)
 }

@@ -24,7 +24,7 @@ pub struct Options {
 }
 
 const TEST: &str = "counter::clean";
-/// With fewer, the early sample could fall in the start-up.
+/// With fewer samples, the early sample could fall in the start-up.
 const MIN_SAMPLES: usize = 20;
 /// The growth from early to the end, in percent, that still counts as flat.
 const MAX_GROWTH: f64 = 10.0;
@@ -33,12 +33,12 @@ pub fn run(racefuzz: &Racefuzz, &Options { seed, runs }: &Options) -> Result<Goa
     let fixture = Fixture::workloads();
     racefuzz.prepare(&fixture)?;
     let mut samples = Vec::new();
-    let campaign = Campaign { strategy: None, seed, runs };
+    let campaign = Campaign::new(seed, runs);
     let tests = racefuzz.test(&fixture, &[TEST], campaign).supervise(|command| {
         samples = resident::watch(command, &fixture)?;
         Ok(())
     })?;
-    ensure!(tests[0].is_clean_after(runs), "{TEST} ended early ({})", tests[0].verdict());
+    ensure!(tests[0].is_clean_after(runs), "{TEST} ended early ({})", tests[0].outcome());
     ensure!(samples.len() >= MIN_SAMPLES, "too few samples of the worker; raise `--runs`");
 
     let mut goals = Goals::default();
@@ -61,7 +61,7 @@ pub fn run(racefuzz: &Racefuzz, &Options { seed, runs }: &Options) -> Result<Goa
     let workers = samples[samples.len() / 10..].chunk_by(|a, b| a.worker_id == b.worker_id).count();
     println!(
         "Resident MiB during {} runs of `{TEST}` under the default strategy, which took {:.0} s. \
-         Early is a tenth of the front end, and the end is the peak of the last tenth. Worker \
+         Early is a tenth of the way in, and the end is the peak of the last tenth. Worker \
          processes in that time: {workers}.\n\n{table}",
         grouped(runs),
         tests[0].seconds
@@ -78,7 +78,7 @@ fn sample_shims(seed: u64, runs: u64) -> Result<Vec<u64>> {
         thread::sleep(INTERVAL);
     }
     let test = search.join().expect("a search does not panic")?;
-    ensure!(test.is_clean_after(runs), "{TEST} ended early on the shims ({})", test.verdict());
+    ensure!(test.is_clean_after(runs), "{TEST} ended early on the shims ({})", test.outcome());
     ensure!(sizes.len() >= MIN_SAMPLES, "too few samples of the shims; raise `--runs`");
     Ok(sizes)
 }

@@ -1,5 +1,6 @@
 //! One module for each benchmark, and the choice of what they measure.
 
+pub mod build;
 pub mod c;
 pub mod crates;
 pub mod jobs;

@@ -39,8 +39,8 @@ pub fn run(racefuzz: &Racefuzz, options: &Options) -> Result<Goals> {
     let (mut all_alike, mut all_made, mut without_finding) = (0, 0, 0);
     for (fixture, tests) in filter.bugs(racefuzz)? {
         let tests: Vec<_> = tests.iter().map(String::as_str).collect();
-        let campaign = Campaign { strategy: None, seed, runs };
-        for test in racefuzz.test(&fixture, &tests, campaign).arg("--keep-going").run()? {
+        let campaign = Campaign::new(seed, runs);
+        for test in racefuzz.test(&fixture, &tests, campaign).args(["--keep-going"]).run()? {
             let label = fixture.label(&test.name);
             eprintln!("replaying {label}");
             let made = replays * test.findings.len() as u64;
@@ -88,7 +88,7 @@ fn count_alike(
         if tests[0].findings.iter().any(is_alike) {
             alike += 1;
         } else {
-            eprintln!("replay {index} of {} differs ({})", finding.seed, tests[0].verdict());
+            eprintln!("replay {index} of {} differs ({})", finding.seed, tests[0].outcome());
         }
     }
     Ok(alike)

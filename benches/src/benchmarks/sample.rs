@@ -49,16 +49,16 @@ struct Row {
     /// By workload.
     runs: [u64; 4],
     /// By race, the runs that saw it, from 1.
-    sightings: BTreeMap<String, Vec<u64>>,
-    strays: usize,
+    seen_in: BTreeMap<String, Vec<u64>>,
+    unplanted: usize,
 }
 
 const DEFAULT: &str = "clock, default rate";
 
 fn rows() -> Vec<Row> {
     let row = |name, settings, is_dense| {
-        let (overheads, runs, sightings) = Default::default();
-        Row { name, settings, is_dense, overheads, runs, sightings, strays: 0 }
+        let (overheads, runs, seen_in) = Default::default();
+        Row { name, settings, is_dense, overheads, runs, seen_in, unplanted: 0 }
     };
     vec![
         row(DEFAULT, Some(&[]), false),
@@ -78,9 +78,9 @@ impl Row {
     fn run(&mut self, programs: &Programs, workload: usize, size: Size) -> Result<(f64, String)> {
         let run = programs.sampled(WORKLOADS[workload], size, self.settings)?;
         self.runs[workload] += 1;
-        self.strays += run.strays;
+        self.unplanted += run.unplanted;
         for race in run.races {
-            self.sightings.entry(race).or_default().push(self.runs[workload]);
+            self.seen_in.entry(race).or_default().push(self.runs[workload]);
         }
         Ok((run.seconds, run.output))
     }
@@ -94,7 +94,7 @@ impl Row {
     }
 
     fn found_within(&self, runs: u64) -> usize {
-        self.sightings.values().filter(|seen| seen[0] <= runs).count()
+        self.seen_in.values().filter(|seen| seen[0] <= runs).count()
     }
 
     /// Runs each workload until all its races are found, or it has run `most` times.
@@ -102,7 +102,7 @@ impl Row {
         for (index, workload) in WORKLOADS.into_iter().enumerate() {
             eprintln!("searching {workload}: {}", self.name);
             while self.runs[index] < most
-                && !programs.races_of(workload).all(|race| self.sightings.contains_key(race))
+                && !programs.races_of(workload).all(|race| self.seen_in.contains_key(race))
             {
                 self.run(programs, index, size)?;
             }
@@ -148,8 +148,8 @@ pub fn run(racefuzz: &Racefuzz, options: &Options) -> Result<Goals> {
         goals.check(wanted, format!("{mean:.1}% and {worst:.1}%"), is_met);
         compare(default, rival(others, mean), &programs, size, options.runs, &mut goals)?;
     }
-    let strays: usize = rows.iter().map(|row| row.strays).sum();
-    goals.check("No race but the planted ones", format!("{strays} others"), strays == 0);
+    let unplanted: usize = rows.iter().map(|row| row.unplanted).sum();
+    goals.check("No race but the planted ones", format!("{unplanted} others"), unplanted == 0);
     Ok(goals)
 }
 
@@ -159,14 +159,14 @@ fn time(rows: &mut [&mut Row], programs: &Programs, size: Size, round: u64) -> R
     let size = if rows[0].is_dense { size.dense() } else { size };
     for (index, workload) in WORKLOADS.into_iter().enumerate() {
         let (mut sampled, mut plain) = ([None, None], None);
-        for turn in if round.is_multiple_of(2) { [0, 2, 1] } else { [1, 2, 0] } {
-            match rows.get_mut(turn) {
-                Some(row) => sampled[turn] = Some(row.run(programs, index, size)?),
-                None if turn == 2 => plain = Some(programs.plain(workload, size)?),
+        for side in if round.is_multiple_of(2) { [0, 2, 1] } else { [1, 2, 0] } {
+            match rows.get_mut(side) {
+                Some(row) => sampled[side] = Some(row.run(programs, index, size)?),
+                None if side == 2 => plain = Some(programs.plain(workload, size)?),
                 None => {}
             }
         }
-        let plain = plain.expect("it has had its turn");
+        let plain = plain.expect("side 2 is the plain run");
         for (row, (seconds, output)) in rows.iter_mut().zip(sampled.into_iter().flatten()) {
             ensure!(output == plain.output, "{workload} gives another result: {}", row.name);
             row.overheads[index].push((seconds / plain.seconds - 1.0) * 100.0);
@@ -200,7 +200,7 @@ fn compare(
     let mut planted = 0;
     for (index, workload) in WORKLOADS.into_iter().enumerate() {
         for race in programs.races_of(workload) {
-            let seen = |row: &Row| row.sightings.get(race).map_or(0, Vec::len);
+            let seen = |row: &Row| row.seen_in.get(race).map_or(0, Vec::len);
             let cells = rows.iter().map(|row| format!("{} of {}", seen(row), row.runs[index]));
             table.row(format!("{workload}: `{race}`"), cells);
             planted += 1;

@@ -22,14 +22,13 @@ pub struct Options {
     #[arg(long, default_value_t = 10_000, value_parser = value_parser!(u64).range(1..))]
     runs: u64,
     /// Set only these beside `auto`, which is always measured
-    #[arg(long, value_delimiter = ',', default_values = RIVALS, num_args = 0..=1)]
-    #[arg(require_equals = true, value_parser = PossibleValuesParser::new(RIVALS))]
+    #[arg(long, value_delimiter = ',', default_values = rivals(), num_args = 0..=1)]
+    #[arg(require_equals = true, value_parser = PossibleValuesParser::new(rivals()))]
     against: Vec<String>,
     #[command(flatten)]
     filter: Filter,
 }
 
-const RIVALS: [&str; 7] = ["directed", "random", "pos", "pct", "urw", "shims", "shuttle"];
 const SHIMS: Shims = Shims(Strategy::Auto);
 const SHUTTLES: [Shuttle; 4] =
     [Shuttle::Random, Shuttle::Pct { depth: 2 }, Shuttle::Pct { depth: 3 }, Shuttle::Urw];
@@ -91,15 +90,22 @@ pub fn run(racefuzz: &Racefuzz, options: &Options) -> Result<Goals> {
     Ok(goals)
 }
 
+/// What can be set beside `auto`. The benchmark `verify` measures the exhaustive search.
+fn rivals() -> impl Iterator<Item = &'static str> {
+    let is_rival = |it| !matches!(it, Strategy::Auto | Strategy::Exhaustive);
+    let strategies = Strategy::NAMES.iter().filter(move |(_, strategy)| is_rival(*strategy));
+    strategies.map(|(name, _)| *name).chain(["shims", "shuttle"])
+}
+
 /// `auto` comes first.
 fn contenders<'a>(racefuzz: &'a Racefuzz, options: &Options) -> Vec<Box<dyn Contender + 'a>> {
     let native = |strategy| Box::new(Native { racefuzz, strategy: Some(strategy) });
-    let mut contenders: Vec<Box<dyn Contender>> = vec![native("auto")];
-    for rival in RIVALS.into_iter().filter(|rival| options.against.iter().any(|a| a == rival)) {
+    let mut contenders: Vec<Box<dyn Contender>> = vec![native(Strategy::Auto)];
+    for rival in rivals().filter(|rival| options.against.iter().any(|a| a == rival)) {
         match rival {
             "shims" => contenders.push(Box::new(SHIMS)),
             "shuttle" => contenders.extend(SHUTTLES.map(|shuttle| Box::new(shuttle) as _)),
-            strategy => contenders.push(native(strategy)),
+            name => contenders.push(native(Strategy::expect_named(name))),
         }
     }
     contenders
@@ -197,11 +203,8 @@ fn check_workloads(rows: &[Row], column: usize, name: &str, goals: &mut Goals) {
         |label| Some(median(rows.iter().find(|row| row.label == label)?.cells[column].runs()));
     for (label, most) in WORKLOAD_GOALS {
         if let Some(runs) = runs(label) {
-            goals.check(
-                format!("{name}: `{label}` fails within {most} runs"),
-                count(runs),
-                runs <= most,
-            );
+            let wanted = format!("{name}: `{label}` fails within {most} runs");
+            goals.check(wanted, count(runs), runs <= most);
         }
     }
     if let Some(short) = runs("workloads/late_window::panic_10")
@@ -251,11 +254,8 @@ fn check_nothing_broke(rows: &[Row], contenders: &[Box<dyn Contender + '_>], goa
                 _ => None,
             });
             if let Some(measured) = broken {
-                goals.check(
-                    format!("{} can search `{}`", contender.name(), row.label),
-                    measured,
-                    false,
-                );
+                let wanted = format!("{} can search `{}`", contender.name(), row.label);
+                goals.check(wanted, measured, false);
             }
         }
     }

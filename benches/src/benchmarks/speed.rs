@@ -11,7 +11,7 @@ use crate::contenders::{Contender, Native, Shims, Shuttle};
 use crate::fixture::Fixture;
 use crate::goals::Goals;
 use crate::markdown::{Table, grouped};
-use crate::statistics::median;
+use crate::statistics::interleaved_medians;
 
 #[derive(Args)]
 pub struct Options {
@@ -33,11 +33,11 @@ const WORKLOADS: [Workload; 3] = [
 ];
 
 pub fn run(racefuzz: &Racefuzz, options: &Options) -> Result<Goals> {
-    let timing = &options.timing;
+    let Timing { rounds, runs } = options.timing;
     let baseline = Shuttle::Random;
     // Each with the multiple of the baseline's speed that it must reach on each workload.
     let challengers: [(&dyn Contender, [Option<f64>; WORKLOADS.len()]); _] = [
-        (&Native { racefuzz, strategy: Some("random") }, [Some(1.5), Some(1.5), None]),
+        (&Native { racefuzz, strategy: Some(Strategy::Random) }, [Some(1.5), Some(1.5), None]),
         (&Native { racefuzz, strategy: None }, [Some(1.0), Some(1.0), None]),
         (&Shims(Strategy::Random), [Some(3.0), Some(3.0), Some(1.0)]),
         (&Shims(Strategy::Auto), [Some(1.5), Some(1.5), None]),
@@ -49,13 +49,19 @@ pub fn run(racefuzz: &Racefuzz, options: &Options) -> Result<Goals> {
         WORKLOADS.iter().enumerate().filter(|(_, w)| options.filter.admits(w.call)).collect();
     ensure!(!workloads.is_empty(), "no program matches the filter");
     racefuzz.prepare(&Fixture::workloads())?;
-    // The last, because the first tends to serve more interrupts.
+    // The last core, because the first tends to serve more interrupts.
     let core = affinity::cores()?.pop();
 
     let mut goals = Goals::default();
     let mut table = Table::new("Program", contenders.iter().map(|contender| contender.name()));
     for (row, Workload { call, test }) in workloads {
-        let speeds = affinity::confined(core.as_slice(), || medians(&contenders, test, timing))?;
+        let measure = |contender: &mut &dyn Contender, round| {
+            let speed = contender.runs_per_second(test, round, runs)?;
+            eprintln!("{test}, round {round}, {}: {speed:.0} runs/s", contender.name());
+            Ok([speed])
+        };
+        let measure_all = || interleaved_medians(&mut contenders, rounds, measure);
+        let speeds = affinity::confined(core.as_slice(), measure_all)?.into_flattened();
         let mut cells = vec![grouped(speeds[0].round() as u64)];
         for (&(contender, multiples), speed) in challengers.iter().zip(&speeds[1..]) {
             let ratio = speed / speeds[0];
@@ -68,22 +74,9 @@ pub fn run(racefuzz: &Racefuzz, options: &Options) -> Result<Goals> {
         }
         table.row(format!("`{call}`"), cells);
     }
-    let (rounds, runs) = (timing.rounds, grouped(timing.runs));
+    let runs = grouped(runs);
     println!(
         "Runs per second on one core, as medians of {rounds} rounds of {runs} runs:\n\n{table}"
     );
     Ok(goals)
-}
-
-/// Each contender's median speed. They take turns, so that a change of load falls on all alike.
-fn medians(contenders: &[&dyn Contender], test: &str, timing: &Timing) -> Result<Vec<f64>> {
-    let mut speeds = vec![Vec::new(); contenders.len()];
-    for round in 1..=timing.rounds {
-        for (contender, speeds) in contenders.iter().zip(&mut speeds) {
-            let speed = contender.runs_per_second(test, round, timing.runs)?;
-            eprintln!("{test}, round {round}, {}: {speed:.0} runs/s", contender.name());
-            speeds.push(speed);
-        }
-    }
-    Ok(speeds.into_iter().map(median).collect())
 }

@@ -28,11 +28,11 @@ pub fn run(racefuzz: &Racefuzz, options: &Options) -> Result<Goals> {
     let (mut clean, mut all) = (0, 0);
     for fixture in Fixture::fixed()?.iter().filter(|fixture| filter.admits(&fixture.name)) {
         eprintln!("fuzzing {}", fixture.name);
-        for test in racefuzz.test(fixture, &[], Campaign { strategy: None, seed, runs }).run()? {
+        for test in racefuzz.test(fixture, &[], Campaign::new(seed, runs)).run()? {
             all += 1;
             clean += u32::from(test.is_clean_after(runs));
             let cells = [
-                test.verdict(),
+                test.outcome(),
                 grouped(test.runs),
                 grouped(test.cut_short),
                 test.warnings.len().to_string(),

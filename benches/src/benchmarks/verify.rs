@@ -58,10 +58,10 @@ pub fn run(racefuzz: &Racefuzz, Options { seed, filter }: &Options) -> Result<Go
 }
 
 fn answers(test: &Test, verdicts: &[&str]) -> bool {
-    test.seconds <= SECONDS && test.answer.as_deref().is_some_and(|it| verdicts.contains(&it))
+    test.seconds <= SECONDS && test.verdict.as_deref().is_some_and(|it| verdicts.contains(&it))
 }
 
 fn cells(test: &Test) -> [String; 3] {
-    let verdict = test.answer.clone().unwrap_or_else(|| test.verdict());
+    let verdict = test.verdict.clone().unwrap_or_else(|| test.outcome());
     [verdict, grouped(test.runs), format!("{:.2}", test.seconds)]
 }

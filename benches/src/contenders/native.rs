@@ -1,21 +1,22 @@
 //! `cargo racefuzz test` on the unmodified crate.
 
 use anyhow::{Context, Result, ensure};
+use racefuzz::Strategy;
 
 use super::{Contender, Trial};
-use crate::command::{Campaign, Racefuzz};
+use crate::command::{Campaign, Racefuzz, name_of};
 use crate::fixture::Fixture;
 use crate::report::Test;
 
 pub struct Native<'a> {
     pub racefuzz: &'a Racefuzz,
     /// `None` leaves it to the command's default.
-    pub strategy: Option<&'static str>,
+    pub strategy: Option<Strategy>,
 }
 
 impl Contender for Native<'_> {
     fn name(&self) -> String {
-        format!("racefuzz {}", self.strategy.unwrap_or("default"))
+        format!("racefuzz {}", name_of(self.strategy))
     }
 
     fn can_run(&self, _: &Fixture, _: &str) -> bool {
@@ -23,7 +24,7 @@ impl Contender for Native<'_> {
     }
 
     fn runs_per_second(&self, test: &str, seed: u64, runs: u64) -> Result<f64> {
-        let campaign = Campaign { strategy: self.strategy, seed, runs };
+        let campaign = Campaign { strategy: self.strategy, ..Campaign::new(seed, runs) };
         speed(&self.racefuzz.test(&Fixture::workloads(), &[test], campaign).run()?[0], runs)
     }
 
@@ -34,7 +35,7 @@ impl Contender for Native<'_> {
         seed: u64,
         runs: u64,
     ) -> Result<Vec<Trial>> {
-        let campaign = Campaign { strategy: self.strategy, seed, runs };
+        let campaign = Campaign { strategy: self.strategy, ..Campaign::new(seed, runs) };
         let reports = self.racefuzz.test(fixture, tests, campaign).run()?;
         let report_on = |test| reports.iter().find(|report| report.name == test);
         tests
@@ -50,7 +51,7 @@ pub(super) fn speed(report: &Test, runs: u64) -> Result<f64> {
         report.is_clean_after(runs) && report.cut_short == 0,
         "{} did not make {runs} whole runs ({})",
         report.name,
-        report.verdict()
+        report.outcome()
     );
     Ok(report.runs as f64 / report.seconds)
 }
@@ -59,6 +60,6 @@ pub(super) fn trial(report: &Test) -> Trial {
     match report.findings.iter().map(|finding| finding.first_run).min() {
         Some(run) => Trial::Found { run, seconds: report.seconds },
         None if matches!(&report.status[..], "clean" | "inconclusive") => Trial::Missed,
-        None => Trial::Broke(report.verdict()),
+        None => Trial::Broke(report.outcome()),
     }
 }

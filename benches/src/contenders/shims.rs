@@ -6,6 +6,7 @@ use racefuzz::{Config, Strategy};
 use super::native::{speed, trial};
 use super::programs::programs_on;
 use super::{Contender, Trial};
+use crate::command::name_of;
 use crate::fixture::Fixture;
 use crate::report::{Report, Test};
 
@@ -26,7 +27,7 @@ impl Shims {
 
 impl Contender for Shims {
     fn name(&self) -> String {
-        format!("shims {:?}", self.0).to_lowercase()
+        format!("shims {}", name_of(Some(self.0)))
     }
 
     fn can_run(&self, fixture: &Fixture, test: &str) -> bool {

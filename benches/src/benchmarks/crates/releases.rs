@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use crate::fixture::Fixture;
+use crate::fixture::{Fixture, cargo};
 
 /// A release in the registry. Its own lock file pins its dependencies.
 pub struct Release {
@@ -74,10 +74,8 @@ impl Release {
         let scratch = tempfile::tempdir_in(parent)?;
         let source = self.download(scratch.path())?;
         let copy = scratch.path().join("copy");
-        ensure!(
-            Command::new("cp").arg("-r").args([&source, &copy]).status()?.success(),
-            "cp failed"
-        );
+        let copied = Command::new("cp").arg("-r").args([&source, &copy]).status()?;
+        ensure!(copied.success(), "cp failed");
 
         // A published manifest has a section for each dependency.
         let manifest = fs::read_to_string(copy.join("Cargo.toml"))?;
@@ -109,10 +107,4 @@ impl Release {
         let manifest = package["manifest_path"].as_str().context("it has no manifest")?;
         Ok(Path::new(manifest).with_file_name(""))
     }
-}
-
-fn cargo(folder: &Path, arguments: &[&str]) -> Result<Vec<u8>> {
-    let output = Command::new(env!("CARGO")).args(arguments).current_dir(folder).output()?;
-    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    Ok(output.stdout)
 }

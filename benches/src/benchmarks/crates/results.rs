@@ -11,8 +11,8 @@ use super::releases::Release;
 use crate::command::{Campaign, Racefuzz};
 use crate::report::{Report, Test};
 
-/// A test whose first run has at most so many steps gets the runs divided by so much. Steps decide,
-/// not seconds, so that every machine makes the same runs.
+/// Pairs of a limit on the steps of a test's first run, and the divisor of `--runs` for such a test.
+/// Steps decide, not seconds, so that every machine makes the same runs.
 const SHARES: [(u64, u64); 4] = [(2_000, 1), (20_000, 10), (200_000, 40), (1_000_000, 100)];
 
 /// A test that waits for a child process takes time without steps.
@@ -48,10 +48,9 @@ impl Results {
             // The build's name is written last, so a report without it is unfinished.
             let [report, build] = ["json", "build"].map(|end| folder.join(format!("{name}.{end}")));
             if !build.exists() {
-                let campaign = Campaign { strategy: None, seed, runs };
-                let command = racefuzz.test_with_jobs(&fixture, tests, campaign, jobs);
-                let command = command.arg(&format!("--features={}", release.features));
-                flags.iter().fold(command, |command, flag| command.arg(flag)).keep(&report)?;
+                let campaign = Campaign { jobs, ..Campaign::new(seed, runs) };
+                let command = racefuzz.test(&fixture, tests, campaign);
+                command.args(["--features", release.features]).args(flags).keep(&report)?;
                 fs::write(&build, racefuzz.fingerprint()?)?;
             }
             builds.insert(fs::read_to_string(build)?);

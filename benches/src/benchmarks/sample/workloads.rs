@@ -42,7 +42,7 @@ pub struct Run {
     /// The planted races that were reported.
     pub races: BTreeSet<String>,
     /// How many other races were.
-    pub strays: usize,
+    pub unplanted: usize,
 }
 
 /// A line that ends with `// race: NAME`.
@@ -133,7 +133,7 @@ impl<'a> Programs<'a> {
                 }
                 _ => {
                     eprintln!("not planted: {line}");
-                    run.strays += 1;
+                    run.unplanted += 1;
                 }
             }
         }
