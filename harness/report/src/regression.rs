@@ -2,18 +2,19 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::Kind;
+use crate::finding::Kind;
 
 /// One failure file, and what trying it has shown.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "deserialize", derive(serde::Deserialize))]
 pub struct Regression {
     /// The file.
     pub file: String,
     /// The kind of its bug.
     pub kind: Kind,
-    /// Whether that is still there.
+    /// Whether the bug is still there.
     pub verdict: Recurrence,
     /// The runs that were made for it. They are not among those of the search.
     pub runs: u64,
@@ -24,13 +25,14 @@ pub struct Regression {
 }
 
 /// Whether a saved bug is still there.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[cfg_attr(feature = "deserialize", derive(serde::Deserialize))]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Recurrence {
-    /// It happened again.
+    /// The bug happened again.
     Reproduced,
-    /// It did not, but its runs showed another.
+    /// The bug did not happen, but the file's runs showed another.
     FailsOtherwise,
     /// Its statements were reached and forced, and nothing went wrong.
     Tried,

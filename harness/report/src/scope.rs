@@ -3,23 +3,25 @@
 use std::fmt;
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::Report;
+use crate::report::Report;
 
 /// A report as the command writes it: one JSON object with the fields of both parts.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "deserialize", derive(serde::Deserialize))]
 pub struct Scoped {
     /// What was found.
     #[serde(flatten)]
     pub report: Report,
-    /// Where.
+    /// What was searched.
     #[serde(flatten)]
     pub scope: Scope,
 }
 
 /// What a report covers, and what it leaves out.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "deserialize", derive(serde::Deserialize))]
 #[serde(default)]
 pub struct Scope {
     /// A hash of the selected executables and tests, as 16 hexadecimal digits; none for a replay.
@@ -40,7 +42,8 @@ pub struct Scope {
 
 /// Part `index` of `count`. Tests are dealt out in turn, in the order in which cargo lists them, so
 /// that neighbours, which tend to cost alike, go to different shards.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "deserialize", derive(serde::Deserialize))]
 pub struct Shard {
     /// Which part it is, from 1.
     pub index: u32,
@@ -60,7 +63,7 @@ impl Shard {
         (1..=self.count).contains(&self.index) && self.count <= Self::MAX_COUNT
     }
 
-    /// Whether it has the test that `position` others precede.
+    /// Whether the shard has the test at `position`, from 0, in cargo's list.
     pub fn has(self, position: usize) -> bool {
         position % self.count as usize + 1 == self.index as usize
     }

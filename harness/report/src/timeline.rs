@@ -6,9 +6,8 @@
 use std::ops::Range;
 
 use racefuzz_core::plan::Plan;
-use serde::{Deserialize, Serialize};
 
-use super::Location;
+use crate::location::Location;
 
 /// An index into [`Timeline::threads`].
 pub type ThreadIndex = u32;
@@ -21,15 +20,15 @@ pub type PlaceIndex = u32;
 /// An index into [`Timeline::locations`].
 pub type LocationIndex = u32;
 
-/// The run that a finding's story tells, from its first spawn on.
+/// The run of a finding's counterexample, from its first spawn on.
 ///
 /// It has every synchronising operation, and those plain accesses that touch memory which one
 /// thread writes and another uses.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Timeline {
     /// The threads' names or spawn paths, in order of creation.
     pub threads: Vec<String>,
-    /// Names for memory and locks, which are those of the story: `A`, `B`, ….
+    /// Names for memory and locks, which are those of the counterexample: `A`, `B`, ….
     pub objects: Vec<String>,
     /// Places in the source.
     pub locations: Vec<Location>,
@@ -37,7 +36,7 @@ pub struct Timeline {
     pub places: Vec<Place>,
     /// The steps, in order.
     pub steps: Vec<Step>,
-    /// The stretches in which one thread runs, in order. Together they cover all steps, and there
+    /// The time slices, in order. Together they cover all steps, and there
     /// is a switch between any two.
     pub turns: Vec<Slice>,
     /// Who holds which lock when, in order of acquisition.
@@ -50,12 +49,11 @@ pub struct Timeline {
     /// How many early operations of a very long run are missing.
     pub omitted: u64,
     /// How to make this run again.
-    #[serde(skip)]
     pub rerun: Option<Rerun>,
 }
 
 /// A statement, at three depths of its call stack.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Place {
     /// The innermost frame outside `std`, or the innermost of all if there is none.
     pub location: LocationIndex,
@@ -67,15 +65,15 @@ pub struct Place {
 }
 
 /// One operation of one thread.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Step {
-    /// Who does it.
+    /// The thread that takes the step.
     pub thread: ThreadIndex,
-    /// What it is.
+    /// What the thread does.
     pub action: Action,
-    /// What it is done to.
+    /// What the action is done to.
     pub object: Option<Object>,
-    /// Where.
+    /// Where the step is taken.
     pub place: PlaceIndex,
     /// The value that it finds, if that is known.
     pub read: Option<Value>,
@@ -84,8 +82,7 @@ pub struct Step {
 }
 
 /// The kinds of step.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Action {
     /// A plain or volatile read.
@@ -116,35 +113,34 @@ pub enum Action {
     Spawn,
     /// The thread begins to wait for another's end.
     AwaitThread,
-    /// It has seen another's end.
+    /// The thread has seen another's end.
     Join,
-    /// It begins to wait for a wake-up or a file descriptor.
+    /// The thread begins to wait for a wake-up or a file descriptor.
     Wait,
     /// Its wait ends at the deadline.
     TimeOut,
-    /// It notifies whoever may wait on an object.
+    /// The thread notifies whoever may wait on an object.
     Notify,
     /// Its notification wakes a thread.
     Wake,
-    /// It begins to sleep.
+    /// The thread begins to sleep.
     Sleep,
-    /// It offers to let others run.
+    /// The thread offers to let others run.
     Yield,
-    /// It goes round a loop without synchronising.
+    /// The thread goes round a loop without synchronising.
     Spin,
-    /// It calls the operating system.
+    /// The thread calls the operating system.
     Call,
-    /// It panics.
+    /// The thread panics.
     Panic,
-    /// It gets a fatal signal.
+    /// The thread gets a fatal signal.
     Crash,
-    /// It ends the program.
+    /// The thread ends the program.
     Exit,
 }
 
 /// What a step is done to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Object {
     /// Memory, or a lock.
     Memory(ObjectIndex),
@@ -153,8 +149,7 @@ pub enum Object {
 }
 
 /// The contents of at most eight bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Value {
     /// A number. Its type is not known, so eight bytes count as signed and fewer as unsigned.
     Number(i64),
@@ -162,20 +157,19 @@ pub enum Value {
     Pointer(ObjectIndex),
 }
 
-/// A stretch in which one thread runs.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// A time slice: a stretch in which one thread runs.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Slice {
-    /// That thread.
+    /// The thread that runs.
     pub thread: ThreadIndex,
     /// Its steps, of which there may be none.
     pub steps: Range<StepIndex>,
-    /// Why it ends.
+    /// Why the time slice ends.
     pub end: SliceEnding,
 }
 
-/// Why a turn ends.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+/// Why a time slice ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SliceEnding {
     /// The thread could have gone on. This is a pre-emption.
     Preempted {
@@ -183,21 +177,21 @@ pub enum SliceEnding {
         place: PlaceIndex,
         /// What it is about to do, unless it is in the middle of other work.
         before: Option<Action>,
-        /// To what.
+        /// What that action is done to.
         object: Option<Object>,
     },
-    /// It has to wait.
+    /// The thread has to wait.
     Blocked,
-    /// It yields or spins.
+    /// The thread yields or spins.
     GaveWay,
-    /// It has ended.
+    /// The thread has ended.
     Finished,
     /// The run is over.
     Over,
 }
 
-/// One thread's hold on one lock.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// The steps during which one thread holds one lock.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LockSpan {
     /// The lock.
     pub lock: ObjectIndex,
@@ -207,10 +201,10 @@ pub struct LockSpan {
     pub until: Option<StepIndex>,
 }
 
-/// A thread that gets nowhere.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// A thread that makes no progress.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Wait {
-    /// That thread.
+    /// The thread that waits.
     pub thread: ThreadIndex,
     /// Where it is.
     pub place: PlaceIndex,
@@ -240,78 +234,5 @@ impl Timeline {
     /// The nearest frame of `place` in the user's workspace.
     pub fn user_location(&self, place: PlaceIndex) -> Option<&Location> {
         self.places[place as usize].user.map(|user| &self.locations[user as usize])
-    }
-
-    /// What `step` does, in words that follow its thread's name: "updates A from 1 to 0".
-    pub fn label(&self, step: &Step) -> String {
-        let phrase = self.phrase(step.action, step.object);
-        let [read, written] = [step.read, step.written].map(|value| Some(self.value(value?)));
-        match (step.action, read, written) {
-            (Action::Update, Some(old), Some(new)) if old != new => {
-                format!("{phrase} from {old} to {new}")
-            }
-            (Action::Update, Some(old), Some(_)) => format!("{phrase}, which stays {old}"),
-            (Action::Update, None, Some(new)) => format!("{phrase} to {new}"),
-            (Action::FailedUpdate, Some(old), _) => format!("{phrase}, which is {old}"),
-            (_, _, Some(value)) | (_, Some(value), None) => format!("{phrase} = {value}"),
-            (_, None, None) => phrase,
-        }
-    }
-
-    /// The same without values: "updates A".
-    pub fn phrase(&self, action: Action, object: Option<Object>) -> String {
-        let it = match object {
-            Some(Object::Memory(object)) => self.objects[object as usize].clone(),
-            Some(Object::Thread(thread)) => {
-                super::text::thread_name(&self.threads[thread as usize])
-            }
-            None => "memory".into(),
-        };
-        match action {
-            Action::Read => format!("reads {it}"),
-            Action::Write => format!("writes {it}"),
-            Action::Free => format!("frees {it}"),
-            Action::Load => format!("loads {it}"),
-            Action::Store => format!("stores {it}"),
-            Action::Update => format!("updates {it}"),
-            Action::FailedUpdate => format!("fails to update {it}"),
-            Action::Lock => format!("locks {it}"),
-            Action::LockShared => format!("locks {it} for reading"),
-            Action::TryLock => format!("tries to lock {it}"),
-            Action::AwaitLock => format!("waits for lock {it}"),
-            Action::Unlock => format!("unlocks {it}"),
-            Action::Spawn => format!("starts {it}"),
-            Action::AwaitThread => format!("waits for {it} to end"),
-            Action::Join => format!("joins {it}"),
-            Action::Wait if object.is_some() => format!("waits on {it}"),
-            Action::Wait => "waits".into(),
-            Action::TimeOut => "times out".into(),
-            Action::Notify => format!("notifies {it}"),
-            Action::Wake => format!("wakes {it}"),
-            Action::Sleep => "sleeps".into(),
-            Action::Yield => "yields".into(),
-            Action::Spin => "spins".into(),
-            Action::Call => "calls the system".into(),
-            Action::Panic => "panics".into(),
-            Action::Crash => "crashes".into(),
-            Action::Exit => "exits".into(),
-        }
-    }
-
-    /// A [pre-emption](TurnEnd::Preempted), in words that follow its thread's name.
-    pub fn preemption(&self, before: Option<Action>, object: Option<Object>) -> String {
-        match before {
-            Some(action) => format!("is pre-empted before it {}", self.phrase(action, object)),
-            None => "is pre-empted".into(),
-        }
-    }
-
-    /// `value` as text. Large numbers are more often bits than counts.
-    pub fn value(&self, value: Value) -> String {
-        match value {
-            Value::Number(small @ -1_000_000..=1_000_000) => small.to_string(),
-            Value::Number(large) => format!("{large:#x}"),
-            Value::Pointer(object) => format!("&{}", self.objects[object as usize]),
-        }
     }
 }

@@ -2,12 +2,11 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
-
-use super::TestReport;
+use serde::Serialize;
 
 /// The answer to whether a fix holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[cfg_attr(feature = "deserialize", derive(serde::Deserialize))]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Verdict {
@@ -28,29 +27,20 @@ impl fmt::Display for Verdict {
 }
 
 /// How far an exhaustive search has got.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "deserialize", derive(serde::Deserialize))]
 pub struct Exploration {
-    /// Whether it has left out nothing within its bounds.
+    /// Whether the search has left out nothing within its bounds.
     pub complete: bool,
-    /// Why no budget would make it complete.
+    /// Why no budget would make the search complete.
     pub gap: Option<String>,
     /// The runs of its last pass.
     pub schedules: u64,
-    /// It has covered the schedules with up to so many pre-emptions. None stands for all of them if
-    /// it is complete, and otherwise for no such claim.
+    /// The search has covered the schedules with up to this many pre-emptions. None means all
+    /// schedules if the search is complete, and otherwise that no bound has been covered.
     pub preemptions: Option<u32>,
-    /// How many laps of a loop that changes nothing it has interleaved with other threads.
+    /// How many iterations of a loop that changes nothing were interleaved with other threads.
     pub loop_bound: u16,
-    /// What it covers and what it assumes, in words that follow "the search".
+    /// What the search covers and assumes, in words that follow "the search".
     pub terms: Vec<String>,
-}
-
-impl TestReport {
-    /// What its search covers and leaves out, in words that follow "the search". A term that is
-    /// the [reason](Self::reason) for its status is not repeated.
-    pub fn terms(&self) -> impl Iterator<Item = &String> {
-        let is_reason = |term: &String| self.reason.as_ref().is_some_and(|it| it.ends_with(term));
-        let covered = self.exploration.iter().flat_map(|exploration| &exploration.terms);
-        covered.chain(self.unsearched.iter().filter(move |term| !is_reason(term)))
-    }
 }

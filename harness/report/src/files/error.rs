@@ -32,3 +32,14 @@ impl fmt::Display for Position {
         write!(f, "line {}, column {}", self.line, self.column)
     }
 }
+
+/// The message for `text` where `what` should be.
+pub fn expected(what: &str, text: &str) -> String {
+    const SHOWN: usize = 80;
+    let shown: String = text.chars().take(SHOWN).collect();
+    match text.trim() {
+        "" => format!("expected {what}, found nothing"),
+        _ if shown.len() < text.len() => format!("expected {what}, found `{shown}…`"),
+        _ => format!("expected {what}, found `{shown}`"),
+    }
+}

@@ -1,31 +1,55 @@
-//! Kinds of value that several keys take. Each is parsed from the text as typed, quoted or not.
+//! The kinds of value that several files have. Each is parsed from the text as typed, quoted or not.
 
-use std::str::FromStr;
+use serde::de::value::{self, StrDeserializer};
+use serde::{Deserialize, Deserializer, Serialize};
+
+use super::error::expected;
+use super::yaml::{self, scalar};
+use crate::Kind;
 
 /// A whole number from 1 to `MAX`, perhaps grouped as in `50_000`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize)]
 pub struct Count<const MAX: u64 = { u64::MAX }>(pub u64);
 
-impl<const MAX: u64> FromStr for Count<MAX> {
-    type Err = String;
+/// Which of several things is meant, from 1.
+pub type Ordinal = Count<{ u32::MAX as u64 }>;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        match text.trim().replace('_', "").parse() {
-            Ok(count) if (1..=MAX).contains(&count) => Ok(Self(count)),
+impl<'de, const MAX: u64> Deserialize<'de> for Count<MAX> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        yaml::parse(deserializer, |text| match whole_number(text) {
+            Some(count) if (1..=MAX).contains(&count) => Ok(Self(count)),
             _ if MAX == u64::MAX => Err(expected("a whole number from 1", text)),
             _ => Err(expected(&format!("a whole number from 1 to {MAX}"), text)),
-        }
+        })
     }
 }
 
+/// For `deserialize_with`: an [`Ordinal`].
+pub fn ordinal<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
+    Ordinal::deserialize(deserializer).map(|Count(count)| count as u32)
+}
+
+/// For `default`: the ordinal that is meant where none is given.
+pub fn first() -> u32 {
+    1
+}
+
+/// For `deserialize_with`: a whole number that may be 0.
+pub fn index<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
+    let parse = |text: &str| whole_number(text).ok_or(expected("a whole number from 0", text));
+    yaml::parse(deserializer, parse)
+}
+
+fn whole_number(text: &str) -> Option<u64> {
+    text.trim().replace('_', "").parse().ok()
+}
+
 /// A boolean, in the spellings of YAML 1.1 as well.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize)]
 pub struct Switch(pub bool);
 
-impl FromStr for Switch {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
+impl Switch {
+    pub fn parse(text: &str) -> Result<Self, String> {
         match text.trim().to_lowercase().as_str() {
             "true" | "yes" | "on" => Ok(Self(true)),
             "false" | "no" | "off" => Ok(Self(false)),
@@ -34,31 +58,38 @@ impl FromStr for Switch {
     }
 }
 
-/// The format's version, if it is the one that this release reads.
-pub struct Version;
+scalar!(Switch, Self::parse);
 
-impl FromStr for Version {
-    type Err = String;
+/// A [`Kind`] as reports spell it, or with other capitals and separators.
+#[derive(Serialize)]
+pub struct KindName(pub Kind);
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        match text.trim().trim_end_matches(".0").parse::<u64>() {
-            Ok(1) => Ok(Self),
-            Ok(newer @ 2..) => Err(format!(
-                "this file has format version {newer}, and this racefuzz reads version 1: \
-                 update racefuzz"
-            )),
-            _ => Err(expected("version 1", text)),
-        }
+scalar!(KindName, |text| {
+    let name = text.trim().to_lowercase().replace([' ', '_'], "-");
+    let kind = Kind::deserialize(StrDeserializer::<value::Error>::new(&name));
+    kind.map(Self).map_err(|error| error.to_string().replacen("variant", "kind", 1))
+});
+
+/// For `with`: a thread as reports name it. `2.1` is the first child of the main thread's second.
+pub mod spawn_path {
+    use serde::{Deserializer, Serializer};
+
+    use super::{expected, yaml};
+
+    pub fn serialize<S: Serializer>(path: &[u32], serializer: S) -> Result<S::Ok, S::Error> {
+        let name = path.iter().map(u32::to_string).collect::<Vec<_>>().join(".");
+        serializer.serialize_str(if path.is_empty() { "main" } else { &name })
     }
-}
 
-/// The message for `text` where `what` should be.
-pub fn expected(what: &str, text: &str) -> String {
-    const SHOWN: usize = 80;
-    let shown: String = text.chars().take(SHOWN).collect();
-    match text.trim() {
-        "" => format!("expected {what}, found nothing"),
-        _ if shown.len() < text.len() => format!("expected {what}, found `{shown}…`"),
-        _ => format!("expected {what}, found `{shown}`"),
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u32>, D::Error> {
+        yaml::parse(deserializer, |text| {
+            let name = text.trim().to_lowercase();
+            let child = |part: &str| part.parse().ok().filter(|&child| child > 0);
+            match name.strip_prefix("thread").unwrap_or(&name).trim_start() {
+                "main" | "main thread" | "0" => Some(Vec::new()),
+                path => path.split('.').map(child).collect(),
+            }
+            .ok_or_else(|| expected("`main` or a spawn path such as `2.1`", text))
+        })
     }
 }

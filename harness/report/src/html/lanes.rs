@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::places::{Interner, PlaceId, Places};
+use super::places::{Interner, PlaceId, Places, intern};
 use crate::text::printable;
 use crate::timeline::{Action, SliceEnding, Timeline};
 use crate::{Counterexample, Finding};
@@ -21,7 +21,7 @@ pub struct Lanes {
     /// Each pre-emption: the step that it precedes, its thread, its index in `labels`, its place.
     preemptions: Vec<[u32; 4]>,
     /// Each lock's name, the step that takes it, and the one that releases it.
-    holds: Vec<(String, u32, Option<u32>)>,
+    locks: Vec<(String, u32, Option<u32>)>,
     decisive: Vec<u32>,
     waits: Vec<Wait>,
     omitted: u64,
@@ -36,11 +36,12 @@ struct Wait {
 }
 
 impl Lanes {
-    /// The timeline of `finding`. JSON has none, so for a merged report it is the story's steps.
+    /// The timeline of `finding`. JSON has none, so for a merged report the lanes have only the
+    /// steps of the counterexample.
     pub fn of(finding: &Finding, places: &mut Places) -> Option<Self> {
         let lanes = match (&finding.timeline, &finding.story) {
             (Some(timeline), _) => Self::of_timeline(timeline, places),
-            (None, story) => Self::of_story(story.as_ref()?, places),
+            (None, example) => Self::of_counterexample(example.as_ref()?, places),
         };
         (!lanes.thread.is_empty()).then_some(lanes)
     }
@@ -54,12 +55,14 @@ impl Lanes {
             .collect();
         let lock = |index: u32| printable(&timeline.objects[index as usize]);
         let (steps, mut labels) = (&timeline.steps, Interner::default());
-        let label =
-            steps.iter().map(|it| labels.index((timeline.label(it), class(it.action)))).collect();
-        let preemptions = timeline.turns.iter().filter_map(|turn| {
-            let SliceEnding::Preempted { place, before, object } = turn.end else { return None };
-            let label = labels.index((timeline.preemption(before, object), "other"));
-            Some([turn.steps.end, turn.thread, label, places[place as usize]])
+        let label = steps
+            .iter()
+            .map(|it| intern(&mut labels, (timeline.label(it), class(it.action))))
+            .collect();
+        let preemptions = timeline.turns.iter().filter_map(|slice| {
+            let SliceEnding::Preempted { place, before, object } = slice.end else { return None };
+            let label = intern(&mut labels, (timeline.preemption(before, object), "other"));
+            Some([slice.steps.end, slice.thread, label, places[place as usize]])
         });
         let waits = timeline.waits.iter().map(|wait| Wait {
             thread: wait.thread,
@@ -75,23 +78,23 @@ impl Lanes {
             numbers: None,
             preemptions: preemptions.collect(),
             labels: printable_labels(labels),
-            holds: timeline.holds.iter().map(|it| (lock(it.lock), it.from, it.until)).collect(),
+            locks: timeline.holds.iter().map(|it| (lock(it.lock), it.from, it.until)).collect(),
             decisive: timeline.decisive.clone(),
             waits: waits.collect(),
             omitted: timeline.omitted,
         }
     }
 
-    fn of_story(story: &Counterexample, places: &mut Places) -> Self {
+    fn of_counterexample(example: &Counterexample, places: &mut Places) -> Self {
         let (mut lanes, mut numbers) = (Self::default(), Vec::new());
         let (mut threads, mut labels) = (Interner::default(), Interner::default());
-        for chapter in &story.turns {
-            let thread = threads.index(printable(&chapter.thread));
-            for beat in &chapter.steps {
+        for segment in &example.turns {
+            let thread = intern(&mut threads, printable(&segment.thread));
+            for event in &segment.steps {
                 let (index, label) =
-                    (numbers.len() as u32, labels.index((beat.label.clone(), "other")));
-                let place = places.shown(&beat.location, beat.caller.as_ref(), None);
-                let Some(number) = beat.step else {
+                    (numbers.len() as u32, intern(&mut labels, (event.label.clone(), "other")));
+                let place = places.shown(&event.location, event.caller.as_ref(), None);
+                let Some(number) = event.step else {
                     lanes.preemptions.push([index, thread, label, place]);
                     continue;
                 };
@@ -99,17 +102,17 @@ impl Lanes {
                 lanes.thread.push(thread);
                 lanes.label.push(label);
                 lanes.place.push(place);
-                lanes.decisive.extend(beat.decisive.then_some(index));
+                lanes.decisive.extend(event.decisive.then_some(index));
             }
         }
         lanes.decisive.reverse();
-        let (threads, labels) = (threads.into_list(), printable_labels(labels));
+        let (threads, labels) = (threads.into_iter().collect(), printable_labels(labels));
         Self { threads, labels, numbers: Some(numbers), ..lanes }
     }
 }
 
 fn printable_labels(labels: Interner<(String, &'static str)>) -> Vec<(String, &'static str)> {
-    labels.into_list().into_iter().map(|(label, class)| (printable(&label), class)).collect()
+    labels.into_iter().map(|(label, class)| (printable(&label), class)).collect()
 }
 
 fn class(action: Action) -> &'static str {

@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
 use std::path::{Component, Path, PathBuf};
 
-use rustc_hash::FxHashMap;
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
 use serde::Serialize;
 
 use crate::Location;
+use crate::encoding::read_source;
 use crate::text::printable;
 
 /// The lines that are kept on each side of a place, and the characters of each.
@@ -17,26 +19,12 @@ const LONGEST_LINE: usize = 240;
 /// An index into [`Table::places`].
 pub type PlaceId = u32;
 
-/// Values, each with the index at which it first came.
-pub struct Interner<T>(FxHashMap<T, u32>);
+/// Distinct values, in the order in which they first came.
+pub type Interner<T> = IndexSet<T, FxBuildHasher>;
 
-impl<T> Default for Interner<T> {
-    fn default() -> Self {
-        Self(FxHashMap::default())
-    }
-}
-
-impl<T: Eq + Hash> Interner<T> {
-    pub fn index(&mut self, value: T) -> u32 {
-        let next = self.0.len() as u32;
-        *self.0.entry(value).or_insert(next)
-    }
-
-    pub fn into_list(self) -> Vec<T> {
-        let mut list: Vec<_> = self.0.into_iter().collect();
-        list.sort_unstable_by_key(|&(_, index)| index);
-        list.into_iter().map(|(value, _)| value).collect()
-    }
+/// The index of `value`, which is added if it is new.
+pub fn intern<T: Eq + Hash>(values: &mut Interner<T>, value: T) -> u32 {
+    values.insert_full(value).0 as u32
 }
 
 #[derive(PartialEq, Eq, Hash, Serialize)]
@@ -49,7 +37,7 @@ struct Frame {
 /// What the page is given.
 #[derive(Serialize)]
 pub struct Table {
-    /// The frames of each, from the user's code inwards.
+    /// The frames of each place, from the user's code inwards.
     places: Vec<Vec<Frame>>,
     /// Some lines of each file, by number.
     files: BTreeMap<String, BTreeMap<u32, String>>,
@@ -65,7 +53,7 @@ pub struct Places {
 impl Places {
     /// A place that is only named.
     pub fn named(&mut self, location: &Location) -> PlaceId {
-        self.places.index(vec![frame(location)])
+        intern(&mut self.places, vec![frame(location)])
     }
 
     /// A place whose source is shown: `location`, the user's call to it, and its call into `std`.
@@ -82,20 +70,18 @@ impl Places {
             *path = path.take().or_else(|| at.path.clone()).or_else(|| below_here(&at.file));
             lines.extend(at.line.saturating_sub(CONTEXT).max(1)..=at.line.saturating_add(CONTEXT));
         }
-        self.places.index(stack.into_iter().map(frame).collect())
+        intern(&mut self.places, stack.into_iter().map(frame).collect())
     }
 
     pub fn finish(self) -> Table {
         let excerpt = |(file, (path, wanted)): (String, (Option<PathBuf>, BTreeSet<u32>))| {
-            // Debug info can name a pipe or a device, and reading that might block.
-            let text = crate::files::decode(&std::fs::read(path.filter(|it| it.is_file())?).ok()?)
-                .to_string();
+            let text = read_source(&path?)?;
             let clip = |line: &str| printable(&line.chars().take(LONGEST_LINE).collect::<String>());
             let lines = (1..).zip(text.lines()).filter(|(number, _)| wanted.contains(number));
             Some((file, lines.map(|(number, line)| (number, clip(line))).collect()))
         };
         Table {
-            places: self.places.into_list(),
+            places: self.places.into_iter().collect(),
             files: self.wanted.into_iter().filter_map(excerpt).collect(),
         }
     }
@@ -105,8 +91,8 @@ fn frame(at: &Location) -> Frame {
     Frame { file: printable(&at.file), line: at.line, function: printable(&at.function) }
 }
 
-/// A report that was read back from JSON has only the names of files. It comes from elsewhere, so
-/// it may have nothing outside the current folder put into the page.
+/// A report that was read back from JSON has only the names of files. Such a report may come from
+/// anywhere, so only files below the current folder are quoted in the page.
 fn below_here(file: &str) -> Option<PathBuf> {
     let is_below = Path::new(file).components().all(|part| matches!(part, Component::Normal(_)));
     is_below.then(|| file.into())

@@ -167,7 +167,7 @@ class Swimlanes {
     pen.fillStyle = colour("--lock");
     pen.textAlign = "right";
     font(10, 600);
-    for (const [lock, taken, released] of this.lanes.holds) {
+    for (const [lock, taken, released] of this.lanes.locks) {
       if (taken >= to) break;
       if (released !== null && released < from) continue;
       const thread = this.lanes.thread[taken];

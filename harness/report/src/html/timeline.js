@@ -17,8 +17,8 @@ class Timeline {
     this.keys = {
       ArrowLeft: (event) => this.select(this.selected - (event?.shiftKey ? 100 : 1)),
       ArrowRight: (event) => this.select(this.selected + (event?.shiftKey ? 100 : 1)),
-      "[": () => this.select(this.turnStart(Math.max(this.selected - 1, 0))),
-      "]": () => this.select(this.turnEnd(this.selected)),
+      "[": () => this.select(this.sliceStart(Math.max(this.selected - 1, 0))),
+      "]": () => this.select(this.sliceEnd(this.selected)),
       Home: () => this.select(0),
       End: () => this.select(this.count - 1),
       d: () => this.select(this.nextDecisive()),
@@ -62,12 +62,12 @@ class Timeline {
     );
   }
 
-  turnStart(step) {
+  sliceStart(step) {
     while (this.lanes.thread[step - 1] === this.lanes.thread[step]) step--;
     return step;
   }
 
-  turnEnd(step) {
+  sliceEnd(step) {
     while (this.lanes.thread[step + 1] === this.lanes.thread[step]) step++;
     return step + 1;
   }
@@ -80,7 +80,7 @@ class Timeline {
   select(wanted) {
     const step = (this.selected = clamp(wanted, 0, this.count - 1));
     const { numbers, place } = this.lanes;
-    const held = this.lanes.holds
+    const held = this.lanes.locks
       .filter(([, taken, released]) => taken <= step && (released ?? Infinity) > step)
       .map(([lock, taken]) => `${lock} by ${this.lanes.threads[this.lanes.thread[taken]]}`);
     const position = numbers ? `Step ${grouped(numbers[step])}` : `Step ${grouped(step + 1)} of ${grouped(this.count)}`;

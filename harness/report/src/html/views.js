@@ -15,7 +15,7 @@ const VERDICTS = {
   unreached: ["never reached", "dim"],
   untried: ["not tried", "dim"],
 };
-/** The parties to a finding whose source is shown where there is no timeline. */
+/** The participants in a finding whose source is shown where there is no timeline. */
 const MOST_EXCERPTS = 6;
 
 const urgency = (test) => Object.keys(STATUSES).indexOf(test.status);
@@ -41,7 +41,7 @@ function overview() {
     kindBadge(finding),
     html("a", { href: address(test, index) }, shortened(headline(finding), 200)),
     test.name,
-    html("code", {}, finding.parties.length > 0 && placeName(finding.parties[0].place)),
+    html("code", {}, finding.participants.length > 0 && placeName(finding.participants[0].place)),
   ];
   const testCells = (test) => [
     statusBadge(test),
@@ -83,7 +83,7 @@ function testPage(test, chosen, timeline) {
       table(["File", "What came of it"], test.regressions, ([file, verdict]) => [html("code", {}, file), html("p", {}, verdict)])),
     test.coverage.length > 0 && card("New interleavings over runs",
       html("p", { class: "dim outlook" }, outlook(test.coverage)), test.runs > 1 && coveragePlot(test.coverage)),
-    test.fates.length > 0 && candidatesCard(test),
+    test.candidates.length > 0 && candidatesCard(test),
   ];
 }
 
@@ -91,13 +91,13 @@ function findingCard(finding, timeline) {
   const details = finding.message.split("\n").slice(1).join("\n");
   const facts = [`Found in run ${grouped(finding.run)}`];
   if (finding.preemptions !== null) facts.push(`shown with ${counted(finding.preemptions, "pre-emption")}`);
-  const parties = (list) =>
+  const participants = (list) =>
     table(["Thread", "Does", "Where"], list, ({ thread, label, place }) => [
       threadName(thread, finding.lanes?.threads.indexOf(thread) ?? 0),
       label,
       html("code", {}, framesOf(place).map(frameName).join(" → ")),
     ], 12);
-  const excerpts = [...new Set(finding.parties.map((party) => party.place))].slice(0, MOST_EXCERPTS);
+  const excerpts = [...new Set(finding.participants.map((participant) => participant.place))].slice(0, MOST_EXCERPTS);
   return html(
     "article",
     { class: "card" },
@@ -110,25 +110,25 @@ function findingCard(finding, timeline) {
       "div",
       { class: "pair" },
       finding.lanes?.waits.length > 0 && section("Who waits for whom", waitGraph(finding.lanes)),
-      finding.parties.length > 0 && section("Who takes part", parties(finding.parties)),
-      finding.cause.length > 0 && section("The race that came first", parties(finding.cause)),
+      finding.participants.length > 0 && section("Who takes part", participants(finding.participants)),
+      finding.cause.length > 0 && section("The race that came first", participants(finding.cause)),
     ),
     section("Replay", html("pre", { style: "user-select: all" }, finding.replay)),
     finding.output && html("details", {}, html("summary", {}, "What the program printed"), html("pre", {}, finding.output)),
   );
 }
 
-function candidatesCard({ fates, predicted, confirmed }) {
+function candidatesCard({ candidates, predicted, confirmed }) {
   const cells = ([shape, name, places, verdict, counts]) => [
     badge(...VERDICTS[verdict]),
     name ? `${shape} “${name}”` : shape,
     html("code", {}, places.map(placeName).join(", ")),
     ...counts.map(grouped),
   ];
-  const listed = fates.length < predicted ? ` The ${grouped(fates.length)} most promising are listed.` : "";
+  const listed = candidates.length < predicted ? ` The ${grouped(candidates.length)} most promising are listed.` : "";
   return card(
     "Candidates",
     html("p", { class: "dim" }, `${grouped(confirmed)} of ${grouped(predicted)} were made to happen.${listed}`),
-    table(["Fate", "Shape", "Statements", "#Runs", "#Hits", "#Failures"], fates, cells, 20),
+    table(["Fate", "Shape", "Statements", "#Runs", "#Hits", "#Failures"], candidates, cells, 20),
   );
 }

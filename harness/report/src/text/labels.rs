@@ -23,9 +23,9 @@ pub struct Label<'a> {
     action: String,
 }
 
-/// Labels for the parties to a finding.
-pub fn of_parties(parties: &[Participant]) -> Vec<Label<'_>> {
-    label_all(parties, |_| String::new())
+/// Labels for the participants in a finding.
+pub fn of_participants(participants: &[Participant]) -> Vec<Label<'_>> {
+    label_all(participants, |_| String::new())
 }
 
 /// Labels for accesses that ran in the given order.
@@ -39,19 +39,19 @@ pub fn of_steps(steps: &[Participant]) -> Vec<Label<'_>> {
     })
 }
 
-fn label_all(parties: &[Participant], order: impl Fn(usize) -> String) -> Vec<Label<'_>> {
+fn label_all(participants: &[Participant], order: impl Fn(usize) -> String) -> Vec<Label<'_>> {
     let mut labels = Vec::new();
-    for (index, party) in parties.iter().enumerate() {
+    for (index, participant) in participants.iter().enumerate() {
         let label = |location, primary, action| Label {
             location,
             primary,
             order: order(index),
-            thread: &party.thread,
+            thread: &participant.thread,
             action,
         };
-        let action = printable::line(&party.label);
-        labels.push(label(&party.location, index == 0, action.clone()));
-        if let Some(caller) = &party.caller {
+        let action = printable::line(&participant.label);
+        labels.push(label(&participant.location, index == 0, action.clone()));
+        if let Some(caller) = &participant.caller {
             labels.push(label(caller, false, action + " in this call"));
         }
     }

@@ -1,10 +1,10 @@
 //! Source files, and the span to underline for a line and a column.
 
-use std::fs;
 use std::ops::Range;
 use std::path::Path;
 
 use super::printable::visible;
+use crate::encoding::read_source;
 
 /// A source file, made printable with every line and column still in its place.
 pub struct Source(String);
@@ -12,13 +12,10 @@ pub struct Source(String);
 impl Source {
     /// Reads a file, if it is there.
     pub fn read(path: &Path) -> Option<Self> {
-        // Debug info can name a pipe or a device, such as /dev/stdin, and reading that might block.
-        path.is_file().then(|| fs::read(path).ok())?.map(|bytes| Self::decode(&bytes))
+        read_source(path).map(|text| Self::new(&text))
     }
 
-    fn decode(bytes: &[u8]) -> Self {
-        // This drops a byte order mark, which compilers do not count as a column.
-        let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    fn new(text: &str) -> Self {
         Self(text.lines().flat_map(|line| line.chars().map(visible).chain(['\n'])).collect())
     }
 
@@ -94,7 +91,7 @@ mod tests {
     use super::*;
 
     fn underlined(text: &str, line: u32, column: u32) -> Option<String> {
-        let source = Source::decode(text.as_bytes());
+        let source = Source::new(text);
         source.span(line, column).map(|span| source.text()[span].to_owned())
     }
 

@@ -1,15 +1,12 @@
 //! The line for each test, and the closing summary.
 
-use annotate_snippets::renderer::{AnsiColor, Style};
+use anstyle::Style;
 
 use super::numbers::{counted, duration, grouped};
 use super::printable;
+use super::styles::{BAD, BOLD, DOUBTFUL, GOOD};
 use crate::verification::Verdict;
 use crate::{Report, Scope, Scoped, Status, TestReport};
-
-const GOOD: Style = AnsiColor::Green.on_default();
-const DOUBTFUL: Style = AnsiColor::Yellow.on_default();
-const BAD: Style = AnsiColor::Red.on_default();
 
 /// One line with a test's verdict and what it rests on. Below it are the terms of its
 /// search, and what came of saved failures.
@@ -62,39 +59,20 @@ fn figures(test: &TestReport) -> String {
 /// The closing summary of a command.
 pub fn summary(Scoped { report, scope }: &Scoped) -> String {
     let total = |of: fn(&TestReport) -> u64| report.tests.iter().map(of).sum::<u64>();
+    let findings = total(|test| test.findings.len() as u64);
+    let warnings = total(|test| test.warnings.len() as u64) + report.warnings.len() as u64;
+    let runs = runs(total(|test| test.runs), total(|test| test.cut_short));
+    let predicted = grouped(total(|test| test.candidates.predicted));
+    let confirmed = grouped(total(|test| test.candidates.confirmed));
     let seconds = report.tests.iter().fold(0.0, |sum, test| sum + test.seconds);
     let (style, verdict) = verdict(report, scope);
     let interrupted = if report.interrupted { " (interrupted)" } else { "" };
     let mut rows = vec![
         ("result", format!("{style}{verdict}{style:#}{interrupted}")),
         ("tests", tests_by_status(report)),
-        (
-            "found",
-            format!(
-                "{}, {}",
-                counted(total(|test| test.findings.len() as u64), "finding"),
-                counted(
-                    total(|test| test.warnings.len() as u64) + report.warnings.len() as u64,
-                    "warning"
-                ),
-            ),
-        ),
-        (
-            "search",
-            format!(
-                "{}, {}",
-                runs(total(|test| test.runs), total(|test| test.cut_short)),
-                duration(seconds),
-            ),
-        ),
-        (
-            "candidates",
-            format!(
-                "{} predicted, {} confirmed",
-                grouped(total(|test| test.candidates.predicted)),
-                grouped(total(|test| test.candidates.confirmed)),
-            ),
-        ),
+        ("found", format!("{}, {}", counted(findings, "finding"), counted(warnings, "warning"))),
+        ("search", format!("{runs}, {}", duration(seconds))),
+        ("candidates", format!("{predicted} predicted, {confirmed} confirmed")),
     ];
     let left_out = [
         (scope.doctests_not_fuzzed, "doctest"),
@@ -110,8 +88,7 @@ pub fn summary(Scoped { report, scope }: &Scoped) -> String {
     // Not grouped, so that it can be pasted after `--seed`.
     rows.extend(report.seed.map(|seed| ("seed", seed.to_string())));
 
-    let bold = Style::new().bold();
-    let rows = rows.iter().map(|(heading, text)| format!("{bold}{heading:>10}:{bold:#} {text}"));
+    let rows = rows.iter().map(|(heading, text)| format!("{BOLD}{heading:>10}:{BOLD:#} {text}"));
     rows.collect::<Vec<_>>().join("\n")
 }
 

@@ -13,7 +13,7 @@ use super::excerpts::{Excerpts, clip};
 use super::labels::thread_name;
 use super::numbers::{counted, grouped};
 use super::printable;
-use super::story::{BOLD, DECISIVE, GUTTER, PREEMPTION};
+use super::styles::{BOLD, DECISIVE, GUTTER, PREEMPTION};
 use crate::timeline::{PlaceIndex, Slice, SliceEnding, ThreadIndex, Timeline};
 use crate::{Finding, Location};
 
@@ -32,9 +32,10 @@ const MAX_WINDOWS: usize = 8;
 /// How to show a timeline.
 #[derive(Clone, Debug)]
 pub struct View {
-    /// The columns that there are.
+    /// The width of the text, in columns.
     pub width: usize,
-    /// Whether each step inside `std` or a dependency gets a row, rather than the user's call.
+    /// Whether each step inside `std` or a dependency gets a row. Otherwise they fold into one row
+    /// for the user's call.
     pub unfold: bool,
     /// The steps to show, from 1.
     pub steps: Option<RangeInclusive<u64>>,
@@ -50,21 +51,22 @@ impl View {
 
 /// The timeline of `finding`, as `view` has it.
 pub fn timeline(finding: &Finding, view: &View) -> String {
-    let kind = super::code(finding.kind);
+    let kind = finding.kind;
     let Some(timeline) = finding.timeline.as_deref() else {
         return format!("the {kind} finding has no timeline: no short run shows it");
     };
     let windows = windows(timeline, view);
-    let turns_in = |window: &Range<u32>| {
+    let slices_in = |window: &Range<u32>| {
         let first = timeline
             .turns
-            .partition_point(|turn| turn.steps.end < window.start + u32::from(window.start > 0));
+            .partition_point(|slice| slice.steps.end < window.start + u32::from(window.start > 0));
         let end = window.end;
         timeline.turns[first..]
             .iter()
-            .take_while(move |turn| turn.steps.start < end || turn.steps.end == end)
+            .take_while(move |slice| slice.steps.start < end || slice.steps.end == end)
     };
-    let mut threads: Vec<_> = windows.iter().flat_map(turns_in).map(|turn| turn.thread).collect();
+    let mut threads: Vec<_> =
+        windows.iter().flat_map(slices_in).map(|slice| slice.thread).collect();
     threads.sort_unstable();
     threads.dedup();
 
@@ -76,7 +78,7 @@ pub fn timeline(finding: &Finding, view: &View) -> String {
         .max(width / 4)
         .min(MAX_PITCH * threads.len().saturating_sub(1));
     let offset = |lane: usize| lane * span / threads.len().saturating_sub(1).max(1);
-    let mut sheet = Sheet {
+    let mut table = Table {
         timeline,
         unfold: view.unfold,
         excerpts: Excerpts::new(&timeline.locations),
@@ -87,24 +89,24 @@ pub fn timeline(finding: &Finding, view: &View) -> String {
         text: String::new(),
     };
     if span >= 2 * threads.len().saturating_sub(1) {
-        (0..threads.len().saturating_sub(1)).for_each(|lane| sheet.guides[offset(lane)] = '│');
+        (0..threads.len().saturating_sub(1)).for_each(|lane| table.guides[offset(lane)] = '│');
     }
 
-    let (steps, turns) =
+    let (steps, slices) =
         (counted(count.into(), "step"), counted(timeline.turns.len() as u64, "turn"));
-    sheet.remark(&format!("timeline[{kind}]: {steps} in {turns}"));
+    table.remark(&format!("timeline[{kind}]: {steps} in {slices}"));
     if timeline.omitted > 0 {
-        sheet.remark(&format!("({} early operations were not kept)", grouped(timeline.omitted)));
+        table.remark(&format!("({} early operations were not kept)", grouped(timeline.omitted)));
     }
     let mut shown = 0;
     for window in &windows {
-        sheet.gap(shown..window.start);
-        turns_in(window).for_each(|turn| sheet.turn(turn, window));
+        table.gap(shown..window.start);
+        slices_in(window).for_each(|slice| table.slice(slice, window));
         shown = window.end;
     }
-    sheet.gap(shown..count);
-    sheet.text.truncate(sheet.text.trim_end().len());
-    sheet.text
+    table.gap(shown..count);
+    table.text.truncate(table.text.trim_end().len());
+    table.text
 }
 
 /// The ranges of steps to show, in order and apart.
@@ -119,14 +121,14 @@ fn windows(timeline: &Timeline, view: &View) -> Vec<Range<u32>> {
             let preempted = timeline
                 .turns
                 .iter()
-                .filter(|turn| matches!(turn.end, SliceEnding::Preempted { .. }));
+                .filter(|slice| matches!(slice.end, SliceEnding::Preempted { .. }));
             let marks = timeline
                 .decisive
                 .iter()
                 .copied()
                 .take(MAX_WINDOWS / 2)
                 .chain([0])
-                .chain(preempted.map(|turn| turn.steps.end));
+                .chain(preempted.map(|slice| slice.steps.end));
             let around = |step: u32| {
                 step.saturating_sub(NEARBY_STEPS / 2)..(step + NEARBY_STEPS / 2).min(count)
             };
@@ -144,7 +146,7 @@ fn windows(timeline: &Timeline, view: &View) -> Vec<Range<u32>> {
     wanted
 }
 
-struct Sheet<'a> {
+struct Table<'a> {
     timeline: &'a Timeline,
     unfold: bool,
     excerpts: Excerpts,
@@ -158,7 +160,7 @@ struct Sheet<'a> {
     text: String,
 }
 
-impl<'a> Sheet<'a> {
+impl<'a> Table<'a> {
     fn remark(&mut self, text: &str) {
         let _ =
             writeln!(self.text, "{BOLD}{}{BOLD:#}", clip(text, self.width + self.number_width + 3));
@@ -193,16 +195,17 @@ impl<'a> Sheet<'a> {
         self.timeline.user_location(place).filter(|_| !self.unfold)
     }
 
-    fn turn(&mut self, turn: &Slice, window: &Range<u32>) {
+    fn slice(&mut self, slice: &Slice, window: &Range<u32>) {
         let timeline = self.timeline;
         self.row(
-            turn.thread,
+            slice.thread,
             None,
             (' ', BOLD),
-            &thread_name(&timeline.threads[turn.thread as usize]),
+            &thread_name(&timeline.threads[slice.thread as usize]),
         );
         let mut at = [None; 2];
-        let (mut index, end) = (turn.steps.start.max(window.start), turn.steps.end.min(window.end));
+        let (mut index, end) =
+            (slice.steps.start.max(window.start), slice.steps.end.min(window.end));
         while index < end {
             let step = &timeline.steps[index as usize];
             let is_decisive = timeline.decisive.contains(&index);
@@ -218,7 +221,7 @@ impl<'a> Sheet<'a> {
                     && !timeline.decisive.contains(&other)
             };
             let length = (index..end).take_while(joins).count().max(1) as u32;
-            let indent = self.sources(turn.thread, step.place, is_decisive, &mut at);
+            let indent = self.sources(slice.thread, step.place, is_decisive, &mut at);
             let labels =
                 timeline.steps[index as usize..][..length as usize].iter().take(self.width / 8 + 1);
             let mut label = labels.map(|step| timeline.label(step)).collect::<Vec<_>>().join("; ");
@@ -231,21 +234,21 @@ impl<'a> Sheet<'a> {
             }
             let mark = if is_decisive { ('!', DECISIVE) } else { (' ', Style::new()) };
             self.row(
-                turn.thread,
+                slice.thread,
                 Some(index),
                 mark,
                 &format!("{indent}{}", printable::line(&label)),
             );
             index += length;
         }
-        match turn.end {
-            _ if turn.steps.end > window.end => {}
+        match slice.end {
+            _ if slice.steps.end > window.end => {}
             SliceEnding::Preempted { place, before, object } => {
-                let indent = self.sources(turn.thread, place, true, &mut at);
+                let indent = self.sources(slice.thread, place, true, &mut at);
                 let label = printable::line(&timeline.preemption(before, object));
-                self.row(turn.thread, None, ('>', PREEMPTION), &format!("{indent}{label}"));
+                self.row(slice.thread, None, ('>', PREEMPTION), &format!("{indent}{label}"));
             }
-            SliceEnding::Finished => self.row(turn.thread, None, (' ', Style::new()), "  ends"),
+            SliceEnding::Finished => self.row(slice.thread, None, (' ', Style::new()), "  ends"),
             SliceEnding::Blocked | SliceEnding::GaveWay | SliceEnding::Over => {}
         }
     }

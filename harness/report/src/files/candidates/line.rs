@@ -3,7 +3,10 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::files::value::expected;
+use serde::{Serialize, Serializer};
+
+use crate::files::error::expected;
+use crate::files::yaml::scalar;
 
 /// A line of a source file.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -39,6 +42,16 @@ impl FromStr for Line {
             (file, Some(line)) if !file.is_empty() => Ok(Self { file, line }),
             _ => Err(expected("a location such as `src/pool.rs:41`", text)),
         }
+    }
+}
+
+scalar!(Line, str::parse);
+
+impl Serialize for Line {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        // Without a column, the file `a:1` at line 2 would read as the file `a` at line 1.
+        let column = if split_location(&self.file).1.is_some() { ":1" } else { "" };
+        serializer.collect_str(&format_args!("{self}{column}"))
     }
 }
 

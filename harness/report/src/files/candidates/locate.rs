@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::fmt::Display;
 use std::path::Path;
 
-use super::Line;
+use super::line::Line;
 
 /// A file's name, and its lines that have statements.
 type KnownFile = (String, Vec<u32>);

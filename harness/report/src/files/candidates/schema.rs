@@ -1,92 +1,98 @@
 //! The keys of a candidates file.
 
-use std::str::FromStr;
-
 use racefuzz_core::candidate::CandidateKind;
-use serde::Deserialize;
-use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize, Serializer};
 
-use super::{Error, Line, Written, WrittenStep};
-use crate::files::value::{Count, Switch, expected};
-use crate::files::yaml::{self, FromKeys, Mapping, Scalar};
+use super::line::Line;
+use super::written::{Written, WrittenStep};
+use crate::files::value::{Count, Ordinal, Switch, spawn_path};
+use crate::files::yaml::{self, Mapping, Version, mapping};
+use crate::files::{Error, decode};
 
-/// Reads the candidates in YAML `text`.
-pub fn read(text: &str) -> Result<Vec<Written>, Error> {
-    let file: File = yaml::read(text)?;
-    match yaml::items(file.candidates.unwrap_or_default()) {
-        _ if text.trim().is_empty() => Err(Error::in_file("the file is empty")),
-        candidates if candidates.is_empty() => Err(Error::in_file(
+/// Reads the candidates in a YAML file.
+pub fn read(bytes: &[u8]) -> Result<Vec<Written>, Error> {
+    let file: FileKeys = yaml::read(bytes, Mapping::new("the key `candidates`", Ok))?;
+    file.candidates.filter(|candidates| !candidates.is_empty()).ok_or_else(|| {
+        Error::in_file(if decode(bytes).trim().is_empty() {
+            "the file is empty"
+        } else {
             "the file has no candidates: list them under `candidates:`, \
-             as in `- race: [src/pool.rs:41, src/pool.rs:77]`",
-        )),
-        candidates => Ok(candidates),
-    }
+             as in `- race: [src/pool.rs:41, src/pool.rs:77]`"
+        })
+    })
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct File {
+struct FileKeys {
     #[serde(rename = "version")]
-    _version: Option<IgnoredAny>,
-    candidates: Option<Vec<Mapping<Written>>>,
+    _version: Option<Version>,
+    candidates: Option<Vec<Written>>,
 }
 
-impl FromKeys for File {
-    const EXPECTED: &str = "the key `candidates`";
-    type Keys = Self;
-
-    fn from_keys(keys: Self) -> Result<Self, String> {
-        Ok(keys)
-    }
-}
-
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct CandidateKeys {
-    race: Option<Vec<Mapping<WrittenStep>>>,
-    deadlock: Option<Vec<Mapping<WrittenStep>>>,
-    atomicity: Option<Vec<Mapping<WrittenStep>>>,
-    atomic: Option<Scalar<Switch>>,
+struct CandidateKeys {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    race: Option<Vec<WrittenStep>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    deadlock: Option<Vec<WrittenStep>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    atomicity: Option<Vec<WrittenStep>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    atomic: Option<Switch>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     test: Option<String>,
 }
 
-impl FromKeys for Written {
-    const EXPECTED: &str = "a candidate such as `race: [src/pool.rs:41, src/pool.rs:77]`";
-    type Keys = CandidateKeys;
+const KINDS: [CandidateKind; 3] =
+    [CandidateKind::Race, CandidateKind::Deadlock, CandidateKind::Atomicity];
 
-    fn from_keys(keys: CandidateKeys) -> Result<Self, String> {
-        let mut shapes = [
-            (CandidateKind::Race, keys.race),
-            (CandidateKind::Deadlock, keys.deadlock),
-            (CandidateKind::Atomicity, keys.atomicity),
-        ]
-        .into_iter()
-        .filter_map(|(shape, steps)| Some((shape, yaml::items(steps?))));
-        let (shape, steps) = shapes
+mapping!(
+    Written,
+    Mapping::new("a candidate such as `race: [a.rs:41, a.rs:77]`", CandidateKeys::check)
+);
+
+impl CandidateKeys {
+    fn check(self) -> Result<Written, String> {
+        let lists = KINDS.into_iter().zip([self.race, self.deadlock, self.atomicity]);
+        let mut lists = lists.filter_map(|(kind, steps)| Some((kind, steps?)));
+        let (kind, steps) = lists
             .next()
             .ok_or("a candidate needs its steps under `race`, `deadlock` or `atomicity`")?;
-        if let Some((other, _)) = shapes.next() {
+        if let Some((other, _)) = lists.next() {
             return Err(format!(
-                "this candidate has both `{shape}` and `{other}`: start each with its own `-`"
+                "this candidate has both `{kind}` and `{other}`: start each with its own `-`"
             ));
         }
-        check_step_count(shape, steps.len())?;
-        let atomic = matches!(keys.atomic, Some(Scalar(Switch(true))));
-        if atomic && shape != CandidateKind::Atomicity {
-            return Err(format!("`atomic` goes with `atomicity`, not with `{shape}`"));
+        check_step_count(kind, steps.len())?;
+        let atomic = matches!(self.atomic, Some(Switch(true)));
+        if atomic && kind != CandidateKind::Atomicity {
+            return Err(format!("`atomic` goes with `atomicity`, not with `{kind}`"));
         }
-        Ok(Self { shape, steps, atomic, name: keys.name, test: keys.test })
+        Ok(Written { shape: kind, steps, atomic, name: self.name, test: self.test })
     }
 }
 
-fn check_step_count(shape: CandidateKind, count: usize) -> Result<(), String> {
-    let counts = shape.step_counts();
+impl Serialize for Written {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let [race, deadlock, atomicity] =
+            KINDS.map(|kind| (kind == self.shape).then(|| self.steps.clone()));
+        let atomic = self.atomic.then_some(Switch(true));
+        let (name, test) = (self.name.clone(), self.test.clone());
+        CandidateKeys { race, deadlock, atomicity, atomic, name, test }.serialize(serializer)
+    }
+}
+
+fn check_step_count(kind: CandidateKind, count: usize) -> Result<(), String> {
+    let counts = kind.step_counts();
     if counts.contains(&count) {
         return Ok(());
     }
     let (least, most) = counts.into_inner();
-    let wanted = match shape {
+    let wanted = match kind {
         CandidateKind::Race => format!("{least} steps"),
         CandidateKind::Deadlock => {
             format!("{least} to {most} steps (each thread's closing acquire)")
@@ -95,50 +101,53 @@ fn check_step_count(shape: CandidateKind, count: usize) -> Result<(), String> {
             "{least} to {most} steps (the first local access, the remote ones, the second local)"
         ),
     };
-    Err(format!("`{shape}` takes {wanted}, but has {count}"))
+    Err(format!("`{kind}` takes {wanted}, but has {count}"))
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct StepKeys {
-    at: Option<Scalar<Line>>,
-    caller: Option<Scalar<Line>>,
-    thread: Option<Scalar<SpawnPath>>,
-    occurrence: Option<Scalar<Count<{ u32::MAX as u64 }>>>,
+struct StepKeys {
+    at: Option<Line>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    caller: Option<Line>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    thread: Option<Thread>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    occurrence: Option<Ordinal>,
 }
 
-impl FromKeys for WrittenStep {
-    const EXPECTED: &str = "a location such as `src/pool.rs:41`";
-    type Keys = StepKeys;
+#[derive(Serialize, Deserialize)]
+struct Thread(#[serde(with = "spawn_path")] Vec<u32>);
 
-    fn from_keys(keys: StepKeys) -> Result<Self, String> {
-        Ok(Self {
-            at: keys.at.ok_or("a step needs a location, as in `at: src/pool.rs:41`")?.0,
-            caller: keys.caller.map(|Scalar(caller)| caller),
-            thread: keys.thread.map(|Scalar(SpawnPath(path))| path),
-            occurrence: keys.occurrence.map(|Scalar(Count(count))| count as u32),
+mapping!(
+    WrittenStep,
+    Mapping {
+        expected: "a location such as `src/pool.rs:41`",
+        from_keys: StepKeys::check,
+        from_text: Some(|text| text.parse::<Line>().map(Self::from)),
+    }
+);
+
+impl StepKeys {
+    fn check(self) -> Result<WrittenStep, String> {
+        Ok(WrittenStep {
+            at: self.at.ok_or("a step needs a location, as in `at: src/pool.rs:41`")?,
+            caller: self.caller,
+            thread: self.thread.map(|Thread(path)| path),
+            occurrence: self.occurrence.map(|Count(count)| count as u32),
         })
     }
-
-    fn from_text(text: &str) -> Result<Self, String> {
-        text.parse::<Line>().map(Self::from)
-    }
 }
 
-/// A thread as reports name it: `thread 2.1` is the first child of the main thread's second.
-pub struct SpawnPath(pub Vec<u32>);
-
-impl FromStr for SpawnPath {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let name = text.trim().to_lowercase();
-        let child = |part: &str| part.parse().ok().filter(|&child| child > 0);
-        match name.strip_prefix("thread").unwrap_or(&name).trim_start() {
-            "main" | "main thread" | "0" => Some(Vec::new()),
-            path => path.split('.').map(child).collect(),
+impl Serialize for WrittenStep {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.clone() {
+            Self { at, caller: None, thread: None, occurrence: None } => at.serialize(serializer),
+            Self { at, caller, thread, occurrence } => {
+                let (thread, occurrence) =
+                    (thread.map(Thread), occurrence.map(|n| Count(n.into())));
+                StepKeys { at: Some(at), caller, thread, occurrence }.serialize(serializer)
+            }
         }
-        .map(Self)
-        .ok_or_else(|| expected("`main` or a spawn path such as `2.1`", text))
     }
 }

@@ -1,4 +1,7 @@
+use racefuzz_core::candidate::CandidateKind;
+
 use super::*;
+use crate::files::yaml::tests::hostile_texts;
 
 const SAMPLE: &str = r#"version: 1
 candidates:
@@ -46,10 +49,11 @@ fn reads_every_key() {
 }
 
 #[test]
-fn writes_what_a_user_would() {
+fn each_candidate_is_written_under_its_comment() {
     let comments = [Some("confirmed".to_owned()), None, None, None];
     let candidates: Vec<_> = read(SAMPLE.as_bytes()).unwrap().into_iter().zip(comments).collect();
-    assert_eq!(write(&candidates), SAMPLE);
+    insta::assert_snapshot!(write(&candidates));
+    assert_eq!(read(write(&candidates).as_bytes()), read(SAMPLE.as_bytes()));
 }
 
 #[test]
@@ -68,6 +72,16 @@ fn any_text_survives_a_round_trip() {
         candidate.name = Some(text.to_owned());
         let file = write(&[(candidate.clone(), Some(text.to_owned()))]);
         assert_eq!(read(file.as_bytes()), Ok(vec![candidate]), "{file}");
+    }
+}
+
+#[test]
+fn any_name_and_comment_leave_the_next_candidate_alone() {
+    for text in hostile_texts() {
+        let race = Written::new(CandidateKind::Race, vec![line("a.rs", 1).into(); 2]);
+        let entry = (Written { name: Some(text.clone()), ..race }, Some(text));
+        let file = write(&[entry.clone(), entry.clone()]);
+        assert_eq!(read(file.as_bytes()), Ok(vec![entry.0; 2]), "{file:?}");
     }
 }
 

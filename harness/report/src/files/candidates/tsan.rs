@@ -7,7 +7,9 @@ use std::collections::{BTreeSet, HashSet};
 
 use racefuzz_core::candidate::CandidateKind;
 
-use super::{Error, Line, Written};
+use super::line::Line;
+use super::written::Written;
+use crate::files::Error;
 
 const REPORT_START: &str = "WARNING: ThreadSanitizer: ";
 const REPORT_END: &str = "SUMMARY: ThreadSanitizer: ";
@@ -37,7 +39,7 @@ pub fn is_log(text: &str) -> bool {
     text.lines().any(|line| line.contains("ThreadSanitizer:") && !line.trim().starts_with("# "))
 }
 
-/// One candidate for each distinct report that has source lines for all of its parties.
+/// One candidate for each distinct report that has source lines for all of its threads.
 pub fn read(text: &str) -> Result<Vec<Written>, Error> {
     // A log that is copied from a web page has no-break spaces.
     let text = anstream::adapter::strip_str(text).to_string().replace('\u{a0}', " ");
@@ -45,9 +47,9 @@ pub fn read(text: &str) -> Result<Vec<Written>, Error> {
     let mut seen = HashSet::new();
     let candidates: Vec<_> = reports
         .iter()
-        .filter_map(|report| Some((report.shape()?, report.steps()?)))
-        .filter(|(shape, steps)| seen.insert((*shape, least_rotation(steps))))
-        .map(|(shape, steps)| Written::new(shape, steps.into_iter().map(Line::into).collect()))
+        .filter_map(|report| Some((report.kind()?, report.steps()?)))
+        .filter(|(kind, steps)| seen.insert((*kind, least_rotation(steps))))
+        .map(|(kind, steps)| Written::new(kind, steps.into_iter().map(Line::into).collect()))
         .collect();
     if candidates.is_empty() { Err(Error::in_file(why_unusable(&reports))) } else { Ok(candidates) }
 }
@@ -66,7 +68,7 @@ impl<'a> Report<'a> {
         Self { title: title.split_once(" (").map_or(title, |(title, _)| title).trim(), body }
     }
 
-    fn shape(&self) -> Option<CandidateKind> {
+    fn kind(&self) -> Option<CandidateKind> {
         match self.title {
             "data race" | "data race on vptr" | "heap-use-after-free" => Some(CandidateKind::Race),
             "lock-order-inversion" => Some(CandidateKind::Deadlock),
@@ -74,10 +76,10 @@ impl<'a> Report<'a> {
         }
     }
 
-    /// Where each party stands, unless the log leaves one of them out.
+    /// Where each thread stands, unless the log leaves one of them out.
     fn steps(&self) -> Option<Vec<Line>> {
-        let shape = self.shape()?;
-        let (steps, parties) = if shape == CandidateKind::Deadlock {
+        let kind = self.kind()?;
+        let (steps, threads) = if kind == CandidateKind::Deadlock {
             let cycle = self.body.lines().find(|line| line.contains("Cycle in lock order"))?;
             (self.stacks(&["acquired here while holding"])?, cycle.matches("=>").count())
         } else {
@@ -85,7 +87,7 @@ impl<'a> Report<'a> {
             accesses.reverse(); // The log gives the later access first.
             (accesses, 2)
         };
-        (steps.len() == parties && shape.step_counts().contains(&parties)).then_some(steps)
+        (steps.len() == threads && kind.step_counts().contains(&threads)).then_some(steps)
     }
 
     /// The program's innermost line in each stack whose heading has one of `phrases`.
@@ -119,7 +121,7 @@ fn program_line(text: &str) -> Option<Line> {
     (!matches!(line.file.as_str(), "<null>" | "??")).then_some(line)
 }
 
-/// The same for a pair or a cycle, whichever party the report names first.
+/// A key for a pair or a cycle that is the same whichever thread the report names first.
 fn least_rotation(steps: &[Line]) -> Option<Vec<Line>> {
     (0..steps.len()).map(|start| [&steps[start..], &steps[..start]].concat()).min()
 }
@@ -127,7 +129,7 @@ fn least_rotation(steps: &[Line]) -> Option<Vec<Line>> {
 fn why_unusable(reports: &[Report<'_>]) -> String {
     if reports.is_empty() {
         format!("this ThreadSanitizer log has no report: no line has `{}`", REPORT_START.trim())
-    } else if reports.iter().any(|report| report.shape().is_some()) {
+    } else if reports.iter().any(|report| report.kind().is_some()) {
         "no report in this ThreadSanitizer log gives a source line outside the standard library \
          for each of its threads: build with debug info, put `llvm-symbolizer` on the PATH, and \
          keep the whole log"
@@ -144,7 +146,7 @@ fn why_unusable(reports: &[Report<'_>]) -> String {
 
 #[cfg(test)]
 mod tests {
-    use crate::files::candidates::{read, write};
+    use crate::files::candidates::{Written, read};
 
     const RUST_RACE: &str = "\
 running 1 test
@@ -192,8 +194,11 @@ SUMMARY: ThreadSanitizer: lock-order-inversion (potential deadlock) bank.cc:12 i
     const DEADLOCK: &str = "deadlock: [bank.cc:12, bank.cc:31]";
 
     fn candidates(log: &str) -> Vec<String> {
-        let found: Vec<_> = read(log.as_bytes()).unwrap().into_iter().map(|c| (c, None)).collect();
-        write(&found).lines().filter_map(|line| line.strip_prefix("  - ")).map(Into::into).collect()
+        let show = |candidate: &Written| {
+            let steps: Vec<_> = candidate.steps.iter().map(|step| step.at.to_string()).collect();
+            format!("{}: [{}]", candidate.shape, steps.join(", "))
+        };
+        read(log.as_bytes()).unwrap().iter().map(show).collect()
     }
 
     fn error(log: &str) -> String {

@@ -5,8 +5,12 @@
 
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
 use crate::Kind;
+use crate::encoding::read_source;
 use crate::files::candidates::Line;
+use crate::files::value;
 
 /// The characters of a line that are kept.
 const LONGEST_TEXT: usize = 160;
@@ -15,16 +19,26 @@ const LONGEST_TEXT: usize = 160;
 const ALIKE: f64 = 0.7;
 
 /// A line, with what survives edits.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a line such as `at: src/pool.rs:41`")]
 pub struct Anchor {
-    /// Where it was.
+    /// Where the line was when the anchor was made.
+    #[serde(rename = "at")]
     pub line: Line,
     /// The name of the nearest function that opens at or above it. It may be empty.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub function: String,
     /// Its code. It is empty if the source could not be read, and then only `line` counts.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub text: String,
     /// Which of the function's lines with that code it is, from 1.
+    #[serde(default = "value::first", deserialize_with = "value::ordinal")]
+    #[serde(skip_serializing_if = "is_first")]
     pub nth: u32,
+}
+
+fn is_first(nth: &u32) -> bool {
+    *nth == 1
 }
 
 /// How well a line agrees with an [`Anchor`], from worst to best.
@@ -55,9 +69,7 @@ struct Row {
 impl Listing {
     /// The file at `path`. It has no lines if it cannot be read.
     pub fn read(path: Option<&Path>) -> Self {
-        // Debug info can name a pipe or a device, and reading that might block.
-        let bytes = path.filter(|path| path.is_file()).and_then(|path| std::fs::read(path).ok());
-        Self::new(&crate::files::decode(&bytes.unwrap_or_default()))
+        Self::new(&path.and_then(read_source).unwrap_or_default())
     }
 
     /// The file whose text is `source`.
@@ -87,12 +99,12 @@ impl Listing {
         }
     }
 
-    /// Whether it could not be read, or has nothing in it.
+    /// Whether the file could not be read, or has nothing in it.
     pub fn is_empty(&self) -> bool {
         self.rows.is_empty()
     }
 
-    /// The line that `anchor` stands for now. Of equally good ones it is the one that `has_run`,
+    /// The line that `anchor` stands for now. Among equally good lines, one that `has_run` wins,
     /// and then the nearest. An edited line counts only if it has run.
     pub fn find(&self, anchor: &Anchor, has_run: impl Fn(u32) -> bool) -> Option<(Likeness, u32)> {
         let has_function = self.rows.iter().any(|row| row.function == anchor.function);
@@ -115,8 +127,8 @@ impl Listing {
 }
 
 impl Anchor {
-    /// All of it that tells bugs of this `kind` apart, and that unrelated edits and a dependency's
-    /// new version leave alone.
+    /// The parts of the anchor that tell bugs of this `kind` apart. Neither an unrelated edit nor a
+    /// dependency's new version changes them.
     pub fn essence(&self, kind: Kind) -> String {
         let Self { line, function, text, nth } = self;
         let name = line.file.rsplit('/').next().unwrap_or_default();

@@ -3,15 +3,16 @@
 mod anchor;
 mod schema;
 #[cfg(test)]
-pub(crate) mod tests;
-mod write;
+mod tests;
 
 use racefuzz_core::choice::{Answer, ChoiceId, ChoiceKind};
 use racefuzz_core::engine::ActorKey;
 use racefuzz_core::plan::{Pinned, RunConfig, Seed, SubjectKind};
+use serde::{Deserialize, Serialize};
 
 pub use self::anchor::{Anchor, Likeness, Listing};
 pub use self::schema::read;
+use super::value;
 use crate::Kind;
 
 /// A bug, and how to make it happen again.
@@ -27,15 +28,15 @@ pub struct Failure {
     pub message: String,
     /// The run in the build that found it. In any build, it gives a program's arguments.
     pub seed: Seed,
-    /// The machine that the program must see.
+    /// The run configuration that the bug needs.
     pub world: RunConfig,
-    /// Whether time stands still until the schedule's last turn.
+    /// Whether time stands still until the schedule's last time slice.
     pub timeless: bool,
     /// The values that the test's inputs must have.
     pub inputs: Vec<Input>,
     /// The lines that make it this bug and no other, in order.
     pub sites: Vec<Anchor>,
-    /// The accesses whose meeting is itself the bug, if there are any.
+    /// The accesses of the candidate whose hit is itself the bug, if there is one.
     pub meeting: Vec<Access>,
     /// Who runs when.
     pub schedule: Vec<StoredSlice>,
@@ -44,11 +45,14 @@ pub struct Failure {
 }
 
 /// A wait that ends, or a weak exchange that fails, for no reason.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an event such as `{ thread: main, occurrence: 2 }`")]
 pub struct StoredAnswer {
     /// The spawn path of the thread that this happens to; empty for the main thread.
+    #[serde(with = "value::spawn_path")]
     pub thread: Vec<u32>,
     /// Which of that thread's chances of a spurious event it is, from 1.
+    #[serde(default = "value::first", deserialize_with = "value::ordinal")]
     pub occurrence: u32,
 }
 
@@ -73,28 +77,34 @@ impl StoredAnswer {
 }
 
 /// The value of a named input.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an input such as `{ name: size, choice: 2 }`")]
 pub struct Input {
-    /// That name.
+    /// The input's name.
     pub name: String,
     /// The value, for people.
+    #[serde(default, rename = "value")]
     pub text: String,
     /// Its position in the input's set, from 0, or the bits of a symbolic integer.
+    #[serde(deserialize_with = "value::index")]
     pub choice: u64,
 }
 
 /// An operation at a place in the source.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Access {
     /// Its innermost line outside `std`.
+    #[serde(flatten)]
     pub at: Anchor,
-    /// The nearest line in the workspace, where that is another.
-    pub caller: Option<Anchor>,
     /// Which of the line's operations it is, as the JSON report's `access` has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub does: Option<String>,
+    /// The nearest line in the workspace, if `at` is not in the workspace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub caller: Option<Anchor>,
 }
 
-/// A stretch in which one thread runs.
+/// A time slice: a stretch in which one thread runs.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct StoredSlice {
     /// The thread's spawn path; empty for the main thread.
@@ -106,34 +116,34 @@ pub struct StoredSlice {
 /// How far a thread gets in a [`StoredSlice`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Until {
-    /// It has to wait, or ends.
+    /// The thread has to wait, or ends.
     Waits,
-    /// It yields or spins.
+    /// The thread yields or spins.
     Yields,
-    /// It has taken this many steps. This is for a place that has no line.
+    /// The thread has taken this many steps. This is for a place that has no line.
     Steps(u32),
-    /// It is held.
+    /// The thread is pre-empted.
     Held(Box<Preemption>),
 }
 
-/// Where a thread is held, and what for.
+/// Where a thread is pre-empted, and what another thread does meanwhile.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Preemption {
-    /// What it is about to do.
+    /// What the thread is about to do.
     pub before: Access,
-    /// Which of its visits there it is, from 1.
+    /// Which of the thread's visits there it is, from 1.
     pub occurrence: u32,
     /// What another thread then does to the same memory or lock.
     pub overtaken_by: Option<Access>,
 }
 
 impl Failure {
-    /// Whether it is about this test or program. The shims know a target by its crate's name alone.
+    /// Whether the failure is about this test or program. The shims know a target by its crate's name alone.
     pub fn is_for(&self, test: &str, target: &str, kind: &SubjectKind) -> bool {
         self.test == test && self.seed.subject.kind == *kind && self.is_in(target)
     }
 
-    /// Whether it is about anything in `target`.
+    /// Whether the failure is about anything in `target`.
     pub fn is_in(&self, target: &str) -> bool {
         // `pool`, `pool (test)` and `pool (test in server)` agree as far as each goes.
         let words = |target: &str| target.replace('-', "_").replace(['(', ')'], "");
@@ -146,7 +156,7 @@ impl Failure {
             && self.essence() == other.essence()
     }
 
-    /// What tells it from other bugs of its test.
+    /// What tells this bug from the others of its test.
     pub fn essence(&self) -> String {
         let mut sites: Vec<_> = self.sites.iter().map(|site| site.essence(self.kind)).collect();
         sites.sort();
@@ -158,10 +168,10 @@ impl Failure {
         self.inputs.iter().map(|input| Pinned::new(&input.name, input.choice)).collect()
     }
 
-    /// Every hold of its schedule, in order.
+    /// Every pre-emption of the schedule, in order.
     pub fn holds(&self) -> impl Iterator<Item = &Preemption> {
-        self.schedule.iter().filter_map(|turn| match &turn.until {
-            Until::Held(hold) => Some(&**hold),
+        self.schedule.iter().filter_map(|slice| match &slice.until {
+            Until::Held(preemption) => Some(&**preemption),
             _ => None,
         })
     }

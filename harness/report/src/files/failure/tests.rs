@@ -1,6 +1,7 @@
 use racefuzz_core::plan::{Plan, Policy, Subject};
 
 use super::*;
+use crate::files::yaml::tests::hostile_texts;
 
 const HOSTILE: &str = "</script> 'a' \"b\" \\ #c: {d}\u{1b}[31m\n\u{2028}é";
 
@@ -9,13 +10,13 @@ fn anchor(line: &str, text: &str) -> Anchor {
 }
 
 /// A panic of `test` at a line that reads `text`.
-pub fn failure(test: &str, text: &str) -> Failure {
+fn failure(test: &str, text: &str) -> Failure {
     let access = |line, text, does: &str| Access {
         at: anchor(line, text),
         caller: Some(Anchor { nth: 2, ..anchor("src/lib.rs:7", "pool.take();") }),
         does: Some(does.into()),
     };
-    let hold = Preemption {
+    let preemption = Preemption {
         before: access("dep-1.0.0/src/lib.rs:41", "n.store(seen + 1);", "atomic-store"),
         occurrence: 3,
         overtaken_by: Some(access(
@@ -24,8 +25,8 @@ pub fn failure(test: &str, text: &str) -> Failure {
             "atomic-load",
         )),
     };
-    let turn = |thread: &[u32], until| StoredSlice { thread: thread.into(), until };
-    let world = RunConfig { early_timeouts: true, ..RunConfig::default() };
+    let slice = |thread: &[u32], until| StoredSlice { thread: thread.into(), until };
+    let config = RunConfig { early_timeouts: true, ..RunConfig::default() };
     Failure {
         test: test.into(),
         target: "my-pool (lib)".into(),
@@ -33,19 +34,19 @@ pub fn failure(test: &str, text: &str) -> Failure {
         message: "\"main\" panicked".into(),
         seed: Seed {
             subject: Subject::new(1, test, SubjectKind::Test),
-            plan: Plan::undirected(7, Policy::POS, world),
+            plan: Plan::undirected(7, Policy::POS, config),
             check_ordering: false,
         },
-        world,
+        world: config,
         timeless: true,
         sites: vec![anchor("src/lib.rs:12", text)],
         inputs: Vec::new(),
         meeting: Vec::new(),
         schedule: vec![
-            turn(&[], Until::Waits),
-            turn(&[2, 10], Until::Held(Box::new(hold))),
-            turn(&[1], Until::Yields),
-            turn(&[1], Until::Steps(4)),
+            slice(&[], Until::Waits),
+            slice(&[2, 10], Until::Held(Box::new(preemption))),
+            slice(&[1], Until::Yields),
+            slice(&[1], Until::Steps(4)),
         ],
         answers: Vec::new(),
     }
@@ -63,6 +64,16 @@ fn format_1_is_written_and_read() {
     let with_inputs = Failure { inputs, ..usual() };
     for failure in [usual(), failure(HOSTILE, HOSTILE), failure("null", "12"), with_inputs] {
         assert_eq!(read(failure.to_string().as_bytes()), Ok(failure));
+    }
+}
+
+#[test]
+fn any_text_survives_a_round_trip() {
+    for text in hostile_texts() {
+        let mut failure = Failure { message: text.clone(), schedule: Vec::new(), ..usual() };
+        failure.sites[0].text = text;
+        let file = failure.to_string();
+        assert_eq!(read(file.as_bytes()), Ok(failure), "{file:?}");
     }
 }
 
@@ -110,15 +121,15 @@ fn bad_edits_are_named() {
         ("version: 1", "version: 2\nnovelty: 1"),
         ("kind: panic", "kind: oops"),
         ("kind: panic\n", ""),
-        ("seed: \"", "seed: \"00"),
+        ("seed: ", "seed: 00"),
         ("cpus: 4", "cpus: 0"),
         ("schedule:", "shedule:"),
         ("lib.rs:12", "lib.rs"),
         ("until: waits", "until: later"),
-        ("until: waits", "until: waits, steps: 2"),
-        ("until: waits", "until: waits, occurrence: 2"),
+        ("until: waits", "until: waits\n  steps: 2"),
+        ("until: waits", "until: waits\n  occurrence: 2"),
         ("thread: main", "thread: worker"),
-        ("    occurrence", "\toccurrence"),
+        ("  occurrence", "\toccurrence"),
         ("sites:", "meeting:"),
         ("sites:", "<<<<<<< HEAD\nsites:"),
     ];

@@ -13,7 +13,6 @@ pub use suppression::Suppression;
 use wildmatch::WildMatch;
 
 pub use super::Error;
-use super::{encoding, yaml};
 
 /// The contents of `racefuzz.yaml`.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -32,11 +31,6 @@ struct TestEntry {
 }
 
 impl Settings {
-    /// Reads the file. An empty one sets nothing.
-    pub fn read(bytes: &[u8]) -> Result<Self, Error> {
-        yaml::read(&encoding::decode(bytes))
-    }
-
     /// The defaults, under every entry that matches the test `name`. Later entries win.
     pub fn for_test(&self, name: &str) -> Overrides {
         let entries = self.tests.iter().filter(|entry| entry.pattern.matches(name));

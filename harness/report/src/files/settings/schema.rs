@@ -1,50 +1,59 @@
 //! The keys of `racefuzz.yaml`.
 
-use std::str::FromStr;
 use std::time::Duration;
 
 use racefuzz_analysis::predict::Predictor;
 use racefuzz_core::scheduler::Strategy;
-use serde::Deserialize;
-use serde::de::IgnoredAny;
-use serde::de::value::{self, StrDeserializer};
+use serde::{Deserialize, Deserializer};
 use wildmatch::WildMatch;
 
-use super::suppression::Place;
-use super::{Overrides, Settings, Suppression, TestEntry};
-use crate::Kind;
-use crate::files::value::{Count, Switch, expected};
-use crate::files::yaml::{self, FromKeys, Mapping, Scalar, given};
+use super::suppression::{Place, Suppression};
+use super::{Overrides, Settings, TestEntry};
+use crate::files::error::{Error, expected};
+use crate::files::value::{Count, KindName, Switch};
+use crate::files::yaml::{self, Mapping, Version, mapping, scalar};
+
+impl Settings {
+    /// Reads the file. An empty one sets nothing.
+    pub fn read(bytes: &[u8]) -> Result<Self, Error> {
+        let keys: FileKeys = yaml::read(bytes, Mapping::new("settings such as `runs: 2000`", Ok))?;
+        Ok(Self {
+            defaults: keys.overrides(),
+            tests: keys.tests.unwrap_or_default(),
+            suppressions: keys.suppressions.unwrap_or_default(),
+        })
+    }
+}
 
 /// Declares a mapping with keys of its own beside those of [`Overrides`]. `#[serde(flatten)]`
 /// would let unknown keys through, and lose the positions of errors.
 macro_rules! with_overrides {
-    (pub struct $name:ident { $($own:tt)* }) => {
+    (struct $name:ident { $($own:tt)* }) => {
         #[derive(Deserialize)]
         #[serde(deny_unknown_fields, rename_all = "kebab-case")]
-        pub struct $name {
+        struct $name {
             $($own)*
-            runs: Option<Scalar<Count>>,
-            time: Option<Scalar<Time>>,
-            strategy: Option<Scalar<Strategy>>,
-            predictor: Option<Scalar<Predictor>>,
-            cpus: Option<Scalar<Count<1024>>>,
-            early_timeouts: Option<Scalar<Switch>>,
-            max_steps: Option<Scalar<Count>>,
-            keep_going: Option<Scalar<Switch>>,
+            runs: Option<Count>,
+            time: Option<Time>,
+            strategy: Option<StrategyName>,
+            predictor: Option<PredictorName>,
+            cpus: Option<Count<1024>>,
+            early_timeouts: Option<Switch>,
+            max_steps: Option<Count>,
+            keep_going: Option<Switch>,
         }
 
         impl $name {
             fn overrides(&self) -> Overrides {
                 Overrides {
-                    runs: self.runs.map(|Scalar(Count(runs))| runs),
-                    time: self.time.map(|Scalar(Time(time))| time),
-                    strategy: self.strategy.map(|Scalar(strategy)| strategy),
-                    predictor: self.predictor.map(|Scalar(predictor)| predictor),
-                    cpus: self.cpus.map(|Scalar(Count(cpus))| cpus as u16),
-                    early_timeouts: self.early_timeouts.map(|Scalar(Switch(on))| on),
-                    max_steps: self.max_steps.map(|Scalar(Count(steps))| steps),
-                    keep_going: self.keep_going.map(|Scalar(Switch(on))| on),
+                    runs: self.runs.map(|Count(runs)| runs),
+                    time: self.time.map(|Time(time)| time),
+                    strategy: self.strategy.map(|StrategyName(strategy)| strategy),
+                    predictor: self.predictor.map(|PredictorName(predictor)| predictor),
+                    cpus: self.cpus.map(|Count(cpus)| cpus as u16),
+                    early_timeouts: self.early_timeouts.map(|Switch(on)| on),
+                    max_steps: self.max_steps.map(|Count(steps)| steps),
+                    keep_going: self.keep_going.map(|Switch(on)| on),
                     skip: None,
                 }
             }
@@ -53,29 +62,16 @@ macro_rules! with_overrides {
 }
 
 with_overrides! {
-    pub struct FileKeys {
+    struct FileKeys {
         #[serde(rename = "version")]
-        _version: Option<IgnoredAny>,
-        tests: Option<Vec<Mapping<TestEntry>>>,
-        suppressions: Option<Vec<Mapping<Suppression>>>,
-    }
-}
-
-impl FromKeys for Settings {
-    const EXPECTED: &str = "settings such as `runs: 2000`";
-    type Keys = FileKeys;
-
-    fn from_keys(keys: FileKeys) -> Result<Self, String> {
-        Ok(Self {
-            defaults: keys.overrides(),
-            tests: yaml::items(keys.tests.unwrap_or_default()),
-            suppressions: yaml::items(keys.suppressions.unwrap_or_default()),
-        })
+        _version: Option<Version>,
+        tests: Option<Vec<TestEntry>>,
+        suppressions: Option<Vec<Suppression>>,
     }
 }
 
 with_overrides! {
-    pub struct TestKeys {
+    struct TestKeys {
         #[serde(default, deserialize_with = "given")]
         r#match: Option<TestPattern>,
         #[serde(default, deserialize_with = "given")]
@@ -83,15 +79,14 @@ with_overrides! {
     }
 }
 
-impl FromKeys for TestEntry {
-    const EXPECTED: &str = "an entry such as `match: pool::*`";
-    type Keys = TestKeys;
+mapping!(TestEntry, Mapping::new("an entry such as `match: pool::*`", TestKeys::check));
 
-    fn from_keys(keys: TestKeys) -> Result<Self, String> {
-        let overrides = keys.overrides();
-        Ok(Self {
-            pattern: keys.r#match.ok_or("an entry needs `match`, the name of its tests")?.0,
-            overrides: Overrides { skip: keys.skip.map(|Reason(reason)| reason), ..overrides },
+impl TestKeys {
+    fn check(self) -> Result<TestEntry, String> {
+        let overrides = self.overrides();
+        Ok(TestEntry {
+            pattern: self.r#match.ok_or("an entry needs `match`, the name of its tests")?.0,
+            overrides: Overrides { skip: self.skip.map(|Reason(reason)| reason), ..overrides },
         })
     }
 }
@@ -99,7 +94,7 @@ impl FromKeys for TestEntry {
 /// A condition with no value is an error here: ignoring it would hide more than was meant.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct SuppressionKeys {
+struct SuppressionKeys {
     #[serde(default, deserialize_with = "given")]
     reason: Option<Reason>,
     #[serde(default, deserialize_with = "given")]
@@ -110,79 +105,60 @@ pub struct SuppressionKeys {
     test: Option<TestPattern>,
 }
 
-impl FromKeys for Suppression {
-    const EXPECTED: &str = "a suppression with a `reason`, and `kind`, `at` or `test`";
-    type Keys = SuppressionKeys;
+mapping!(
+    Suppression,
+    Mapping::new("a `reason`, and `kind`, `at` or `test`", SuppressionKeys::check)
+);
 
-    fn from_keys(keys: SuppressionKeys) -> Result<Self, String> {
-        let Reason(reason) = keys.reason.ok_or("a suppression needs a `reason`")?;
-        if keys.kind.is_none() && keys.at.is_none() && keys.test.is_none() {
+impl SuppressionKeys {
+    fn check(self) -> Result<Suppression, String> {
+        let Reason(reason) = self.reason.ok_or("a suppression needs a `reason`")?;
+        if self.kind.is_none() && self.at.is_none() && self.test.is_none() {
             return Err("this would suppress every finding: add `kind`, `at` or `test`".into());
         }
-        Ok(Self {
-            reason,
-            kind: keys.kind.map(|KindName(kind)| kind),
-            at: keys.at,
-            test: keys.test.map(|TestPattern(pattern)| pattern),
-        })
+        let (kind, test) = (self.kind.map(|name| name.0), self.test.map(|pattern| pattern.0));
+        Ok(Suppression { reason, kind, at: self.at, test })
     }
 }
+
+/// For `deserialize_with`: a key that may be left out, but not left without a value.
+fn given<'de, D: Deserializer<'de>, T: Deserialize<'de>>(input: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(input).map(Some)
+}
+
+#[derive(Clone, Copy)]
+struct StrategyName(Strategy);
+
+scalar!(StrategyName, |text| text.parse().map(Self).map_err(|error| error.to_string()));
+
+#[derive(Clone, Copy)]
+struct PredictorName(Predictor);
+
+scalar!(PredictorName, |text| text.parse().map(Self).map_err(|error| error.to_string()));
 
 /// A duration above zero.
 #[derive(Clone, Copy)]
 struct Time(Duration);
 
-impl FromStr for Time {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        match humantime::parse_duration(text) {
-            Ok(time) if time.is_zero() => Err(expected("a time above zero", text)),
-            Ok(time) => Ok(Self(time)),
-            Err(_) => Err(expected("a time with its unit, such as `500ms`, `10s` or `2m`", text)),
-        }
-    }
-}
+scalar!(Time, |text| match humantime::parse_duration(text) {
+    Ok(time) if time.is_zero() => Err(expected("a time above zero", text)),
+    Ok(time) => Ok(Self(time)),
+    Err(_) => Err(expected("a time with its unit, such as `500ms`, `10s` or `2m`", text)),
+});
 
 /// Words that say why. `skip: false` must not skip a test for the reason "false".
 struct Reason(String);
 
-impl FromStr for Reason {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        match text.trim() {
-            reason if matches!(reason, "" | "~" | "null") || reason.parse::<Switch>().is_ok() => {
-                Err(expected("a reason in words", text))
-            }
-            reason => Ok(Self(reason.to_owned())),
-        }
+scalar!(Reason, |text| match text.trim() {
+    reason if matches!(reason, "" | "~" | "null") || Switch::parse(reason).is_ok() => {
+        Err(expected("a reason in words", text))
     }
-}
+    reason => Ok(Self(reason.to_owned())),
+});
 
 struct TestPattern(WildMatch);
 
-impl FromStr for TestPattern {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        match text.trim() {
-            "" => Err(expected("a test's name, perhaps with `*` in it", text)),
-            pattern => Ok(Self(WildMatch::new(pattern))),
-        }
-    }
-}
-
-/// A [`Kind`] as reports spell it, or with other capitals and separators.
-struct KindName(Kind);
-
-impl FromStr for KindName {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let name = text.trim().to_lowercase().replace([' ', '_'], "-");
-        Kind::deserialize(StrDeserializer::<value::Error>::new(&name))
-            .map(Self)
-            .map_err(|error| error.to_string().replacen("variant", "kind", 1))
-    }
-}
+scalar!(TestPattern, |text| match text.trim() {
+    "" => Err(expected("a test's name, perhaps with `*` in it", text)),
+    pattern => Ok(Self(WildMatch::new(pattern))),
+});

@@ -1,19 +1,18 @@
 //! Findings that the user has accepted.
 
 use std::fmt;
-use std::str::FromStr;
 
-use serde::Serialize;
 use wildmatch::WildMatch;
 
-use crate::files::candidates::{normalise, split_location};
-use crate::files::value::expected;
+use crate::files::candidates::line::{normalise, split_location};
+use crate::files::error::expected;
+use crate::files::yaml::scalar;
 use crate::{Finding, Kind, Location};
 
 /// Accepts the findings that meet all of its conditions, of which it has at least one.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Suppression {
-    /// Why they are acceptable.
+    /// Why those findings are acceptable.
     pub reason: String,
     pub(super) kind: Option<Kind>,
     pub(super) at: Option<Place>,
@@ -21,15 +20,15 @@ pub struct Suppression {
 }
 
 impl Suppression {
-    /// Whether it could match a finding in the test of this name.
+    /// Whether the suppression could match a finding in the test of this name.
     pub fn applies_to(&self, test: &str) -> bool {
         self.test.as_ref().is_none_or(|pattern| pattern.matches(test))
     }
 
-    /// Whether it accepts `finding` in the test of this name.
+    /// Whether the suppression accepts `finding` in the test of this name.
     pub fn matches(&self, test: &str, finding: &Finding) -> bool {
         let mut locations = (finding.sites.iter())
-            .flat_map(|party| std::iter::once(&party.location).chain(&party.caller));
+            .flat_map(|site| std::iter::once(&site.location).chain(&site.caller));
         self.applies_to(test)
             && self.kind.is_none_or(|kind| kind == finding.kind)
             && self.at.as_ref().is_none_or(|at| locations.any(|location| at.contains(location)))
@@ -40,7 +39,7 @@ impl Suppression {
 impl fmt::Display for Suppression {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.kind {
-            Some(kind) => kind.serialize(&mut *f)?,
+            Some(kind) => kind.fmt(f)?,
             None => f.write_str("any finding")?,
         }
         if let Some(at) = &self.at {
@@ -70,20 +69,16 @@ impl Place {
     }
 }
 
-impl FromStr for Place {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let (file, line) = split_location(text.trim());
-        let file = normalise(file);
-        // A colon in the name is a mistyped line number, as in `stats.rs:14-20`.
-        let name = file.rsplit('/').next().unwrap_or_default();
-        if name.is_empty() || name.contains(':') || line == Some(0) {
-            return Err(expected("a file, or a location such as `src/stats.rs:14`", text));
-        }
-        Ok(Self { file: WildMatch::new(&file), line })
+scalar!(Place, |text| {
+    let (file, line) = split_location(text.trim());
+    let file = normalise(file);
+    // A colon in the name is a mistyped line number, as in `stats.rs:14-20`.
+    let name = file.rsplit('/').next().unwrap_or_default();
+    if name.is_empty() || name.contains(':') || line == Some(0) {
+        return Err(expected("a file, or a location such as `src/stats.rs:14`", text));
     }
-}
+    Ok(Self { file: WildMatch::new(&file), line })
+});
 
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -31,7 +31,7 @@ fn suppression(conditions: &str) -> Suppression {
 /// A race between `src/stats.rs:14` and a dependency that `src/main.rs:5` calls.
 fn race() -> Finding {
     let at = |file: &str, line| Location { file: file.to_owned(), line, ..Location::default() };
-    let party = |location, caller| Participant {
+    let participant = |location, caller| Participant {
         thread: "main".to_owned(),
         access: "write".to_owned(),
         label: "writes".to_owned(),
@@ -46,8 +46,8 @@ fn race() -> Finding {
         hits: 1,
         schedule: String::new(),
         sites: vec![
-            party(at("src/stats.rs", 14), None),
-            party(at("flume-0.9.2/src/lib.rs", 309), Some(at("src/main.rs", 5))),
+            participant(at("src/stats.rs", 14), None),
+            participant(at("flume-0.9.2/src/lib.rs", 309), Some(at("src/main.rs", 5))),
         ],
         likely_cause: Vec::new(),
         notes: Vec::new(),

@@ -1,10 +1,11 @@
 //! The YAML parser's errors, in words for someone who is editing the file.
 
-use crate::files::{Error, Position};
+use crate::files::error::{Error, Position};
 
 /// Serde's terms, and ours.
-const REWORDINGS: [(&str, &str); 7] = [
+const REWORDINGS: [(&str, &str); 8] = [
     ("unknown field", "unknown key"),
+    ("duplicate field", "duplicate key"),
     ("missing field", "missing key"),
     ("invalid type: sequence", "found a list"),
     ("invalid type: map", "found keys and values"),
@@ -34,7 +35,19 @@ pub fn error(error: &serde_yaml::Error, text: &str) -> Error {
             cause = format!("{cause}; {hint}");
         }
     }
-    Error { position, cause }
+    let repeated = cause.strip_prefix("duplicate key `").and_then(|key| key.strip_suffix('`'));
+    let repeated = repeated.and_then(|key| second_appearance(key, position?, text));
+    Error { position: repeated.or(position), cause }
+}
+
+/// Where `key` comes again in the mapping that begins at `start`, which is all that serde gives.
+/// Unless a mapping is in braces, its keys are all in one column.
+fn second_appearance(key: &str, start: Position, text: &str) -> Option<Position> {
+    let lines = (1..).zip(text.lines()).skip(start.line - 1);
+    let mut rests = lines.filter_map(|(line, text)| Some((line, text.get(start.column - 1..)?)));
+    rests.clone().next().filter(|(_, rest)| !rest.starts_with('{'))?;
+    let mut find = || rests.find(|(_, rest)| rest.split(':').next() == Some(key));
+    find().and(find()).map(|(line, _)| Position { line, ..start })
 }
 
 /// The likely fix for slips that the parser describes in its own terms.
@@ -57,12 +70,15 @@ fn hint(cause: &str, line: &str) -> Option<&'static str> {
     }
 }
 
-/// Rejects what the parser would reject without a position, and text in an unknown encoding.
-pub fn check_characters(text: &str) -> Result<(), Error> {
+/// Rejects what the parser would reject without a position, and text that `is_malformed` in the
+/// encoding that it was taken to have.
+pub fn check_characters(text: &str, is_malformed: bool) -> Result<(), Error> {
     for (line, content) in (1..).zip(text.lines()) {
         for (column, character) in (1..).zip(content.chars()) {
             let cause = match character {
-                char::REPLACEMENT_CHARACTER => "this is not UTF-8: save the file as UTF-8".into(),
+                char::REPLACEMENT_CHARACTER if is_malformed => {
+                    "this is not UTF-8: save the file as UTF-8".into()
+                }
                 '\t' => continue,
                 _ if !character.is_control() => continue,
                 _ => format!("YAML cannot hold the control character {character:?}"),

@@ -1,137 +1,58 @@
-//! YAML to data, with errors that point at their cause.
-//!
-//! The parser gives an error the position of the node that it is visiting at the time. So every
-//! check here runs *inside* a visitor; with `#[serde(try_from)]` it would blame the parent node.
+//! Whole YAML files, read and written through serde.
 
 mod explain;
-mod keys;
+#[cfg(test)]
+pub mod tests;
+mod visitors;
 
-use std::fmt::{self, Display};
-use std::marker::PhantomData;
-use std::str::FromStr;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, Serialize};
 
-use keys::UniqueKeys;
-use serde::Deserialize;
-use serde::de::value::{MapAccessDeserializer, MapDeserializer};
-use serde::de::{self, DeserializeOwned, Deserializer, MapAccess, Visitor};
+pub use self::visitors::{Mapping, parse};
+pub(crate) use self::visitors::{mapping, scalar};
+use super::error::{Error, expected};
+use crate::encoding::{decode, to_text};
 
-use super::Error;
-use super::value::{Version, expected};
+/// The version of a file's format, if it is the one that this release reads.
+#[derive(Serialize)]
+pub struct Version(u64);
 
-/// Reads a whole file of format version 1.
-pub fn read<T: FromKeys>(text: &str) -> Result<T, Error> {
-    explain::check_characters(text)?;
-    let explain = |error| explain::error(&error, text);
-    // Bad syntax or a newer version comes first: either would make other errors misleading.
-    serde_yaml::from_str::<Mapping<Header<T>>>(text).map_err(explain)?;
-    serde_yaml::from_str(text).map(|Mapping(file)| file).map_err(explain)
+impl Version {
+    pub const CURRENT: Self = Self(1);
+
+    pub fn parse(text: &str) -> Result<Self, String> {
+        match text.trim().trim_end_matches(".0").parse::<u64>() {
+            Ok(1) => Ok(Self::CURRENT),
+            Ok(newer @ 2..) => Err(format!(
+                "this file has format version {newer}, and this racefuzz reads version 1: \
+                 update racefuzz"
+            )),
+            _ => Err(expected("version 1", text)),
+        }
+    }
 }
 
-/// The version of a `T`, whatever else the file holds.
+scalar!(Version, Self::parse);
+
+/// A file's version, whatever else the file holds.
 #[derive(Deserialize)]
-#[serde(bound = "")]
-struct Header<T> {
+struct Header {
     #[serde(rename = "version")]
-    _version: Option<Scalar<Version>>,
-    #[serde(skip)]
-    format: PhantomData<T>,
+    _version: Option<Version>,
 }
 
-impl<T: FromKeys> FromKeys for Header<T> {
-    const EXPECTED: &str = T::EXPECTED;
-    type Keys = Self;
-
-    fn from_keys(keys: Self) -> Result<Self, String> {
-        Ok(keys)
-    }
+/// Reads a whole file.
+pub fn read<Keys: DeserializeOwned, T>(bytes: &[u8], file: Mapping<Keys, T>) -> Result<T, Error> {
+    let text = decode(bytes);
+    explain::check_characters(&text, to_text(bytes).1)?;
+    let input = || serde_yaml::Deserializer::from_str(&text);
+    // Bad syntax or a newer version comes first: either would make other errors misleading.
+    let header = input().deserialize_any(Mapping::new(file.expected, Ok::<Header, _>));
+    header.and_then(|_| input().deserialize_any(file)).map_err(|it| explain::error(&it, &text))
 }
 
-/// A value parsed from a scalar's own text, so that `2.10` never passes through a float.
-#[derive(Clone, Copy)]
-pub struct Scalar<T>(pub T);
-
-impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for Scalar<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_str(TextVisitor(|text: &str| text.parse().map(Scalar)))
-    }
-}
-
-/// For `deserialize_with`: a key that may be left out, but not left without a value.
-pub fn given<'de, D, T>(deserializer: D) -> Result<Option<T>, D::Error>
-where
-    D: Deserializer<'de>,
-    T: FromStr<Err: Display>,
-{
-    Scalar::deserialize(deserializer).map(|Scalar(value)| Some(value))
-}
-
-struct TextVisitor<F>(F);
-
-impl<T, Cause: Display, F: FnOnce(&str) -> Result<T, Cause>> Visitor<'_> for TextVisitor<F> {
-    type Value = T;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a single value")
-    }
-
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
-        self.0(text).map_err(E::custom)
-    }
-}
-
-/// Something that is written as keys and values, and then checked as a whole.
-pub trait FromKeys: Sized {
-    /// What it looks like, to follow the word "expected".
-    const EXPECTED: &str;
-    /// The keys and values as written.
-    type Keys: DeserializeOwned;
-
-    /// Checks that the keys make sense together.
-    fn from_keys(keys: Self::Keys) -> Result<Self, String>;
-
-    /// Reads the short form, if there is one.
-    fn from_text(text: &str) -> Result<Self, String> {
-        Err(expected(Self::EXPECTED, text))
-    }
-}
-
-/// Deserialises a [`FromKeys`].
-pub struct Mapping<T>(pub T);
-
-/// The items of a list of mappings.
-pub fn items<T>(list: impl IntoIterator<Item = Mapping<T>>) -> Vec<T> {
-    list.into_iter().map(|Mapping(item)| item).collect()
-}
-
-impl<'de, T: FromKeys> Deserialize<'de> for Mapping<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(MappingVisitor(PhantomData)).map(Mapping)
-    }
-}
-
-struct MappingVisitor<T>(PhantomData<T>);
-
-impl<'de, T: FromKeys> Visitor<'de> for MappingVisitor<T> {
-    type Value = T;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(T::EXPECTED)
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<T, A::Error> {
-        let keys = T::Keys::deserialize(MapAccessDeserializer::new(UniqueKeys::new(map)))?;
-        T::from_keys(keys).map_err(de::Error::custom)
-    }
-
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
-        T::from_text(text).map_err(E::custom)
-    }
-
-    fn visit_unit<E: de::Error>(self) -> Result<T, E> {
-        self.visit_map(MapDeserializer::new(std::iter::empty::<((), ())>()))
-    }
-
-    fn visit_none<E: de::Error>(self) -> Result<T, E> {
-        self.visit_unit()
-    }
+/// The YAML of `value`, without the mark that ends a document, so that more can follow.
+pub fn write(value: &impl Serialize) -> String {
+    let text = serde_yaml::to_string(value).expect("the schemas have nothing that YAML lacks");
+    text.strip_suffix("\n...\n").map(|text| format!("{text}\n")).unwrap_or(text)
 }

@@ -9,7 +9,8 @@ const DINNER: &str = "let left = forks[i].lock();\nlet right = forks[j].lock();\
 #[test]
 fn fifty_threads_alike() {
     let file = File::new("src/lib.rs", DINNER);
-    let sites = (1..=50).map(|n| party(&format!("thread {n}"), "waits for lock A", file.at(1, 12)));
+    let sites =
+        (1..=50).map(|n| participant(&format!("thread {n}"), "waits for lock A", file.at(1, 12)));
     assert_snapshot!(error(&finding(Kind::Deadlock, "no thread can run", sites)));
 }
 
@@ -19,8 +20,8 @@ fn fifty_threads_unlike() {
     let sites = (1..=50).flat_map(|n| {
         let thread = format!("thread {n}");
         [
-            party(&thread, &format!("waits for lock {}", n % 50 + 1), file.at(2, 13)),
-            party(&thread, &format!("holds lock {n}"), file.at(1, 12)),
+            participant(&thread, &format!("waits for lock {}", n % 50 + 1), file.at(2, 13)),
+            participant(&thread, &format!("holds lock {n}"), file.at(1, 12)),
         ]
     });
     assert_snapshot!(error(&finding(Kind::Deadlock, "no thread can run", sites)));
@@ -30,8 +31,8 @@ fn fifty_threads_unlike() {
 fn two_places_on_one_line() {
     let file = File::new("src/lib.rs", "let both = (a.lock(), b.lock());\n");
     let sites = [
-        party("thread 1", "waits for lock B", file.at(1, 23)),
-        party("thread 1", "holds lock A", file.at(1, 13)),
+        participant("thread 1", "waits for lock B", file.at(1, 23)),
+        participant("thread 1", "holds lock A", file.at(1, 13)),
     ];
     assert_snapshot!(error(&finding(Kind::Deadlock, "no thread can run", sites)));
 }
@@ -40,14 +41,19 @@ fn two_places_on_one_line() {
 fn places_without_source() {
     let (edited, deleted) =
         (File::new("src/edited.rs", DINNER), File::new("src/deleted.rs", "").at(4, 2));
-    let in_std = party("thread 1", "waits", unreadable("library/std/src/sync/once.rs", 158, 20));
+    let in_std =
+        participant("thread 1", "waits", unreadable("library/std/src/sync/once.rs", 158, 20));
     let sites = [
         Participant { caller: Some(edited.at(2, 13)), ..in_std },
-        party("thread 2", "waits", edited.at(90, 0)),
-        party("thread 3", "waits", deleted),
-        party("thread 4", "waits", unreadable("src/lib.rs", 0, 0)),
-        party("thread 5", "waits", Location { function: "poll".into(), ..Location::default() }),
-        party("thread 6", "waits", Location::default()),
+        participant("thread 2", "waits", edited.at(90, 0)),
+        participant("thread 3", "waits", deleted),
+        participant("thread 4", "waits", unreadable("src/lib.rs", 0, 0)),
+        participant(
+            "thread 5",
+            "waits",
+            Location { function: "poll".into(), ..Location::default() },
+        ),
+        participant("thread 6", "waits", Location::default()),
     ];
     assert_snapshot!(error(&finding(Kind::Deadlock, "no thread can run", sites)));
 }
@@ -59,7 +65,7 @@ fn odd_encodings_stay_aligned() {
             .concat();
     let file = File::new("src/lib.rs", content);
     let sites = [(1, 5), (2, 11), (3, 9)]
-        .map(|(line, column)| party("thread 1", "calls", file.at(line, column)));
+        .map(|(line, column)| participant("thread 1", "calls", file.at(line, column)));
     assert_snapshot!(error(&finding(Kind::Panic, "failed", sites)));
 }
 
@@ -67,8 +73,8 @@ fn odd_encodings_stay_aligned() {
 fn control_characters_stay_text() {
     let file = File::new("src/\x1b[1m.rs", "/* \x1b[2J \u{9b} \r \u{202e} */ fail();\n");
     let sites = [
-        party("\x1b[5mtwo\nlines", "panics\x07", file.at(1, 18)),
-        party("thread \x08", "waits", unreadable("\x1b[1m", 1, 1)),
+        participant("\x1b[5mtwo\nlines", "panics\x07", file.at(1, 18)),
+        participant("thread \x08", "waits", unreadable("\x1b[1m", 1, 1)),
     ];
     assert_snapshot!(error(&Finding {
         notes: vec!["a \x1b[1mnote".into()],
@@ -89,8 +95,11 @@ fn long_output_is_trimmed_in_the_middle() {
 fn a_very_long_source_line_is_cut_around_the_label() {
     let padding = "é漢 ".repeat(500);
     let file = File::new("src/generated.rs", format!("{padding}fail(); {padding}"));
-    let text =
-        error(&finding(Kind::Panic, "failed", [party("thread 1", "panics", file.at(1, 1501))]));
+    let text = error(&finding(
+        Kind::Panic,
+        "failed",
+        [participant("thread 1", "panics", file.at(1, 1501))],
+    ));
     assert!(text.contains("fail();") && text.contains("^^^^^^ thread 1 panics"), "{text}");
     assert!(text.lines().all(|line| line.chars().count() < 200), "{text}");
 }
@@ -103,8 +112,8 @@ fn any_place_in_long_lines_of_mixed_width_is_labelled() {
     let file = File::new("src/generated.rs", format!("{indent}{run}\n{indent}x\n{indent}{run}"));
     for column in 0..220 {
         let sites = [
-            party("thread 1", "writes", file.at(1, column)),
-            party("thread 2", "reads", file.at(3, 220 - column)),
+            participant("thread 1", "writes", file.at(1, column)),
+            participant("thread 2", "reads", file.at(3, 220 - column)),
         ];
         let text = error(&finding(Kind::DataRace, "a race", sites));
         assert!(text.contains("thread 1 writes") && text.contains("thread 2 reads"), "{text}");

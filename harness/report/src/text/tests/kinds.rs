@@ -45,8 +45,10 @@ fn slot() -> File {
 }
 
 fn race(slot: &File) -> Finding {
-    let sites =
-        [party("thread 2.1", "writes", slot.at(7, 5)), party("reader", "reads", slot.at(3, 5))];
+    let sites = [
+        participant("thread 2.1", "writes", slot.at(7, 5)),
+        participant("reader", "reads", slot.at(3, 5)),
+    ];
     finding(Kind::DataRace, "a write and a read of the same memory are unordered", sites)
 }
 
@@ -67,10 +69,10 @@ fn data_race_as_a_warning() {
 fn deadlock() {
     let bank = bank();
     let sites = [
-        party("worker-1", "waits for lock B", bank.at(3, 14)),
-        party("worker-1", "holds lock A", bank.at(2, 16)),
-        party("worker-2", "waits for lock A", bank.at(3, 14)),
-        party("worker-2", "holds lock B", bank.at(2, 16)),
+        participant("worker-1", "waits for lock B", bank.at(3, 14)),
+        participant("worker-1", "holds lock A", bank.at(2, 16)),
+        participant("worker-2", "waits for lock A", bank.at(3, 14)),
+        participant("worker-2", "holds lock B", bank.at(2, 16)),
     ];
     assert_snapshot!(error(&finding(
         Kind::Deadlock,
@@ -82,7 +84,7 @@ fn deadlock() {
 #[test]
 fn livelock() {
     let slot = slot();
-    let sites = ["thread 1", "thread 2"].map(|thread| party(thread, "spins", slot.at(2, 11)));
+    let sites = ["thread 1", "thread 2"].map(|thread| participant(thread, "spins", slot.at(2, 11)));
     assert_snapshot!(error(&finding(Kind::Livelock, "two threads spin for ever", sites)));
 }
 
@@ -92,11 +94,11 @@ fn panic() {
     let message = "assertion `left == right` failed\n  left: -40\n right: 30";
     assert_snapshot!(error(&Finding {
         likely_cause: vec![
-            party("bob", "loads", bank.at(7, 21)),
-            party("alice", "subtracts", bank.at(8, 22))
+            participant("bob", "loads", bank.at(7, 21)),
+            participant("alice", "subtracts", bank.at(8, 22))
         ],
         output: "\nalice takes 70\n\nbob takes 70\n".into(),
-        ..finding(Kind::Panic, message, [party("tests::shared", "panics", bank.at(13, 5))])
+        ..finding(Kind::Panic, message, [participant("tests::shared", "panics", bank.at(13, 5))])
     }));
 }
 
@@ -109,11 +111,11 @@ fn use_after_free() {
     let sites = [
         Participant {
             caller: Some(user.at(1, 18)),
-            ..party("thread 1", "reads", in_dependency(3, 5))
+            ..participant("thread 1", "reads", in_dependency(3, 5))
         },
         Participant {
             caller: Some(user.at(2, 7)),
-            ..party("thread 2", "freed it", in_dependency(11, 5))
+            ..participant("thread 2", "freed it", in_dependency(11, 5))
         },
     ];
     assert_snapshot!(error(&finding(Kind::UseAfterFree, "a read of freed memory", sites)));
@@ -123,8 +125,8 @@ fn use_after_free() {
 fn double_free() {
     let slot = slot();
     let sites = [
-        party("thread 2", "frees it again", slot.at(11, 5)),
-        party("thread 1", "freed it", slot.at(11, 5)),
+        participant("thread 2", "frees it again", slot.at(11, 5)),
+        participant("thread 1", "freed it", slot.at(11, 5)),
     ];
     assert_snapshot!(error(&finding(Kind::DoubleFree, "one block is freed twice", sites)));
 }
@@ -134,8 +136,8 @@ fn crash() {
     let slot = slot();
     assert_snapshot!(error(&Finding {
         likely_cause: vec![
-            party("thread 2", "writes", slot.at(7, 5)),
-            party("thread 1", "writes", slot.at(7, 5))
+            participant("thread 2", "writes", slot.at(7, 5)),
+            participant("thread 1", "writes", slot.at(7, 5))
         ],
         ..finding(Kind::Crash, "the program died of SIGSEGV", [])
     }));
@@ -145,9 +147,9 @@ fn crash() {
 fn atomicity_violation() {
     let bank = bank();
     let steps = vec![
-        party("bob", "loads", bank.at(7, 21)),
-        party("alice", "subtracts", bank.at(8, 22)),
-        party("bob", "subtracts", bank.at(8, 22)),
+        participant("bob", "loads", bank.at(7, 21)),
+        participant("alice", "subtracts", bank.at(8, 22)),
+        participant("bob", "subtracts", bank.at(8, 22)),
     ];
     let message = "another thread's write came inside an atomic region";
     let violation = finding(Kind::AtomicityViolation, message, [steps[1].clone()]);

@@ -42,7 +42,7 @@ fn unreadable(file: &str, line: u32, column: u32) -> Location {
     Location { file: file.into(), line, column, ..Location::default() }
 }
 
-fn party(thread: &str, label: &str, location: Location) -> Participant {
+fn participant(thread: &str, label: &str, location: Location) -> Participant {
     Participant {
         thread: thread.into(),
         access: String::new(),

@@ -3,35 +3,37 @@
 //! The strings always carry ANSI styles, for the printer to strip, and end without a newline.
 //! Nothing that came from the program under test can add an escape sequence of its own.
 
+mod candidates;
+mod counterexample;
 mod excerpts;
-mod fates;
 mod labels;
 pub mod numbers;
 mod printable;
 mod snippets;
 mod source;
 mod status;
-mod story;
+mod steps;
+mod styles;
 #[cfg(test)]
 mod tests;
 mod timeline;
 
 use annotate_snippets::{Group, Level, Message, Padding, Renderer};
 
-pub use self::fates::{fates, verdict};
+pub use self::candidates::{fates, verdict};
+pub use self::counterexample::story_height;
 pub use self::labels::thread_name;
 use self::numbers::{counted, grouped};
 pub use self::status::{summary, test_line};
-pub use self::story::story_height;
 pub use self::timeline::{View, timeline};
-use super::{Finding, Kind, TestReport};
+use super::{Finding, TestReport};
 
 /// Whether a finding fails the command.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Severity {
-    /// It does.
+    /// The finding fails the command.
     Error,
-    /// It is only worth a look.
+    /// The finding is only worth a look.
     Warning,
 }
 
@@ -72,8 +74,8 @@ fn what_happened(finding: &Finding, severity: Severity) -> Group<'static> {
         .map(|note| Level::NOTE.message(note));
     level
         .primary_title(printable::clipped_line(headline.trim_end()))
-        .id(code(finding.kind))
-        .elements(snippets::show(&labels::of_parties(&finding.sites)))
+        .id(finding.kind.to_string())
+        .elements(snippets::show(&labels::of_participants(&finding.sites)))
         .elements(notes)
 }
 
@@ -87,10 +89,9 @@ fn likely_cause(finding: &Finding) -> Option<Group<'static>> {
 }
 
 fn how_it_happens(finding: &Finding) -> Option<Group<'static>> {
-    // A story of one step says no more than the finding.
-    let story = finding.story.as_ref();
-    let story = story.filter(|it| it.turns.iter().flat_map(|turn| &turn.steps).count() > 1)?;
-    let (title, table) = story::show(story, finding.preemptions?);
+    // A counterexample of one step says no more than the finding.
+    let example = finding.story.as_ref().filter(|it| counterexample::events(it).count() > 1)?;
+    let (title, table) = counterexample::show(example, finding.preemptions?);
     Some(
         Level::NOTE
             .secondary_title(title)
@@ -113,20 +114,4 @@ fn how_to_repeat(finding: &Finding, test: &TestReport, replay_command: &str) -> 
 
 fn captioned(caption: &'static str, text: String) -> Message<'static> {
     Level::NOTE.with_name(caption).message(text)
-}
-
-/// The kind as the JSON report spells it.
-fn code(kind: Kind) -> &'static str {
-    match kind {
-        Kind::DataRace => "data-race",
-        Kind::Deadlock => "deadlock",
-        Kind::Livelock => "livelock",
-        Kind::Panic => "panic",
-        Kind::UseAfterFree => "use-after-free",
-        Kind::DoubleFree => "double-free",
-        Kind::Crash => "crash",
-        Kind::AtomicityViolation => "atomicity-violation",
-        Kind::Unreached => "unreached",
-        Kind::Leak => "leak",
-    }
 }

@@ -13,24 +13,24 @@ use serde::Serialize;
 
 use self::lanes::Lanes;
 use self::places::{PlaceId, Places};
-use super::text::{self, printable};
-use super::{
+use crate::text::printable;
+use crate::{
     CandidateStatus, CoveragePoint, Finding, Kind, Participant, Report, Status, TestReport,
     verification,
 };
 
-const SHELL: &str = include_str!("html/page.html");
-const STYLE: &str = include_str!("html/page.css");
+const SHELL: &str = include_str!("page.html");
+const STYLE: &str = include_str!("page.css");
 
 /// In an order in which each uses only those before it.
 const SCRIPTS: [&str; 7] = [
-    include_str!("html/dom.js"),
-    include_str!("html/source.js"),
-    include_str!("html/plots.js"),
-    include_str!("html/swimlanes.js"),
-    include_str!("html/timeline.js"),
-    include_str!("html/views.js"),
-    include_str!("html/app.js"),
+    include_str!("dom.js"),
+    include_str!("source.js"),
+    include_str!("plots.js"),
+    include_str!("swimlanes.js"),
+    include_str!("timeline.js"),
+    include_str!("views.js"),
+    include_str!("app.js"),
 ];
 
 /// Writes the page. `replay` gives the command for a finding's seed. Source files are read now.
@@ -61,12 +61,12 @@ struct Page<'a> {
     seed: Option<String>,
     interrupted: bool,
     warnings: Vec<String>,
-    tests: Vec<Test<'a>>,
+    tests: Vec<TestView<'a>>,
     source: places::Table,
 }
 
 #[derive(Serialize)]
-struct Test<'a> {
+struct TestView<'a> {
     name: String,
     target: String,
     status: Status,
@@ -79,34 +79,34 @@ struct Test<'a> {
     coverage: &'a [CoveragePoint],
     predicted: u64,
     confirmed: u64,
-    fates: Vec<CandidateStatistics>,
+    candidates: Vec<CandidateRow>,
     /// Each file, and what came of it.
     regressions: Vec<[String; 2]>,
-    findings: Vec<Bug>,
+    findings: Vec<FindingView>,
 }
 
-/// A candidate's shape, name, places and verdict, and its runs, hits and failures. It is an array
+/// A candidate's kind, name, places and verdict, and its runs, hits and failures. It is an array
 /// rather than an object, since a suite may have a million.
-type CandidateStatistics = (CandidateKind, Option<String>, Vec<PlaceId>, CandidateStatus, [u64; 3]);
+type CandidateRow = (CandidateKind, Option<String>, Vec<PlaceId>, CandidateStatus, [u64; 3]);
 
 /// A finding or a warning.
 #[derive(Serialize)]
-struct Bug {
+struct FindingView {
     kind: Kind,
     warning: bool,
     message: String,
     replay: String,
     run: u64,
     preemptions: Option<u64>,
-    parties: Vec<Part>,
-    cause: Vec<Part>,
+    participants: Vec<ParticipantView>,
+    cause: Vec<ParticipantView>,
     notes: Vec<String>,
     output: String,
     lanes: Option<Lanes>,
 }
 
 #[derive(Serialize)]
-struct Part {
+struct ParticipantView {
     thread: String,
     label: String,
     place: PlaceId,
@@ -118,17 +118,23 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    fn test<'t>(&mut self, test: &'t TestReport) -> Test<'t> {
-        let fates = test.candidates.fates.iter().map(|fate| {
-            let sites = fate.sites.iter().map(|site| self.places.named(site)).collect();
-            let name = fate.name.as_deref().map(printable);
-            (fate.shape, name, sites, fate.verdict, [fate.runs, fate.hits, fate.failures])
+    fn test<'t>(&mut self, test: &'t TestReport) -> TestView<'t> {
+        let candidates = test.candidates.fates.iter().map(|candidate| {
+            let sites = candidate.sites.iter().map(|site| self.places.named(site)).collect();
+            let name = candidate.name.as_deref().map(printable);
+            (
+                candidate.shape,
+                name,
+                sites,
+                candidate.verdict,
+                [candidate.runs, candidate.hits, candidate.failures],
+            )
         });
-        let fates = fates.collect();
+        let candidates = candidates.collect();
         let errors = test.findings.iter().map(|finding| (finding, false));
         let all = errors.chain(test.warnings.iter().map(|warning| (warning, true)));
         let regressions = test.regressions.iter();
-        Test {
+        TestView {
             name: printable(&test.name),
             target: printable(&test.target),
             status: test.status,
@@ -141,36 +147,36 @@ impl Builder<'_> {
             coverage: &test.coverage,
             predicted: test.candidates.predicted,
             confirmed: test.candidates.confirmed,
-            fates,
+            candidates,
             regressions: regressions
                 .map(|it| [printable(&it.file), printable(&it.to_string())])
                 .collect(),
-            findings: all.map(|(finding, warning)| self.bug(finding, warning)).collect(),
+            findings: all.map(|(finding, warning)| self.finding(finding, warning)).collect(),
         }
     }
 
-    fn bug(&mut self, finding: &Finding, warning: bool) -> Bug {
-        Bug {
+    fn finding(&mut self, finding: &Finding, warning: bool) -> FindingView {
+        FindingView {
             kind: finding.kind,
             warning,
             message: printable(finding.message.trim()),
             replay: printable(&(self.replay)(&finding.seed)),
             run: finding.first_run,
             preemptions: finding.preemptions,
-            parties: self.parts(&finding.sites),
-            cause: self.parts(&finding.likely_cause),
+            participants: self.participants(&finding.sites),
+            cause: self.participants(&finding.likely_cause),
             notes: finding.notes.iter().map(|note| printable(note)).collect(),
             output: printable(finding.output.trim_end()),
             lanes: Lanes::of(finding, &mut self.places),
         }
     }
 
-    fn parts(&mut self, parties: &[Participant]) -> Vec<Part> {
-        let part = |party: &Participant| Part {
-            thread: text::printable(&party.thread),
-            label: printable(&party.label),
-            place: self.places.shown(&party.location, party.caller.as_ref(), None),
+    fn participants(&mut self, participants: &[Participant]) -> Vec<ParticipantView> {
+        let view = |participant: &Participant| ParticipantView {
+            thread: printable(&participant.thread),
+            label: printable(&participant.label),
+            place: self.places.shown(&participant.location, participant.caller.as_ref(), None),
         };
-        parties.iter().map(part).collect()
+        participants.iter().map(view).collect()
     }
 }

@@ -1,20 +1,16 @@
-//! A finding's story, as a note to its diagnostic.
+//! A finding's counterexample, as a note to its diagnostic.
 
 use std::fmt::Write;
 
-use anstyle::{AnsiColor, Style};
+use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
 use super::excerpts::{Excerpts, clip, pad};
 use super::labels::thread_name;
 use super::numbers::counted;
 use super::printable;
+use super::styles::{BOLD, DECISIVE, GUTTER, PREEMPTION};
 use crate::{Counterexample, Location, SegmentEvent, Shortened};
-
-pub const GUTTER: Style = AnsiColor::BrightBlue.on_default().bold();
-pub const DECISIVE: Style = AnsiColor::BrightRed.on_default().bold();
-pub const PREEMPTION: Style = AnsiColor::Yellow.on_default().bold();
-pub const BOLD: Style = Style::new().bold();
 
 /// The most columns for what happens, and for a line of source.
 const LABEL_WIDTH: usize = 48;
@@ -25,38 +21,43 @@ enum Row<'a> {
     Skipped(u64),
     /// The user's call that the next steps are inside.
     Call(&'a Location),
-    SegmentEvent(&'a SegmentEvent),
+    Event(&'a SegmentEvent),
 }
 
-fn rows(story: &Counterexample) -> Vec<Row<'_>> {
+/// The events of all segments, in order.
+pub fn events(counterexample: &Counterexample) -> impl Iterator<Item = &SegmentEvent> {
+    counterexample.turns.iter().flat_map(|segment| &segment.steps)
+}
+
+fn rows(counterexample: &Counterexample) -> Vec<Row<'_>> {
     let mut rows = Vec::new();
-    for chapter in &story.turns {
-        rows.extend((chapter.skipped > 0).then_some(Row::Skipped(chapter.skipped)));
-        rows.push(Row::Thread(&chapter.thread));
+    for segment in &counterexample.turns {
+        rows.extend((segment.skipped > 0).then_some(Row::Skipped(segment.skipped)));
+        rows.push(Row::Thread(&segment.thread));
         let mut inside = None;
-        for beat in &chapter.steps {
-            let call = beat.caller.as_ref().map(|caller| (&caller.file, caller.line));
+        for event in &segment.steps {
+            let call = event.caller.as_ref().map(|caller| (&caller.file, caller.line));
             if std::mem::replace(&mut inside, call) != call {
-                rows.extend(beat.caller.as_ref().map(Row::Call));
+                rows.extend(event.caller.as_ref().map(Row::Call));
             }
-            rows.push(Row::SegmentEvent(beat));
+            rows.push(Row::Event(event));
         }
     }
     rows
 }
 
-/// How many lines `story` takes as text, at most.
-pub fn story_height(story: &Counterexample) -> usize {
-    // Its title with a blank line below, and a remark on how short it is.
-    rows(story).len() + 3
+/// How many lines `counterexample` takes as text, at most.
+pub fn story_height(counterexample: &Counterexample) -> usize {
+    // The title with a blank line below it, and the remark on shortening.
+    rows(counterexample).len() + 3
 }
 
-/// The title and the body of `story`, whose run has so many `preemptions`.
-pub fn show(story: &Counterexample, preemptions: u64) -> (String, String) {
-    let rows = rows(story);
-    let beats = || story.turns.iter().flat_map(|chapter| &chapter.steps);
-    let mut excerpts =
-        Excerpts::new(beats().flat_map(|beat| [&beat.location].into_iter().chain(&beat.caller)));
+/// The title and the body of `counterexample`, whose run has this many `preemptions`.
+pub fn show(counterexample: &Counterexample, preemptions: u64) -> (String, String) {
+    let rows = rows(counterexample);
+    let mut excerpts = Excerpts::new(
+        events(counterexample).flat_map(|event| [&event.location].into_iter().chain(&event.caller)),
+    );
     let cells: Vec<_> = rows.iter().map(|row| cells(row, &mut excerpts)).collect();
     let width =
         |column: usize| cells.iter().flatten().map(|row| row[column].width()).max().unwrap_or(0);
@@ -69,13 +70,13 @@ pub fn show(story: &Counterexample, preemptions: u64) -> (String, String) {
     let mut text = String::new();
     for (row, cells) in rows.iter().zip(&cells) {
         let (mark, style) = match row {
-            Row::SegmentEvent(beat) if beat.decisive => ('!', DECISIVE),
-            Row::SegmentEvent(beat) if beat.step.is_none() => ('>', PREEMPTION),
+            Row::Event(event) if event.decisive => ('!', DECISIVE),
+            Row::Event(event) if event.step.is_none() => ('>', PREEMPTION),
             _ => (' ', Style::new()),
         };
         let _ = match (row, cells) {
             (Row::Thread(name), _) => writeln!(text, "{BOLD}{}{BOLD:#}", thread_name(name)),
-            (Row::Skipped(turns), _) => writeln!(text, "({} left out)", counted(*turns, "turn")),
+            (Row::Skipped(count), _) => writeln!(text, "({} left out)", counted(*count, "turn")),
             (_, None) => Ok(()),
             (_, Some([label, place, source])) => {
                 let (label, place) = (pad(label, label_width), pad(place, place_width));
@@ -86,7 +87,7 @@ pub fn show(story: &Counterexample, preemptions: u64) -> (String, String) {
             }
         };
     }
-    let remark = match story.shortened {
+    let remark = match counterexample.shortened {
         Shortened::Fully => "",
         Shortened::OutOfBudget => "the budget for shortening it ran out, so fewer may do",
         Shortened::OutOfTime => "shortening it was cut off, so fewer may do",
@@ -99,9 +100,9 @@ pub fn show(story: &Counterexample, preemptions: u64) -> (String, String) {
 fn cells(row: &Row<'_>, excerpts: &mut Excerpts) -> Option<[String; 3]> {
     let (label, location) = match row {
         Row::Call(location) => (" in this call:".into(), *location),
-        Row::SegmentEvent(beat) => {
-            let indent = if beat.caller.is_some() { "   " } else { " " };
-            (format!("{indent}{}", printable::line(&beat.label)), &beat.location)
+        Row::Event(event) => {
+            let indent = if event.caller.is_some() { "   " } else { " " };
+            (format!("{indent}{}", printable::line(&event.label)), &event.location)
         }
         Row::Thread(_) | Row::Skipped(_) => return None,
     };

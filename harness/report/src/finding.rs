@@ -1,0 +1,102 @@
+//! One bug, and the threads that have a part in it.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::counterexample::Counterexample;
+use crate::location::Location;
+use crate::timeline::Timeline;
+
+/// One bug: something that happened in a run.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "deserialize", derive(Deserialize))]
+pub struct Finding {
+    /// What kind of bug it is.
+    pub kind: Kind,
+    /// What happened. The first line is a headline; a panic's message may add more lines.
+    pub message: String,
+    /// The word that replays the run.
+    pub seed: String,
+    /// The first run that showed it, from 1.
+    pub first_run: u64,
+    /// How many runs showed it.
+    pub hits: u64,
+    /// A hash of the run's sequence of threads and operations, as 16 hexadecimal digits.
+    pub schedule: String,
+    /// The values of the test's inputs in that run, by name.
+    #[serde(default)]
+    pub inputs: BTreeMap<String, serde_json::Value>,
+    /// Every participant, the decisive one first.
+    pub sites: Vec<Participant>,
+    /// The forced race that came before this failure: its accesses in the order in which they ran.
+    pub likely_cause: Vec<Participant>,
+    /// Further facts, a sentence each.
+    pub notes: Vec<String>,
+    /// What the program printed in that run.
+    pub output: String,
+    /// How often the counterexample's run switches away from a thread that could go on.
+    #[serde(default)]
+    pub preemptions: Option<u64>,
+    /// How the bug comes about, in the shortest schedule found. None if no one run shows the bug.
+    #[serde(default, rename = "story")]
+    pub story: Option<Counterexample>,
+    /// The failure file in which the finding is saved, if there is one.
+    #[serde(default)]
+    pub file: Option<String>,
+    /// Every step of the counterexample's run.
+    #[serde(skip)]
+    pub timeline: Option<Arc<Timeline>>,
+}
+
+/// The kinds of bug.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Kind {
+    /// Two unordered accesses to the same memory: one writes, and one is not atomic.
+    DataRace,
+    /// No thread can ever run again.
+    Deadlock,
+    /// Threads run, but the program's state repeats.
+    Livelock,
+    /// The test failed, or the program exited with an error.
+    Panic,
+    /// An access to freed memory.
+    UseAfterFree,
+    /// A second free of one block.
+    DoubleFree,
+    /// A fatal signal.
+    Crash,
+    /// Another thread's access came inside a region that the user declared atomic.
+    AtomicityViolation,
+    /// A `sometimes!` was true in no run.
+    Unreached,
+    /// A run of the shims did not free an `Arc`, a tracked allocation or a message.
+    Leak,
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// One thread's part in a finding.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "deserialize", derive(Deserialize))]
+pub struct Participant {
+    /// The thread's name, or its spawn path such as `thread 2.1`.
+    pub thread: String,
+    /// What the thread does there: `read`, `write`, `atomic-load`, `lock`, `holds`, `free`, `panic`, ….
+    pub access: String,
+    /// The access in words that follow the thread's name: "waits for lock A".
+    pub label: String,
+    /// The innermost frame outside `std`, or the innermost of all if there is none.
+    #[serde(flatten)]
+    pub location: Location,
+    /// The nearest frame in the user's workspace, where `location` is not in it.
+    pub caller: Option<Location>,
+}

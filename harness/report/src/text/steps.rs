@@ -1,0 +1,77 @@
+//! The steps of a timeline in words.
+
+use super::labels::thread_name;
+use crate::timeline::{Action, Object, Step, Timeline, Value};
+
+impl Timeline {
+    /// What `step` does, in words that follow its thread's name: "updates A from 1 to 0".
+    pub fn label(&self, step: &Step) -> String {
+        let phrase = self.phrase(step.action, step.object);
+        let [read, written] = [step.read, step.written].map(|value| Some(self.value(value?)));
+        match (step.action, read, written) {
+            (Action::Update, Some(old), Some(new)) if old != new => {
+                format!("{phrase} from {old} to {new}")
+            }
+            (Action::Update, Some(old), Some(_)) => format!("{phrase}, which stays {old}"),
+            (Action::Update, None, Some(new)) => format!("{phrase} to {new}"),
+            (Action::FailedUpdate, Some(old), _) => format!("{phrase}, which is {old}"),
+            (_, _, Some(value)) | (_, Some(value), None) => format!("{phrase} = {value}"),
+            (_, None, None) => phrase,
+        }
+    }
+
+    /// An action in words, without its values: "updates A".
+    pub fn phrase(&self, action: Action, object: Option<Object>) -> String {
+        let it = match object {
+            Some(Object::Memory(object)) => self.objects[object as usize].clone(),
+            Some(Object::Thread(thread)) => thread_name(&self.threads[thread as usize]),
+            None => "memory".into(),
+        };
+        match action {
+            Action::Read => format!("reads {it}"),
+            Action::Write => format!("writes {it}"),
+            Action::Free => format!("frees {it}"),
+            Action::Load => format!("loads {it}"),
+            Action::Store => format!("stores {it}"),
+            Action::Update => format!("updates {it}"),
+            Action::FailedUpdate => format!("fails to update {it}"),
+            Action::Lock => format!("locks {it}"),
+            Action::LockShared => format!("locks {it} for reading"),
+            Action::TryLock => format!("tries to lock {it}"),
+            Action::AwaitLock => format!("waits for lock {it}"),
+            Action::Unlock => format!("unlocks {it}"),
+            Action::Spawn => format!("starts {it}"),
+            Action::AwaitThread => format!("waits for {it} to end"),
+            Action::Join => format!("joins {it}"),
+            Action::Wait if object.is_some() => format!("waits on {it}"),
+            Action::Wait => "waits".into(),
+            Action::TimeOut => "times out".into(),
+            Action::Notify => format!("notifies {it}"),
+            Action::Wake => format!("wakes {it}"),
+            Action::Sleep => "sleeps".into(),
+            Action::Yield => "yields".into(),
+            Action::Spin => "spins".into(),
+            Action::Call => "calls the system".into(),
+            Action::Panic => "panics".into(),
+            Action::Crash => "crashes".into(),
+            Action::Exit => "exits".into(),
+        }
+    }
+
+    /// A [pre-emption](crate::timeline::SliceEnding::Preempted), in words that follow its thread's name.
+    pub fn preemption(&self, before: Option<Action>, object: Option<Object>) -> String {
+        match before {
+            Some(action) => format!("is pre-empted before it {}", self.phrase(action, object)),
+            None => "is pre-empted".into(),
+        }
+    }
+
+    /// `value` as text. Large numbers are more often bits than counts.
+    pub fn value(&self, value: Value) -> String {
+        match value {
+            Value::Number(small @ -1_000_000..=1_000_000) => small.to_string(),
+            Value::Number(large) => format!("{large:#x}"),
+            Value::Pointer(object) => format!("&{}", self.objects[object as usize]),
+        }
+    }
+}
