@@ -8,11 +8,12 @@
 
 use std::collections::BTreeMap;
 
+use easy_smt::SExpr;
 use racefuzz_core::symbolic::{TermId, Values};
 
-use super::path::{Access, Path, Section};
-use super::process::Solver;
-use super::smt::{self, all, any};
+use crate::path::{Access, Path, Section};
+use crate::solver::Solver;
+use crate::terms::{self, outcome, term};
 
 /// The most comparisons of orders in Φrw.
 const MAX_COMPARISONS: usize = 50_000;
@@ -20,24 +21,28 @@ const MAX_COMPARISONS: usize = 50_000;
 /// The accesses to one symbolic cell, in the order in which they happened.
 type Cell = Vec<(usize, Values)>;
 
+pub fn order(smt: &Solver, point: usize) -> SExpr {
+    smt.symbol('o', point)
+}
+
 /// That `first` comes before `second`.
-pub fn before(first: usize, second: usize) -> String {
-    format!("(< o{first} o{second})")
+pub fn before(smt: &Solver, first: usize, second: usize) -> SExpr {
+    smt.lt(order(smt, first), order(smt, second))
 }
 
-pub fn done(point: usize) -> String {
-    format!("d{point}")
+pub fn done(smt: &Solver, point: usize) -> SExpr {
+    smt.symbol('d', point)
 }
 
-/// That all which `point` waits for is done, apart from any lock.
-pub fn due(path: &Path, point: usize) -> String {
-    all(path.points[point].needs().map(done))
+/// That `point` has been reached: all that it waits for is done, apart from any lock.
+pub fn reached(smt: &Solver, path: &Path, point: usize) -> SExpr {
+    smt.all(path.points[point].predecessors().map(|point| done(smt, point)))
 }
 
 /// That `section` has begun and not ended.
-pub fn open(section: &Section) -> String {
-    let unfinished = section.end.map(|end| format!("(not d{end})"));
-    all(unfinished.into_iter().chain([done(section.start)]))
+pub fn open(smt: &Solver, section: &Section) -> SExpr {
+    let unfinished = section.end.map(|end| smt.not(done(smt, end)));
+    smt.all(unfinished.into_iter().chain([done(smt, section.start)]))
 }
 
 fn cells(path: &Path) -> Vec<Cell> {
@@ -48,7 +53,7 @@ fn cells(path: &Path) -> Vec<Cell> {
     cells.into_values().filter(|cell| !cell.is_empty()).collect()
 }
 
-/// Whether its constraints are small enough to be worth a try.
+/// Whether the constraints of `path` are small enough to be worth a try.
 pub fn is_affordable(path: &Path) -> bool {
     let size = |cell: &Cell| {
         let writes = cell.iter().filter(|(_, values)| values.written.is_some()).count();
@@ -58,69 +63,66 @@ pub fn is_affordable(path: &Path) -> bool {
 }
 
 /// Asserts Φτ.
-pub fn encode(path: &Path, solver: &mut Solver) {
+pub fn encode(smt: &mut Solver, path: &Path) {
     let cells = cells(path);
-    declare(path, &cells, solver);
-    synchronisation(path, solver);
-    cells.iter().for_each(|cell| reads_and_writes(path, cell, solver));
+    declare(smt, path, &cells);
+    synchronisation(smt, path);
+    cells.iter().for_each(|cell| reads_and_writes(smt, path, cell));
     for (point, branch) in path.branches() {
-        solver
-            .assert(format_args!("(=> d{point} {})", smt::outcome(branch.condition, branch.held)));
+        smt.assert(smt.imp(done(smt, point), outcome(smt, branch.condition, branch.held)));
     }
 }
 
-fn declare(path: &Path, cells: &[Cell], solver: &mut Solver) {
-    path.variables.iter().for_each(|variable| solver.declare(variable));
+fn declare(smt: &mut Solver, path: &Path, cells: &[Cell]) {
+    path.variables.iter().for_each(|variable| terms::declare_input(smt, variable));
     for point in 0..path.points.len() {
-        solver.say(format_args!("(declare-const o{point} Int)"));
-        solver.say(format_args!("(define-fun d{point} () Bool (< o{point} 0))"));
+        smt.declare(order(smt, point), smt.int_sort());
+        smt.define(done(smt, point), smt.bool_sort(), smt.lt(order(smt, point), smt.numeral(0)));
     }
     let mut defined = vec![false; path.terms.len()];
     let values = || cells.iter().flatten().map(|(_, values)| values);
     for read in values().filter_map(|values| values.read) {
-        let width = path.terms[read.index()].width;
-        solver.say(format_args!("(declare-const t{} (_ BitVec {width}))", read.0));
+        smt.declare(term(smt, read), terms::sort(smt, path.terms[read.index()].width));
         defined[read.index()] = true;
     }
     let initial = cells.iter().map(|cell| cell[0].1.before);
     let conditions = path.branches().map(|(_, branch)| branch.condition);
     let roots = values().filter_map(|values| values.written).chain(initial).chain(conditions);
-    solver.define(&path.terms, roots, &mut defined);
+    terms::define(smt, &path.terms, roots, &mut defined);
 }
 
 /// Φsync: program order, spawns, joins, notifications and mutual exclusion.
-fn synchronisation(path: &Path, solver: &mut Solver) {
+fn synchronisation(smt: &mut Solver, path: &Path) {
     for (index, point) in path.points.iter().enumerate() {
-        point.needs().for_each(|needed| solver.assert(before(needed, index)));
+        point.predecessors().for_each(|earlier| smt.assert(before(smt, earlier, index)));
     }
-    for (index, second) in path.sections.iter().enumerate() {
-        for first in path.sections[..index].iter().filter(|first| first.excludes(second)) {
-            let is_ordered = first.end.is_some_and(|end| path.precedes(end, second.start));
-            if !is_ordered && path.points[first.start].thread != path.points[second.start].thread {
-                let ends_before = |a: &Section, b: &Section| Some(before(a.end?, b.start));
-                let apart =
-                    any(ends_before(first, second).into_iter().chain(ends_before(second, first)));
-                solver
-                    .assert(format_args!("(=> (and d{} d{}) {apart})", first.start, second.start));
+    for (index, b) in path.sections.iter().enumerate() {
+        for a in path.sections[..index].iter().filter(|a| a.hold.excludes(b.hold)) {
+            let is_ordered = a.end.is_some_and(|end| path.precedes(end, b.start));
+            if !is_ordered && path.points[a.start].actor != path.points[b.start].actor {
+                let ends_before = |a: &Section, b: &Section| Some(before(smt, a.end?, b.start));
+                let apart = smt.any(ends_before(a, b).into_iter().chain(ends_before(b, a)));
+                smt.assert(smt.imp(smt.and(done(smt, a.start), done(smt, b.start)), apart));
             }
         }
     }
 }
 
 /// Φrw: a read finds what some write has left, with no other write between them.
-fn reads_and_writes(path: &Path, cell: &Cell, solver: &mut Solver) {
+fn reads_and_writes(smt: &mut Solver, path: &Path, cell: &Cell) {
     for (read, found) in cell.iter().filter_map(|&(point, values)| Some((point, values.read?))) {
         let writes = cell.iter().filter_map(|&(point, values)| Some((point, values.written?)));
         let writes: Vec<_> = writes.filter(|&(write, _)| !path.precedes(read, write)).collect();
-        let finds = |value: TermId| format!("(= t{} t{})", found.0, value.0);
+        let before = |first, second| before(smt, first, second);
+        let finds = |value| smt.eq(term(smt, found), term(smt, value));
         let too_late = writes.iter().map(|&(write, _)| before(read, write));
-        let initial = all(too_late.chain([finds(cell[0].1.before)]));
+        let initial = smt.all(too_late.chain([finds(cell[0].1.before)]));
         let from = |&(write, value): &(usize, TermId)| {
-            let rivals = writes.iter().filter(|&&(rival, _)| !path.precedes(rival, write));
-            let aside = rivals.map(|&(rival, _)| any([before(rival, write), before(read, rival)]));
-            all(aside.chain([before(write, read), finds(value)]))
+            let others = writes.iter().filter(|&&(other, _)| !path.precedes(other, write));
+            let aside = others.map(|&(it, _)| smt.any([before(it, write), before(read, it)]));
+            smt.all(aside.chain([before(write, read), finds(value)]))
         };
-        solver
-            .assert(format_args!("(=> d{read} {})", any(writes.iter().map(from).chain([initial]))));
+        let sources = smt.any(writes.iter().map(from).chain([initial]));
+        smt.assert(smt.imp(done(smt, read), sources));
     }
 }

@@ -5,7 +5,7 @@
 //! conditions has the very same runs: go along any of them, and since only branches lead from a
 //! value to behaviour, the first difference would be a branch that comes out the other way. The
 //! exploration chooses each run by what earlier ones did, so it would make these runs and no others,
-//! and end with the same claim. Nothing here needs to understand how threads communicate.
+//! and end with the same claim. Nothing here needs to understand how actors communicate.
 //!
 //! Those assignments are one *class*. The solver is asked for an assignment outside every class so
 //! far, and when there is none, all inputs are covered.
@@ -18,10 +18,11 @@ use racefuzz_core::symbolic::{Branch, Form, Loss, Record, Term, TermId, Variable
 use racefuzz_core::symbols::Statement;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::process::{Setup, Solver, SolverError};
-use super::smt;
+use crate::process::{Setup, SolverError};
+use crate::solver::Solver;
+use crate::terms::{self, outcome};
 
-/// The constant that keeps the solver away from what lies beyond the loop bound.
+/// The assumption that excludes the inputs under which a run would pass the loop bound.
 const BOUNDED: &str = "bounded";
 
 /// Why some inputs are not covered.
@@ -31,7 +32,7 @@ pub enum Shortfall {
     Solver(SolverError),
     /// A run's record is incomplete.
     Lost(Loss),
-    /// Under them, a thread makes this comparison more often than the loop bound allows.
+    /// Under those inputs, a thread makes this comparison more often than the loop bound allows.
     Loop(Statement),
     /// This statement takes the value out of a symbolic one that has more values than that bound.
     Values(Statement),
@@ -55,8 +56,9 @@ pub struct Partition {
     /// The assignment of each finished class.
     tried: FxHashSet<Vec<(u32, u64)>>,
     /// The latest place at which a run passed the loop bound.
-    beyond: Option<Shortfall>,
-    flaw: Option<Shortfall>,
+    over_bound: Option<Shortfall>,
+    /// The first reason why some run does not stand for its whole class.
+    loss: Option<Shortfall>,
 }
 
 /// The class that is being explored.
@@ -65,15 +67,16 @@ struct Class {
     /// The bits that each input has had.
     values: FxHashMap<u32, u64>,
     conditions: BTreeSet<Condition>,
-    /// Those that some run met before it passed the loop bound.
-    early: BTreeSet<Condition>,
+    /// The conditions that some run met before it passed the loop bound.
+    within_bound: BTreeSet<Condition>,
 }
 
 impl Partition {
     /// Nothing is covered yet. The solver is started when it is needed.
     pub fn new(setup: &Setup, deadline: Option<Instant>) -> Self {
         let mut solver = Solver::new(setup, deadline);
-        solver.say(format_args!("(set-logic QF_BV) (declare-const {BOUNDED} Bool)"));
+        solver.command("set-logic", &[solver.atom("QF_BV")]);
+        solver.declare(solver.atom(BOUNDED), solver.bool_sort());
         Self {
             solver,
             loop_bound: setup.unroll_bound as usize,
@@ -84,8 +87,8 @@ impl Partition {
             revealed: FxHashMap::default(),
             class: Class::default(),
             tried: FxHashSet::default(),
-            beyond: None,
-            flaw: None,
+            over_bound: None,
+            loss: None,
         }
     }
 
@@ -94,12 +97,12 @@ impl Partition {
         &self.variables
     }
 
-    /// The one of them that has this key.
+    /// The input that has this key.
     pub fn variable(&self, key: u32) -> Option<&Variable> {
         self.variables.iter().find(|known| known.key == key)
     }
 
-    /// Whether it will take the solver to close the current class.
+    /// Whether closing the current class needs the solver.
     pub fn needs_solver(&self) -> bool {
         !self.class.conditions.is_empty()
     }
@@ -109,7 +112,7 @@ impl Partition {
         match &record.loss {
             // Cells that hold only ordinary numbers fill a record too.
             Some(Loss::Overflow) if record.inputs.is_empty() => return,
-            Some(loss) => _ = self.flaw.get_or_insert_with(|| Shortfall::Lost(loss.clone())),
+            Some(loss) => _ = self.loss.get_or_insert_with(|| Shortfall::Lost(loss.clone())),
             None => {}
         }
         if !record.inputs.iter().all(|(variable, value)| self.admit(variable, *value)) {
@@ -119,25 +122,25 @@ impl Partition {
         for &term in &record.terms {
             ids.push(self.import(term, &ids));
         }
-        let (mut seen, mut passes) = (FxHashSet::default(), FxHashMap::<_, usize>::default());
-        let mut is_early = true;
-        for (thread, Branch { at, condition, held, reveals }) in record.branches() {
+        let (mut seen, mut visits) = (FxHashSet::default(), FxHashMap::<_, usize>::default());
+        let mut is_within_bound = true;
+        for (actor, Branch { at, condition, held, reveals }) in record.branches() {
             let condition = ids[condition.index()];
             let Form::Binary(_, left, right) = self.terms[condition.index()].form else { continue };
-            if !seen.insert((thread, condition)) {
+            if !seen.insert((actor, condition)) {
                 continue;
             }
-            let passes = passes.entry((thread, at)).or_default();
-            *passes += 1;
-            if is_early && *passes > self.loop_bound {
-                (is_early, self.beyond) = (false, Some(Shortfall::Loop(at)));
+            let visits = visits.entry((actor, at)).or_default();
+            *visits += 1;
+            if is_within_bound && *visits > self.loop_bound {
+                (is_within_bound, self.over_bound) = (false, Some(Shortfall::Loop(at)));
             }
-            if is_early && reveals && !self.may_reveal(at, left, right) {
-                (is_early, self.beyond) = (false, Some(Shortfall::Values(at)));
+            if is_within_bound && reveals && !self.may_reveal(at, left, right) {
+                (is_within_bound, self.over_bound) = (false, Some(Shortfall::Values(at)));
             }
             self.class.conditions.insert((condition, held));
-            if is_early {
-                self.class.early.insert((condition, held));
+            if is_within_bound {
+                self.class.within_bound.insert((condition, held));
             }
         }
     }
@@ -148,11 +151,11 @@ impl Partition {
         let is_steady = known.is_none_or(|known| known == variable)
             && *self.class.values.entry(variable.key).or_insert(value) == value;
         if known.is_none() {
-            self.solver.declare(variable);
+            terms::declare_input(&mut self.solver, variable);
             self.variables.push(variable.clone());
         }
         if !is_steady {
-            self.flaw.get_or_insert_with(|| Shortfall::Lost(Loss::Unsteady(variable.name.clone())));
+            self.loss.get_or_insert_with(|| Shortfall::Lost(Loss::Unsteady(variable.name.clone())));
         }
         is_steady
     }
@@ -194,33 +197,35 @@ impl Partition {
     /// Closes the current class, whose schedules must all have been explored. Gives an assignment
     /// for the next one, or none if every input is covered.
     pub fn advance(&mut self) -> Result<Option<Vec<Pinned>>, Shortfall> {
-        let Class { values, conditions, early } = std::mem::take(&mut self.class);
+        let Class { values, conditions, within_bound } = std::mem::take(&mut self.class);
         if conditions.is_empty() {
-            return self.flaw.clone().map_or(Ok(None), Err);
+            return self.loss.clone().map_or(Ok(None), Err);
         }
         let mut values: Vec<_> = values.into_iter().collect();
         values.sort_unstable();
         if !self.tried.insert(values) {
-            let how = "gave inputs that had been ruled out".into();
-            return Err(self.flaw.clone().unwrap_or(Shortfall::Solver(self.solver.broken(how))));
+            let error = self.solver.setup.broken("gave inputs that had been ruled out");
+            return Err(self.loss.clone().unwrap_or(Shortfall::Solver(error)));
         }
-        self.solver.define(&self.terms, conditions.iter().map(|it| it.0), &mut self.defined);
-        let outside = |class: &BTreeSet<Condition>| {
-            smt::any(class.iter().map(|&(condition, held)| smt::outcome(condition, !held)))
+        let smt = &mut self.solver;
+        terms::define(smt, &self.terms, conditions.iter().map(|it| it.0), &mut self.defined);
+        let outside = |smt: &Solver, class: &BTreeSet<Condition>| {
+            smt.any(class.iter().map(|&(condition, held)| outcome(smt, condition, !held)))
         };
-        self.solver.assert(outside(&conditions));
-        if early.len() < conditions.len() {
-            self.solver.assert(format_args!("(=> {BOUNDED} {})", outside(&early)));
+        let bounded = smt.atom(BOUNDED);
+        smt.assert(outside(smt, &conditions));
+        if within_bound.len() < conditions.len() {
+            smt.assert(smt.imp(bounded, outside(smt, &within_bound)));
         }
-        let next = self.solver.find_inputs(&self.variables, &[BOUNDED.into()]);
+        let next = terms::find_inputs(smt, &self.variables, &[bounded]);
         if let Some(inputs) = next.map_err(Shortfall::Solver)? {
             return Ok(Some(inputs));
         }
-        match (self.flaw.clone(), self.beyond.clone()) {
-            (Some(flaw), _) => Err(flaw),
+        match (self.loss.clone(), self.over_bound.clone()) {
+            (Some(loss), _) => Err(loss),
             // A long loop need not have kept any input out.
-            (None, Some(beyond)) if self.solver.check(&[]).map_err(Shortfall::Solver)? => {
-                Err(beyond)
+            (None, Some(over_bound)) if self.solver.check(&[]).map_err(Shortfall::Solver)? => {
+                Err(over_bound)
             }
             _ => Ok(None),
         }

@@ -1,20 +1,20 @@
-//! The solver's order of points as a script.
+//! The solver's order of points as a schedule.
 
 use racefuzz_core::schedule::{Schedule, TimeSlice, Until};
 
-use super::path::Path;
+use crate::path::Path;
 
-/// The script that does the points whose `orders` are negative, and no others. Beyond a branch that
-/// is `turned`, nothing is known of a thread, so it stops at its next step.
-pub fn script(path: &Path, orders: &[i128], turned: &[usize]) -> Schedule {
-    let mut turns = Vec::new();
+/// The schedule that does the points whose `orders` are negative, and no others. Beyond a branch that
+/// is `negated`, nothing is known of an actor, so it stops at its next step.
+pub fn from_orders(path: &Path, orders: &[i128], negated: &[usize]) -> Schedule {
+    let mut slices = Vec::new();
     for stretch in stretches(path, orders) {
         let last = stretch[stretch.len() - 1];
-        let thread = path.points[last].thread;
-        let mut take = |until| turns.push(TimeSlice { actor: path.threads[thread], until });
+        let actor = path.points[last].actor;
+        let mut take = |until| slices.push(TimeSlice { actor: path.actors[actor], until });
         let mut rest =
-            path.points.iter().enumerate().skip(last + 1).filter(|it| it.1.thread == thread);
-        match rest.find(|(index, point)| point.stop.is_some() || turned.contains(index)) {
+            path.points.iter().enumerate().skip(last + 1).filter(|it| it.1.actor == actor);
+        match rest.find(|(index, point)| point.stop.is_some() || negated.contains(index)) {
             None => take(Until::Stuck),
             Some((_, next)) if let Some(stop) = next.stop => take(stop),
             Some(_) => {
@@ -23,10 +23,10 @@ pub fn script(path: &Path, orders: &[i128], turned: &[usize]) -> Schedule {
             }
         }
     }
-    Schedule { slices: turns, extra_points: Vec::new(), stops_time: false }
+    Schedule { slices, extra_points: Vec::new(), stops_time: false }
 }
 
-/// The points that are done, in runs of one thread. The solver interleaves at will, so each thread
+/// The points that are done, in stretches of one actor. The solver interleaves at will, so each actor
 /// goes on for as long as that changes the order of no two points on one object.
 fn stretches(path: &Path, orders: &[i128]) -> Vec<Vec<usize>> {
     let mut objects: Vec<_> = path.points.iter().map(|it| Some(it.access()?.address)).collect();
@@ -38,8 +38,8 @@ fn stretches(path: &Path, orders: &[i128]) -> Vec<Vec<usize>> {
     let mut stretches = Vec::new();
     while !left.is_empty() {
         let mut stretch = vec![left.remove(0)];
-        let thread = path.points[stretch[0]].thread;
-        while let Some(place) = left.iter().position(|&it| path.points[it].thread == thread) {
+        let actor = path.points[stretch[0]].actor;
+        while let Some(place) = left.iter().position(|&it| path.points[it].actor == actor) {
             let next = left[place];
             let is_in_the_way = |&other: &usize| {
                 path.precedes(other, next)

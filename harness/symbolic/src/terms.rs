@@ -1,176 +1,151 @@
-//! Terms and inputs in SMT-LIB. Term 7 is `t7`, and the input with key 7 is `i7`.
+//! Terms and inputs as bit-vector formulas.
+//!
+//! Term 7 is `t7`. The input with key 7 is `i7`, and `m7` assumes that this input is small.
 
-use std::fmt::{Display, Write};
 use std::ops::RangeInclusive;
 
+use easy_smt::SExpr;
 use racefuzz_core::plan::Pinned;
 use racefuzz_core::symbolic::{Form, Operator, Term, TermId, Variable, bits};
 
-use super::process::{Solver, SolverError};
+use crate::process::SolverError;
+use crate::solver::Solver;
 
-/// How far from its plainest value an input may be and still count as modest.
-const MODEST: i128 = 32;
+/// How far from its plainest value an input may be and still count as small.
+const SMALL: i128 = 32;
 
-/// `parts` under an operator that takes any number, with its neutral element for when there is none.
-fn joined(operator: &str, neutral: &str, parts: impl IntoIterator<Item: Display>) -> String {
-    let mut formula = format!("({operator} {neutral}");
-    parts.into_iter().for_each(|part| _ = write!(formula, " {part}"));
-    formula + ")"
-}
-
-pub fn all(parts: impl IntoIterator<Item: Display>) -> String {
-    joined("and", "true", parts)
-}
-
-pub fn any(parts: impl IntoIterator<Item: Display>) -> String {
-    joined("or", "false", parts)
+pub fn term(smt: &Solver, id: TermId) -> SExpr {
+    smt.symbol('t', id.0)
 }
 
 /// That the comparison `condition` comes out as `held`.
-pub fn outcome(condition: TermId, held: bool) -> String {
-    format!("(= t{} #b{})", condition.0, u8::from(held))
+pub fn outcome(smt: &Solver, condition: TermId, held: bool) -> SExpr {
+    smt.eq(term(smt, condition), smt.binary(1, u8::from(held)))
 }
 
-fn constant(number: i128, width: u8) -> String {
-    format!("(_ bv{} {width})", bits(number, width))
+/// The sort of the bit-vectors of `width` bits.
+pub fn sort(smt: &Solver, width: u8) -> SExpr {
+    smt.bit_vec_sort(smt.numeral(width))
 }
 
-fn name(operator: Operator) -> &'static str {
-    match operator {
-        Operator::Add => "bvadd",
-        Operator::Subtract => "bvsub",
-        Operator::Multiply => "bvmul",
-        Operator::Divide { signed: false } => "bvudiv",
-        Operator::Divide { signed: true } => "bvsdiv",
-        Operator::Remainder { signed: false } => "bvurem",
-        Operator::Remainder { signed: true } => "bvsrem",
-        Operator::And => "bvand",
-        Operator::Or => "bvor",
-        Operator::Xor => "bvxor",
-        Operator::ShiftLeft => "bvshl",
-        Operator::ShiftRight { signed: false } => "bvlshr",
-        Operator::ShiftRight { signed: true } => "bvashr",
-        Operator::Equal => "=",
-        Operator::Less { signed: false } => "bvult",
-        Operator::Less { signed: true } => "bvslt",
+fn constant(smt: &Solver, number: i128, width: u8) -> SExpr {
+    smt.binary(width.into(), bits(number, width))
+}
+
+/// Defines those of `roots` and their parts that are not `defined` yet. Terms that are defined
+/// beforehand, as variables, stand for themselves.
+pub fn define(
+    smt: &mut Solver,
+    terms: &[Term],
+    roots: impl IntoIterator<Item = TermId>,
+    defined: &mut Vec<bool>,
+) {
+    defined.resize(terms.len(), false);
+    let (mut wanted, mut new): (Vec<_>, _) = (roots.into_iter().collect(), Vec::new());
+    while let Some(id) = wanted.pop() {
+        if !std::mem::replace(&mut defined[id.index()], true) {
+            wanted.extend(terms[id.index()].form.operands());
+            new.push(id);
+        }
+    }
+    new.sort_unstable();
+    for id in new {
+        let (name, sort) = (term(smt, id), sort(smt, terms[id.index()].width));
+        if let Some(lemma) = lemma(smt, terms, id) {
+            // Z3 rewrites each use of a definition in its own way, after which a lemma about the
+            // definition no longer applies. A declared constant is left as it is.
+            smt.declare(name, sort);
+            smt.assert(smt.and(smt.eq(name, body(smt, terms, id)), lemma));
+        } else {
+            smt.define(name, sort, body(smt, terms, id));
+        }
     }
 }
 
-impl Solver {
-    /// Defines those of `roots` and their parts that are not `defined` yet. Terms that are defined
-    /// beforehand, as variables, stand for themselves.
-    pub fn define(
-        &mut self,
-        terms: &[Term],
-        roots: impl IntoIterator<Item = TermId>,
-        defined: &mut Vec<bool>,
-    ) {
-        defined.resize(terms.len(), false);
-        let (mut wanted, mut new): (Vec<_>, _) = (roots.into_iter().collect(), Vec::new());
-        while let Some(id) = wanted.pop() {
-            if !std::mem::replace(&mut defined[id.index()], true) {
-                wanted.extend(terms[id.index()].form.operands());
-                new.push(id);
-            }
-        }
-        new.sort_unstable();
-        for id in new {
-            let (width, body) = (terms[id.index()].width, body(terms, id));
-            let name = format!("t{}", id.0);
-            if let Some(lemma) = lemma(terms, id) {
-                // Z3 rewrites each use of a definition in its own way, and the lemma fits no more.
-                self.say(format_args!("(declare-const {name} (_ BitVec {width}))"));
-                self.assert(format_args!("(and (= {name} {body}) {lemma})"));
-            } else {
-                self.say(format_args!("(define-fun {name} () (_ BitVec {width}) {body})"));
-            }
-        }
-    }
+/// Declares an input, with its range and the assumption that it is small.
+pub fn declare_input(smt: &mut Solver, variable: &Variable) {
+    let Variable { key, width, ref range, .. } = *variable;
+    let (input, is_small) = (smt.symbol('i', key), smt.symbol('m', key));
+    let within = |range: &RangeInclusive<i128>| {
+        let offset = smt.bvsub(input, constant(smt, *range.start(), width));
+        smt.bvule(offset, constant(smt, range.end() - range.start(), width))
+    };
+    let plainest = variable.plainest();
+    let small = (plainest - SMALL).max(*range.start())..=(plainest + SMALL).min(*range.end());
+    let (in_range, small) = (within(range), within(&small));
+    smt.declare(input, sort(smt, width));
+    smt.declare(is_small, smt.bool_sort());
+    smt.assert(in_range);
+    smt.assert(smt.imp(is_small, small));
+}
 
-    /// Declares an input with its range, and `m7` for that `i7` is modest.
-    pub fn declare(&mut self, variable: &Variable) {
-        let Variable { key, width, ref range, .. } = *variable;
-        let within = |range: &RangeInclusive<i128>| {
-            let (low, span) = (*range.start(), range.end() - range.start());
-            format!("(bvule (bvsub i{key} {}) {})", constant(low, width), constant(span, width))
-        };
-        let plainest = variable.plainest();
-        let modest =
-            (plainest - MODEST).max(*range.start())..=(plainest + MODEST).min(*range.end());
-        self.say(format_args!("(declare-const i{key} (_ BitVec {width}))"));
-        self.say(format_args!("(declare-const m{key} Bool)"));
-        self.assert(within(range));
-        self.assert(format_args!("(=> m{key} {})", within(&modest)));
+/// Values of `variables` under which all assertions and `assumed` hold. They are small where that
+/// is possible, since an input may be the length of a loop.
+pub fn find_inputs(
+    smt: &mut Solver,
+    variables: &[Variable],
+    assumed: &[SExpr],
+) -> Result<Option<Vec<Pinned>>, SolverError> {
+    let symbols = |family| variables.iter().map(|it| smt.symbol(family, it.key)).collect();
+    let [inputs, are_small]: [Vec<_>; 2] = ['i', 'm'].map(symbols);
+    if smt.relax(assumed, are_small)?.is_none() {
+        return Ok(None);
     }
-
-    /// Those of the `wishes` that are left once all assertions and `assumed` hold with them. None
-    /// if they cannot hold at all.
-    pub fn grant(
-        &mut self,
-        assumed: &[String],
-        mut wishes: Vec<String>,
-    ) -> Result<Option<Vec<String>>, SolverError> {
-        while !self.check(&[assumed, &wishes].concat())? {
-            let before = wishes.len();
-            if before > 0 {
-                let culprits = self.culprits()?;
-                wishes.retain(|wish| !culprits.contains(wish));
-            }
-            if wishes.len() == before {
-                return Ok(None);
-            }
-        }
-        Ok(Some(wishes))
-    }
-
-    /// Values of `variables` under which all assertions and `assumed` hold. They are modest where
-    /// that is possible, since an input may be the length of a loop.
-    pub fn find_inputs(
-        &mut self,
-        variables: &[Variable],
-        assumed: &[String],
-    ) -> Result<Option<Vec<Pinned>>, SolverError> {
-        let named = |letter| variables.iter().map(move |it| format!("{letter}{}", it.key));
-        if self.grant(assumed, named('m').collect())?.is_none() {
-            return Ok(None);
-        }
-        let values = self.values(&named('i').collect::<Vec<_>>())?;
-        let pin =
-            |(it, value): (&Variable, _)| Pinned { name: it.key, value: bits(value, it.width) };
-        Ok(Some(variables.iter().zip(values).map(pin).collect()))
-    }
+    let pin = |(it, value): (&Variable, _)| Pinned { name: it.key, value: bits(value, it.width) };
+    Ok(Some(variables.iter().zip(smt.values(&inputs)?).map(pin).collect()))
 }
 
 /// That a remainder is nearer to zero than its divisor. The solver would take seconds to work that
 /// out from the bits.
-fn lemma(terms: &[Term], id: TermId) -> Option<String> {
+fn lemma(smt: &Solver, terms: &[Term], id: TermId) -> Option<SExpr> {
     let Term { width, form: Form::Binary(Operator::Remainder { signed }, _, divisor) } =
         terms[id.index()]
     else {
         return None;
     };
-    let zero = constant(0, width);
-    let size = |TermId(id)| match signed {
-        true => format!("(ite (bvslt t{id} {zero}) (bvneg t{id}) t{id})"),
-        false => format!("t{id}"),
-    };
-    Some(format!("(or (= t{} {zero}) (bvult {} {}))", divisor.0, size(id), size(divisor)))
+    let (remainder, divisor, zero) = (term(smt, id), term(smt, divisor), constant(smt, 0, width));
+    let size = |x| if signed { smt.ite(smt.bvslt(x, zero), smt.bvneg(x), x) } else { x };
+    Some(smt.or(smt.eq(divisor, zero), smt.bvult(size(remainder), size(divisor))))
 }
 
-fn body(terms: &[Term], id: TermId) -> String {
+fn body(smt: &Solver, terms: &[Term], id: TermId) -> SExpr {
     let Term { width, form } = terms[id.index()];
     match form {
-        Form::Constant(bits) => constant(bits.into(), width),
-        Form::Input(key) => format!("i{key}"),
-        Form::Read(found) => format!("t{}", found.0),
+        Form::Constant(bits) => constant(smt, bits.into(), width),
+        Form::Input(key) => smt.symbol('i', key),
+        Form::Read(found) => term(smt, found),
         Form::Binary(operator, left, right) => {
-            let applied = format!("({} t{} t{})", name(operator), left.0, right.0);
-            if width == 1 { format!("(ite {applied} #b1 #b0)") } else { applied }
+            let applied = apply(smt, operator, term(smt, left), term(smt, right));
+            if width == 1 { smt.ite(applied, smt.binary(1, 1), smt.binary(1, 0)) } else { applied }
         }
         Form::Resized { from, signed } => match width.checked_sub(terms[from.index()].width) {
-            Some(more) if signed => format!("((_ sign_extend {more}) t{})", from.0),
-            Some(more) => format!("((_ zero_extend {more}) t{})", from.0),
-            None => format!("((_ extract {} 0) t{})", width - 1, from.0),
+            Some(more) => {
+                let name = smt.atom(if signed { "sign_extend" } else { "zero_extend" });
+                let extend = smt.list(vec![smt.atoms().und, name, smt.numeral(more)]);
+                smt.list(vec![extend, term(smt, from)])
+            }
+            None => smt.extract(i32::from(width) - 1, 0, term(smt, from)),
         },
+    }
+}
+
+fn apply(smt: &Solver, operator: Operator, a: SExpr, b: SExpr) -> SExpr {
+    match operator {
+        Operator::Add => smt.bvadd(a, b),
+        Operator::Subtract => smt.bvsub(a, b),
+        Operator::Multiply => smt.bvmul(a, b),
+        Operator::Divide { signed: false } => smt.bvudiv(a, b),
+        Operator::Divide { signed: true } => smt.bvsdiv(a, b),
+        Operator::Remainder { signed: false } => smt.bvurem(a, b),
+        Operator::Remainder { signed: true } => smt.bvsrem(a, b),
+        Operator::And => smt.bvand(a, b),
+        Operator::Or => smt.bvor(a, b),
+        Operator::Xor => smt.bvxor(a, b),
+        Operator::ShiftLeft => smt.bvshl(a, b),
+        Operator::ShiftRight { signed: false } => smt.bvlshr(a, b),
+        Operator::ShiftRight { signed: true } => smt.bvashr(a, b),
+        Operator::Equal => smt.eq(a, b),
+        Operator::Less { signed: false } => smt.bvult(a, b),
+        Operator::Less { signed: true } => smt.bvslt(a, b),
     }
 }
