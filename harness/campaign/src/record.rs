@@ -2,12 +2,11 @@
 
 use racefuzz_analysis::recording::{RecordedRun, Recording};
 use racefuzz_core::run::End;
+use racefuzz_core::wire::Job;
 
-use super::findings::Findings;
-use super::planner::Planner;
-use super::settings::{Settings, Target};
-use super::tally::Tally;
-use super::{Executor, ExecutorError, describe};
+use crate::describe::Describer;
+use crate::search::{self, Shared};
+use crate::{Executor, ExecutorError, Settings, Target};
 
 /// Records the run with which a campaign of these `settings` begins. The recording's warnings also
 /// say if the run went wrong.
@@ -16,12 +15,11 @@ pub fn record(
     settings: &Settings<'_>,
     executor: &mut dyn Executor,
 ) -> Result<Recording, ExecutorError> {
-    let first = Planner::new(settings, target.symbols).next();
-    let (mut job, _) = first.expect("every search has a first run");
-    job.observe = true;
-    let outcome = executor.execute_afresh(&job)?;
-    let findings = Findings::new(target, settings.is_suppressed);
-    Tally::default().count(&outcome, &findings)?;
+    let mut shared = Shared::new(settings);
+    let first = search::start(settings, target.symbols, &mut shared).next(&mut shared);
+    let job = Job { observe: true, ..first.expect("every search has a first run") };
+    let (describer, outcome) = (Describer::new(target), executor.execute_afresh(&job)?);
+    describer.check_control(&outcome)?;
     let is_cut_short = matches!(outcome.end, End::CutShort(_));
     let Some(trace) = outcome.trace.as_ref().filter(|_| outcome.concurrent) else {
         let ending = if is_cut_short { "was cut short" } else { "ended" };
@@ -35,8 +33,7 @@ pub fn record(
     if is_cut_short {
         warnings.push("the run was cut short; `--max-steps` allows a longer one".into());
     }
-    let sightings = describe::sightings(&outcome, &findings.cast(&outcome));
-    let failures = sightings.iter().filter(|sighting| !sighting.is_warning);
+    let failures = describer.in_outcome(&outcome).into_iter().filter(|it| !it.is_warning);
     warnings.extend(failures.map(|it| format!("the run went wrong: {}", it.finding.message)));
     Ok(recording)
 }

@@ -1,44 +1,53 @@
-//! Findings against what a program says of itself.
+//! Findings against what a program says of itself: its atomic regions, and what it must free.
 
-use racefuzz_core::run::{Condition, Intrusion, Outcome};
+use racefuzz_core::run::{Intrusion, Keeper, Leak, Resource};
 use racefuzz_report::Kind;
 
-use super::Sighting;
-use crate::parties::Cast;
+use super::names::{ThreadNames, words};
+use super::unconfirmed::Unconfirmed;
 
 /// Another thread's operations inside an `atomic_region`.
-pub(super) fn intrusion(intrusion: &Intrusion, cast: &Cast<'_>) -> Sighting {
+pub fn intrusion(intrusion: &Intrusion, names: &ThreadNames<'_>) -> Unconfirmed {
     let Intrusion { region, before, between: [first, last], after } = intrusion;
     let message = format!(
         "{} got inside the atomic region \"{region}\" of {}",
-        cast.quoted(first.0),
-        cast.quoted(before.0)
+        names.quoted(first.0),
+        names.quoted(before.0)
     );
-    let mut acts = vec![(*first, "in between"), (*before, "first"), (*after, "afterwards")];
+    let mut steps = vec![(*first, "in between"), (*before, "first"), (*after, "afterwards")];
     if last != first {
-        acts.insert(1, (*last, "in between"));
+        steps.insert(1, (*last, "in between"));
     }
-    let parties = acts.into_iter().map(|(act, when)| {
-        let mut party = cast.doing(act);
-        party.label = format!("{} {when}", party.label);
-        party
+    let parts = steps.into_iter().map(|(step, when)| {
+        let (access, verb) = words(step.1.kind);
+        names.part(step, access, format!("{verb} {when}"))
     });
-    let mut sighting = Sighting::new(Kind::AtomicityViolation, message, parties.collect(), 0);
+    let mut found = Unconfirmed::new(Kind::AtomicityViolation, message, parts.collect(), 0);
     // A region is one bug, whichever of its operations are involved.
-    sighting.identity.1.push((region.clone(), 0));
-    sighting
+    found.identity.1.push((region.clone(), 0));
+    found
 }
 
-/// A `sometimes!` that was not true in `scope`, such as "any of 100 runs".
-pub(crate) fn unreached(
-    condition: &Condition,
-    scope: &str,
-    outcome: &Outcome,
-    cast: &Cast<'_>,
-) -> Sighting {
-    let message = format!("`{}` was not true in {scope}", condition.text);
-    let party = cast.party(condition.at, "check", "finds it false");
-    let mut sighting = Sighting::new(Kind::Unreached, message, vec![party], 0);
-    sighting.identity.1.extend([(condition.place.clone(), 0), (condition.text.clone(), 0)]);
-    sighting.in_run(outcome)
+/// Something that the run has made and not freed.
+pub fn leak(leak: &Leak, names: &ThreadNames<'_>) -> Unconfirmed {
+    let (message, label) = match leak.resource {
+        Resource::Arc => ("an `Arc` is leaked", "makes the `Arc`"),
+        Resource::Allocation => ("an allocation is leaked", "allocates the memory"),
+        Resource::Track => ("a tracked value is leaked", "begins to track it"),
+        Resource::Messages => ("messages are leaked with their receiver", "makes the channel"),
+    };
+    let part = names.part(leak.made_at, "allocate", label);
+    let mut found = Unconfirmed::new(Kind::Leak, message.into(), vec![part], 1);
+    // A leak is what no step does, so its counterexample has no decisive one.
+    found.steps.clear();
+    found.is_warning = leak.possible_keeper.is_some();
+    if let Some(keeper) = leak.possible_keeper {
+        found = found.note(match keeper {
+            Keeper::Static => "it is no leak if a static `OnceLock` or `LazyLock` holds it",
+            Keeper::Thread => {
+                "it is no leak if a thread that outlived the test would have freed it"
+            }
+        });
+    }
+    found.note("if it is meant to outlive the test, set `Config::allow_leaks`")
 }

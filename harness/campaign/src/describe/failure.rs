@@ -1,11 +1,12 @@
-//! Failing tests: which panic is the one that matters, and what it said.
+//! Runs that fail: by a panic or an exit, by a use of freed memory, or by a crash.
 
-use racefuzz_core::engine::{ActorId, Step};
-use racefuzz_core::run::{Outcome, Panic};
-use racefuzz_report::{Kind, Participant};
+use racefuzz_core::engine::{ActorId, OpKind, Step};
+use racefuzz_core::run::{Panic, STACK_OVERFLOW};
+use racefuzz_report::Kind;
 
-use super::Sighting;
-use crate::parties::Cast;
+use super::names::{Part, ThreadNames, words};
+use super::output::{Printed, with_messages};
+use super::unconfirmed::Unconfirmed;
 
 /// What a panic says when it only passes on another thread's.
 const ECHOES: [&str; 8] = [
@@ -19,89 +20,86 @@ const ECHOES: [&str; 8] = [
     "Disconnected",
 ];
 
-const BACKTRACE_HINT: &str = "note: run with `RUST_BACKTRACE=1`";
-
-/// What a run printed, without the advice of the panic hook, which does not apply here.
-pub(super) fn output(outcome: &Outcome) -> String {
-    let text = String::from_utf8_lossy(&outcome.output);
-    text.split_inclusive('\n').filter(|line| !line.starts_with(BACKTRACE_HINT)).collect()
-}
-
-/// What the standard hook printed for a panic.
-struct Printed {
-    /// `file:line:column`.
-    location: String,
-    message: String,
-}
-
-/// Each panic, with what was printed for it. A hook of the program's own may print nothing.
-fn with_messages<'a>(panics: &'a [Panic], output: &[u8]) -> Vec<(&'a Panic, Option<Printed>)> {
-    let starts = [0].into_iter().chain(panics.iter().map(|panic| panic.output_end));
-    let parse = |(start, panic): (usize, &Panic)| {
-        let text = String::from_utf8_lossy(output.get(start..panic.output_end)?);
-        let (location, message) = text.rsplit_once(" panicked at ")?.1.split_once(":\n")?;
-        let message = message.split(BACKTRACE_HINT).next()?.trim_end().into();
-        Some(Printed { location: location.into(), message })
-    };
-    panics.iter().zip(starts.zip(panics).map(parse)).collect()
-}
-
 /// Whether a panic only passes on an earlier one.
 fn is_echo((panic, printed): &(&Panic, Option<Printed>)) -> bool {
     let says = |echo| printed.as_ref().is_some_and(|it| it.message.contains(echo));
     panic.is_resumed || ECHOES.into_iter().any(says)
 }
 
-pub(super) fn failure(
+/// A test that has failed. Of its panics, this names the one that matters.
+pub fn failed(
     status: i32,
     exit: Option<Step>,
     panics: &[Panic],
     verdict: &str,
     output: &[u8],
-    cast: &Cast<'_>,
-) -> Sighting {
+    names: &ThreadNames<'_>,
+) -> Unconfirmed {
     let panics = with_messages(panics, output);
     // Earlier panics may have been caught on purpose, so only the root thread's last one can have
-    // failed the test. If it only passes one on, the latest with a cause of its own is to blame.
+    // failed the test. If that is an echo, the latest panic with a cause of its own is to blame.
     let last = panics.iter().rfind(|(panic, _)| panic.at.0 == ActorId::ROOT);
     let fatal = last.filter(|(panic, _)| !panic.is_caught);
     let culprit = fatal.map(|fatal| {
         let mut causes = [fatal].into_iter().chain(panics.iter().rev());
         causes.find(|panic| !is_echo(panic)).unwrap_or(&panics[0])
     });
-    // libtest explains a `should_panic` test that did not, or not as expected.
+    // libtest explains a `should_panic` test that did not panic, or not as expected.
     let explanation = verdict.lines().find_map(|line| line.strip_prefix("note: "));
 
-    let (message, party) = match (culprit, exit) {
+    let (message, part) = match (culprit, exit) {
         (Some((panic, Some(printed))), _) => {
-            (printed.message.clone(), Some(panicking(panic.at, printed, cast)))
+            (printed.message.clone(), Some(panicking(panic.at, printed, names)))
         }
         (Some((panic, None)), _) => {
-            ("the test panicked".into(), Some(cast.party(panic.at, "panic", "panics")))
+            ("the test panicked".into(), Some(names.part(panic.at, "panic", "panics")))
         }
         (None, Some(exit)) => (
             format!("the program exited with status {status}"),
-            Some(cast.party(exit, "exit", "exits")),
+            Some(names.part(exit, "exit", "exits")),
         ),
         (None, None) => (explanation.unwrap_or("the test returned an error").into(), None),
     };
-    let sighting = Sighting::new(Kind::Panic, message, party.into_iter().collect(), 1);
+    let found = Unconfirmed::new(Kind::Panic, message, part.into_iter().collect(), 1);
     match explanation.filter(|_| fatal.is_some()) {
-        Some(explanation) => sighting.note(explanation),
-        None => sighting,
+        Some(explanation) => found.note(explanation),
+        None => found,
     }
 }
 
 /// The compiler may merge the code of two panics, so the printed line is surer than the stack's.
-fn panicking(at: Step, panic: &Printed, cast: &Cast<'_>) -> Participant {
-    let mut party = cast.party(at, "panic", "panics");
+fn panicking(at: Step, panic: &Printed, names: &ThreadNames<'_>) -> Part {
+    let (step, mut site) = names.part(at, "panic", "panics");
     let mut parts = panic.location.rsplitn(3, ':');
     let mut number = || parts.next().and_then(|part| part.parse().ok());
     if let (Some(column), Some(line), Some(file)) = (number(), number(), parts.next()) {
-        let mut places = [&mut party.location].into_iter().chain(&mut party.caller);
+        let mut places = [&mut site.location].into_iter().chain(&mut site.caller);
         if let Some(place) = places.find(|place| file.ends_with(&place.file)) {
             (place.line, place.column) = (line, column);
         }
     }
-    party
+    (step, site)
+}
+
+/// A use after free, or a double free.
+pub fn freed(access: Step, free: Step, allocation: Step, names: &ThreadNames<'_>) -> Unconfirmed {
+    let (name, (noun, verb)) = (names.quoted(access.0), words(access.1.kind));
+    let (kind, label) = match access.1.kind {
+        OpKind::Free => (Kind::DoubleFree, "frees it again".into()),
+        _ => (Kind::UseAfterFree, format!("{verb} it afterwards")),
+    };
+    let freer = if free.0 == access.0 { "it".into() } else { names.quoted(free.0) };
+    let message = format!("{name} {verb} memory that {freer} has already freed");
+    let parts = vec![names.part(access, noun, label), names.part(free, "free", "frees the memory")];
+    let mut found = Unconfirmed::new(kind, message, parts, 2);
+    // An allocation is no logged step, so only the report names it.
+    found.finding.sites.push(names.part(allocation, "allocate", "allocates the memory").1);
+    found
+}
+
+pub fn crash(what: &str, at: Step, names: &ThreadNames<'_>) -> Unconfirmed {
+    let message = format!("{what}, in {}", names.quoted(at.0));
+    // Which line of a recursion overflows is chance.
+    let defining = usize::from(what != STACK_OVERFLOW);
+    Unconfirmed::new(Kind::Crash, message, vec![names.part(at, "crash", "crashes")], defining)
 }

@@ -1,4 +1,4 @@
-//! Between the statements of one build and the anchors that name them in any.
+//! Between the statements of one build and the anchors that name them in any build.
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,7 +12,7 @@ use racefuzz_report::files::candidates::Line;
 use racefuzz_report::files::failure::{Access, Anchor, Likeness, Listing};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::parties::{Places, words};
+use crate::describe::{Places, words};
 
 /// A line, and the nearest one in the workspace if that is another.
 pub type Spot = (Line, Option<Line>);
@@ -81,7 +81,7 @@ impl<'a> Sources<'a> {
         Some(Line { file: location.file.clone(), line })
     }
 
-    /// The anchor of a line that it has given.
+    /// The anchor of a line that [`Self::line`] has given.
     pub fn anchor(&self, line: Line) -> Anchor {
         self.files[&line.file].listing().anchor(line)
     }

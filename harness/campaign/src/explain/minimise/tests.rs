@@ -1,5 +1,7 @@
 //! Threads that each add to a counter a few times, by a load and a store.
 
+use std::time::Duration;
+
 use racefuzz_core::engine::{ActorId, Op, OpKind, Ordering};
 use racefuzz_core::plan::RunConfig;
 use racefuzz_core::run::{Machine, Next, Run, Scope};
@@ -14,6 +16,11 @@ impl Machine for NeverRepeats {
         self.0 += 1;
         self.0
     }
+}
+
+/// A deadline that no test comes near.
+fn never() -> Instant {
+    Instant::now() + Duration::from_secs(1 << 20)
 }
 
 /// How many updates a run of `plan` loses.
@@ -48,8 +55,6 @@ fn count(plan: &Plan, threads: usize, rounds: usize) -> (usize, Outcome) {
 
 /// The pre-emptions of a random run that loses an update, and of the minimised one.
 fn minimised(random: u32, threads: usize, rounds: usize) -> (usize, usize, Shortened) {
-    let preemptions =
-        |outcome: &Outcome| taken(outcome).iter().filter(|t| t.end == SliceEnd::Preempted).count();
     let plan =
         Plan { logged: true, ..Plan::undirected(random, Policy::RANDOM, RunConfig::default()) };
     let (lost, outcome) = count(&plan, threads, rounds);
@@ -59,7 +64,9 @@ fn minimised(random: u32, threads: usize, rounds: usize) -> (usize, usize, Short
         Some((lost > 0, outcome))
     };
     let (best, shortened) =
-        Minimiser::new(&plan, &outcome, Vec::new(), Budget::FINDING, &mut attempt).run().unwrap();
+        Minimiser::new(&plan, &outcome, Vec::new(), Effort::FINDING, never(), &mut attempt)
+            .run()
+            .unwrap();
     let (lost, shortest) = count(&best, threads, rounds);
     assert!(lost > 0);
     (preemptions(&outcome), preemptions(&shortest), shortened)
@@ -79,20 +86,44 @@ fn it_says_when_the_budget_runs_out() {
     let plan = Plan { logged: true, ..Plan::undirected(1, Policy::RANDOM, RunConfig::default()) };
     let (_, outcome) = count(&plan, 3, 10);
     let mut attempt =
-        |plan: Plan| Some((true, Outcome { work: Budget::FINDING.work, ..count(&plan, 3, 10).1 }));
-    let best = Minimiser::new(&plan, &outcome, Vec::new(), Budget::FINDING, &mut attempt).run();
+        |plan: Plan| Some((true, Outcome { work: Effort::FINDING.work, ..count(&plan, 3, 10).1 }));
+    let best =
+        Minimiser::new(&plan, &outcome, Vec::new(), Effort::FINDING, never(), &mut attempt).run();
     assert_eq!(best.map(|(_, shortened)| shortened), Some(Shortened::OutOfBudget));
 }
 
 #[test]
-fn it_settles_for_its_first_script_once_the_time_is_up() {
+fn it_settles_for_its_first_replay_once_the_time_is_up() {
     let plan = Plan { logged: true, ..Plan::undirected(1, Policy::RANDOM, RunConfig::default()) };
     let ((_, outcome), mut attempts) = (count(&plan, 3, 10), 0);
     let mut attempt = |plan: Plan| {
         attempts += 1;
         Some((true, count(&plan, 3, 10).1))
     };
-    let minimiser = Minimiser::new(&plan, &outcome, Vec::new(), Budget::FINDING, &mut attempt);
-    let shortened = minimiser.until(Instant::now()).run().map(|(_, shortened)| shortened);
+    let minimiser =
+        Minimiser::new(&plan, &outcome, Vec::new(), Effort::FINDING, Instant::now(), &mut attempt);
+    let shortened = minimiser.run().map(|(_, shortened)| shortened);
     assert_eq!((shortened, attempts), (Some(Shortened::OutOfTime), 1));
+}
+
+/// Whether the fourth and the eighth of 20 waits end spuriously in a run of `plan`.
+fn wait(plan: &Plan) -> (bool, Outcome) {
+    let op = Op { kind: OpKind::Wait, statement: Statement::default(), address: 8, size: 4 };
+    let mut run = Run::new(plan, false, racefuzz_core::run::Pace::Steady);
+    let events: Vec<_> = (0..20).map(|_| run.is_spurious((ActorId::ROOT, op), 2)).collect();
+    (events[3] && events[7], run.conclude(End::Passed, &[]))
+}
+
+#[test]
+fn only_the_spurious_events_that_a_failure_needs_are_kept() {
+    let plan = |random| Plan::undirected(random, Policy::RANDOM, RunConfig::default());
+    let mut plans = (0..100).map(|random| Plan { logged: true, ..plan(random) });
+    let plan = plans.find(|plan| wait(plan).0).unwrap();
+    let (outcome, mut attempt) = (wait(&plan).1, |plan: Plan| Some(wait(&plan)));
+    assert!(Choices::of(&outcome).answers.len() > 4);
+    let minimiser =
+        Minimiser::new(&plan, &outcome, Vec::new(), Effort::FINDING, never(), &mut attempt);
+    let kept: Vec<_> =
+        minimiser.run().unwrap().0.answers.iter().map(|it| it.choice.occurrence).collect();
+    assert_eq!(kept, [3, 7]);
 }

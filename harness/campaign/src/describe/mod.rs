@@ -1,0 +1,142 @@
+//! From what happened in a run to findings in the user's terms.
+
+mod annotated;
+mod failure;
+mod names;
+mod output;
+mod race;
+mod unconfirmed;
+mod waiting;
+
+use racefuzz_analysis::predict::{self, Unordered};
+use racefuzz_core::engine::{OpKind, Step};
+use racefuzz_core::plan::Seed;
+use racefuzz_core::run::{Condition, End, Outcome};
+use racefuzz_report::Kind;
+
+pub use self::names::{Places, ThreadNames, letter, location, spawn_path, words};
+pub use self::unconfirmed::{Identity, Unconfirmed, locations};
+use crate::{ExecutorError, Target};
+
+/// Describes the runs of one target.
+pub struct Describer<'a> {
+    pub target: &'a Target<'a>,
+    pub places: Places<'a>,
+}
+
+impl<'a> Describer<'a> {
+    pub fn new(target: &'a Target<'a>) -> Self {
+        Self { target, places: Places::new(target.symbols) }
+    }
+
+    pub fn names<'b>(&'b self, outcome: &'b Outcome) -> ThreadNames<'b> {
+        ThreadNames { places: &self.places, actors: &outcome.actors, root: self.target.root_thread }
+    }
+
+    /// Fails if the run did something that cannot be controlled, or is not allowed.
+    pub fn check_control(&self, outcome: &Outcome) -> Result<(), ExecutorError> {
+        let does = |at, what: &str| {
+            let (thread, place) = self.names(outcome).whereabouts(at);
+            format!("at {place}, {thread} {what}")
+        };
+        match &outcome.end {
+            End::Uncontrolled { what, at } => Err(ExecutorError::Failed(does(*at, what))),
+            End::Remote { address, at } => {
+                let what = format!(
+                    "connects to {address}, beyond loopback; `--allow-network` lets it, in every run"
+                );
+                Err(ExecutorError::Barred(does(*at, &what)))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Everything that went wrong in a run, in the order in which it did. None of it has a seed.
+    pub fn in_outcome(&self, outcome: &Outcome) -> Vec<Unconfirmed> {
+        let (names, annotated) = (&self.names(outcome), &outcome.annotated);
+        let mut ending = ending(outcome, names);
+        let sequel = match &ending {
+            Some(ending) if !ending.is_warning => "the run went on, and then failed",
+            _ if outcome.end == End::Passed => {
+                "the run went on and passed; in another order it may not"
+            }
+            _ => "the run went on, but did not come to an end",
+        };
+        if let Some(wait) = annotated.spurious_wake_up {
+            ending = ending.map(|ending| {
+                let (name, at) = (names.quoted(wait.0), self.places.of(wait.1.statement).0);
+                ending.note(format!(
+                    "in this run {name} woke from the wait at {}:{} without a signal, as POSIX allows",
+                    at.file, at.line
+                ))
+            });
+        }
+        let races = outcome.hits.iter().filter_map(|hit| race::forced(hit, &outcome.end, names));
+        let intrusions = annotated.intrusions.iter().map(|it| annotated::intrusion(it, names));
+        let leak = annotated.leak.iter().map(|leak| annotated::leak(leak, names));
+        let consequences = leak.chain(ending).map(|mut found| {
+            found.finding.likely_cause = race::likely_cause(outcome, names);
+            found
+        });
+        let all = races.map(|race| race.note(sequel)).chain(intrusions).chain(consequences);
+        all.map(|found| found.in_run(outcome)).collect()
+    }
+
+    /// All that the run of `seed` shows, given its outcome.
+    pub fn of_seed(&self, seed: &Seed, outcome: &Outcome) -> Vec<Unconfirmed> {
+        let mut all = self.in_outcome(outcome);
+        if let Some(trace) = outcome.trace.as_ref().filter(|_| seed.check_ordering) {
+            let races = predict::analyse(trace, &outcome.actors, self.target.symbols).unordered;
+            all.extend(races.iter().filter_map(|race| self.unordered(race, outcome)));
+        }
+        all.iter_mut().for_each(|found| found.finding.seed = seed.to_string());
+        all
+    }
+
+    /// A data race in the trace of a run. `None` if the trace cannot be trusted to show one there.
+    pub fn unordered(&self, race: &Unordered, outcome: &Outcome) -> Option<Unconfirmed> {
+        let found = race::unordered(race, &self.names(outcome)).in_run(outcome);
+        if !self.target.has_unseen_atomics {
+            return Some(found);
+        }
+        // The pthread locks of such code are seen, and the atomics that hand them over are not.
+        let is_lock = |(_, op): Step| op.kind.is_request() || op.kind == OpKind::Unlock;
+        let why = "the program has atomics in assembly or C, which may order them unseen";
+        (!is_lock(race.earlier) && !is_lock(race.later))
+            .then(|| Unconfirmed { is_warning: true, ..found }.note(why))
+    }
+
+    /// A `sometimes!` that was not true in `scope`, such as "any of 100 runs", nor in the `run` of `seed`.
+    pub fn unreached(
+        &self,
+        unmet: &Condition,
+        scope: &str,
+        seed: &Seed,
+        run: &Outcome,
+    ) -> Unconfirmed {
+        let message = format!("`{}` was not true in {scope}", unmet.text);
+        let part = self.names(run).part(unmet.at, "check", "finds it false");
+        let mut found = Unconfirmed::new(Kind::Unreached, message, vec![part], 0);
+        found.identity.1 = vec![(unmet.place.clone(), 0), (unmet.text.clone(), 0)];
+        found.finding.seed = seed.to_string();
+        found.in_run(run)
+    }
+}
+
+/// The way that a run ended, if that is a finding or a warning.
+fn ending(outcome: &Outcome, names: &ThreadNames<'_>) -> Option<Unconfirmed> {
+    Some(match &outcome.end {
+        End::Passed | End::Uncontrolled { .. } | End::Remote { .. } => return None,
+        End::CutShort(spinners) if spinners.is_empty() => return None,
+        End::CutShort(spinners) => waiting::suspected_livelock(spinners, names),
+        End::Livelock(waiters) => waiting::livelock(waiters, names),
+        End::Deadlock(waiters) => waiting::deadlock(waiters, names),
+        End::Failed { status, exit, panics, verdict } => {
+            failure::failed(*status, *exit, panics, verdict, &outcome.output, names)
+        }
+        End::Freed { access, free, allocation } => {
+            failure::freed(*access, *free, *allocation, names)
+        }
+        End::Crash { what, at } => failure::crash(what, *at, names),
+    })
+}

@@ -1,0 +1,162 @@
+//! Threads and statements as users know them: by name and by source line.
+
+use std::cell::RefCell;
+
+use racefuzz_core::engine::{ActorId, OpKind, Step};
+use racefuzz_core::run::ActorInfo;
+use racefuzz_core::symbols::{Frame, LockMode, Origin, Statement, Symbols};
+use racefuzz_report::{Location, Participant};
+use rustc_hash::FxHashMap;
+
+/// Where statements are in the source. Debug info is slow to search, so answers are kept.
+pub struct Places<'a> {
+    symbols: &'a dyn Symbols,
+    known: RefCell<FxHashMap<Statement, (Location, Option<Location>)>>,
+}
+
+impl<'a> Places<'a> {
+    pub fn new(symbols: &'a dyn Symbols) -> Self {
+        Self { symbols, known: RefCell::default() }
+    }
+
+    /// The innermost frame outside `std`, and the nearest in the workspace if that is another.
+    pub fn of(&self, statement: Statement) -> (Location, Option<Location>) {
+        self.known.borrow_mut().entry(statement).or_insert_with(|| self.look_up(statement)).clone()
+    }
+
+    /// Whether `statement` is the wait at the end of a `thread::scope`.
+    pub fn ends_scope(&self, statement: Statement) -> bool {
+        let frames = statement.frames(self.symbols);
+        let mut in_std = frames.iter().take_while(|frame| frame.origin == Origin::Std);
+        in_std.any(|frame| frame.function.starts_with("std::thread::scoped::scope"))
+    }
+
+    /// Whether the user's own code is on the stack at `statement`.
+    pub fn involves_user(&self, statement: Statement) -> bool {
+        [statement.via, statement.caller]
+            .iter()
+            .any(|&site| self.symbols.info(site).origin == Origin::User)
+    }
+
+    fn look_up(&self, statement: Statement) -> (Location, Option<Location>) {
+        let mut frames = statement.frames(self.symbols);
+        hide_shims(&mut frames);
+        let first = |least: Origin| {
+            let mut fitting = frames.iter().filter(|frame| frame.origin >= least);
+            fitting.clone().find(|frame| frame.line > 0).or(fitting.next())
+        };
+        let Some(shown) = first(Origin::Dependency).or(first(Origin::Std)) else {
+            return (Location { file: "<unknown>".into(), ..Location::default() }, None);
+        };
+        let caller = first(Origin::User).filter(|_| shown.origin != Origin::User);
+        (location(shown), caller.map(location))
+    }
+}
+
+/// `frame` as a report has it.
+pub fn location(frame: &Frame) -> Location {
+    let Frame { function, file, line, column, path, .. } = frame.clone();
+    Location { function, file, line, column, path }
+}
+
+/// Drops the frames of this library's shims and of what they call, which a native run sees.
+fn hide_shims(frames: &mut Vec<Frame>) {
+    let is_shim = |frame: &Frame| frame.function.trim_start_matches('<').starts_with("racefuzz::");
+    let user = frames.iter().position(|frame| frame.origin == Origin::User && !is_shim(frame));
+    if let Some(shim) = frames[..user.unwrap_or(0)].iter().rposition(is_shim) {
+        frames.drain(..=shim);
+    }
+}
+
+/// Which child of its parent each ancestor of `actor` is, from the root down to `actor` itself.
+pub fn spawn_path(actors: &[ActorInfo], actor: ActorId) -> Vec<u32> {
+    let lineage = |id: ActorId| Some(actors.get(id.index())?.lineage);
+    let ancestry = std::iter::successors(lineage(actor), |child| lineage(child.parent?));
+    let mut path: Vec<_> = ancestry.filter_map(|it| it.parent.map(|_| it.ordinal)).collect();
+    path.reverse();
+    path
+}
+
+/// A step that takes part in a finding, and what the report says of it.
+pub type Part = (Step, Participant);
+
+/// The names that the actors of one run have in reports.
+pub struct ThreadNames<'a> {
+    pub places: &'a Places<'a>,
+    pub actors: &'a [ActorInfo],
+    /// The name of the root actor.
+    pub root: &'a str,
+}
+
+impl ThreadNames<'_> {
+    /// A thread's name. Its spawn path stands in for a missing one, and tells equal ones apart.
+    pub fn name(&self, id: ActorId) -> String {
+        let Some(thread) = self.actors.get(id.index()).filter(|_| id != ActorId::ROOT) else {
+            return self.root.into();
+        };
+        let path: Vec<_> = spawn_path(self.actors, id).iter().map(u32::to_string).collect();
+        let path = path.join(".");
+        match &thread.name {
+            None if path.is_empty() => "the test harness".into(),
+            None => format!("thread {path}"),
+            Some(name) if self.actors.iter().filter(|t| t.name == thread.name).count() > 1 => {
+                format!("{name} #{path}")
+            }
+            Some(name) => name.clone(),
+        }
+    }
+
+    /// A thread's name as it stands in a sentence.
+    pub fn quoted(&self, id: ActorId) -> String {
+        let is_named =
+            id == ActorId::ROOT || self.actors.get(id.index()).is_some_and(|t| t.name.is_some());
+        if is_named { format!("\"{}\"", self.name(id)) } else { self.name(id) }
+    }
+
+    /// The quoted name of the thread of a step, and the `file:line` that it is at.
+    pub fn whereabouts(&self, (actor, op): Step) -> (String, String) {
+        let (location, caller) = self.places.of(op.statement);
+        let place = caller.unwrap_or(location);
+        (self.quoted(actor), format!("{}:{}", place.file, place.line))
+    }
+
+    /// `step` in the given words.
+    pub fn part(&self, step @ (actor, op): Step, access: &str, label: impl Into<String>) -> Part {
+        let (location, caller) = self.places.of(op.statement);
+        let (thread, access, label) = (self.name(actor), access.into(), label.into());
+        (step, Participant { thread, access, label, location, caller })
+    }
+
+    /// `step` in the words for its operation.
+    pub fn doing(&self, step: Step) -> Part {
+        let (access, label) = words(step.1.kind);
+        self.part(step, access, label)
+    }
+}
+
+/// An operation as a noun for the JSON report, and as a verb for people.
+pub fn words(kind: OpKind) -> (&'static str, &'static str) {
+    match kind {
+        OpKind::Read => ("read", "reads"),
+        OpKind::Write => ("write", "writes"),
+        OpKind::VolatileRead => ("read", "reads (volatile)"),
+        OpKind::VolatileWrite => ("write", "writes (volatile)"),
+        OpKind::Free => ("free", "frees"),
+        OpKind::Load(_) => ("atomic-load", "loads"),
+        OpKind::Store(_) => ("atomic-store", "stores"),
+        OpKind::Update(_) => ("atomic-update", "updates"),
+        OpKind::Lock(LockMode::Shared) => ("lock", "locks for reading"),
+        OpKind::Lock(_) | OpKind::Acquired(_) => ("lock", "locks"),
+        OpKind::TryLock(_) => ("lock", "tries to lock"),
+        OpKind::Unlock => ("unlock", "unlocks"),
+        OpKind::Wait => ("wait", "waits"),
+        OpKind::Wake | OpKind::Notify => ("wake", "notifies"),
+        _ => ("call", "calls"),
+    }
+}
+
+/// The name of the lock or memory that is mentioned after `index` others: `A` to `Z`, then `A2`.
+pub fn letter(index: usize) -> String {
+    let letter = char::from(b'A' + (index % 26) as u8);
+    if index < 26 { letter.into() } else { format!("{letter}{}", index / 26 + 1) }
+}

@@ -1,0 +1,74 @@
+//! Data races and atomicity violations, and the races that a failure has followed.
+
+use racefuzz_analysis::predict::{Unordered, Weakness};
+use racefuzz_core::engine::{OpKind, Ordering, Step};
+use racefuzz_core::run::{End, Outcome};
+use racefuzz_core::scheduler::Hit;
+use racefuzz_report::{Kind, Participant};
+
+use super::names::{ThreadNames, words};
+use super::unconfirmed::Unconfirmed;
+
+/// The finding that `hit` is in itself, if any, in a run that came to this `end`.
+pub fn forced(hit: &Hit, end: &End, names: &ThreadNames<'_>) -> Option<Unconfirmed> {
+    match hit.data_race() {
+        // That is the use after free itself.
+        Some([(_, op), _]) if op.kind == OpKind::Free && matches!(end, End::Freed { .. }) => None,
+        Some(accesses) => Some(
+            race(accesses, names).note("both threads stood at these accesses at the same moment"),
+        ),
+        None => hit.forbidden.then(|| {
+            let message = "another thread got inside a region that is declared atomic".into();
+            let parts = hit.steps.iter().map(|&step| names.doing(step)).collect();
+            Unconfirmed::new(Kind::AtomicityViolation, message, parts, hit.steps.len())
+        }),
+    }
+}
+
+/// A data race that was seen in a trace rather than forced.
+pub fn unordered(seen: &Unordered, names: &ThreadNames<'_>) -> Unconfirmed {
+    let mut found = race([seen.earlier, seen.later], names);
+    for &Weakness { at, has, needs } in &seen.weaknesses {
+        let (access, verb) = words(at.1.kind);
+        let (_, site) = names.part(at, access, format!("{verb} with `{has:?}`, which is too weak"));
+        let (file, line) = (&site.location.file, site.location.line);
+        let side = if needs == Ordering::Release { "before" } else { "after" };
+        found = found.note(format!(
+            "the `{has:?}` access at {file}:{line} needs `{needs:?}`, or a `fence({needs:?})` {side} it"
+        ));
+        found.remedy.push((file.clone(), line));
+        found.finding.sites.push(site);
+        found.steps.push(at);
+    }
+    found.note("one came after the other in this run, but the memory model does not order them")
+}
+
+fn race(accesses: [Step; 2], names: &ThreadNames<'_>) -> Unconfirmed {
+    let [first, second] = accesses.map(|(actor, op)| (names.quoted(actor), words(op.kind).1));
+    let message = format!(
+        "{} {} memory that {} {}, with nothing to order them",
+        first.0, first.1, second.0, second.1
+    );
+    let parts = accesses.map(|step| names.doing(step));
+    let found = Unconfirmed::new(Kind::DataRace, message, parts.into(), 2);
+    if accesses.iter().any(|(_, op)| op.kind.is_volatile()) {
+        let why = "a race on volatile accesses is often meant, as in a seqlock";
+        return Unconfirmed { is_warning: true, ..found }.note(why);
+    }
+    found
+}
+
+/// The forced race that a failure followed: a data race if there was one, or else the last.
+pub fn likely_cause(outcome: &Outcome, names: &ThreadNames<'_>) -> Vec<Participant> {
+    // A lock cycle, or the race with a free, is the failure itself and not its cause.
+    let is_the_failure = |hit: &Hit| match (&outcome.end, hit.steps.last()) {
+        (End::Deadlock(waiters), _) => {
+            hit.steps.iter().rev().take(2).all(|step| waiters.iter().any(|it| it.at == *step))
+        }
+        (End::Freed { access, free, .. }, Some(last)) => last == access && hit.steps[0] == *free,
+        _ => false,
+    };
+    let rank = |hit: &&Hit| (hit.data_race().is_some(), hit.candidate);
+    let cause = outcome.hits.iter().max_by_key(rank).filter(|hit| !is_the_failure(hit));
+    cause.iter().flat_map(|hit| &hit.steps).map(|&step| names.doing(step).1).collect()
+}

@@ -1,0 +1,85 @@
+//! A finding as one run shows it.
+
+use racefuzz_core::engine::Step;
+use racefuzz_core::run::Outcome;
+use racefuzz_report::{Finding, Kind, Location, Participant};
+
+use super::names::Part;
+use super::output;
+
+/// What makes two findings one bug: the kind, and the files and lines of the statements that define
+/// it. With line 0 there is a name in place of a file, such as a function's or a region's.
+pub type Identity = (Kind, Vec<(String, u32)>);
+
+/// Where `participants` stand, and where they were called from.
+pub fn locations<'a>(
+    participants: impl IntoIterator<Item = &'a Participant>,
+) -> impl Iterator<Item = &'a Location> {
+    participants.into_iter().flat_map(|it| it.caller.iter().chain([&it.location]))
+}
+
+/// A finding that no replay has confirmed.
+pub struct Unconfirmed {
+    pub identity: Identity,
+    pub finding: Finding,
+    /// The steps of the participants that a counterexample must show, in the order of their sites.
+    pub steps: Vec<Step>,
+    pub is_warning: bool,
+    /// The lines that must change, where that is known.
+    pub remedy: Vec<(String, u32)>,
+}
+
+impl Unconfirmed {
+    /// A finding that is identified by the first `defining` of its `parts`.
+    pub(super) fn new(kind: Kind, message: String, parts: Vec<Part>, defining: usize) -> Self {
+        let (steps, sites): (_, Vec<_>) = parts.into_iter().unzip();
+        let places = locations(sites.iter().take(defining));
+        let mut lines: Vec<_> = places.map(|at| (at.file.clone(), at.line)).collect();
+        lines.sort_unstable();
+        lines.dedup();
+        let finding = Finding {
+            kind,
+            message,
+            seed: String::new(),
+            first_run: 0,
+            hits: 1,
+            schedule: String::new(),
+            sites,
+            likely_cause: Vec::new(),
+            notes: Vec::new(),
+            output: String::new(),
+            preemptions: None,
+            story: None,
+            file: None,
+            timeline: None,
+            inputs: Default::default(),
+        };
+        Self { identity: (kind, lines), finding, steps, is_warning: false, remedy: Vec::new() }
+    }
+
+    /// Whether it is `finding` again, with the same threads in the same parts.
+    pub fn is(&self, finding: &Finding) -> bool {
+        self.finding.kind == finding.kind && self.finding.sites == finding.sites
+    }
+
+    pub(super) fn note(mut self, note: impl Into<String>) -> Self {
+        self.finding.notes.push(note.into());
+        self
+    }
+
+    /// Adds what every finding says of its run.
+    pub(super) fn in_run(mut self, outcome: &Outcome) -> Self {
+        self.finding.schedule = format!("{:016x}", outcome.schedule_hash);
+        self.finding.output = output::printed(outcome);
+        let inputs = &outcome.annotated.inputs;
+        // Numbers, booleans and most strings look in JSON as they do in Rust.
+        let json = |text: &str| text.parse().unwrap_or_else(|_| text.into());
+        self.finding.inputs = inputs.iter().map(|it| (it.name.clone(), json(&it.text))).collect();
+        let shown: Vec<_> = inputs.iter().map(|it| format!("{} = {}", it.name, it.text)).collect();
+        match shown.len() {
+            0 => self,
+            1 => self.note(format!("the input is {}", shown[0])),
+            _ => self.note(format!("the inputs are {}", shown.join(", "))),
+        }
+    }
+}

@@ -1,0 +1,233 @@
+//! A timeline in the making. Logged operations become actions, objects, values and places.
+
+use std::ops::Range;
+
+use racefuzz_core::engine::{ActorId, Op, OpKind, Ordering};
+use racefuzz_core::log::{Entry, EntryKind, LoggedSlice, SliceEnd};
+use racefuzz_core::symbols::{Frame, LockMode, Origin, Role, Statement};
+use racefuzz_core::trace::Effect;
+use racefuzz_report::timeline::{
+    Action, LocationIndex, Object, ObjectIndex, Place, PlaceIndex, Slice, SliceEnding, Step,
+    StepIndex, Timeline, Value,
+};
+use racefuzz_report::{Location, Participant};
+use rustc_hash::FxHashMap;
+
+use super::sharing::bytes;
+use crate::describe::{self, Describer, letter};
+
+/// Where 64-bit systems put heaps, stacks and images. A number in this range is taken for an address.
+const ADDRESSES: Range<u64> = 1 << 40..1 << 47;
+
+/// A timeline whose objects have no names yet, with what else its counterexample needs to know.
+#[derive(Default)]
+pub struct Draft {
+    pub timeline: Timeline,
+    /// The address of each object.
+    pub addresses: Vec<u64>,
+    /// Whose code each place's location is.
+    pub origins: Vec<Origin>,
+    /// The places whose step is passed on from one dependency to another, with the line in the first.
+    pub called: FxHashMap<PlaceIndex, LocationIndex>,
+    /// For each step, the memory that it accesses, and what the access is for.
+    pub accesses: Vec<(Range<u64>, Role)>,
+    /// The locks that the finding has named, in that order.
+    pub named_locks: Vec<ObjectIndex>,
+}
+
+impl Draft {
+    /// Names the objects: first those of `foremost`, and the rest in order of use.
+    pub fn name_objects(&mut self, foremost: &[ObjectIndex]) {
+        self.timeline.objects = vec![String::new(); self.addresses.len()];
+        let mut named = 0;
+        for object in foremost.iter().copied().chain(0..self.addresses.len() as u32) {
+            let name = &mut self.timeline.objects[object as usize];
+            if name.is_empty() {
+                *name = letter(named);
+                named += 1;
+            }
+        }
+    }
+}
+
+/// Adds steps and time slices to a draft, and enters what they name in its tables.
+pub struct Builder<'a> {
+    pub draft: Draft,
+    /// The serial number that each step has in the log.
+    pub serials: Vec<u64>,
+    describer: &'a Describer<'a>,
+    /// The first step of the time slice that is under way.
+    slice_start: StepIndex,
+    objects: FxHashMap<u64, ObjectIndex>,
+    locations: FxHashMap<Location, LocationIndex>,
+    places: FxHashMap<Statement, PlaceIndex>,
+}
+
+impl<'a> Builder<'a> {
+    pub fn new(describer: &'a Describer<'a>) -> Self {
+        let (draft, serials, objects, locations, places) = Default::default();
+        Self { draft, serials, describer, slice_start: 0, objects, locations, places }
+    }
+
+    /// Adds the step for `entry`, if it means anything to users. It is `action`, if that is given.
+    pub fn push(&mut self, entry: &Entry, action: Option<Action>) -> Option<StepIndex> {
+        let action = action.or_else(|| self.action(&entry.op, entry.kind))?;
+        let has_values = action != Action::Notify;
+        let mut value = |value: Option<u64>| Some(self.value(value.filter(|_| has_values)?));
+        let (read, written) = (value(entry.read), value(entry.written));
+        let (object, place) = (self.object(&entry.op), self.place(entry.op.statement));
+        let step = Step { thread: entry.actor.0, action, object, place, read, written };
+        self.draft.timeline.steps.push(step);
+        self.draft.accesses.push((bytes(&entry.op), self.role(&entry.op)));
+        self.serials.push(entry.serial);
+        Some(self.serials.len() as u32 - 1)
+    }
+
+    /// Puts a step where `participant` stands.
+    pub fn move_step(&mut self, step: StepIndex, participant: &Participant) {
+        let origin = self.draft.origins[self.draft.timeline.steps[step as usize].place as usize];
+        let Participant { location, caller, .. } = participant.clone();
+        self.draft.timeline.steps[step as usize].place =
+            self.add_place(location, caller, None, origin);
+    }
+
+    /// How `slice` ends, in the terms of a timeline.
+    pub fn ending(&mut self, LoggedSlice { end, pending, .. }: &LoggedSlice) -> SliceEnding {
+        match end {
+            SliceEnd::Preempted => {
+                let before = self.action(pending, EntryKind::Done(Effect::Changed));
+                let before =
+                    before.or((self.role(pending) == Role::Signal).then_some(Action::Wait));
+                let object = before.and_then(|_| self.object(pending));
+                SliceEnding::Preempted { place: self.place(pending.statement), before, object }
+            }
+            SliceEnd::Blocked => SliceEnding::Blocked,
+            SliceEnd::GaveWay => SliceEnding::GaveWay,
+            SliceEnd::Finished => SliceEnding::Finished,
+            SliceEnd::Over => SliceEnding::Over,
+        }
+    }
+
+    /// Ends the time slice that is under way. Without an `end` it is not shown. It extends the one
+    /// before it, if that is the same actor's.
+    pub fn close_slice(&mut self, ActorId(thread): ActorId, end: Option<SliceEnding>) {
+        let (last, slices) = (self.serials.len() as u32, &mut self.draft.timeline.turns);
+        let first = std::mem::replace(&mut self.slice_start, last);
+        if let Some(end) = end {
+            let first = slices.pop_if(|it| it.thread == thread).map_or(first, |it| it.steps.start);
+            slices.push(Slice { thread, steps: first..last, end });
+        }
+    }
+
+    fn role(&self, op: &Op) -> Role {
+        self.describer.target.symbols.info(op.statement.site).role
+    }
+
+    /// What it is to do `op`. `None` if that means nothing to users.
+    fn action(&self, op: &Op, kind: EntryKind) -> Option<Action> {
+        use OpKind::*;
+        Some(match (op.kind, kind) {
+            (_, EntryKind::TimesOut) => Action::TimeOut,
+            (Lock(_) | TryLock(_), EntryKind::Blocks) => Action::AwaitLock,
+            (Join, EntryKind::Blocks) => Action::AwaitThread,
+            (Sleep, _) => Action::Sleep,
+            (Preempt, EntryKind::Blocks) => Action::Spin,
+            (Preempt | Start, _) => return None,
+            (Wait, _) | (_, EntryKind::Blocks) => Action::Wait,
+            // A condition variable is a counter: a notification adds to it, and a wait reads it.
+            (Update(Ordering::Relaxed), _) if self.role(op) == Role::Signal => Action::Notify,
+            (Load(Ordering::Relaxed), _) if self.role(op) == Role::Signal => return None,
+            (Read | VolatileRead, _) => Action::Read,
+            (Write | VolatileWrite, _) => Action::Write,
+            (Free, _) => Action::Free,
+            (Load(_), _) => Action::Load,
+            (Store(_), _) => Action::Store,
+            (Update(_), EntryKind::Done(Effect::None)) => Action::FailedUpdate,
+            (Update(_), _) => Action::Update,
+            (Lock(LockMode::Shared) | Acquired(LockMode::Shared), _) => Action::LockShared,
+            (Lock(_) | Acquired(_), _) => Action::Lock,
+            (TryLock(_), _) => Action::TryLock,
+            (Unlock, _) => Action::Unlock,
+            (Spawn, _) => Action::Spawn,
+            (Join, _) => Action::Join,
+            (Wake, _) => Action::Notify,
+            (Notify, _) => Action::Wake,
+            (Yield, _) => Action::Yield,
+            (External, EntryKind::Done(_)) => Action::Call,
+            _ => return None,
+        })
+    }
+
+    fn object(&mut self, op: &Op) -> Option<Object> {
+        match op.kind {
+            OpKind::Spawn | OpKind::Join | OpKind::Notify => {
+                Some(Object::Thread(op.address as u32))
+            }
+            OpKind::External => None,
+            _ => (op.size > 0).then(|| Object::Memory(self.memory(op.address))),
+        }
+    }
+
+    pub fn memory(&mut self, address: u64) -> ObjectIndex {
+        *self.objects.entry(address).or_insert_with(|| {
+            self.draft.addresses.push(address);
+            self.draft.addresses.len() as u32 - 1
+        })
+    }
+
+    fn value(&mut self, bits: u64) -> Value {
+        match ADDRESSES.contains(&bits) {
+            true => Value::Pointer(self.memory(bits)),
+            false => Value::Number(bits as i64),
+        }
+    }
+
+    pub fn place(&mut self, statement: Statement) -> PlaceIndex {
+        if let Some(&known) = self.places.get(&statement) {
+            return known;
+        }
+        let (location, caller) = self.describer.places.of(statement);
+        let frames = statement.frames(self.describer.target.symbols);
+        let own = frames.iter().find(|frame| frame.file == location.file);
+        let origin = own.map_or(Origin::Std, |frame| frame.origin);
+        let in_std = frames.iter().take_while(|frame| frame.origin == Origin::Std);
+        let within = in_std.last().filter(|_| origin != Origin::Std).map(describe::location);
+        let index = self.add_place(location, caller, within, origin);
+        // Of a crate and the lock that it wraps, it is the crate that the user has called.
+        let below_user = frames.iter().take_while(|frame| frame.origin != Origin::User);
+        let inner = below_user.filter(|frame| frame.origin == Origin::Dependency && frame.line > 0);
+        let package = |frame: &Frame| frame.file.split('/').next().map(str::to_owned);
+        let outermost = inner.clone().last().and_then(package);
+        if let Some(called) = inner.clone().find(|it| package(it) == outermost)
+            && inner.clone().next().and_then(package) != outermost
+        {
+            let called = self.location(describe::location(called));
+            self.draft.called.insert(index, called);
+        }
+        self.places.insert(statement, index);
+        index
+    }
+
+    fn add_place(
+        &mut self,
+        location: Location,
+        caller: Option<Location>,
+        within: Option<Location>,
+        origin: Origin,
+    ) -> PlaceIndex {
+        let location = self.location(location);
+        let caller = caller.map(|caller| self.location(caller));
+        let user = caller.or((origin == Origin::User).then_some(location));
+        let within = within.map(|within| self.location(within));
+        self.draft.timeline.places.push(Place { location, user, within });
+        self.draft.origins.push(origin);
+        self.draft.timeline.places.len() as u32 - 1
+    }
+
+    fn location(&mut self, location: Location) -> LocationIndex {
+        *self.locations.entry(location).or_insert_with_key(|location| {
+            self.draft.timeline.locations.push(location.clone());
+            self.draft.timeline.locations.len() as u32 - 1
+        })
+    }
+}

@@ -1,0 +1,128 @@
+//! From a finding's seed to its counterexample and its timeline.
+//!
+//! The seed's run is logged and its schedule shrunk. The log of the shortest run becomes a timeline,
+//! and the few steps of that which matter become the counterexample. All of this is a function of
+//! the seed, so a replay gives the counterexample that the campaign gave.
+
+mod counterexample;
+mod decisive;
+mod draft;
+mod minimise;
+mod sharing;
+mod timeline;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use racefuzz_core::plan::{Plan, Seed};
+use racefuzz_core::run::Outcome;
+use racefuzz_core::wire::Job;
+use racefuzz_report::{Finding, Kind, Shortened, TestReport};
+
+pub use self::minimise::leading_slices;
+use self::minimise::{Effort, Minimiser};
+use crate::budget::backstop;
+use crate::describe::{Describer, Unconfirmed};
+use crate::{Executor, Target};
+
+/// The steps in which a run that was cut short while it spun is shown. Its first iterations tell all.
+const SHORT_SPIN: u64 = 1 << 14;
+
+/// Gives each finding and warning of `report` its counterexample, as far as its runs can be made. No
+/// schedule is shrunk further after `deadline`.
+pub fn explain(
+    target: &Target<'_>,
+    report: &mut TestReport,
+    executor: &mut dyn Executor,
+    deadline: Option<Instant>,
+) {
+    let mut explainer = Explainer { describer: Describer::new(target), executor, deadline };
+    let errors = report.findings.iter_mut().map(|finding| (finding, false));
+    for (finding, is_warning) in errors.chain(report.warnings.iter_mut().map(|it| (it, true))) {
+        // No one run shows that a condition is never met.
+        if finding.kind != Kind::Unreached {
+            explainer.explain(finding, is_warning);
+        }
+    }
+}
+
+struct Explainer<'a> {
+    describer: Describer<'a>,
+    executor: &'a mut dyn Executor,
+    deadline: Option<Instant>,
+}
+
+/// An observed and logged run that shows the finding.
+struct FailingRun {
+    plan: Plan,
+    outcome: Outcome,
+    found: Unconfirmed,
+}
+
+impl Explainer<'_> {
+    fn explain(&mut self, finding: &mut Finding, is_warning: bool) -> Option<()> {
+        let seed: Seed = finding.seed.parse().ok()?;
+        let mut plan = Plan { logged: true, ..seed.plan.clone() };
+        let is_cut_short = is_warning && finding.kind == Kind::Livelock;
+        if is_cut_short {
+            plan.config.max_steps = plan.config.max_steps.min(SHORT_SPIN);
+        }
+        let original = self.observe(&seed, plan, |found| {
+            found.is(finding) || is_cut_short && found.finding.kind == Kind::Livelock
+        })?;
+        let shorter = self.shrink(&seed, &original, is_warning);
+        let (run, shortened) = shorter.unwrap_or((original, Shortened::No));
+        let mut draft = timeline::draft(&run, &self.describer)?;
+        let (counterexample, preemptions) = counterexample::select(&mut draft, shortened);
+        // Other threads may take part now, and the report must agree with its counterexample.
+        let Finding { message, sites, output, .. } = run.found.finding;
+        (finding.message, finding.sites, finding.output) = (message, sites, output);
+        (finding.story, finding.preemptions) = (Some(counterexample), Some(preemptions));
+        finding.timeline = Some(Arc::new(draft.timeline));
+        Some(())
+    }
+
+    /// The shortest run that can be found to show what the run of `seed` does.
+    fn shrink(
+        &mut self,
+        seed: &Seed,
+        FailingRun { plan, outcome, found: original }: &FailingRun,
+        is_warning: bool,
+    ) -> Option<(FailingRun, Shortened)> {
+        let is_race = original.finding.kind == Kind::DataRace;
+        let is_same = |found: &Unconfirmed| {
+            // A race's notes say whether it did harm, which must not change either.
+            found.identity == original.identity
+                && found.is_warning == original.is_warning
+                && (!is_race || found.finding.notes == original.finding.notes)
+        };
+        let racing = original.steps.iter().filter(|_| is_race && !seed.check_ordering);
+        let extra_points = racing.map(|(_, op)| op.statement.key()).collect();
+        let effort = if is_warning { Effort::WARNING } else { Effort::FINDING };
+        let deadline = backstop(self.deadline);
+        let mut attempt = |plan: Plan| {
+            let outcome = self.run(plan, seed.check_ordering)?;
+            Some((self.describer.of_seed(seed, &outcome).iter().any(is_same), outcome))
+        };
+        let (plan, shortened) =
+            Minimiser::new(plan, outcome, extra_points, effort, deadline, &mut attempt).run()?;
+        Some((self.observe(seed, plan, is_same)?, shortened))
+    }
+
+    /// Runs `plan` with a full log. `None` unless it shows a finding that `is_wanted`.
+    fn observe(
+        &mut self,
+        seed: &Seed,
+        plan: Plan,
+        is_wanted: impl Fn(&Unconfirmed) -> bool,
+    ) -> Option<FailingRun> {
+        let outcome = self.run(plan.clone(), true)?;
+        let found = self.describer.of_seed(seed, &outcome).into_iter().find(is_wanted)?;
+        Some(FailingRun { plan, outcome, found })
+    }
+
+    /// `None` if the executor fails, or the user has asked to stop.
+    fn run(&mut self, plan: Plan, observe: bool) -> Option<Outcome> {
+        self.executor.try_once(&Job { plan, observe }).ok()?
+    }
+}

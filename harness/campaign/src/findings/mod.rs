@@ -1,0 +1,282 @@
+//! The findings of a campaign. None gets in until it has been seen again, from its seed's plan
+//! alone, where no earlier run can have left anything behind.
+
+mod conditions;
+mod repetition;
+
+use std::collections::BTreeMap;
+
+use racefuzz_analysis::predict::Unordered;
+use racefuzz_core::plan::{Plan, Seed};
+use racefuzz_core::run::Outcome;
+use racefuzz_core::wire::Job;
+use racefuzz_report::{Finding, Kind, TestReport};
+
+use self::conditions::Conditions;
+pub use self::repetition::RepetitionCheck;
+use crate::describe::{Describer, Identity, Unconfirmed};
+use crate::{Executor, ExecutorError, Target};
+
+/// How many runs a data race that was seen in a trace waits to be forced instead. Forcing shows
+/// what harm it does, and gives the plainer counterexample.
+const RUNS_TO_FORCE: u64 = 4;
+
+/// What has been decided about a bug.
+#[derive(PartialEq)]
+enum Decision {
+    /// An index into [`Findings::confirmed`].
+    Confirmed(usize),
+    Suppressed,
+}
+
+struct Confirmed {
+    finding: Finding,
+    is_warning: bool,
+    /// See [`Unconfirmed::remedy`].
+    remedy: Vec<(String, u32)>,
+    /// The number of the latest run that showed it.
+    last_run: u64,
+}
+
+pub struct Findings<'a> {
+    pub describer: Describer<'a>,
+    is_suppressed: &'a (dyn Fn(&Finding) -> bool + Sync),
+    decided: BTreeMap<Identity, Decision>,
+    /// In the order in which they were confirmed.
+    confirmed: Vec<Confirmed>,
+    /// The data races that wait to be forced, each with the plan and number of the run that had it.
+    suspected: BTreeMap<Identity, (Plan, u64)>,
+    conditions: Conditions,
+}
+
+impl<'a> Findings<'a> {
+    pub fn new(
+        target: &'a Target<'a>,
+        is_suppressed: &'a (dyn Fn(&Finding) -> bool + Sync),
+    ) -> Self {
+        Self {
+            describer: Describer::new(target),
+            is_suppressed,
+            decided: BTreeMap::new(),
+            confirmed: Vec::new(),
+            suspected: BTreeMap::new(),
+            conditions: Conditions::default(),
+        }
+    }
+
+    /// The findings that are no warnings.
+    pub fn errors(&self) -> impl Iterator<Item = &Finding> {
+        self.confirmed.iter().filter(|it| !it.is_warning).map(|it| &it.finding)
+    }
+
+    pub fn errors_mut(&mut self) -> impl Iterator<Item = &mut Finding> {
+        self.confirmed.iter_mut().filter(|it| !it.is_warning).map(|it| &mut it.finding)
+    }
+
+    /// The finding of a bug, if that is confirmed and no warning.
+    pub fn get_mut(&mut self, bug: &Identity) -> Option<&mut Finding> {
+        let &Decision::Confirmed(index) = self.decided.get(bug)? else { return None };
+        Some(&mut self.confirmed[index]).filter(|it| !it.is_warning).map(|it| &mut it.finding)
+    }
+
+    /// Whether any finding has been left out at the user's wish.
+    pub fn has_suppressed(&self) -> bool {
+        self.decided.values().any(|decision| *decision == Decision::Suppressed)
+    }
+
+    /// Whether the campaign has what it came for: a finding, and not just a panic that a suspected
+    /// data race might yet explain.
+    pub fn is_complete(&self) -> bool {
+        let is_explained = |it: &Finding| it.kind != Kind::Panic || !it.likely_cause.is_empty();
+        self.errors().any(|finding| self.suspected.is_empty() || is_explained(finding))
+    }
+
+    /// A report with the test's name, the findings and the warnings, and nothing else.
+    pub fn into_report(self) -> TestReport {
+        let mut report =
+            TestReport { name: self.describer.target.name.into(), ..Default::default() };
+        for Confirmed { finding, is_warning, .. } in self.confirmed {
+            if is_warning { &mut report.warnings } else { &mut report.findings }.push(finding);
+        }
+        report
+    }
+
+    /// Takes in everything that the run of `seed` shows, without running it again.
+    pub fn accept(&mut self, seed: &Seed, outcome: &Outcome) {
+        for found in self.describer.of_seed(seed, outcome) {
+            if self.is_new(&found) {
+                self.admit(found, 1);
+            }
+        }
+        // A seed that shows nothing else is that of a condition which no run has met.
+        if self.confirmed.is_empty() {
+            for condition in outcome.annotated.conditions.iter().filter(|it| !it.held) {
+                self.admit(self.describer.unreached(condition, "this run", seed, outcome), 1);
+            }
+        }
+    }
+
+    /// Takes in a run of `seed` that was made before the search, and gives all that it shows.
+    pub fn adopt(
+        &mut self,
+        executor: &mut dyn Executor,
+        seed: &Seed,
+        outcome: &Outcome,
+    ) -> Result<Vec<Unconfirmed>, ExecutorError> {
+        let all = self.describer.of_seed(seed, outcome);
+        for found in &all {
+            if self.is_new(found) {
+                self.admit(self.repeat(executor, seed, &found.identity, 1)?, 1);
+            }
+        }
+        Ok(all)
+    }
+
+    /// Takes in run number `run`, with the data races that its trace has.
+    pub fn examine(
+        &mut self,
+        executor: &mut dyn Executor,
+        (run, plan, outcome): (u64, &Plan, &Outcome),
+        unordered: &[Unordered],
+    ) -> Result<(), ExecutorError> {
+        self.conditions.learn(run, plan, outcome);
+        for found in self.describer.in_outcome(outcome) {
+            if self.is_new(&found) {
+                self.admit(self.simplify(executor, plan, &found.identity, run)?, run);
+            } else if let Decision::Confirmed(index) = self.decided[&found.identity] {
+                let Confirmed { finding, last_run, .. } = &mut self.confirmed[index];
+                finding.hits += u64::from(std::mem::replace(last_run, run) != run);
+                // The finding came by chance, and this run shows its cause.
+                if finding.likely_cause.is_empty() && !found.finding.likely_cause.is_empty() {
+                    let (first_run, hits) = (finding.first_run, finding.hits);
+                    let better = self.simplify(executor, plan, &found.identity, run)?.finding;
+                    self.confirmed[index].finding = Finding { first_run, hits, ..better };
+                }
+            }
+        }
+        for race in unordered {
+            if let Some(found) = self.describer.unordered(race, outcome)
+                && !self.suspected.contains_key(&found.identity)
+                && self.is_new(&found)
+            {
+                self.suspected.insert(found.identity, (plan.clone(), run));
+            }
+        }
+        self.settle_races(executor, run.saturating_sub(RUNS_TO_FORCE))
+    }
+
+    /// Confirms the data races that were seen up to run `run` and have not been forced since.
+    pub fn settle_races(
+        &mut self,
+        executor: &mut dyn Executor,
+        run: u64,
+    ) -> Result<(), ExecutorError> {
+        let due: Vec<_> = self.suspected.extract_if(.., |_, (_, seen)| *seen <= run).collect();
+        for (identity, (plan, seen)) in due {
+            let seed = self.describer.target.seed(plan, true);
+            self.admit(self.repeat(executor, &seed, &identity, seen)?, seen);
+        }
+        Ok(())
+    }
+
+    /// Reports each `sometimes!` that was true in none of the campaign's `runs`.
+    pub fn settle_conditions(
+        &mut self,
+        executor: &mut dyn Executor,
+        runs: u64,
+    ) -> Result<(), ExecutorError> {
+        let scope = if runs == 1 { "the only run".into() } else { format!("any of {runs} runs") };
+        for (condition, example) in std::mem::take(&mut self.conditions).into_unmet() {
+            // The run is observed, so that its outcome names the threads.
+            let job = Job { plan: example.plan, observe: true };
+            let outcome = executor.execute_afresh(&job)?;
+            let again = outcome.annotated.conditions.iter().find(|again| again.is(&condition));
+            if let Some(condition) = again.filter(|again| !again.held) {
+                let seed = self.describer.target.seed(job.plan, false);
+                let found = self.describer.unreached(condition, &scope, &seed, &outcome);
+                if self.is_new(&found) {
+                    self.admit(found, example.run);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Fails, and drops all findings, if the test turns out not to repeat.
+    pub fn check_repetition(
+        &mut self,
+        check: &RepetitionCheck,
+        executor: &mut dyn Executor,
+    ) -> Result<(), ExecutorError> {
+        let result = check.run(self.errors().count() > 0, executor, &self.describer);
+        if let Err(ExecutorError::Failed(_)) = result {
+            self.decided.clear();
+            self.confirmed.clear();
+        }
+        result
+    }
+
+    /// Whether the bug of `found` is yet to be confirmed. This suppresses it, if the user so wishes.
+    fn is_new(&mut self, found: &Unconfirmed) -> bool {
+        if !self.decided.contains_key(&found.identity) && (self.is_suppressed)(&found.finding) {
+            self.decide(found.identity.clone(), Decision::Suppressed);
+        }
+        !self.decided.contains_key(&found.identity)
+    }
+
+    fn decide(&mut self, identity: Identity, decision: Decision) {
+        self.suspected.remove(&identity);
+        self.decided.insert(identity, decision);
+    }
+
+    /// [Repeats](Self::repeat) a bug of `plan` without the candidates that it can do without. That
+    /// gives a shorter seed and a truer cause.
+    fn simplify(
+        &self,
+        executor: &mut dyn Executor,
+        plan: &Plan,
+        identity: &Identity,
+        run: u64,
+    ) -> Result<Unconfirmed, ExecutorError> {
+        let mut best = plan.clone();
+        for index in (0..plan.candidates.len().saturating_sub(1)).rev() {
+            let mut shorter = Job { plan: best.clone(), observe: false };
+            shorter.plan.candidates.remove(index);
+            let shown = executor.try_once(&shorter)?.map(|it| self.describer.in_outcome(&it));
+            if shown.iter().flatten().any(|found| found.identity == *identity) {
+                best = shorter.plan;
+            }
+        }
+        self.repeat(executor, &self.describer.target.seed(best, false), identity, run)
+    }
+
+    /// The bug of run number `run`, as a fresh run of `seed` shows it.
+    fn repeat(
+        &self,
+        executor: &mut dyn Executor,
+        seed: &Seed,
+        identity: &Identity,
+        run: u64,
+    ) -> Result<Unconfirmed, ExecutorError> {
+        let job = Job { plan: seed.plan.clone(), observe: seed.check_ordering };
+        let shown = self.describer.of_seed(seed, &executor.execute_afresh(&job)?);
+        shown.into_iter().find(|found| found.identity == *identity).ok_or_else(|| {
+            let place = identity.1.first().map(|(file, line)| format!(" at {file}:{line}"));
+            let place = place.unwrap_or_default();
+            let symptom = format!("run {run} went wrong{place}, but did not do so again");
+            repetition::failure(&symptom, &seed.plan, executor, &self.describer)
+        })
+    }
+
+    /// Enters a finding that run number `run` first showed.
+    fn admit(&mut self, found: Unconfirmed, run: u64) {
+        let Unconfirmed { identity, finding, is_warning, remedy, .. } = found;
+        // Races that one weak ordering leaves open are one bug.
+        let same = self.confirmed.iter().position(|it| !remedy.is_empty() && it.remedy == remedy);
+        self.decide(identity, Decision::Confirmed(same.unwrap_or(self.confirmed.len())));
+        if same.is_none() {
+            let finding = Finding { first_run: run, ..finding };
+            self.confirmed.push(Confirmed { finding, is_warning, remedy, last_run: run });
+        }
+    }
+}

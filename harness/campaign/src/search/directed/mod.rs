@@ -1,0 +1,28 @@
+//! Searches that add candidates to a sampled plan, for the race-directed scheduler to force.
+
+mod prioritised;
+mod queue;
+mod requested;
+mod two_phase;
+mod witnesses;
+
+use racefuzz_core::plan::Plan;
+use racefuzz_core::scheduler::SamplerKind;
+
+pub use self::prioritised::Prioritised;
+pub use self::requested::Requested;
+pub use self::two_phase::TwoPhase;
+pub use self::witnesses::Witnesses;
+use super::Shared;
+
+/// A plan that has this many candidates is not extended.
+const MAX_DEPTH: usize = 4;
+
+/// `directed` leaves one run in this many undirected. Some statements run only under some schedules,
+/// so the paper's first phase, which looks for candidates, never quite ends.
+const FIRST_PHASE_PERIOD: u64 = 16;
+
+/// A new plan to add candidates to.
+fn fresh_plan(shared: &mut Shared) -> Plan {
+    shared.sample(&[SamplerKind::Pos])
+}

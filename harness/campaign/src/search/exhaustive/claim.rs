@@ -1,0 +1,113 @@
+//! What an exhaustive search has covered, in words.
+
+use racefuzz_core::scheduler::{BacktrackSet, Caveat, LONG_LOOP};
+use racefuzz_report::text::numbers::{counted, grouped};
+use racefuzz_report::verification::Exploration;
+
+use super::Exhaustive;
+use crate::search::Conclusion;
+
+/// Why some schedules or inputs may have been left out.
+pub enum Gap {
+    /// A run has no outcome, or hit the step budget.
+    CutShort,
+    /// A run had too many choices.
+    TooLong,
+    /// The same choices gave two different runs.
+    Diverged,
+    /// A loop ended by itself after more steps than the highest spin limit.
+    LongLoop,
+    /// The test sends signals or cancels threads.
+    Interruption,
+    /// One run has asked for the input of this name with two numbers of values.
+    Unsteady(String),
+    /// The test draws random values.
+    Random,
+    /// The input of this name has too many values to try, and no solver can be asked about it.
+    Symbolic(String),
+}
+
+/// What `search` can claim, now that it has ended.
+pub fn claim(search: &Exhaustive, end: &Conclusion<'_>) -> Exploration {
+    let gap = search.gap.as_ref();
+    let complete = search.is_done() && gap.is_none();
+    let preemptions = match complete {
+        true => search.bounds.preemptions.filter(|_| search.is_pruned()),
+        false => search.covered.filter(|_| gap.is_none()),
+    };
+    let schedules = match preemptions {
+        Some(0) => "every schedule without a pre-emption".into(),
+        Some(bound) => {
+            format!("every schedule with at most {}", counted(bound.into(), "pre-emption"))
+        }
+        None if complete => "every schedule, with any number of pre-emptions".into(),
+        None => format!("only {}", counted(search.schedules(), "schedule")),
+    };
+    let mut terms = vec![format!("covers {schedules}")];
+    if complete || preemptions.is_some() {
+        terms.extend(assumptions(search, end));
+    }
+    Exploration {
+        complete,
+        gap: gap.map(describe),
+        schedules: search.schedules(),
+        preemptions,
+        loop_bound: search.bounds.loops,
+        terms,
+    }
+}
+
+fn assumptions(search: &Exhaustive, end: &Conclusion<'_>) -> impl Iterator<Item = String> {
+    let iterations = u32::from(search.bounds.loops);
+    let input = |(name, count): &(String, u64)| format!("`{name}` ({})", grouped(*count));
+    let inputs = search.inputs.iter().map(input).collect::<Vec<_>>().join(", ");
+    let loops = format!(
+        "interleaves the first {} of a loop that changes nothing and {} of any other, and counts it as \
+         waiting after {} more",
+        counted(iterations.into(), "lap"),
+        LONG_LOOP.max(iterations),
+        counted(search.spin_limit.into(), "step"),
+    );
+    let has = |caveat| search.caveats.contains(&caveat);
+    let time = match (search.base.config.early_timeouts, has(Caveat::FoldedLoop)) {
+        (true, true) => {
+            "lets each sleep and timeout end at any moment, in the laps that it interleaves"
+        }
+        (true, false) => "lets each sleep and timeout end at any moment",
+        (false, _) => "lets time pass only while every thread waits",
+    };
+    let sight = match (end.executor.lets_the_world_in(), end.has_unseen_atomics) {
+        (true, true) => "does not see into libc, or into the uninstrumented code that has atomics",
+        (true, false) => "does not see the memory that libc touches",
+        (false, _) => "sees only the threads and operations that go through the shims",
+    };
+    let terms: [(bool, &str); 9] = [
+        (!inputs.is_empty(), &format!("covers every value of {inputs}")),
+        (has(Caveat::FoldedLoop), &loops),
+        (true, time),
+        (has(Caveat::Survivor), "follows a thread that outlives the test only until it waits"),
+        (has(Caveat::Uninterrupted), "never pre-empts a print, or where exploration is stopped"),
+        (true, "assumes sequential consistency, and no spurious wake-up or failed exchange"),
+        (has(Caveat::System), "assumes that the system answers the same calls in the same way"),
+        (true, sight),
+        (end.has_suppressed_findings, "leaves out suppressed findings, and all that they cut off"),
+    ];
+    terms.map(|(applies, term)| applies.then(|| term.to_owned())).into_iter().flatten()
+}
+
+fn describe(gap: &Gap) -> String {
+    match gap {
+        Gap::CutShort => "a run was cut short".into(),
+        Gap::TooLong => {
+            format!("a run has over {} steps", grouped(BacktrackSet::MAX_CHOICES.into()))
+        }
+        Gap::Diverged => "the same choices gave two different runs".into(),
+        Gap::LongLoop => "a loop is too long to tell from waiting".into(),
+        Gap::Interruption => "a signal or a cancellation is not tried at every moment".into(),
+        Gap::Unsteady(name) => format!("the input `{name}` has two sizes in one run"),
+        Gap::Random => "it draws random values; `racefuzz::input` has each tried in turn".into(),
+        Gap::Symbolic(name) => {
+            format!("the input `{name}` is symbolic, which only plain `cargo test` can cover")
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! The search behind each strategy.
+
+use racefuzz_core::scheduler::Strategy;
+use racefuzz_core::symbols::Symbols;
+
+use super::directed::{Prioritised, Requested, TwoPhase, Witnesses};
+use super::exhaustive::Exhaustive;
+use super::portfolio::Portfolio;
+use super::sampling::{MIX, Sampling};
+#[cfg(feature = "symbolic")]
+use super::symbolic::{InputEnumeration, Shortcuts};
+use super::verify::Verify;
+use super::{Search, Shared};
+use crate::Settings;
+
+/// The search that `settings` ask for.
+pub fn start<'a>(
+    settings: &Settings<'a>,
+    symbols: &'a dyn Symbols,
+    shared: &mut Shared,
+) -> Box<dyn Search + 'a> {
+    if let Some(sampler) = settings.effective_strategy().sampler() {
+        return Box::new(Sampling(vec![sampler]));
+    }
+    if !settings.is_exhaustive() {
+        return Box::new(portfolio(settings, symbols, shared));
+    }
+    let search = Exhaustive::new(settings);
+    #[cfg(feature = "symbolic")]
+    let search = InputEnumeration::new(search, settings, symbols);
+    if !settings.verifies {
+        return Box::new(search);
+    }
+    let search = Verify::new(portfolio(settings, symbols, shared), search, settings.budget);
+    #[cfg(feature = "symbolic")]
+    let search = Shortcuts::new(search, settings, symbols, shared);
+    Box::new(search)
+}
+
+/// `auto` or `directed`. Each run goes to the first member that wants it.
+fn portfolio<'a>(
+    settings: &Settings<'a>,
+    symbols: &'a dyn Symbols,
+    shared: &mut Shared,
+) -> Portfolio<'a> {
+    let portfolio = Portfolio::default();
+    match (settings.given, settings.effective_strategy()) {
+        (Some(written), _) => portfolio.with(Requested::new(written, symbols, shared)),
+        (None, Strategy::Directed) => {
+            portfolio.with(Witnesses::default()).with(TwoPhase::default())
+        }
+        (None, _) => portfolio.with(Witnesses::default()).with(Prioritised::default()),
+    }
+    .with(Sampling(MIX.into()))
+}
