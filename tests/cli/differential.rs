@@ -3,7 +3,7 @@
 //! Each program in `targets/c/differential` is built twice. The plain build says what each call
 //! gives, and the instrumented one must get the same under every schedule that is tried.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -78,10 +78,8 @@ fn every_replaced_function_of_threads_is_called() {
     };
     let assembly: String =
         PROGRAMS.iter().filter(|it| it.starts_with("pthread")).map(assembly).collect();
-    let hooks =
-        Bench::sources().join("../../harness/runtime/src/hooks/pthread").read_dir().unwrap();
     let source: String =
-        hooks.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect();
+        runtime_sources(|path| path.starts_with("hooks/pthread")).into_values().collect();
     let symbols: Vec<_> = source.lines().filter_map(defined_symbol).collect();
     assert!(symbols.len() > 80, "{symbols:?}");
     let is_called = |symbol: &&str| assembly.contains(&format!("call\t{symbol}@"));
@@ -98,36 +96,82 @@ fn a_difference_fails() {
     assert!(outcome.stdout.contains("natively:      1: something else = 0"), "{outcome}");
 }
 
-/// The text of every file below `folder`.
-fn text_below(folder: &Path) -> String {
-    let text = |path: PathBuf| match path.is_dir() {
-        true => text_below(&path),
-        false => fs::read_to_string(path).unwrap(),
-    };
-    folder.read_dir().unwrap().map(|entry| text(entry.unwrap().path())).collect()
+/// The text of each of the runtime's source files that is `wanted`, by its path below `src`.
+fn runtime_sources(wanted: impl Fn(&Path) -> bool) -> BTreeMap<PathBuf, String> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../runtime/src");
+    let relative =
+        |(path, text): (PathBuf, _)| (path.strip_prefix(&root).unwrap().to_owned(), text);
+    files_below(&root).into_iter().map(relative).filter(|(path, _)| wanted(path)).collect()
+}
+
+/// The text of every file below `path`.
+fn files_below(path: &Path) -> BTreeMap<PathBuf, String> {
+    match path.read_dir() {
+        Ok(entries) => entries.flat_map(|entry| files_below(&entry.unwrap().path())).collect(),
+        Err(_) => [(path.to_owned(), fs::read_to_string(path).unwrap())].into(),
+    }
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c| !is_in_name(c))
+}
+
+fn is_in_name(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_'
 }
 
 #[test]
 fn every_system_call_that_the_model_names_is_compared_or_seen_to_be_refused() {
     /// libc makes these by other names, or when a program ends.
-    const MADE_BY_LIBC: [(&str, &str); 3] =
-        [("prlimit64", "prlimit"), ("rt_sigreturn", "raise"), ("exit_group", "_exit")];
-    let kernel = Path::new(env!("CARGO_MANIFEST_DIR")).join("../runtime/src/kernel");
-    // That file only sorts the calls that are passed on by what they leave behind.
-    let passed_on = fs::read_to_string(kernel.join("effects.rs")).unwrap();
-    let model = text_below(&kernel).replace(&passed_on, "");
-    let programs = text_below(&Bench::sources().join("differential"))
-        + &fs::read_to_string(Bench::sources().join("failures/containment.c")).unwrap();
+    const MADE_BY_LIBC: [(&str, &str); 2] = [("prlimit64", "prlimit"), ("exit_group", "_exit")];
+    /// These are passed on, and are named only because some processors lack the older of them.
+    const PASSED_ON: [&str; 4] = ["epoll_create", "eventfd", "eventfd2", "pipe2"];
+    // `effects.rs` only sorts the calls that are passed on by what they leave behind.
+    let is_modelled = |path: &Path| {
+        path.starts_with("syscalls") && !path.ends_with("effects.rs")
+            || path.starts_with("os")
+            || path.ends_with("legacy.rs")
+    };
+    let model: String = runtime_sources(is_modelled).into_values().collect();
+    let programs: String = ["differential", "failures/containment.c"]
+        .into_iter()
+        .flat_map(|path| files_below(&Bench::sources().join(path)).into_values())
+        .collect();
 
-    let is_in_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
-    let calls: BTreeSet<_> =
-        model.split(|c| !is_in_name(c)).filter_map(|word| word.strip_prefix("SYS_")).collect();
+    let calls: BTreeSet<_> = words(&model).filter_map(|word| word.strip_prefix("SYS_")).collect();
     let is_made = |call: &str| {
         let function = MADE_BY_LIBC.iter().find(|pair| pair.0 == call).map_or(call, |pair| pair.1);
         let is_a_call = |(at, _)| !programs[..at].ends_with(is_in_name);
         programs.contains(&format!("SYS_{call},"))
             || programs.match_indices(&format!("{function}(")).any(is_a_call)
     };
-    let missing: Vec<_> = calls.iter().filter(|call| !is_made(call)).collect();
+    let missing: Vec<_> =
+        calls.iter().filter(|call| !PASSED_ON.contains(call) && !is_made(call)).collect();
     assert!(calls.len() > 100 && missing.is_empty(), "no program makes {missing:?}");
+}
+
+/// Checks that the runtime has words that are `sealed`, and has them only in `folders`.
+fn assert_only_in(folders: &[&str], sealed: impl Fn(&str) -> bool) {
+    let has_any = |text: &str| {
+        // The crate's own `cfg` names the platforms that have a port.
+        text.lines().filter(|line| !line.starts_with("#![cfg(")).flat_map(words).any(&sealed)
+    };
+    let files = runtime_sources(|_| true).into_iter().filter(|(_, text)| has_any(text));
+    let (inside, outside): (Vec<_>, Vec<_>) = files
+        .map(|(path, _)| path)
+        .partition(|path| folders.iter().any(|folder| path.starts_with(folder)));
+    assert!(!inside.is_empty() && outside.is_empty(), "{outside:?} must leave that to {folders:?}");
+}
+
+#[test]
+fn only_arch_knows_the_processor() {
+    const WORDS: [&str; 6] =
+        ["asm", "naked_asm", "global_asm", "target_arch", "uc_mcontext", "X86_64"];
+    assert_only_in(&["arch"], |word| WORDS.contains(&word) || word.starts_with("REG_"));
+}
+
+#[test]
+fn only_the_modules_for_linux_name_system_calls() {
+    // `hooks/calls.rs` says which call each of libc's wrappers makes.
+    assert_only_in(&["arch", "os", "syscalls", "hooks/calls.rs"], |word| word.starts_with("SYS_"));
 }

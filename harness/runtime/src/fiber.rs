@@ -1,6 +1,5 @@
 //! One of the program's threads, as a coroutine in a slot.
 
-use std::cell::Cell;
 use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::ptr::null;
@@ -8,19 +7,16 @@ use std::ptr::null;
 use corosensei::trap::CoroutineTrapHandler;
 use corosensei::{Coroutine, Yielder};
 use racefuzz_core::engine::Op;
-use racefuzz_core::symbols::Role;
+use racefuzz_core::symbols::{Role, Statement};
 
-use crate::hooks::PosixState;
-use crate::kernel::BlindSpin;
-use crate::slot::{FiberStack, Lease};
-use crate::state::{Runtime, with};
+use crate::memory::slot::{FiberStack, Lease};
 
 /// A fiber's execution. It is never dropped, which would unwind the program's frames: a run
 /// simply abandons them.
 pub struct Context(ManuallyDrop<Coroutine<(), (), (), FiberStack>>);
 
 impl Context {
-    /// Runs the fiber until it stops or ends.
+    /// Runs the fiber until the fiber stops or ends.
     pub fn resume(&mut self) {
         self.0.resume(());
     }
@@ -33,57 +29,51 @@ impl Context {
     }
 }
 
-/// A destructor and its argument.
-pub type Destructor = (unsafe extern "C" fn(usize), usize);
-
 /// What this library knows of a thread, apart from its [`Context`].
 #[derive(Clone)]
 pub struct Fiber {
     pub lease: Lease,
-    /// Whether it is libtest's main thread, which is not part of the test. It runs only once the
+    /// Whether this is libtest's main thread, which is not part of the test. It runs only once the
     /// test is over, and is never switched away from unless it blocks.
     pub is_harness: bool,
-    /// The way back to the scheduler, once it has started.
-    yielder: Cell<*const Yielder<(), ()>>,
+    /// The way back to the server, once the fiber has started.
+    pub yielder: *const Yielder<(), ()>,
     /// The way back from a signal handler.
     pub trap: CoroutineTrapHandler<()>,
-    /// Where its state begins while it is stopped; see [`crate::stub::Frame::state`].
+    /// Where the thread's state begins while it is stopped; see [`crate::arch::Frame::state`].
     pub state: usize,
-    /// The role of its latest atomic access, bookkeeping aside.
+    /// The role of the thread's latest atomic access, bookkeeping aside.
     pub role: Role,
     /// Whether that access was a load that opens a lock operation, so the next one belongs to it.
     pub mid_operation: bool,
-    /// The lock that it asked for in its latest step, and whether it has got it.
+    /// The lock that the thread asked for in its latest step, and whether the thread holds it yet.
     pub request: Option<(Op, bool)>,
-    pub blind_spin: BlindSpin,
-    /// The address of the first async task that it has polled, or 0 for one on a stack.
+    pub hookless_spin: HooklessSpin,
+    /// The address of the first async task that the thread has polled, or 0 for a task on a stack.
     pub first_task: Option<usize>,
-    /// Whether it has begun to iterate over a table with random keys.
+    /// Whether the thread has begun to iterate over a table with random keys.
     pub has_random_iterator: bool,
-    /// To be run when it ends, the last first.
-    pub destructors: Vec<Destructor>,
-    /// What its start routine returned.
+    /// To be called when the thread ends, the last first, each with its argument.
+    pub destructors: Vec<(Destructor, usize)>,
+    /// What the thread's start routine returned.
     pub result: usize,
     pub detached: bool,
     pub posix: PosixState,
 }
 
 impl Fiber {
-    /// A fiber that will run `body` in the slot of `lease`.
-    pub fn new(lease: Lease, body: impl FnOnce() + 'static) -> (Self, Context) {
-        let coroutine = Coroutine::with_stack(lease.stack.clone(), |yielder, ()| {
-            with(|runtime| runtime.fiber().yielder.set(yielder));
-            body();
-        });
+    /// A fiber that will run `body` in the slot of `lease`. `body` must set the fiber's `yielder`.
+    pub fn new(lease: Lease, body: impl FnOnce(&Yielder<(), ()>) + 'static) -> (Self, Context) {
+        let coroutine = Coroutine::with_stack(lease.stack.clone(), |yielder, ()| body(yielder));
         let fiber = Self {
             is_harness: false,
-            yielder: Cell::new(null()),
+            yielder: null(),
             trap: coroutine.trap_handler(),
             state: lease.stack.0.end,
             role: Role::Ordinary,
             mid_operation: false,
             request: None,
-            blind_spin: BlindSpin::default(),
+            hookless_spin: HooklessSpin::default(),
             first_task: None,
             has_random_iterator: false,
             destructors: Vec::new(),
@@ -95,19 +85,86 @@ impl Fiber {
         (fiber, Context(ManuallyDrop::new(coroutine)))
     }
 
-    /// The live part of its stack, while it is stopped.
+    /// The live part of a stopped thread's stack.
     pub fn stack(&self) -> Range<usize> {
         self.state..self.lease.stack.0.end
     }
 }
 
-/// Stops the running fiber until it is its turn again, which may be at once.
-#[inline(always)]
-pub fn suspend() {
-    if with(Runtime::continues) {
-        return;
+/// Where a thread stops.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub statement: Statement,
+    /// See [`crate::arch::Frame::state`].
+    pub state: usize,
+}
+
+/// A function that the program wants called, with one argument, when a thread ends.
+pub type Destructor = unsafe extern "C" fn(usize);
+
+/// A thread's name as the kernel keeps it, with its zero.
+pub type ThreadName = [u8; 16];
+
+/// What the replacements of POSIX's functions keep for each thread.
+#[derive(Clone, Default)]
+pub struct PosixState {
+    /// The thread's name, unless that is the process's.
+    pub name: Option<ThreadName>,
+    pub cancellation: Cancellation,
+    /// The thread's cleanup handlers, the innermost last.
+    pub cleanups: Vec<Cleanup>,
+    /// The `pthread_once` controls whose routines the thread is in, the innermost last.
+    pub initialising: Vec<usize>,
+    /// Whether another thread waits for this one to leave a condition variable, in order to destroy
+    /// the variable.
+    pub holds_up_destruction: bool,
+    /// The robust mutexes that the thread holds.
+    pub robust: Vec<usize>,
+    /// The streams that the thread has locked, with one entry for each time.
+    pub streams: Vec<usize>,
+}
+
+/// A thread's state of cancellation.
+#[derive(Clone, Copy, Default)]
+pub struct Cancellation {
+    /// If cancellation has been requested, the function that unwinds the thread. The request brings
+    /// it along, because waits notice a request and lie below the code that ends a thread.
+    pub request: Option<fn(Place) -> !>,
+    pub is_disabled: bool,
+    /// Whether the thread is ending already, so that no request has any effect.
+    pub is_exiting: bool,
+    pub is_asynchronous: bool,
+    /// Whether the thread waits at a cancellation point. A request that ends the wait clears this.
+    pub is_waiting: bool,
+}
+
+impl Cancellation {
+    pub fn is_due(&self) -> bool {
+        self.request.is_some() && !self.is_disabled && !self.is_exiting
     }
-    let yielder = with(|runtime| runtime.fiber().yielder.get());
-    // SAFETY: the running fiber has set its yielder, which lives on its own stack.
-    unsafe { &*yielder }.suspend(());
+}
+
+/// A handler of `pthread_cleanup_push`.
+#[derive(Clone, Copy)]
+pub struct Cleanup {
+    pub jump_buffer: usize,
+    /// The stack pointer of the function that has pushed the handler.
+    pub stack_pointer: usize,
+    /// Whether the push made cancellation deferred, which the pop must undo.
+    pub was_asynchronous: bool,
+}
+
+/// A thread's state in a loop that calls no hook.
+#[derive(Clone, Copy, Default)]
+pub struct HooklessSpin {
+    pub is_parked: bool,
+    /// The fingerprint of memory at the thread's last try.
+    tried_under: Option<u64>,
+}
+
+impl HooklessSpin {
+    /// Whether the thread should try again, now that memory has this `fingerprint`.
+    pub fn tries_under(&mut self, fingerprint: u64) -> bool {
+        self.is_parked && self.tried_under.replace(fingerprint) != Some(fingerprint)
+    }
 }

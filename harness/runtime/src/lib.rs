@@ -5,14 +5,21 @@
 //! program's threads are fibers on one kernel thread; between runs, its memory is copied back from
 //! a snapshot. Started without the command, the program runs as if this library were not there.
 //!
+//! Each module uses only those above it.
+//!
 //! | Module | Job |
 //! |---|---|
+//! | `mode`, `hot` | Who is running, and the few words that every hook reads |
+//! | `arch` | The processor: assembly, registers, the layout of addresses |
+//! | `os` | Linux and glibc: the real kernel, and the state that a run keeps in its place |
+//! | `memory`, `sites`, `fiber` | The program's heap, stacks and statics; its statements; its threads |
+//! | `debugger`, `channel` | Talking to a debugger, and to the command |
+//! | `state` | The one global, which holds the parts above |
+//! | `switch` | Running the fiber that the engine names |
+//! | `step` | How a thread stops and blocks, takes signals and is cancelled |
+//! | `syscalls` | The program's system calls: the half of Linux that steps and blocks |
 //! | `hooks` | What the program calls: accesses, atomics, `malloc`, pthreads, libc |
-//! | `kernel` | System calls and signals |
 //! | `server` | Takes plans from the command, and runs them |
-//! | `state`, `step` | The one global, and how a hook stops its thread |
-//! | `fiber`, `slot`, `heap`, `statics`, `loader`, `snapshot` | The program's stacks, thread-locals and memory |
-//! | `fast_path`, `stub`, `sites`, `callers` | How a call gets in, and where in the program it came from |
 //!
 //! Code here must not use `std`'s I/O, threads, locks or thread-locals: they would call the
 //! replacements, and follow the fibers.
@@ -20,23 +27,20 @@
 #![cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
 
 #[macro_use]
-mod stub;
+mod arch;
 #[macro_use]
-mod fast_path;
+mod os;
 
-mod callers;
+mod channel;
+mod debugger;
 mod fiber;
-mod heap;
 mod hooks;
-mod kernel;
-mod layout;
-mod loader;
-mod own_heap;
+mod hot;
+mod memory;
+mod mode;
 mod server;
 mod sites;
-mod slot;
-mod snapshot;
 mod state;
-mod statics;
 mod step;
-mod sys;
+mod switch;
+mod syscalls;

@@ -3,64 +3,34 @@
 use std::cell::UnsafeCell;
 use std::mem::MaybeUninit;
 use std::ops::Range;
-use std::sync::atomic::AtomicU8;
-use std::sync::atomic::Ordering::Relaxed;
 
 use racefuzz_core::engine::{ActorId, Op, OpKind, Step};
 use racefuzz_core::run::{End, Panic, Run};
 use racefuzz_core::symbols::Statement;
+use racefuzz_core::trace::Event;
 
-use crate::fiber::{Context, Fiber};
-use crate::heap::Heap;
-use crate::kernel::{Isolated, Process};
+use crate::arch::SignalContext;
+use crate::arch::layout::same_slot;
+use crate::fiber::{Context, Destructor, Fiber, ThreadName};
+use crate::memory::heap::Heap;
+use crate::memory::slot::Slots;
+use crate::mode::Mode;
+use crate::os::isolated::Isolated;
+use crate::os::model::process::Process;
+use crate::os::model::threads::Thread;
+use crate::os::sys;
 use crate::sites::Sites;
-use crate::slot::Slots;
 
-/// Who is running.
-#[derive(Clone, Copy, PartialEq, Eq)]
-#[repr(u8)]
-pub enum Mode {
-    /// The program was not started by the command. Hooks only do what they stand for, and may be
-    /// called from many threads.
-    Passive,
-    /// No fiber: constructors before `main`, the scheduler, or a child made by `fork`. Hooks are
-    /// passive, but the heap is the arena.
-    Outside,
-    /// libtest's main thread.
-    Harness,
-    /// One of the program's threads.
-    Program,
-}
+/// What a user can do about a test that cannot be controlled.
+pub const LEAVE_OUT: &str = "leave the test out, with a filter or with `skip` in racefuzz.yaml";
 
-static MODE: AtomicU8 = AtomicU8::new(Mode::Passive as u8);
-
-impl Mode {
-    #[inline(always)]
-    pub fn now() -> Self {
-        match MODE.load(Relaxed) {
-            0 => Self::Passive,
-            1 => Self::Outside,
-            2 => Self::Harness,
-            _ => Self::Program,
-        }
-    }
-
-    /// Makes this the mode. [`install`] must have been called.
-    pub fn enter(self) {
-        MODE.store(self as u8, Relaxed);
-    }
-
-    /// Whether a fiber is running.
-    #[inline(always)]
-    pub fn in_fiber() -> bool {
-        matches!(Self::now(), Self::Harness | Self::Program)
-    }
-}
+/// A thread's start routine.
+pub type Start = unsafe extern "C" fn(usize) -> usize;
 
 /// A thread that the program has asked for.
 #[derive(Clone, Copy)]
 pub struct ThreadRequest {
-    pub start: unsafe extern "C" fn(usize) -> usize,
+    pub start: Start,
     pub argument: usize,
     pub stack_size: usize,
 }
@@ -81,17 +51,17 @@ pub struct RunState {
     pub run: Run,
     /// Indexed by thread id.
     pub fibers: Vec<Fiber>,
-    /// Likewise. The running fiber's is with the scheduler.
+    /// Indexed likewise. The running fiber's context is with `switch::drive`.
     pub contexts: Vec<Option<Context>>,
     /// The thread that last had each slot.
     pub tenants: Vec<ActorId>,
     /// The destructor of each pthread key.
-    pub keys: Vec<Option<unsafe extern "C" fn(usize)>>,
+    pub keys: Vec<Option<Destructor>>,
     pub panics: Vec<Panic>,
     /// The first call of `exit`.
     pub exit: Option<(i32, Step)>,
     /// How often a thread has been parked in a loop that calls no hook.
-    pub blind_spins: u32,
+    pub hookless_spins: u32,
     /// The thread that the engine has picked, while the one before it is still stopping.
     pub successor: Option<ActorId>,
     pub interruption: Option<Box<Interruption>>,
@@ -107,13 +77,13 @@ impl RunState {
             keys: Vec::new(),
             panics: Vec::new(),
             exit: None,
-            blind_spins: 0,
+            hookless_spins: 0,
             successor: None,
             interruption: None,
         }
     }
 
-    /// Has the scheduler return once the running fiber stops.
+    /// Has `switch::drive` return once the running fiber stops.
     pub fn interrupt(&mut self, interruption: Interruption) {
         if let Interruption::End(End::Freed { access, .. }) = interruption {
             self.run.note_fault(access);
@@ -122,12 +92,16 @@ impl RunState {
     }
 }
 
-/// Everything that hooks and the scheduler share.
+/// Everything that hooks and the server share.
 pub struct Runtime {
     /// The running thread, or the one that ran last.
     pub current: ActorId,
     /// Whether the next thread that is asked for is libtest's for the test.
     pub awaits_test: bool,
+    /// Whether the executable's constructors have run, in this run or an earlier one.
+    pub has_reached_main: bool,
+    /// Whether this is a child that the program has forked, and so none of the server's business.
+    pub is_forked: bool,
     pub now: RunState,
     pub sites: Sites,
     /// The writable segments of the program and its libraries.
@@ -155,12 +129,53 @@ impl Runtime {
         &mut self.now.fibers[self.current.index()]
     }
 
-    /// The running thread at `statement`, where what it does there has no operation of its own.
-    /// A logged run notes the moment.
-    pub fn act(&mut self, statement: Statement) -> Step {
-        let act = (self.current, Op::bare(OpKind::External, statement));
-        self.now.run.note_fault(act);
-        act
+    /// What the kernel would keep for the running thread.
+    #[inline(always)]
+    pub fn thread(&mut self) -> &mut Thread {
+        &mut self.process.threads[self.current]
+    }
+
+    /// Gives `thread` as much of `name` as the kernel would keep.
+    pub fn rename(&mut self, thread: ActorId, name: &[u8]) {
+        let mut kept = ThreadName::default();
+        let name = &name[..name.len().min(kept.len() - 1)];
+        kept[..name.len()].copy_from_slice(name);
+        self.now.fibers[thread.index()].posix.name = Some(kept);
+        self.now.run.engine.name(thread, String::from_utf8_lossy(name).into_owned());
+    }
+
+    pub fn name_of(&self, thread: ActorId) -> ThreadName {
+        self.now.fibers[thread.index()].posix.name.unwrap_or_else(sys::process_name)
+    }
+
+    /// Records an operation of the running thread that orders others, but is no step.
+    #[inline]
+    pub fn record_quietly(&mut self, op: Op) {
+        self.now.run.record(Event::quiet(self.current, op));
+    }
+
+    /// The step that a report shows for a fault of the running thread at `statement`, such as a
+    /// panic or a crash. A logged run notes the moment.
+    pub fn fault(&mut self, statement: Statement) -> Step {
+        let step = (self.current, Op::bare(OpKind::External, statement));
+        self.now.run.note_fault(step);
+        step
+    }
+
+    /// The statement at which a signal has stopped the running fiber.
+    pub fn interrupted_at(&mut self, context: &SignalContext) -> Statement {
+        let mut cursor = context.cursor();
+        // After an overflow the stack pointer is below the stack.
+        cursor.stack_pointer = cursor.stack_pointer.max(self.fiber().lease.stack.0.start);
+        let is_on_fiber = same_slot(cursor.stack_pointer, self.fiber().lease.handle);
+        if is_on_fiber { self.sites.walk(cursor) } else { Statement::default() }
+    }
+
+    /// Ends the run, and the running fiber with it, as soon as the signal handler returns.
+    pub fn end_run_from_handler(&mut self, end: End, context: &mut SignalContext) {
+        self.now.interrupt(Interruption::End(end));
+        // SAFETY: the fiber is running, and its frames are abandoned as at the end of any run.
+        context.enter(unsafe { self.fiber().trap.setup_trap_handler(|| ()) });
     }
 }
 

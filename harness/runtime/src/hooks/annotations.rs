@@ -6,10 +6,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use racefuzz_core::choice::Domain;
 use racefuzz_core::engine::{OpKind, Ordering};
 
-use super::pthread::Object;
-use crate::fast_path::HOT;
-use crate::state::{Mode, with};
-use crate::stub::Frame;
+use super::object::Object;
+use crate::arch::Frame;
+use crate::hot::HOT;
+use crate::mode::Mode;
+use crate::state::with;
 
 /// Copies a string of the program's, which must not be touched while the runtime is lent.
 unsafe fn copied(start: *const u8, length: usize) -> String {
@@ -54,7 +55,7 @@ unsafe extern "C" fn sometimes(
         // SAFETY: the library passes the parts of two `&str`s.
         let (place, text) = unsafe { (copied(place, place_length), copied(text, text_length)) };
         with(|runtime| {
-            let at = runtime.sites.walk(frame.return_address, frame.frame_pointer, frame.state());
+            let at = runtime.sites.statement_in_context(frame);
             runtime.now.run.sometimes((runtime.current, at), &place, &text, held);
         });
     }
@@ -70,7 +71,8 @@ extern "C" fn draw(_: &Frame, bits: &mut u64) -> usize {
     is_in_run.into()
 }
 
-/// Sets `value` and gives 1, or gives 0 outside a run. `size` is a count of values, or else of bits.
+/// Sets `value` and gives 1, or gives 0 outside a run. `size` is a count of values, or else of
+/// bits.
 unsafe extern "C" fn input(
     _: &Frame,
     name: *const u8,

@@ -2,9 +2,10 @@
 //!
 //! It is no step and costs no budget, so it never changes a schedule.
 
-use crate::fast_path::HOT;
-use crate::state::{Mode, with};
-use crate::stub::Frame;
+use crate::arch::Frame;
+use crate::hot::HOT;
+use crate::mode::Mode;
+use crate::state::with;
 
 extern "C" fn enter_block(frame: &Frame) -> usize {
     if HOT.is_recording() && Mode::now() == Mode::Program {

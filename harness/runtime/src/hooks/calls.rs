@@ -1,30 +1,31 @@
 //! libc's wrappers of system calls.
 //!
-//! Every system call is caught anyway; see [`crate::kernel`]. These are replaced because they are
+//! Every system call is caught anyway; see [`crate::syscalls`]. These are replaced because they are
 //! frequent and catching is slow, because libc answers them without entering the kernel, or because
 //! it involves its other threads.
 
 use std::ffi::{c_int, c_long};
 
-use crate::kernel::{self, Call};
-use crate::slot;
-use crate::state::{Mode, with};
-use crate::step::Place;
-use crate::stub::Frame;
-use crate::sys::{self, Original};
+use crate::arch::{self, Frame, legacy};
+use crate::fiber::Place;
+use crate::mode::Mode;
+use crate::os::tls_host::thread_id_in;
+use crate::state::with;
+use crate::syscalls::call::Call;
+use crate::syscalls::{cpus, dispatch};
 
 /// Makes a call for the program. An error is a negated `errno`.
 #[inline(always)]
 fn call(frame: &Frame, number: c_long, args: [usize; 6]) -> isize {
     if !Mode::in_fiber() {
         // SAFETY: the program asked for this call.
-        return unsafe { sys::syscall(number, args) };
+        return unsafe { arch::syscall(number, args) };
     }
-    kernel::serve(Call { number, args, place: Place::of(frame) })
+    dispatch::serve(Call { number, args, place: Place::of(frame) })
 }
 
 /// A result as libc gives it.
-fn with_errno(result: isize) -> isize {
+pub fn with_errno(result: isize) -> isize {
     if !(-4095..0).contains(&result) {
         return result;
     }
@@ -49,16 +50,15 @@ extern "C" fn clock_nanosleep(frame: &Frame, a: usize, b: usize, c: usize, d: us
 }
 
 extern "C" fn sysconf(_: &Frame, name: c_int) -> usize {
-    static ORIGINAL: Original = Original::named(c"sysconf");
     if Mode::in_fiber() && matches!(name, libc::_SC_NPROCESSORS_ONLN | libc::_SC_NPROCESSORS_CONF) {
         return with(|runtime| runtime.now.run.config().cpus.into());
     }
     // SAFETY: this function has no preconditions.
-    unsafe { ORIGINAL.call([name as usize]) }
+    unsafe { original!(sysconf).call([name as usize]) }
 }
 
 extern "C" fn sched_getcpu(_: &Frame) -> usize {
-    kernel::current_cpu()
+    cpus::current()
 }
 
 /// libc would ask the kernel about a thread that has ended, since it has not seen that happen.
@@ -69,7 +69,7 @@ extern "C" fn pthread_kill(frame: &Frame, handle: usize, signal: c_int) -> isize
         return libc::EINVAL as isize;
     }
     // SAFETY: the caller passes the handle of a thread.
-    let id = unsafe { slot::thread_id_in(handle).read() };
+    let id = unsafe { thread_id_in(handle).read() };
     match -call(frame, libc::SYS_tkill, [id as usize, signal as usize, 0, 0, 0, 0]) {
         failure if failure == libc::ESRCH as isize => 0,
         status => status,
@@ -94,7 +94,7 @@ export! {
     "sched_yield" => wrapper::<{ libc::SYS_sched_yield }>;
     "clock_gettime" => wrapper::<{ libc::SYS_clock_gettime }>;
     "gettimeofday" => wrapper::<{ libc::SYS_gettimeofday }>;
-    "time" => wrapper::<{ libc::SYS_time }>;
+    "time" => wrapper::<{ legacy::SYS_time }>;
     "getrandom" => wrapper::<{ libc::SYS_getrandom }>;
     "gettid" => wrapper::<{ libc::SYS_gettid }>;
     "sysconf" => sysconf;
@@ -114,7 +114,8 @@ replace! {
     clock_nanosleep => clock_nanosleep;
 }
 
-// libc would have each thread that it knows make the call too, and wait for that. The fibers share one real thread.
+// libc would have each thread that it knows make the call too, and wait for that. The fibers share
+// one real thread.
 replace! {
     harness:
     setuid => wrapper::<{ libc::SYS_setuid }>;

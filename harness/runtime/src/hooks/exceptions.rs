@@ -6,10 +6,9 @@
 
 use racefuzz_core::engine::{OpKind, Ordering};
 
-use super::pthread::Object;
-use crate::state::Mode;
-use crate::stub::Frame;
-use crate::sys::Original;
+use super::object::Object;
+use crate::arch::Frame;
+use crate::mode::Mode;
 
 /// The classes of libstdc++'s exceptions: as thrown, and as thrown again from an `exception_ptr`.
 const PRIMARY: u64 = u64::from_be_bytes(*b"GNUCC++\0");
@@ -43,7 +42,6 @@ fn let_go(address: usize) {
 
 /// A handler has ended. The thrown object follows the `header`, or is named ten words before it.
 unsafe extern "C" fn end_catch(_: &Frame, header: *const usize) -> usize {
-    static ORIGINAL: Original = Original::named(c"_Unwind_DeleteException");
     // SAFETY: the class says which of libstdc++'s layouts the header is part of.
     unsafe {
         match header.read() as u64 {
@@ -51,7 +49,7 @@ unsafe extern "C" fn end_catch(_: &Frame, header: *const usize) -> usize {
             DEPENDENT => let_go(header.sub(10).read()),
             _ => {}
         }
-        ORIGINAL.call([header as usize])
+        original!(_Unwind_DeleteException).call([header as usize])
     }
 }
 
@@ -59,24 +57,9 @@ replace! {
     _Unwind_DeleteException => end_catch;
 }
 
-/// Wraps functions that drop the `exception_ptr` in the given word of their object.
-macro_rules! wrap_releases {
-    ($($symbol:ident[$word:literal];)*) => {$(
-        const _: () = {
-            unsafe extern "C" fn release(_: &Frame, object: *const usize) -> usize {
-                static ORIGINAL: Original = Original::named(c_name!($symbol));
-                // SAFETY: the caller passes such an object.
-                unsafe {
-                    let_go(object.add($word).read());
-                    ORIGINAL.call([object as usize])
-                }
-            }
-            export!(concat!("__wrap_", stringify!($symbol)) => release;);
-        };
-    )*};
-}
-
-wrap_releases! {
-    _ZNSt15__exception_ptr13exception_ptr10_M_releaseEv[0];
-    _ZNSt13__future_base12_Result_baseD2Ev[1];
+// These drop an `exception_ptr`, which is the first or the second word of their object.
+wrap! {
+    |_|
+    _ZNSt15__exception_ptr13exception_ptr10_M_releaseEv(this) let_go(*(this as *const usize));
+    _ZNSt13__future_base12_Result_baseD2Ev(this) let_go(*(this as *const usize).add(1));
 }

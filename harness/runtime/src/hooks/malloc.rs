@@ -8,14 +8,15 @@ use racefuzz_core::symbols::Statement;
 use racefuzz_core::trace::Event;
 
 use super::plain::access;
-use crate::heap::{self, Author, GRANULE};
-use crate::layout::{HEAP, PAGE, RUN_HEAP};
-use crate::loader;
-use crate::slot::STARTING_DONOR;
-use crate::state::{Mode, Runtime, with};
-use crate::step::{Place, crash, refuse};
-use crate::stub::Frame;
-use crate::sys::Original;
+use crate::arch::Frame;
+use crate::arch::layout::{GRANULE, HEAP, PAGE, RUN_HEAP};
+use crate::fiber::Place;
+use crate::memory::heap::{self, Author};
+use crate::mode::Mode;
+use crate::os::loader;
+use crate::os::tls_host::STARTING_TLS_HOST;
+use crate::state::{Runtime, with};
+use crate::step::{crash, refuse};
 
 // `dlsym` may allocate, so the originals are reached by their other names.
 unsafe extern "C" {
@@ -24,8 +25,6 @@ unsafe extern "C" {
     fn __libc_realloc(block: usize, size: usize) -> usize;
     fn __libc_free(block: usize);
 }
-
-static USABLE_SIZE: Original = Original::named(c"malloc_usable_size");
 
 impl Runtime {
     fn author(&self, frame: &Frame) -> Author {
@@ -39,7 +38,7 @@ extern "C" fn memalign(frame: &Frame, align: usize, size: usize) -> usize {
         return __libc_memalign(align, size);
     }
     let Ok(layout) = Layout::from_size_align(size.max(1), align.max(GRANULE)) else { return 0 };
-    if STARTING_DONOR.load(Relaxed) {
+    if STARTING_TLS_HOST.load(Relaxed) {
         // SAFETY: the size is not zero.
         return unsafe { alloc_zeroed(layout) } as usize;
     }
@@ -68,7 +67,7 @@ unsafe extern "C" fn free(frame: &Frame, address: usize) -> usize {
         // SAFETY: the caller asked for this, and in this mode all blocks are libc's.
         unsafe { __libc_free(address) };
     } else if let Some(block) = heap::block_at(address) {
-        // As an access, a free can be held by a candidate, and a second one is found.
+        // A free counts as an access, so a candidate can postpone it, and a double free is found.
         if !loader::has_code_at(frame.return_address) {
             access(frame, OpKind::Free, address, block.capacity());
         }
@@ -88,7 +87,7 @@ unsafe extern "C" fn usable_size(_: &Frame, address: usize) -> usize {
     match (Mode::now() != Mode::Passive).then(|| heap::block_at(address)).flatten() {
         Some(block) => block.capacity(),
         // SAFETY: the caller vouches for the block, which is not the arena's and so is libc's.
-        None => unsafe { USABLE_SIZE.call([address]) },
+        None => unsafe { original!(malloc_usable_size).call([address]) },
     }
 }
 
@@ -108,7 +107,8 @@ unsafe extern "C" fn realloc(frame: &Frame, old: usize, size: usize) -> usize {
         }
         let new = malloc(frame, size);
         if new != 0 {
-            // The free comes first, since a thread may be held there. It leaves the bytes alone.
+            // The free comes first, since a thread may be postponed there. A free leaves the bytes
+            // alone.
             free(frame, old);
             std::ptr::copy_nonoverlapping(old as *const u8, new as *mut u8, capacity.min(size));
         }

@@ -4,30 +4,21 @@ use racefuzz_core::engine::OpKind;
 use racefuzz_core::run::Unsearched;
 use racefuzz_core::symbols::{Marker, Role, Site, Statement};
 
-use crate::callers::Cursor;
-use crate::layout::HEAP;
-use crate::state::{Mode, Runtime, with};
-use crate::step::Place;
-use crate::stub::Frame;
+use crate::arch::layout::HEAP;
+use crate::arch::{Frame, HASH_GROUP_SIZE};
+use crate::fiber::Place;
+use crate::mode::Mode;
+use crate::state::{Runtime, with};
 
 /// A table reaches its hasher within this many calls.
 const HASHING_CALLS: usize = 4;
 
 /// The control bytes that a table's iterator reads at once.
-type Group = [u8; 16];
+type Group = [u8; HASH_GROUP_SIZE];
 
-/// Whether a plain access at a site with this marker must be passed to [`hear`].
-pub fn is_heard_at_access(marker: Marker) -> bool {
-    use Marker::*;
-    matches!(
-        marker,
-        Executor | AsyncStart | RandomNumber | Hashing | FirstBuckets | LaterBuckets | Catch
-    )
-}
-
-/// Hears that the running thread is about to make a plain access at a site that may have a marker.
+/// Notes that the running thread is about to make a plain access at a site that may have a marker.
 #[cold]
-pub fn hear(frame: &Frame, kind: OpKind, address: usize, size: usize) {
+pub fn note_access(frame: &Frame, kind: OpKind, address: usize, size: usize) {
     with(|runtime| {
         let reads = |wanted| kind == OpKind::Read && size == wanted;
         let unsearched = match runtime.sites.marker(frame.return_address) {
@@ -51,7 +42,7 @@ pub fn hear(frame: &Frame, kind: OpKind, address: usize, size: usize) {
         let at = if unsearched == Unsearched::Tasks {
             Statement::default()
         } else {
-            runtime.whereabouts(frame)
+            runtime.sites.statement_in_context(frame)
         };
         runtime.now.run.note_unsearched(unsearched, at);
     });
@@ -71,7 +62,7 @@ fn is_exhaustive() -> bool {
 pub fn is_spurious(frame: &Frame, kind: OpKind, address: usize) -> bool {
     is_exhaustive()
         && with(|runtime| {
-            let place = Place { statement: runtime.whereabouts(frame), state: 0 };
+            let place = Place { statement: runtime.sites.statement_in_context(frame), state: 0 };
             // An exhaustive scheduler leaves nothing to chance, so the odds do not matter.
             runtime.now.run.is_spurious((runtime.current, place.op(kind, address, 0)), usize::MAX)
         })
@@ -107,20 +98,13 @@ pub fn spurious_value(
 }
 
 impl Runtime {
-    /// The statement that made the call that left `frame`, with its calling context in any run.
-    fn whereabouts(&self, frame: &Frame) -> Statement {
-        self.sites.walk(frame.return_address, frame.frame_pointer, frame.stack_pointer())
-    }
-
     /// The markers of the calls that have led to the function which left `frame`.
     fn callers(&self, frame: &Frame) -> impl Iterator<Item = Option<Marker>> {
-        let (address, frame_pointer) = (frame.return_address, frame.frame_pointer);
-        self.sites
-            .markers_from(Cursor { address, frame_pointer, stack_pointer: frame.stack_pointer() })
-            .skip(1)
+        self.sites.markers_from(frame.cursor()).skip(1)
     }
 
-    /// Whether the future whose state is at `address` is a task, and not the running thread's first.
+    /// Whether the future whose state is at `address` is a task, and not the running thread's
+    /// first.
     ///
     /// A future that no other awaits is a task, whatever executor polls it. Those on a stack count
     /// as one, since each call of a `block_on` has its own, and polls it alone.
@@ -160,18 +144,10 @@ impl Runtime {
     /// Notes that the running thread's latest panic has been caught. Below the catch of libtest or
     /// of a thread's start, there is no code but `std`'s.
     fn note_catch(&mut self, frame: &Frame) {
-        let (thread, is_caught) = (self.current, self.whereabouts(frame).caller != Site::NONE);
+        let (thread, is_caught) =
+            (self.current, self.sites.statement_in_context(frame).caller != Site::NONE);
         if let Some(panic) = self.now.panics.iter_mut().rfind(|panic| panic.at.0 == thread) {
             panic.is_caught = is_caught;
         }
-    }
-
-    /// Gives random bytes to the running thread, which has asked for them `at` this statement.
-    pub fn read_random(&mut self, at: Statement, bytes: &mut [u8]) {
-        if self.sites.marker_of(at.site) == Some(Marker::HashKeys) {
-            return self.now.run.read_hash_keys(bytes);
-        }
-        self.now.run.note_unsearched(Unsearched::Random, at);
-        self.now.run.read_random(bytes);
     }
 }

@@ -1,6 +1,5 @@
 //! Plain memory accesses. They are steps only where a candidate names them.
 
-use std::arch::naked_asm;
 use std::ptr;
 
 use racefuzz_core::engine::OpKind;
@@ -8,23 +7,25 @@ use racefuzz_core::symbols::Role;
 use racefuzz_core::trace::Event;
 
 use super::markers;
-use crate::fast_path::HOT;
-use crate::fiber::suspend;
-use crate::heap::is_freed;
-use crate::layout::same_slot;
-use crate::state::{Mode, with};
-use crate::step::{Place, check_live, spend};
-use crate::stub::Frame;
-use crate::sys::Original;
+use crate::arch::Frame;
+use crate::arch::layout::same_slot;
+use crate::fiber::Place;
+use crate::hot::HOT;
+use crate::memory::heap::is_freed;
+use crate::mode::Mode;
+use crate::state::with;
+use crate::step::budget::spend;
+use crate::step::check_live;
+use crate::switch::suspend;
 
-/// Hears that the running thread is about to access `size` bytes at `address`.
+/// Notes that the running thread is about to access `size` bytes at `address`.
 #[inline(always)]
 pub fn access(frame: &Frame, kind: OpKind, address: usize, size: usize) {
     if Mode::now() != Mode::Program {
         return;
     }
     if HOT.is_marked(frame.return_address) {
-        markers::hear(frame, kind, address, size);
+        markers::note_access(frame, kind, address, size);
     }
     if !kind.only_reads() && !same_slot(address, frame.state()) {
         HOT.count_shared_write();
@@ -38,6 +39,8 @@ pub fn access(frame: &Frame, kind: OpKind, address: usize, size: usize) {
     }
 }
 
+/// Does what few accesses need: preempts, stops at a watched site, reports freed memory, and
+/// records.
 #[inline(never)]
 fn attend(frame: &Frame, kind: OpKind, address: usize, size: usize) {
     spend(frame, address, 0);
@@ -48,15 +51,15 @@ fn attend(frame: &Frame, kind: OpKind, address: usize, size: usize) {
     let place = Place::of(frame);
     let op = place.op(kind, address, size);
     let quiet = matches!(role, Role::Bookkeeping | Role::InsideLock);
-    let held = with(|runtime| {
-        let held =
+    let stops = with(|runtime| {
+        let stops =
             !quiet && runtime.sites.is_watched(frame) && runtime.now.run.offer(runtime.current, op);
-        if held {
+        if stops {
             runtime.prepare_to_stop(place);
         }
-        held
+        stops
     });
-    if held {
+    if stops {
         suspend();
     }
     check_live(frame, kind, address, size);
@@ -125,21 +128,18 @@ fn is_from_program(frame: &Frame) -> bool {
     Mode::now() == Mode::Program && HOT.in_executable(frame.return_address)
 }
 
-static MEMCMP: Original = Original::named(c"memcmp");
-static STRLEN: Original = Original::named(c"strlen");
-
 unsafe extern "C" fn compare(frame: &Frame, a: usize, b: usize, size: usize) -> usize {
     if is_from_program(frame) {
         access(frame, OpKind::Read, a, size);
         access(frame, OpKind::Read, b, size);
     }
     // SAFETY: the caller asked for this comparison.
-    unsafe { MEMCMP.call([a, b, size]) }
+    unsafe { original!(memcmp).call([a, b, size]) }
 }
 
 unsafe extern "C" fn length(frame: &Frame, string: usize) -> usize {
     // SAFETY: the caller asked for this length.
-    let length = unsafe { STRLEN.call([string]) };
+    let length = unsafe { original!(strlen).call([string]) };
     if is_from_program(frame) {
         access(frame, OpKind::Read, string, length + 1);
     }
@@ -162,18 +162,8 @@ export! {
     "strlen" => length;
 }
 
-/// Calling context comes from frame pointers. The calls of these hooks only keep the compiler
-/// from making tail calls, which would drop frames.
-macro_rules! export_ignored {
-    ($($name:ident)*) => {$(
-        #[unsafe(naked)]
-        #[unsafe(no_mangle)]
-        unsafe extern "C" fn $name() {
-            naked_asm!("ret")
-        }
-    )*};
-}
-
+// Calling context comes from frame pointers. The calls of these hooks only keep the compiler from
+// making tail calls, which would drop frames.
 export_ignored!(__tsan_func_entry __tsan_func_exit __tsan_init __tsan_atomic_signal_fence);
 
 // Libraries describe their own locks to ThreadSanitizer. Here the atomics inside are seen anyway.

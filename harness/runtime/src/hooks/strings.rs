@@ -1,31 +1,18 @@
 //! libc's functions on strings and memory, as plain accesses.
 //!
-//! `cargo racefuzz cc` links each `__wrap_` function of this library in place of the one that it
-//! wraps, so only the executable's calls come here, and Rust programs pay nothing.
+//! They are wrapped at link time, so only the calls of a C or C++ executable come here, and Rust
+//! programs pay nothing.
 
-use racefuzz_core::engine::OpKind::{Read, Write};
+use racefuzz_core::engine::OpKind::{self, Read, Write};
 
 use super::plain::access;
-use crate::stub::Frame;
+use crate::arch::Frame;
 
-/// Exports a wrapper that announces the given accesses, and then calls the original.
-macro_rules! wrap {
-    ($($name:ident($($argument:ident),*) $accesses:expr;)*) => {$(
-        const _: () = {
-            unsafe extern "C" fn wrapper(frame: &Frame, $($argument: usize),*) -> usize {
-                static ORIGINAL: crate::sys::Original = crate::sys::Original::named(c_name!($name));
-                // SAFETY: the sizes are found by reading only what the original reads, and these
-                // are the caller's own arguments.
-                unsafe {
-                    for (kind, address, size) in $accesses {
-                        access(frame, kind, address, size);
-                    }
-                    ORIGINAL.call([$($argument),*])
-                }
-            }
-            export!(concat!("__wrap_", stringify!($name)) => wrapper;);
-        };
-    )*};
+/// Announces each access, which is a kind, an address and a size.
+fn touch<const N: usize>(frame: &Frame, accesses: [(OpKind, usize, usize); N]) {
+    for (kind, address, size) in accesses {
+        access(frame, kind, address, size);
+    }
 }
 
 /// No limit on the length of a string.
@@ -60,23 +47,24 @@ unsafe fn searched(start: usize, wanted: usize, limit: usize) -> usize {
 }
 
 wrap! {
-    mempcpy(to, from, n) [(Read, from, n), (Write, to, n)];
-    memchr(s, c, n) [(Read, s, searched(s, c, n))];
-    bzero(to, n) [(Write, to, n)];
-    strnlen(s, n) [(Read, s, size(s, n))];
-    strchr(s, c) [(Read, s, searched(s, c, size(s, WHOLE)))];
-    strrchr(s, c) [(Read, s, size(s, WHOLE))];
-    strstr(s, part) [(Read, s, size(s, WHOLE)), (Read, part, size(part, WHOLE))];
-    strcmp(a, b) [a, b].map(|s| (Read, s, compared(a, b, WHOLE)));
-    strncmp(a, b, n) [a, b].map(|s| (Read, s, compared(a, b, n)));
-    strcpy(to, from) [(Read, from, size(from, WHOLE)), (Write, to, size(from, WHOLE))];
-    stpcpy(to, from) [(Read, from, size(from, WHOLE)), (Write, to, size(from, WHOLE))];
-    strncpy(to, from, n) [(Read, from, size(from, n)), (Write, to, n)];
-    strcat(to, from) [
+    |frame|
+    mempcpy(to, from, n) touch(frame, [(Read, from, n), (Write, to, n)]);
+    memchr(s, c, n) touch(frame, [(Read, s, searched(s, c, n))]);
+    bzero(to, n) touch(frame, [(Write, to, n)]);
+    strnlen(s, n) touch(frame, [(Read, s, size(s, n))]);
+    strchr(s, c) touch(frame, [(Read, s, searched(s, c, size(s, WHOLE)))]);
+    strrchr(s, c) touch(frame, [(Read, s, size(s, WHOLE))]);
+    strstr(s, part) touch(frame, [(Read, s, size(s, WHOLE)), (Read, part, size(part, WHOLE))]);
+    strcmp(a, b) touch(frame, [a, b].map(|s| (Read, s, compared(a, b, WHOLE))));
+    strncmp(a, b, n) touch(frame, [a, b].map(|s| (Read, s, compared(a, b, n))));
+    strcpy(to, from) touch(frame, [(Read, from, size(from, WHOLE)), (Write, to, size(from, WHOLE))]);
+    stpcpy(to, from) touch(frame, [(Read, from, size(from, WHOLE)), (Write, to, size(from, WHOLE))]);
+    strncpy(to, from, n) touch(frame, [(Read, from, size(from, n)), (Write, to, n)]);
+    strcat(to, from) touch(frame, [
         (Read, from, size(from, WHOLE)),
         (Read, to, size(to, WHOLE)),
         (Write, to + size(to, WHOLE) - 1, size(from, WHOLE)),
-    ];
-    strdup(s) [(Read, s, size(s, WHOLE))];
-    strndup(s, n) [(Read, s, size(s, n))];
+    ]);
+    strdup(s) touch(frame, [(Read, s, size(s, WHOLE))]);
+    strndup(s, n) touch(frame, [(Read, s, size(s, n))]);
 }

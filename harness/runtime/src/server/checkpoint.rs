@@ -4,17 +4,18 @@ use racefuzz_core::engine::{ActorId, Reason};
 use racefuzz_core::run::Run;
 use racefuzz_core::symbols::Statement;
 
-use crate::fiber::{Context, Fiber};
-use crate::heap::shadow_of;
-use crate::hooks::new_thread;
-use crate::snapshot::Saved;
+use crate::fiber::{Context, Destructor, Fiber};
+use crate::hooks::pthread::thread::new_thread;
+use crate::memory::heap::shadow_of;
+use crate::memory::saved::Saved;
+use crate::memory::statics;
+use crate::os::sys;
 use crate::state::{RunState, Runtime, ThreadRequest};
-use crate::{statics, sys};
 
 pub struct Checkpoint {
     memory: Vec<Saved>,
     main: (Fiber, Context),
-    keys: Vec<Option<unsafe extern "C" fn(usize)>>,
+    keys: Vec<Option<Destructor>>,
     /// The thread that libtest has asked for.
     test: Option<ThreadRequest>,
 }

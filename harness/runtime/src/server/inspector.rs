@@ -5,11 +5,12 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use racefuzz_core::log::Inspector;
 
-use super::debugger;
-use crate::layout::{HEAP, MAPPINGS, PAGE};
-use crate::sys;
+use crate::arch::layout::{HEAP, MAPPINGS, PAGE};
+use crate::debugger;
+use crate::os::sys;
 
-/// Pages that have been read in this run, by their low bits. Only mappings come and go within one.
+/// Pages that have been read in this run, by their low bits. Only mappings come and go within a
+/// run.
 static READABLE: [AtomicUsize; 64] = [const { AtomicUsize::new(usize::MAX) }; 64];
 
 /// The inspector for a run that is about to begin.
@@ -18,7 +19,8 @@ pub fn new() -> Inspector {
     Inspector { peek, attend: debugger::attend }
 }
 
-/// The program may be about to follow a wild pointer, and must be the one to crash of it.
+/// Reads a value, if its address is readable. The program may be about to follow a wild pointer,
+/// and that must crash the program and not this library.
 fn peek(address: u64, size: u32) -> Option<u64> {
     let (address, size) = (address as usize, (size as usize).min(size_of::<u64>()));
     let (page, last) = (address / PAGE, address.checked_add(size)? - 1);
@@ -29,14 +31,7 @@ fn peek(address: u64, size: u32) -> Option<u64> {
         bytes[..size].copy_from_slice(unsafe { sys::bytes(address..address + size) });
         return Some(u64::from_le_bytes(bytes));
     }
-    let (to, from) = ([bytes.as_mut_ptr() as usize, size], [address, size]);
-    // SAFETY: the kernel writes at most `size` bytes, and checks the program's address.
-    let copied = unsafe {
-        let process = sys::process_id() as usize;
-        let vectors = [process, to.as_ptr() as usize, 1, from.as_ptr() as usize, 1, 0];
-        sys::syscall(libc::SYS_process_vm_readv, vectors)
-    };
-    if copied != size as isize {
+    if !sys::try_read(address, &mut bytes[..size]) {
         return None;
     }
     if !MAPPINGS.contains(&address) {

@@ -1,13 +1,13 @@
-//! Barriers. Each arrival learns of those before it, and the last one passes that on to all.
+//! Barriers. Each arrival happens after the earlier ones, and the last arrival happens before every
+//! departure.
 
 use std::cell::Cell;
 
 use racefuzz_core::engine::{OpKind, Ordering};
-use racefuzz_core::trace::Effect;
 
-use super::operation::{self, Object};
-use crate::step::wait;
-use crate::stub::Frame;
+use crate::arch::Frame;
+use crate::hooks::object::{self, Object};
+use crate::step::block;
 
 /// A `pthread_barrier_t`.
 #[repr(C)]
@@ -26,7 +26,7 @@ extern "C" fn arrive(frame: &Frame, barrier: &Barrier) -> isize {
     barrier.arrived.update(|arrived| arrived + 1);
     if barrier.arrived.get() < barrier.count {
         // By the time that this thread runs again, the barrier may rightly be gone.
-        wait(object.place, object.op(OpKind::Wait), object.reason(), None);
+        block(object.place, object.op(OpKind::Wait), object.reason(), None);
         return 0;
     }
     barrier.arrived.set(0);
@@ -36,13 +36,12 @@ extern "C" fn arrive(frame: &Frame, barrier: &Barrier) -> isize {
 
 /// As in glibc, this waits for the threads that have arrived to leave, which may be for ever.
 extern "C" fn destroy(frame: &Frame, barrier: &Barrier) -> usize {
-    let (object, look) = (Object::new(frame, barrier), OpKind::Load(Ordering::Acquire));
-    object.await_turn(look);
-    object.record(look, Effect::None);
+    let object = Object::new(frame, barrier);
+    object.load(Ordering::Acquire);
     if barrier.arrived.get() > 0 {
-        wait(object.place, object.op(OpKind::Wait), object.reason(), None);
+        block(object.place, object.op(OpKind::Wait), object.reason(), None);
     }
-    operation::destroy(frame, barrier)
+    object::destroy(frame, barrier)
 }
 
 replace! {

@@ -7,9 +7,10 @@ use libc::timespec;
 
 use super::condvar::{self, Condvar};
 use super::mutex::{self, Mutex};
-use super::thread::{self, Start};
-use super::{BUSY, TIMED_OUT, keys};
-use crate::stub::Frame;
+use super::{BUSY, TIMED_OUT, keys, thread};
+use crate::arch::Frame;
+use crate::fiber::Destructor;
+use crate::state::Start;
 
 /// An error number as `thrd_success`, `thrd_busy`, `thrd_timedout` or `thrd_error`.
 fn status(error: usize) -> usize {
@@ -53,7 +54,7 @@ export! {
     "tss_create" => create_key;
 }
 
-extern "C" fn create_key(frame: &Frame, out: &mut u32, destroy: Option<keys::Destructor>) -> usize {
+extern "C" fn create_key(frame: &Frame, out: &mut u32, destroy: Option<Destructor>) -> usize {
     status(keys::create(frame, out, destroy))
 }
 

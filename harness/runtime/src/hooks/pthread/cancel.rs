@@ -1,45 +1,24 @@
-//! Cancellation: a request marks its thread, which acts on it at its next cancellation point.
+//! Requests for [cancellation], and a thread's settings for it.
 
 use std::cell::Cell;
 use std::ffi::c_int;
 
-use racefuzz_core::engine::{Nanos, Op, OpKind, Ordering, Reason};
+use racefuzz_core::engine::{OpKind, Ordering};
 use racefuzz_core::scheduler::Caveat;
-use racefuzz_core::trace::Effect;
 
 use super::INVALID;
-use super::operation::Object;
 use super::unwind::unwind;
+use crate::arch::Frame;
+use crate::fiber::{Cancellation, Place};
+use crate::hooks::object::Object;
 use crate::state::with;
-use crate::step::{Place, block, refuse};
-use crate::stub::Frame;
+use crate::step::{cancellation, refuse};
 
 /// `PTHREAD_CANCELED`.
 const CANCELLED: usize = usize::MAX;
 
-/// Where a thread stands with cancellation.
-#[derive(Clone, Copy, Default)]
-pub struct Cancellation {
-    is_requested: bool,
-    is_disabled: bool,
-    /// Whether it is ending already, so that no request has any effect.
-    pub is_exiting: bool,
-    is_asynchronous: bool,
-    /// Whether it waits at a cancellation point. A request that ends the wait clears this.
-    is_waiting: bool,
-}
-
-impl Cancellation {
-    fn is_due(&self) -> bool {
-        self.is_requested && !self.is_disabled && !self.is_exiting
-    }
-}
-
-fn own<T>(action: impl FnOnce(&mut Cancellation) -> T) -> T {
-    with(|runtime| action(&mut runtime.fiber().posix.cancellation))
-}
-
-/// What requests to the thread with this `handle` are taken to write to, and its tests to read.
+/// The object that stands for the cancellation flag of the thread with this `handle`. A request
+/// writes it, and `pthread_testcancel` reads it.
 fn flag(place: Place, handle: usize) -> Object {
     Object { place, address: handle }
 }
@@ -48,65 +27,13 @@ fn own_flag(place: Place) -> Object {
     flag(place, with(|runtime| runtime.fiber().lease.handle))
 }
 
-/// How a wait at a cancellation point has ended.
-#[derive(Clone, Copy)]
-pub enum Waited {
-    Woken,
-    TimedOut,
-    Cancelled,
-}
-
-/// Waits at a cancellation point. A thread that has been woken is never cancelled as well, so it
-/// cannot swallow a signal that another waiter needs.
-pub fn wait(place: Place, op: Op, reason: Reason, deadline: Option<Nanos>) -> Waited {
-    if own(|own| own.is_due()) {
-        return Waited::Cancelled;
-    }
-    own(|own| own.is_waiting = true);
-    let woken = block(place, op, reason, deadline);
-    match own(|own| std::mem::take(&mut own.is_waiting)) {
-        false => Waited::Cancelled,
-        true if woken => Waited::Woken,
-        true => Waited::TimedOut,
-    }
-}
-
-/// The same, for a call that has nothing to undo. True if the thread was woken before the deadline.
-#[inline(never)]
-pub fn cancellable_wait(place: Place, op: Op, reason: Reason, deadline: Option<Nanos>) -> bool {
-    match wait(place, op, reason, deadline) {
-        Waited::Cancelled => act(place),
-        waited => matches!(waited, Waited::Woken),
-    }
-}
-
 /// Cancels the running thread.
-pub fn act(place: Place) -> ! {
-    // No destructor of this library runs, so a call that the thread was waiting in is withdrawn here.
+fn cancel(place: Place) -> ! {
+    // No destructor of this library runs, so a call that the thread was waiting in is withdrawn
+    // here.
     with(|runtime| runtime.process.end_wait(runtime.current));
     own_flag(place).record_quietly(OpKind::Load(Ordering::Acquire));
     unwind(place, CANCELLED)
-}
-
-/// A cancellation point that does not wait.
-pub fn test(place: Place) {
-    if own(|own| own.is_due()) {
-        act(place);
-    }
-}
-
-/// Acts on a request now if the running thread has allowed that to happen anywhere.
-pub fn cancel_if_asynchronous(place: Place) {
-    if own(|own| own.is_asynchronous) {
-        test(place);
-    }
-}
-
-/// Sets whether the running thread can be cancelled anywhere, and gives the old setting.
-pub fn set_asynchronous(place: Place, is_asynchronous: bool) -> bool {
-    let was = own(|own| std::mem::replace(&mut own.is_asynchronous, is_asynchronous));
-    cancel_if_asynchronous(place);
-    was
 }
 
 extern "C" fn request(frame: &Frame, handle: usize) -> usize {
@@ -120,7 +47,7 @@ extern "C" fn request(frame: &Frame, handle: usize) -> usize {
         runtime.now.run.note_caveat(Caveat::Interruption);
         let target = &mut runtime.now.fibers[thread.index()].posix.cancellation;
         let engine = &mut runtime.now.run.engine;
-        target.is_requested = true;
+        target.request = Some(cancel);
         if !target.is_due() || engine.actor(thread).block.is_none() {
             return false;
         }
@@ -135,15 +62,14 @@ extern "C" fn request(frame: &Frame, handle: usize) -> usize {
                     deferred cancellation is controlled there";
         refuse(flag.place.statement, what.into());
     }
-    cancel_if_asynchronous(flag.place);
+    cancellation::end_if_asynchronous(flag.place);
     0
 }
 
 extern "C" fn test_cancel(frame: &Frame) -> usize {
-    let (flag, kind) = (own_flag(Place::of(frame)), OpKind::Load(Ordering::Relaxed));
-    flag.await_turn(kind);
-    flag.record(kind, Effect::None);
-    test(flag.place);
+    let flag = own_flag(Place::of(frame));
+    flag.load(Ordering::Relaxed);
+    cancellation::end_if_due(flag.place);
     0
 }
 
@@ -157,11 +83,11 @@ fn switch(
     if !matches!(value, 0 | 1) {
         return INVALID;
     }
-    let was = own(|own| std::mem::replace(select(own), value == 1));
+    let was = cancellation::own(|own| std::mem::replace(select(own), value == 1));
     if let Some(old) = old {
         old.set(was.into());
     }
-    cancel_if_asynchronous(Place::of(frame));
+    cancellation::end_if_asynchronous(Place::of(frame));
     0
 }
 

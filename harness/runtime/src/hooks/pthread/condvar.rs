@@ -4,12 +4,13 @@ use libc::{clockid_t, timespec};
 use racefuzz_core::engine::OpKind;
 
 use super::TIMED_OUT;
-use super::cancel::{self, Waited};
 use super::mutex::Mutex;
-use super::operation::{Object, Patience};
+use super::timeout::Timeout;
+use crate::arch::Frame;
+use crate::hooks::object::Object;
 use crate::state::with;
 use crate::step::block;
-use crate::stub::Frame;
+use crate::step::cancellation::{self, Waited};
 
 /// One wait in this many ends for no reason, as POSIX allows.
 const SPURIOUS_ONE_IN: usize = 32;
@@ -31,7 +32,7 @@ impl Condvar {
         if self.is(Self::MONOTONIC) { libc::CLOCK_MONOTONIC } else { libc::CLOCK_REALTIME }
     }
 
-    /// What a thread waits on until it can destroy this.
+    /// What a thread waits on until it can destroy this condition variable.
     fn destruction(&self, call: Object) -> Object {
         call.beside(&self.0[1])
     }
@@ -40,15 +41,15 @@ impl Condvar {
 fn signalling_step(object: Object, kind: OpKind) {
     let notifies = kind == OpKind::Wake;
     match with(|runtime| runtime.now.run.is_optional_signal(runtime.current, notifies)) {
-        true => object.minor_step(kind),
+        true => object.optional_step(kind),
         false => object.step(kind),
     }
 }
 
 /// The step comes before the mutex is released, so a thread that signals without the mutex can
 /// slip in between the waiter's check and its wait.
-fn wait_for(frame: &Frame, condvar: &Condvar, mutex: &Mutex, patience: Patience) -> usize {
-    let deadline = match patience.deadline() {
+fn wait_for(frame: &Frame, condvar: &Condvar, mutex: &Mutex, timeout: Timeout) -> usize {
+    let deadline = match timeout.deadline() {
         Ok(deadline) => deadline,
         Err(error) => return error,
     };
@@ -64,22 +65,22 @@ fn wait_for(frame: &Frame, condvar: &Condvar, mutex: &Mutex, patience: Patience)
         with(|runtime| runtime.now.run.is_spurious((runtime.current, op), SPURIOUS_ONE_IN));
     let waited = match is_spurious {
         true => Waited::Woken,
-        false => cancel::wait(object.place, op, object.reason(), deadline),
+        false => cancellation::block(object.place, op, object.reason(), deadline),
     };
     if with(|runtime| std::mem::take(&mut runtime.fiber().posix.holds_up_destruction)) {
         condvar.destruction(object).wake(usize::MAX);
     }
-    let status = mutex.lock(lock, Patience::Endless);
+    let status = mutex.lock(lock, Timeout::Never);
     mutex.waiters.update(|count| count.saturating_sub(1));
     match (status, waited) {
-        (_, Waited::Cancelled) => cancel::act(object.place),
+        (_, Waited::Cancelled) => cancellation::end(object.place),
         (0, Waited::TimedOut) => TIMED_OUT,
         (status, _) => status,
     }
 }
 
 pub extern "C" fn wait(frame: &Frame, condvar: &Condvar, mutex: &Mutex) -> usize {
-    wait_for(frame, condvar, mutex, Patience::Endless)
+    wait_for(frame, condvar, mutex, Timeout::Never)
 }
 
 pub extern "C" fn timed_wait(
@@ -98,7 +99,7 @@ extern "C" fn clock_wait(
     clock: clockid_t,
     time: &timespec,
 ) -> usize {
-    wait_for(frame, condvar, mutex, Patience::until(clock, time))
+    wait_for(frame, condvar, mutex, Timeout::until(clock, time))
 }
 
 pub extern "C" fn notify<const COUNT: usize>(frame: &Frame, condvar: *const Condvar) -> usize {

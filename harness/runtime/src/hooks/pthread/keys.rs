@@ -7,15 +7,15 @@ use std::ffi::c_void;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::state::{Mode, with};
-use crate::stub::Frame;
-use crate::sys::Original;
+use crate::arch::Frame;
+use crate::fiber::Destructor;
+use crate::hooks::exit::destroy_thread_locals;
+use crate::mode::Mode;
+use crate::state::with;
 
 /// `PTHREAD_DESTRUCTOR_ITERATIONS` and `PTHREAD_KEYS_MAX`.
 const DESTRUCTOR_ROUNDS: usize = 4;
 const MAX_KEYS: usize = 1024;
-
-pub type Destructor = unsafe extern "C" fn(usize);
 
 /// The destructor, or 0, of each key that was made outside a fiber, as by a shared library's
 /// constructor. That may be before this library's own has run.
@@ -48,14 +48,6 @@ fn set_value(key: usize, value: usize) {
     unsafe { libc::pthread_setspecific(key as u32, value as *const c_void) };
 }
 
-/// Destroys the running thread's `thread_local` objects. `exit` does that too.
-pub fn destroy_thread_locals() {
-    while let Some((destroy, object)) = with(|runtime| runtime.fiber().destructors.pop()) {
-        // SAFETY: the program registered this call.
-        unsafe { destroy(object) };
-    }
-}
-
 /// Runs all the destructors of the running thread, which is ending.
 pub fn run_destructors() {
     destroy_thread_locals();
@@ -82,20 +74,21 @@ extern "C" fn at_thread_exit(
     object: usize,
     library: usize,
 ) -> usize {
-    static ORIGINAL: Original = Original::named(c"__cxa_thread_atexit_impl");
     if !Mode::in_fiber() {
         // SAFETY: these are the caller's own arguments.
-        return unsafe { ORIGINAL.call([destroy as usize, object, library]) };
+        return unsafe {
+            original!(__cxa_thread_atexit_impl).call([destroy as usize, object, library])
+        };
     }
     with(|runtime| runtime.fiber().destructors.push((destroy, object)));
     0
 }
 
 pub extern "C" fn create(_: &Frame, out: &mut u32, destroy: Option<Destructor>) -> usize {
-    static ORIGINAL: Original = Original::named(c"pthread_key_create");
     let address = destroy.map_or(0, |destroy| destroy as usize);
     // SAFETY: these are the caller's own arguments.
-    if let error @ 1.. = unsafe { ORIGINAL.call([&raw mut *out as usize, address]) } as u32 {
+    let error = unsafe { original!(pthread_key_create).call([&raw mut *out as usize, address]) };
+    if let error @ 1.. = error as u32 {
         return error as usize;
     }
     let key = *out as usize;

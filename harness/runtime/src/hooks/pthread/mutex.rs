@@ -7,12 +7,14 @@ use libc::{clockid_t, pthread_mutexattr_t, timespec};
 use racefuzz_core::engine::OpKind;
 use racefuzz_core::symbols::LockMode::Exclusive;
 
-use super::operation::{self, Object, Patience, is_supported, owner_id};
+use super::timeout::{Timeout, is_supported};
 use super::{BUSY, DEADLOCK, INVALID};
+use crate::arch::Frame;
+use crate::fiber::Place;
+use crate::hooks::object::{self, Object, owner_id};
 use crate::hooks::plain::access;
 use crate::state::with;
-use crate::step::{Place, refuse};
-use crate::stub::Frame;
+use crate::step::refuse;
 
 /// In [`Mutex::kind`]: the bits of the type, and the flags.
 const TYPE: c_int = 3;
@@ -39,7 +41,7 @@ pub struct Mutex {
     /// How often the owner of a recursive mutex has locked it.
     depth: Cell<u32>,
     owner: Cell<u32>,
-    /// How many threads wait on a condition variable with it.
+    /// How many threads wait on a condition variable with this mutex.
     pub waiters: Cell<u32>,
     kind: Cell<c_int>,
     /// What the death of an owner has done to a robust mutex.
@@ -56,7 +58,8 @@ impl Mutex {
         self.kind.get() & ROBUST != 0
     }
 
-    /// Whether the kernel would know its owner, so that glibc checks that whatever the type.
+    /// Whether the kernel would know the mutex's owner. glibc then checks the owner, whatever the
+    /// type.
     fn has_kernel_owner(&self) -> bool {
         self.kind.get() & (ROBUST | INHERITS_PRIORITY) != 0
     }
@@ -65,28 +68,28 @@ impl Mutex {
         self.word.get() != 0 && self.owner.get() == owner_id()
     }
 
-    pub fn lock(&self, object: Object, patience: Patience) -> usize {
-        let request = patience.request(Exclusive);
+    pub fn lock(&self, object: Object, timeout: Timeout) -> usize {
+        let request = timeout.request(Exclusive);
         object.check_live(request);
         if self.kind.get() == DESTROYED {
             return INVALID;
         }
         object.check_private(self.kind.get() & SHARED != 0);
-        let minds_relocking = patience != Patience::None || self.has_kernel_owner();
+        let reports_relocking = timeout != Timeout::Zero || self.has_kernel_owner();
         match self.kind.get() & TYPE {
             libc::PTHREAD_MUTEX_RECURSIVE if self.is_own() => {
                 self.depth.update(|depth| depth + 1);
                 return 0;
             }
-            libc::PTHREAD_MUTEX_ERRORCHECK if self.is_own() && minds_relocking => {
+            libc::PTHREAD_MUTEX_ERRORCHECK if self.is_own() && reports_relocking => {
                 return DEADLOCK;
             }
-            _ if patience == Patience::Endless => object.pass_gate(self.word.get() != 0),
+            _ if timeout == Timeout::Never => object.lock_modelled_mutex(self.word.get() != 0),
             _ => object.step(request),
         }
         while self.word.get() != 0 {
             self.word.set(LOCKED_WITH_WAITERS);
-            if let Err(error) = object.await_release(request, patience) {
+            if let Err(error) = object.await_release(request, timeout) {
                 return error;
             }
         }
@@ -188,7 +191,7 @@ unsafe extern "C" fn initialise(
 pub extern "C" fn destroy(frame: &Frame, mutex: &Mutex) -> usize {
     // The write counts even if the mutex is in use. Few programs look at the error, and the thread
     // that holds the mutex goes on to unlock it after whatever follows.
-    operation::destroy(frame, mutex);
+    object::destroy(frame, mutex);
     if !mutex.is_robust() && (mutex.word.get() != 0 || mutex.waiters.get() != 0) {
         return BUSY;
     }
@@ -198,11 +201,11 @@ pub extern "C" fn destroy(frame: &Frame, mutex: &Mutex) -> usize {
 }
 
 pub extern "C" fn lock(frame: &Frame, mutex: &Mutex) -> usize {
-    mutex.lock(Object::new(frame, mutex), Patience::Endless)
+    mutex.lock(Object::new(frame, mutex), Timeout::Never)
 }
 
 pub extern "C" fn try_lock(frame: &Frame, mutex: &Mutex) -> usize {
-    mutex.lock(Object::new(frame, mutex), Patience::None)
+    mutex.lock(Object::new(frame, mutex), Timeout::Zero)
 }
 
 pub extern "C" fn timed_lock(frame: &Frame, mutex: &Mutex, time: &timespec) -> usize {
@@ -215,13 +218,13 @@ extern "C" fn clock_lock(frame: &Frame, mutex: &Mutex, clock: clockid_t, time: &
     }
     // The kernel times a wait that passes priorities on, and takes no time before 1970.
     let is_refused = mutex.kind.get() & INHERITS_PRIORITY != 0 && time.tv_sec < 0;
-    let patience = if is_refused { Patience::Invalid } else { Patience::until(clock, time) };
-    mutex.lock(Object::new(frame, mutex), patience)
+    let timeout = if is_refused { Timeout::Invalid } else { Timeout::until(clock, time) };
+    mutex.lock(Object::new(frame, mutex), timeout)
 }
 
 pub extern "C" fn unlock(frame: &Frame, mutex: &Mutex) -> usize {
     let object = Object::new(frame, mutex);
-    mutex.unlock(object, || object.minor_step(OpKind::Unlock))
+    mutex.unlock(object, || object.optional_step(OpKind::Unlock))
 }
 
 extern "C" fn make_consistent(_: &Frame, mutex: &Mutex) -> usize {

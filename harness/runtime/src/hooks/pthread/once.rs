@@ -1,8 +1,8 @@
 //! One-time initialisation: `pthread_once`, and the guards of C++'s function statics.
 //!
-//! Each is a lock while its routine runs, so a deadlock through one names the thread inside.
+//! A control or guard is a lock while its routine runs, so a deadlock through it names the thread
+//! that runs the routine.
 
-use std::arch::naked_asm;
 use std::ffi::c_int;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Release};
@@ -10,11 +10,12 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use racefuzz_core::engine::{OpKind, Ordering};
 use racefuzz_core::symbols::LockMode::Exclusive;
 
-use super::operation::Object;
-use crate::fast_path::HOT;
-use crate::state::{Mode, with};
-use crate::stub::Frame;
-use crate::sys;
+use crate::arch::{Cursor, Frame};
+use crate::hooks::object::Object;
+use crate::hot::HOT;
+use crate::mode::Mode;
+use crate::os::sys;
+use crate::state::with;
 
 /// What a control word holds while its routine runs, and afterwards. Before, it holds 0.
 #[derive(Clone, Copy)]
@@ -31,9 +32,10 @@ const GUARD: States = States { running: 0x100, done: 1 };
 /// True if the running thread is to run the routine, and then call [`leave`].
 fn enter(object: Object, caller: usize, word: &AtomicU32, states: States) -> bool {
     let state = word.load(Acquire);
-    // Libraries set themselves up this way, the unwinder too. Which thread does that is no choice.
+    // Libraries set themselves up this way, the unwinder too. Which thread does that is not left to
+    // the scheduler.
     if state == states.running || state == 0 && HOT.in_executable(caller) {
-        object.pass_gate(state == states.running);
+        object.lock_modelled_mutex(state == states.running);
     } else if state == 0 {
         object.record_quietly(OpKind::Lock(Exclusive));
     }
@@ -58,8 +60,8 @@ fn leave(word: &AtomicU32, state: u32) {
 }
 
 extern "C" fn begin_once(frame: &Frame, word: &AtomicU32) -> usize {
-    // SAFETY: `once` has made a frame, above which is its own return address.
-    let caller = unsafe { (frame.frame_pointer as *const usize).add(1).read() };
+    // SAFETY: the caller is `once`, which keeps a frame pointer.
+    let caller = unsafe { Cursor::above(frame.frame_pointer) }.address;
     let runs = enter(Object::new(frame, word), caller, word, ONCE);
     if runs {
         with(|runtime| runtime.fiber().posix.initialising.push(word.as_ptr() as usize));
@@ -89,39 +91,11 @@ extern "C" fn abort_once(_version: c_int, actions: c_int) -> c_int {
 }
 
 stub!(begin_once_stub => begin_once);
+// No Rust frame may lie between the routine and the program, since the routine may unwind.
+once_function!(once, begin_once_stub, complete_once, abort_once);
 
-/// `pthread_once`. No Rust frame may lie between the routine and the program, since it may unwind.
-#[unsafe(naked)]
-unsafe extern "C" fn once() {
-    naked_asm!(
-        ".cfi_startproc",
-        // The address is relative, in four bytes.
-        ".cfi_personality 0x1b, {abort}",
-        "push rbp",
-        ".cfi_def_cfa_offset 16",
-        ".cfi_offset rbp, -16",
-        "mov rbp, rsp",
-        ".cfi_def_cfa_register rbp",
-        "push rsi",
-        "push rdi",
-        "call {begin}",
-        "test eax, eax",
-        "jz 2f",
-        "call [rbp - 8]",
-        "call {complete}",
-        "2: xor eax, eax",
-        "leave",
-        ".cfi_def_cfa rsp, 8",
-        "ret",
-        ".cfi_endproc",
-        abort = sym abort_once,
-        begin = sym begin_once_stub,
-        complete = sym complete_once,
-    )
-}
-
-replace!(@route pthread_once, once, false);
-replace!(@route call_once, once, false);
+replace!(@route pthread_once, once, Mode::Program);
+replace!(@route call_once, once, Mode::Program);
 
 /// The guards have no original to fall back on if the C++ library is linked statically.
 extern "C" fn acquire_guard(frame: &Frame, word: &AtomicU32) -> usize {
@@ -132,7 +106,7 @@ extern "C" fn acquire_guard(frame: &Frame, word: &AtomicU32) -> usize {
         match word.compare_exchange(0, GUARD.running, Acquire, Acquire) {
             Ok(_) => return 1,
             Err(state) if state != GUARD.running => return 0,
-            Err(state) => futex(word, libc::FUTEX_WAIT, state),
+            Err(state) => sys::futex(word, libc::FUTEX_WAIT, state),
         }
     }
 }
@@ -142,15 +116,9 @@ extern "C" fn leave_guard<const STATE: u32>(_: &Frame, word: &AtomicU32) -> usiz
         leave(word, STATE);
     } else {
         word.store(STATE, Release);
-        futex(word, libc::FUTEX_WAKE, i32::MAX as u32);
+        sys::futex(word, libc::FUTEX_WAKE, i32::MAX as u32);
     }
     0
-}
-
-fn futex(word: &AtomicU32, command: c_int, value: u32) {
-    let command = (command | libc::FUTEX_PRIVATE_FLAG) as usize;
-    // SAFETY: the word outlives the call, which has no timeout.
-    unsafe { sys::syscall(libc::SYS_futex, [word.as_ptr() as usize, command, value as usize, 0]) };
 }
 
 export! {

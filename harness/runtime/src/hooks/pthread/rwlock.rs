@@ -6,9 +6,10 @@ use libc::{clockid_t, timespec};
 use racefuzz_core::engine::OpKind;
 use racefuzz_core::symbols::LockMode::{Exclusive, Shared};
 
-use super::operation::{Object, Patience, destroy, owner_id};
+use super::timeout::Timeout;
 use super::{DEADLOCK, INVALID};
-use crate::stub::Frame;
+use crate::arch::Frame;
+use crate::hooks::object::{Object, destroy, owner_id};
 
 /// `PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP`, the only kind that changes anything.
 const PREFERS_WRITERS: u32 = 2;
@@ -35,21 +36,21 @@ impl RwLock {
         self.writer.get() == 0 && if writes { self.readers.get() == 0 } else { !is_reserved }
     }
 
-    fn lock(&self, frame: &Frame, writes: bool, patience: Patience) -> usize {
+    fn lock(&self, frame: &Frame, writes: bool, timeout: Timeout) -> usize {
         let mode = if writes { Exclusive } else { Shared };
-        let (object, request) = (Object::new(frame, self), patience.request(mode));
-        if patience == Patience::Invalid {
+        let (object, request) = (Object::new(frame, self), timeout.request(mode));
+        if timeout == Timeout::Invalid {
             return INVALID;
         }
         object.check_private(self.shared != 0);
-        if self.writer.get() == owner_id() && patience != Patience::None {
+        if self.writer.get() == owner_id() && timeout != Timeout::Zero {
             return DEADLOCK;
         }
         object.step(request);
         let mut waited = Ok(());
         self.waiting_writers.update(|count| count + u32::from(writes));
         while waited.is_ok() && !self.admits(writes) {
-            waited = object.await_release(request, patience);
+            waited = object.await_release(request, timeout);
         }
         self.waiting_writers.update(|count| count - u32::from(writes));
         if let Err(error) = waited {
@@ -69,11 +70,11 @@ impl RwLock {
 }
 
 extern "C" fn lock<const WRITES: bool>(frame: &Frame, lock: &RwLock) -> usize {
-    lock.lock(frame, WRITES, Patience::Endless)
+    lock.lock(frame, WRITES, Timeout::Never)
 }
 
 extern "C" fn try_lock<const WRITES: bool>(frame: &Frame, lock: &RwLock) -> usize {
-    lock.lock(frame, WRITES, Patience::None)
+    lock.lock(frame, WRITES, Timeout::Zero)
 }
 
 extern "C" fn timed_lock<const WRITES: bool>(
@@ -90,12 +91,12 @@ extern "C" fn clock_lock<const WRITES: bool>(
     clock: clockid_t,
     time: &timespec,
 ) -> usize {
-    lock.lock(frame, WRITES, Patience::until(clock, time))
+    lock.lock(frame, WRITES, Timeout::until(clock, time))
 }
 
 extern "C" fn unlock(frame: &Frame, lock: &RwLock) -> usize {
     let object = Object::new(frame, lock);
-    object.minor_step(OpKind::Unlock);
+    object.optional_step(OpKind::Unlock);
     if lock.writer.take() == 0 {
         lock.readers.update(|count| count.saturating_sub(1));
     }

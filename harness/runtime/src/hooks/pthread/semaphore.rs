@@ -7,10 +7,14 @@ use libc::{clockid_t, timespec};
 use racefuzz_core::engine::{OpKind, Ordering};
 use racefuzz_core::trace::Effect;
 
-use super::operation::{Object, Patience, destroy};
-use super::{BUSY, INVALID, TIMED_OUT, cancel};
-use crate::kernel::{Wake, interruptibly};
-use crate::stub::Frame;
+use super::timeout::Timeout;
+use super::{BUSY, INVALID, TIMED_OUT};
+use crate::arch::Frame;
+use crate::hooks::calls::with_errno;
+use crate::hooks::object::{Object, destroy};
+use crate::os::sys;
+use crate::step::cancellation;
+use crate::step::delivery::{Wake, interruptibly};
 
 /// The start of a `sem_t`.
 #[repr(C)]
@@ -24,39 +28,36 @@ const TAKE: OpKind = OpKind::Update(Ordering::Acquire);
 
 /// Unlike the other functions, these answer through `errno`.
 fn fail(error: usize) -> isize {
-    let error = if error == BUSY { libc::EAGAIN } else { error as c_int };
-    // SAFETY: every thread has an `errno`.
-    unsafe { *libc::__errno_location() = error };
-    -1
+    with_errno(sys::error(if error == BUSY { libc::EAGAIN } else { error as c_int }))
 }
 
 /// A call that has to wait can be cancelled, even if it is otherwise no cancellation point.
 fn take(
     frame: &Frame,
     semaphore: &Semaphore,
-    patience: Patience,
+    timeout: Timeout,
     is_cancellation_point: bool,
 ) -> isize {
     let object = Object::new(frame, semaphore);
-    if patience == Patience::Invalid {
+    if timeout == Timeout::Invalid {
         return fail(INVALID);
     }
-    object.await_turn(TAKE);
+    object.stop_before(TAKE);
     object.check_private(semaphore.shared != 0);
     if is_cancellation_point {
-        cancel::test(object.place);
+        cancellation::end_if_due(object.place);
     }
     if semaphore.count.get() > 0 {
         object.record(TAKE, Effect::Changed);
     } else {
         object.record(OpKind::Update(Ordering::Relaxed), Effect::None);
-        let deadline = match patience.deadline() {
+        let deadline = match timeout.deadline() {
             Ok(deadline) => deadline,
             Err(error) => return fail(error),
         };
         while semaphore.count.get() == 0 {
             let op = object.op(OpKind::Wait);
-            let wait = |alarm| cancel::cancellable_wait(object.place, op, object.reason(), alarm);
+            let wait = |alarm| cancellation::block_or_end(object.place, op, object.reason(), alarm);
             match interruptibly(object.place, deadline, wait) {
                 Wake::TimedOut => return fail(TIMED_OUT),
                 Wake::Interrupted { restarts }
@@ -77,15 +78,15 @@ fn take(
 }
 
 extern "C" fn wait(frame: &Frame, semaphore: &Semaphore) -> isize {
-    take(frame, semaphore, Patience::Endless, true)
+    take(frame, semaphore, Timeout::Never, true)
 }
 
 extern "C" fn try_wait(frame: &Frame, semaphore: &Semaphore) -> isize {
-    take(frame, semaphore, Patience::None, false)
+    take(frame, semaphore, Timeout::Zero, false)
 }
 
 extern "C" fn timed_wait(frame: &Frame, semaphore: &Semaphore, time: &timespec) -> isize {
-    take(frame, semaphore, Patience::until(libc::CLOCK_REALTIME, time), true)
+    take(frame, semaphore, Timeout::until(libc::CLOCK_REALTIME, time), true)
 }
 
 extern "C" fn clock_wait(
@@ -94,7 +95,7 @@ extern "C" fn clock_wait(
     clock: clockid_t,
     time: &timespec,
 ) -> isize {
-    take(frame, semaphore, Patience::until(clock, time), false)
+    take(frame, semaphore, Timeout::until(clock, time), false)
 }
 
 extern "C" fn post(frame: &Frame, semaphore: &Semaphore) -> isize {
@@ -111,9 +112,7 @@ extern "C" fn post(frame: &Frame, semaphore: &Semaphore) -> isize {
 }
 
 extern "C" fn value(frame: &Frame, semaphore: &Semaphore, out: &Cell<c_int>) -> usize {
-    let (object, kind) = (Object::new(frame, semaphore), OpKind::Load(Ordering::Acquire));
-    object.await_turn(kind);
-    object.record(kind, Effect::None);
+    Object::new(frame, semaphore).load(Ordering::Acquire);
     out.set(semaphore.count.get());
     0
 }

@@ -1,4 +1,4 @@
-//! Spin locks. A thread that would spin waits at a gate instead.
+//! Spin locks. A thread that would spin waits for a modelled mutex instead.
 
 use std::cell::Cell;
 
@@ -6,22 +6,19 @@ use racefuzz_core::engine::OpKind;
 use racefuzz_core::symbols::LockMode::Exclusive;
 
 use super::BUSY;
-use super::operation::{Object, destroy};
-use crate::stub::Frame;
-
-/// What glibc keeps in a free spin lock on x86-64.
-const FREE: i32 = 1;
+use crate::arch::{FREE_SPIN_LOCK, Frame};
+use crate::hooks::object::{Object, destroy};
 
 extern "C" fn lock(frame: &Frame, word: &Cell<i32>) -> usize {
     let object = Object::new(frame, word);
-    object.pass_gate(word.get() != FREE);
+    object.lock_modelled_mutex(word.get() != FREE_SPIN_LOCK);
     take(object, word)
 }
 
 extern "C" fn try_lock(frame: &Frame, word: &Cell<i32>) -> usize {
     let object = Object::new(frame, word);
     object.step(OpKind::TryLock(Exclusive));
-    if word.get() == FREE { take(object, word) } else { BUSY }
+    if word.get() == FREE_SPIN_LOCK { take(object, word) } else { BUSY }
 }
 
 fn take(object: Object, word: &Cell<i32>) -> usize {
@@ -32,8 +29,8 @@ fn take(object: Object, word: &Cell<i32>) -> usize {
 
 extern "C" fn unlock(frame: &Frame, word: &Cell<i32>) -> usize {
     let object = Object::new(frame, word);
-    object.minor_step(OpKind::Unlock);
-    word.set(FREE);
+    object.optional_step(OpKind::Unlock);
+    word.set(FREE_SPIN_LOCK);
     object.released();
     0
 }

@@ -5,14 +5,9 @@
 use racefuzz_core::engine::OpKind;
 use racefuzz_core::symbols::LockMode::Exclusive;
 
-use super::operation::Object;
+use crate::arch::Frame;
+use crate::hooks::object::Object;
 use crate::state::with;
-use crate::stub::Frame;
-use crate::sys::Original;
-
-static LOCK: Original = Original::named(c"flockfile");
-static TRY_LOCK: Original = Original::named(c"ftrylockfile");
-static UNLOCK: Original = Original::named(c"funlockfile");
 
 /// How often the running thread has locked the stream.
 fn depth(stream: Object) -> usize {
@@ -29,21 +24,21 @@ fn note_locked(stream: Object) {
 unsafe extern "C" fn lock(frame: &Frame, file: *const libc::FILE) -> usize {
     let stream = Object::new(frame, file);
     if depth(stream) == 0 {
-        stream.pass_gate(with(|runtime| {
+        stream.lock_modelled_mutex(with(|runtime| {
             let mut threads = runtime.now.run.engine.actors().iter();
             threads.any(|thread| thread.holds(file as u64).is_some())
         }));
     }
     note_locked(stream);
     // SAFETY: this is the caller's own argument.
-    unsafe { LOCK.call([stream.address]) }
+    unsafe { original!(flockfile).call([stream.address]) }
 }
 
 unsafe extern "C" fn try_lock(frame: &Frame, file: *const libc::FILE) -> usize {
     let stream = Object::new(frame, file);
     stream.step(OpKind::TryLock(Exclusive));
     // SAFETY: this is the caller's own argument.
-    let error = unsafe { TRY_LOCK.call([stream.address]) } as u32;
+    let error = unsafe { original!(ftrylockfile).call([stream.address]) } as u32;
     if error == 0 {
         note_locked(stream);
     }
@@ -53,7 +48,7 @@ unsafe extern "C" fn try_lock(frame: &Frame, file: *const libc::FILE) -> usize {
 unsafe extern "C" fn unlock(frame: &Frame, file: *const libc::FILE) -> usize {
     let stream = Object::new(frame, file);
     if depth(stream) == 1 {
-        stream.minor_step(OpKind::Unlock);
+        stream.optional_step(OpKind::Unlock);
         stream.released();
     }
     with(|runtime| {
@@ -61,7 +56,7 @@ unsafe extern "C" fn unlock(frame: &Frame, file: *const libc::FILE) -> usize {
         streams.iter().position(|&held| held == stream.address).map(|at| streams.swap_remove(at))
     });
     // SAFETY: this is the caller's own argument.
-    unsafe { UNLOCK.call([stream.address]) }
+    unsafe { original!(funlockfile).call([stream.address]) }
 }
 
 replace! {

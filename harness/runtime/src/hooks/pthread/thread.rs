@@ -8,22 +8,21 @@ use racefuzz_core::engine::{ActorId, OpKind, Reason};
 use racefuzz_core::symbols::Statement;
 use racefuzz_core::trace::Event;
 
-use super::operation::{Patience, is_supported};
-use super::{BUSY, DEADLOCK, INVALID, TIMED_OUT, cancel, keys, mutex};
-use crate::fiber::{Context, Fiber};
-use crate::hooks::process::exit_normally;
-use crate::layout::RUN_HEAP;
-use crate::server::reach_snapshot;
-use crate::slot::{MAX_SLOTS, PTHREAD_CREATE, Slots};
-use crate::state::{Mode, Runtime, ThreadRequest, with};
-use crate::step::{Place, offer_invisible, refuse, step};
-use crate::stub::Frame;
+use super::timeout::{Timeout, is_supported};
+use super::{BUSY, DEADLOCK, INVALID, TIMED_OUT, keys, mutex};
+use crate::arch::Frame;
+use crate::arch::layout::RUN_HEAP;
+use crate::channel;
+use crate::fiber::{Context, Fiber, Place};
+use crate::hooks::exit::exit_normally;
+use crate::memory::slot::{MAX_SLOTS, Slots};
+use crate::mode::Mode;
+use crate::state::{Runtime, Start, ThreadRequest, with};
+use crate::step::{cancellation, offer_invisible, reach_snapshot, refuse, step};
+use crate::switch::new_fiber;
 
 /// The stack of a thread that asks for no size, as with the usual `ulimit -s`.
 const DEFAULT_STACK: usize = 8 << 20;
-
-/// A thread's start routine.
-pub type Start = unsafe extern "C" fn(usize) -> usize;
 
 unsafe extern "C" {
     fn pthread_attr_getdetachstate(
@@ -34,7 +33,7 @@ unsafe extern "C" {
 
 /// A fiber that will run `request`. None if there are too many.
 pub fn new_thread(slots: &mut Slots, request: ThreadRequest) -> Option<(Fiber, Context)> {
-    Some(Fiber::new(slots.lend(request.stack_size)?, move || {
+    Some(new_fiber(slots.lend(request.stack_size)?, move || {
         // SAFETY: the program asked for this call.
         finish(unsafe { (request.start)(request.argument) });
     }))
@@ -58,7 +57,7 @@ pub fn finish(result: usize) {
 
 impl Runtime {
     /// Whether the running thread is the last, as it can be once `main` has called `pthread_exit`.
-    /// If so, it is taken to have joined the others.
+    /// The last thread is taken to have joined the others.
     fn outlives_all(&mut self) -> bool {
         let current = self.current;
         let others = (0..self.now.fibers.len() as u32).map(ActorId).filter(|&id| id != current);
@@ -70,7 +69,7 @@ impl Runtime {
         true
     }
 
-    pub(super) fn thread_of(&self, handle: usize) -> Option<ActorId> {
+    pub fn thread_of(&self, handle: usize) -> Option<ActorId> {
         self.now.tenants.get(Slots::index_of(handle)).copied()
     }
 
@@ -114,6 +113,19 @@ fn asks_for_real_time(attributes: &libc::pthread_attr_t) -> bool {
     inheritance == libc::PTHREAD_EXPLICIT_SCHED && policy != libc::SCHED_OTHER
 }
 
+/// Refuses the program if it asks for a thread before libtest has begun. Such a thread would
+/// outlive the snapshot.
+fn refuse_early_thread() {
+    let is_early = match Mode::now() {
+        Mode::Outside => !with(|runtime| runtime.is_forked),
+        Mode::Harness => !with(|runtime| runtime.has_reached_main),
+        Mode::Passive | Mode::Program => false,
+    };
+    if is_early {
+        channel::refuse("it starts a thread before `main`, from a constructor".into());
+    }
+}
+
 pub unsafe extern "C" fn create(
     frame: &Frame,
     out: *mut usize,
@@ -121,11 +133,16 @@ pub unsafe extern "C" fn create(
     start: Start,
     argument: usize,
 ) -> usize {
-    crate::server::refuse_early_thread();
+    refuse_early_thread();
     if !Mode::in_fiber() {
         // SAFETY: these are the caller's own arguments.
         return unsafe {
-            PTHREAD_CREATE.call([out as usize, attributes as usize, start as usize, argument])
+            original!(pthread_create).call([
+                out as usize,
+                attributes as usize,
+                start as usize,
+                argument,
+            ])
         };
     }
     let mut request = ThreadRequest { start, argument, stack_size: DEFAULT_STACK };
@@ -170,22 +187,17 @@ pub unsafe extern "C" fn create(
     0
 }
 
-fn join_within(
-    frame: &Frame,
-    handle: usize,
-    out: Option<&Cell<usize>>,
-    patience: Patience,
-) -> usize {
+fn join_within(frame: &Frame, handle: usize, out: Option<&Cell<usize>>, timeout: Timeout) -> usize {
     let (current, found) = with(|runtime| (runtime.current, runtime.thread_of(handle)));
     let Some(thread) = found else { return libc::ESRCH as usize };
     let place = Place::of(frame);
-    if patience == Patience::None {
+    if timeout == Timeout::Zero {
         // A thread that polls must let the other one get on.
         step(place, place.op(OpKind::Yield, thread.index(), 0));
         with(|runtime| runtime.now.run.note_look_at(thread));
     }
     let has_ended = with(|runtime| runtime.now.run.engine.actor(thread).finished);
-    if patience == Patience::None && !has_ended {
+    if timeout == Timeout::Zero && !has_ended {
         return BUSY;
     }
     if with(|runtime| runtime.now.fibers[thread.index()].detached) {
@@ -199,8 +211,8 @@ fn join_within(
         offer_invisible(place, op);
     } else {
         // glibc takes a time that is not valid for one that never comes.
-        let deadline = patience.deadline().unwrap_or(None);
-        if !cancel::cancellable_wait(place, op, Reason::Actor(thread), deadline) {
+        let deadline = timeout.deadline().unwrap_or(None);
+        if !cancellation::block_or_end(place, op, Reason::Actor(thread), deadline) {
             return TIMED_OUT;
         }
     }
@@ -216,11 +228,11 @@ fn join_within(
 }
 
 pub extern "C" fn join(frame: &Frame, handle: usize, out: Option<&Cell<usize>>) -> usize {
-    join_within(frame, handle, out, Patience::Endless)
+    join_within(frame, handle, out, Timeout::Never)
 }
 
 extern "C" fn try_join(frame: &Frame, handle: usize, out: Option<&Cell<usize>>) -> usize {
-    join_within(frame, handle, out, Patience::None)
+    join_within(frame, handle, out, Timeout::Zero)
 }
 
 extern "C" fn timed_join(
@@ -242,12 +254,7 @@ extern "C" fn clock_join(
     if !is_supported(clock) {
         return INVALID;
     }
-    join_within(
-        frame,
-        handle,
-        out,
-        time.map_or(Patience::Endless, |time| Patience::until(clock, time)),
-    )
+    join_within(frame, handle, out, time.map_or(Timeout::Never, |time| Timeout::until(clock, time)))
 }
 
 pub extern "C" fn detach(_: &Frame, handle: usize) -> usize {

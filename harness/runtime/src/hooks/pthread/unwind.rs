@@ -1,30 +1,19 @@
 //! Ending a thread from within, by `pthread_exit` or cancellation.
 //!
-//! The unwinder runs C++ destructors by itself. C's cleanup handlers are jump buffers, each of which
-//! is entered when the unwinder gets to its frame, and comes back through `__pthread_unwind_next`.
-//! libc would keep those in the donor's descriptor, which no snapshot covers, and would unwind into
-//! the donor's stack.
+//! The unwinder runs C++ destructors by itself. C's cleanup handlers are jump buffers, each of
+//! which is entered when the unwinder gets to its frame, and comes back through
+//! `__pthread_unwind_next`. libc would keep those in the TLS host thread's descriptor, which no
+//! snapshot covers, and would unwind into the TLS host thread's stack.
 
-use std::arch::{asm, naked_asm};
 use std::ffi::{c_int, c_void};
 
-use super::cancel::set_asynchronous;
 use super::thread::finish;
-use crate::layout::same_slot;
+use crate::arch::layout::same_slot;
+use crate::arch::{self, Frame};
+use crate::fiber::{Cleanup, Place};
 use crate::state::with;
-use crate::step::{Place, abandon, crash};
-use crate::stub::{Frame, Registers};
-use crate::sys;
-
-/// A handler of `pthread_cleanup_push`.
-#[derive(Clone, Copy)]
-pub struct Cleanup {
-    jump_buffer: usize,
-    /// The stack pointer of the function that has pushed it.
-    stack_pointer: usize,
-    /// Whether pushing it made cancellation deferred, which popping it must undo.
-    was_asynchronous: bool,
-}
+use crate::step::cancellation::set_asynchronous;
+use crate::step::{abandon, crash};
 
 /// An `_Unwind_Exception`.
 #[repr(C, align(16))]
@@ -36,7 +25,6 @@ struct Exception {
 }
 
 unsafe extern "C" {
-    fn _Unwind_ForcedUnwind();
     fn _Unwind_GetCFA(context: *mut c_void) -> usize;
     fn _longjmp(buffer: usize, value: c_int) -> !;
 }
@@ -52,53 +40,14 @@ pub fn unwind(place: Place, result: usize) -> ! {
         runtime.fiber().result = result;
         runtime.fiber().posix.cancellation.is_exiting = true;
     });
-    // SAFETY: the place is that of the call which the running thread is in.
-    let registers = unsafe { Registers::at(place.state) };
-    // SAFETY: the block is the run's, and is large and aligned enough. The registers are those of
-    // the program's innermost frame, and nothing in the frames below it needs to be dropped.
+    // SAFETY: the block is the run's, and is large and aligned enough. The place is that of the
+    // call which the running thread is in, and nothing in this library's frames needs to be
+    // dropped.
     unsafe {
-        let exception = libc::malloc(size_of::<Exception>()).cast::<Exception>();
-        exception.write(Exception { class: 0, caught, private: [0; 2] });
-        asm!(
-            "mov rbx, [rax]",
-            "mov rbp, [rax + 8]",
-            "mov rsp, rcx",
-            "push rdx",
-            "jmp {begin}",
-            begin = sym begin,
-            in("rax") &[registers.rbx, registers.rbp],
-            in("rcx") registers.stack_pointer,
-            in("rdx") registers.address,
-            in("rdi") exception,
-            in("r12") registers.r12_to_r15[0],
-            in("r13") registers.r12_to_r15[1],
-            in("r14") registers.r12_to_r15[2],
-            in("r15") registers.r12_to_r15[3],
-            options(noreturn),
-        )
+        let exception = libc::malloc(size_of::<Exception>());
+        exception.cast::<Exception>().write(Exception { class: 0, caught, private: [0; 2] });
+        arch::unwind_from(place.state, exception, visit, end)
     }
-}
-
-/// Starts the unwinder as if the program had called it, with no Rust frame in between.
-#[unsafe(naked)]
-unsafe extern "C" fn begin() {
-    naked_asm!(
-        ".cfi_startproc",
-        "push rbp",
-        ".cfi_def_cfa_offset 16",
-        ".cfi_offset rbp, -16",
-        "mov rbp, rsp",
-        ".cfi_def_cfa_register rbp",
-        "and rsp, -16",
-        "lea rsi, [rip + {visit}]",
-        "call {unwind}@PLT",
-        // It returns if it meets a frame that cannot be unwound, as this library's own may be.
-        "call {end}",
-        ".cfi_endproc",
-        visit = sym visit,
-        unwind = sym _Unwind_ForcedUnwind,
-        end = sym end,
-    )
 }
 
 /// The unwinder calls this before each frame.
@@ -106,13 +55,13 @@ unsafe extern "C" fn visit(
     _version: c_int,
     actions: c_int,
     _class: u64,
-    _exception: *mut Exception,
+    _exception: *mut c_void,
     context: *mut c_void,
 ) -> c_int {
     const END_OF_STACK: c_int = 16;
     // SAFETY: the unwinder has passed this context.
     let reached = unsafe { _Unwind_GetCFA(context) };
-    if actions & END_OF_STACK != 0 || !same_slot(reached, sys::stack_pointer()) {
+    if actions & END_OF_STACK != 0 || !same_slot(reached, arch::stack_pointer()) {
         end();
     }
     run_cleanup(reached);

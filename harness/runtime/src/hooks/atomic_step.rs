@@ -1,0 +1,256 @@
+//! Atomic accesses, and the locks that are made of them.
+//!
+//! The real lock's code always runs, so its try and timed forms, upgrades, requeueing and writer
+//! preference are what they really are. Recognising a lock changes only what counts as a step: an
+//! acquisition or release is one, and the spinning and queueing behind it are none.
+
+use racefuzz_core::engine::{Comparison, Op, OpKind, Ordering};
+use racefuzz_core::symbols::{LockMode, Marker, Role};
+use racefuzz_core::trace::{Effect, Event};
+
+use super::markers::spurious_value;
+use crate::arch::Frame;
+use crate::fiber::Place;
+use crate::hot::HOT;
+use crate::mode::Mode;
+use crate::os::sys;
+use crate::state::{Runtime, with};
+use crate::step::budget::spend;
+use crate::step::delivery::take_signals_if_spinning;
+use crate::step::{check_live, offer_invisible, offer_optional, stop_before, stop_before_lock};
+
+/// The size of the word of a lock that the engine models as a mutex.
+const MUTEX_SIZE: usize = 4;
+
+/// An integer that atomic accesses work on.
+pub trait Word: Copy + Eq + Into<u128> {
+    /// What carries it into and out of a hook. The upper bits of an argument may hold anything.
+    type Register: Copy + From<Self> + From<u64>;
+
+    fn from_register(register: Self::Register) -> Self;
+
+    /// Replaces the value of `word` by `change` of it, if there is one. Gives the old value. Each
+    /// access is sequentially consistent, which serves any ordering.
+    ///
+    /// # Safety
+    /// The program must have asked for an atomic access to `word`.
+    unsafe fn update(word: *mut Self, change: impl Fn(Self) -> Option<Self>) -> Self;
+}
+
+/// What an atomic access did. A value of 128 bits is folded to 64.
+#[derive(Clone, Copy)]
+struct Access {
+    kind: OpKind,
+    old: u64,
+    /// None if it wrote nothing.
+    new: Option<u64>,
+}
+
+/// The ordering that the instrumentation passes as `code`.
+pub fn ordering(code: u32) -> Ordering {
+    match code {
+        0 => Ordering::Relaxed,
+        1 | 2 => Ordering::Acquire,
+        3 => Ordering::Release,
+        4 => Ordering::AcqRel,
+        _ => Ordering::SeqCst,
+    }
+}
+
+/// Does [`Word::update`] once the scheduler lets the running thread. The access is announced as the
+/// first of `kinds`, and recorded as the second if it writes nothing.
+#[inline(always)]
+pub unsafe fn atomic_access<W: Word>(
+    frame: &Frame,
+    word: *mut W,
+    kinds: [OpKind; 2],
+    change: impl Fn(W) -> Option<W>,
+) -> W::Register {
+    let (address, size) = (word as usize, size_of::<W>());
+    if !Mode::in_fiber() {
+        // SAFETY: the program asked for this access.
+        return W::Register::from(unsafe { W::update(word, change) });
+    }
+    if let Some(value) = spurious_value(frame, kinds[0], address, size, None) {
+        return value.into();
+    }
+    let is_step = Mode::now() == Mode::Program && await_step(frame, kinds[0], address, size);
+    // SAFETY: as above.
+    let old = unsafe { W::update(word, &change) };
+    let fold = |value: W| value.into() as u64 ^ ((value.into() >> 64) as u64).rotate_left(32);
+    let new = change(old).map(fold);
+    let access =
+        Access { kind: if new.is_some() { kinds[0] } else { kinds[1] }, old: fold(old), new };
+    with(
+        #[inline(always)]
+        |runtime| runtime.accessed(frame, address, size, access, is_step),
+    );
+    W::Register::from(old)
+}
+
+/// Does a compare-and-swap with these orderings for success and failure. The engine knows meanwhile
+/// whether it would write.
+#[inline(never)]
+pub unsafe fn compare<W: Word>(
+    frame: &Frame,
+    word: *mut W,
+    [expected, new]: [W; 2],
+    orders: [u32; 2],
+) -> W::Register {
+    fn read(op: &Op) -> u128 {
+        let (mut bytes, size) = ([0; size_of::<u128>()], op.size as usize);
+        // SAFETY: two of the program's threads are about to access these bytes.
+        bytes[..size].copy_from_slice(unsafe {
+            sys::bytes(op.address as usize..op.address as usize + size)
+        });
+        u128::from_le_bytes(bytes)
+    }
+    let set = |comparison| {
+        if Mode::now() == Mode::Program {
+            with(|runtime| runtime.now.run.engine.set_comparison(runtime.current, comparison));
+        }
+    };
+    let [success, failure] = orders.map(ordering);
+    set(Some(Comparison { expected: expected.into(), failure, address: None, read }));
+    let kinds = [OpKind::Update(success), OpKind::Update(failure)];
+    // SAFETY: the program asked for this access.
+    let old = unsafe { atomic_access(frame, word, kinds, |old| (old == expected).then_some(new)) };
+    set(None);
+    old
+}
+
+/// Stops the running thread if the access begins a step. True if that step is the access itself,
+/// rather than a lock operation.
+#[inline(always)]
+fn await_step(frame: &Frame, kind: OpKind, address: usize, size: usize) -> bool {
+    let role = with(|runtime| runtime.classify(frame, kind));
+    let mut is_step = false;
+    match role {
+        // The program can see some bookkeeping, such as the count behind `JoinHandle::is_finished`.
+        Role::Bookkeeping if !kind.only_reads() && with(|it| it.sites.is_watched(frame)) => {
+            let place = Place::of(frame);
+            is_step = offer_invisible(place, place.op(kind, address, size));
+        }
+        Role::Bookkeeping | Role::InsideLock => spend(frame, address, 1),
+        Role::ModelledMutex | Role::Lock(_) | Role::TryLock(_) => {
+            request(frame, role, address, size)
+        }
+        Role::Unlock | Role::Downgrade => release(frame, address, size, role == Role::Downgrade),
+        Role::Signal if is_optional_signal(kind) => {
+            offer_optional(Place::of(frame), kind, address, size);
+            is_step = true;
+        }
+        Role::Ordinary | Role::RefCount | Role::Signal | Role::Artefact => {
+            let place = Place::of(frame);
+            take_signals_if_spinning(place);
+            stop_before(place, place.op(kind, address, size));
+            is_step = true;
+        }
+    }
+    check_live(frame, kind, address, size);
+    is_step
+}
+
+/// Stops before the access that begins to acquire a lock.
+#[inline(always)]
+fn request(frame: &Frame, role: Role, address: usize, size: usize) {
+    let (kind, is_modelled) = match role {
+        Role::Lock(mode) => (OpKind::Lock(mode), false),
+        Role::TryLock(mode) => (OpKind::TryLock(mode), false),
+        _ => (OpKind::Lock(LockMode::Exclusive), true),
+    };
+    let place = Place::of(frame);
+    let op = place.op(kind, address, size);
+    // SAFETY: the program is about to access this word.
+    stop_before_lock(place, op, is_modelled.then(|| unsafe { *(address as *const u32) != 0 }));
+    with(
+        #[inline(always)]
+        |runtime| {
+            runtime.record(op);
+            runtime.fiber().request = Some((op, false));
+        },
+    );
+}
+
+/// Whether an access to a condition variable or the like is an optional scheduling point. Only
+/// condition variables get by with `Relaxed`: an update notifies, and a load begins a wait.
+#[inline(always)]
+fn is_optional_signal(kind: OpKind) -> bool {
+    let notifies = kind == OpKind::Update(Ordering::Relaxed);
+    (notifies || kind == OpKind::Load(Ordering::Relaxed))
+        && with(|runtime| runtime.now.run.is_optional_signal(runtime.current, notifies))
+}
+
+/// Offers to stop before the access that releases a lock, and ends the hold.
+#[inline(always)]
+fn release(frame: &Frame, address: usize, size: usize, keeps_shared: bool) {
+    let op = offer_optional(Place::of(frame), OpKind::Unlock, address, size);
+    with(
+        #[inline(always)]
+        |runtime| {
+            runtime.record(op);
+            runtime.now.run.engine.release(runtime.current, op.address);
+            if keeps_shared {
+                runtime.acquired(Op { kind: OpKind::Lock(LockMode::Shared), ..op });
+            }
+        },
+    );
+}
+
+impl Runtime {
+    /// The role of an access, given the accesses of the running thread before it.
+    #[inline(always)]
+    fn classify(&mut self, frame: &Frame, kind: OpKind) -> Role {
+        let role = match self.sites.role(frame) {
+            Role::Bookkeeping => return Role::Bookkeeping,
+            role if self.now.run.config().recognise_locks => role,
+            _ => Role::Ordinary,
+        };
+        // Some fast paths load the word and then swap it. Together they are one operation.
+        let fiber = self.fiber();
+        let is_load = matches!(kind, OpKind::Load(_));
+        let continues = fiber.mid_operation && !is_load && fiber.role == role;
+        fiber.mid_operation =
+            is_load && matches!(role, Role::Lock(_) | Role::TryLock(_) | Role::Unlock);
+        fiber.role = role;
+        if continues { Role::InsideLock } else { role }
+    }
+
+    /// Records an access that has been made, and tells the engine what it has changed.
+    #[inline(always)]
+    fn accessed(&mut self, frame: &Frame, address: usize, size: usize, access: Access, step: bool) {
+        let effect = match access.new {
+            None => Effect::None,
+            Some(new) if new == access.old => Effect::Same,
+            Some(_) => Effect::Changed,
+        };
+        if HOT.is_recording() {
+            let place = Place { statement: self.sites.statement(frame), state: 0 };
+            let op = place.op(access.kind, address, size);
+            let event = Event { effect, quiet: !step, ..Event::new(self.current, op) };
+            match self.sites.role(frame) {
+                Role::RefCount | Role::Signal => self.now.run.record_incidental(event),
+                Role::Ordinary
+                    if self.now.run.is_exhaustive()
+                        && self.sites.marker(frame.return_address) != Some(Marker::Primitive) =>
+                {
+                    self.now.run.record_atomic(event);
+                }
+                _ => self.now.run.record(event),
+            }
+        }
+        let (Some(new), Effect::Changed) = (access.new, effect) else { return };
+        let engine = &mut self.now.run.engine;
+        engine.changed(self.current, address as u64, new.wrapping_sub(access.old));
+        // A modelled mutex follows the real word, whoever writes that, so the two cannot disagree.
+        if size == MUTEX_SIZE && (access.old == 0 || new == 0) {
+            engine.set_mutex_held(address as u64, new != 0);
+        }
+        if let Some((request, false)) = self.fiber().request
+            && request.address == address as u64
+            && matches!(access.kind, OpKind::Update(order) if order.acquires())
+        {
+            self.acquired(request);
+        }
+    }
+}
