@@ -2,15 +2,47 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{Attribute, Error, Expr, ItemFn, Meta, Result, Signature};
+use syn::parse::{Parse, ParseStream};
+use syn::{
+    Attribute, Error, Expr, Generics, Ident, Meta, Result, Token, Visibility, parenthesized,
+};
 
 use crate::options;
+
+/// A function that can be a test. It is parsed only as far as its parameters.
+struct Function {
+    attrs: Vec<Attribute>,
+    vis: Visibility,
+    asyncness: Option<Token![async]>,
+    name: Ident,
+    /// Its return type and its body.
+    rest: TokenStream,
+}
+
+impl Parse for Function {
+    fn parse(input: ParseStream<'_>) -> Result<Self> {
+        let (attrs, vis) = (input.call(Attribute::parse_outer)?, input.parse()?);
+        input.parse::<Option<Token![const]>>()?;
+        let asyncness = input.parse()?;
+        input.parse::<Token![fn]>()?;
+        let (name, generics) = (input.parse()?, input.parse::<Generics>()?);
+        if !generics.params.is_empty() {
+            return Err(Error::new_spanned(generics, "a test cannot be generic"));
+        }
+        let parameters;
+        parenthesized!(parameters in input);
+        if !parameters.is_empty() {
+            let message = "a test takes no arguments; `racefuzz::random` gives seeded values";
+            return Err(Error::new_spanned(parameters.parse::<TokenStream>()?, message));
+        }
+        Ok(Self { attrs, vis, asyncness, name, rest: input.parse()? })
+    }
+}
 
 /// The test that stands in for `item`.
 pub fn test(options: TokenStream, item: TokenStream) -> Result<TokenStream> {
     let config = options::config(options)?;
-    let ItemFn { mut attrs, vis, sig, block, .. } = syn::parse2(item)?;
-    check_signature(&sig)?;
+    let Function { mut attrs, vis, asyncness, name, rest } = syn::parse2(item)?;
     if let Some(second) = attrs.iter().find(|attribute| is_test(attribute)) {
         let message = "`#[racefuzz::test]` already makes this a test; remove this attribute";
         return Err(Error::new_spanned(second, message));
@@ -23,8 +55,7 @@ pub fn test(options: TokenStream, item: TokenStream) -> Result<TokenStream> {
     };
     should_panic.for_each(drop);
 
-    let name = &sig.ident;
-    let body = match sig.asyncness {
+    let body = match asyncness {
         Some(_) => quote!(|| ::racefuzz::future::block_on(#name())),
         None => quote!(#name),
     };
@@ -32,21 +63,10 @@ pub fn test(options: TokenStream, item: TokenStream) -> Result<TokenStream> {
         #[::core::prelude::v1::test]
         #(#attrs)*
         #vis fn #name() {
-            #sig #block
+            #asyncness fn #name() #rest
             #config.check_test(#expected_panic, #body);
         }
     })
-}
-
-fn check_signature(signature: &Signature) -> Result<()> {
-    if !signature.inputs.is_empty() {
-        let message = "a test takes no arguments; `racefuzz::random` gives seeded values";
-        return Err(Error::new_spanned(&signature.inputs, message));
-    }
-    if !signature.generics.params.is_empty() {
-        return Err(Error::new_spanned(&signature.generics, "a test cannot be generic"));
-    }
-    Ok(())
 }
 
 /// Whether it is `#[test]`, `#[tokio::test]` or the like.

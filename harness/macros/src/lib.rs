@@ -12,8 +12,9 @@ use proc_macro::TokenStream;
 /// | `runs = 10_000` | The most runs to make |
 /// | `time = "5s"` | The longest time to search |
 /// | `seed = 7` | The campaign's seed, in place of a fresh one |
-/// | `strategy = "pct"` | `auto`, `directed`, `random`, `pos`, `pct` or `urw` |
+/// | `strategy = "pct"` | `auto`, `directed`, `random`, `pos`, `pct`, `urw` or `exhaustive` |
 /// | `early_timeouts` | Timeouts may fire while other threads could still run |
+/// | `allow_leaks` | A run may leave an `Arc`, a tracked allocation or a message behind |
 ///
 /// The function may be `async`, and may return a `Result`. With `#[should_panic]`, every run must
 /// panic.

@@ -1,10 +1,10 @@
 //! From the attribute's options to calls on a `racefuzz::Config`.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::meta::ParseNestedMeta;
 use syn::parse::Parser;
-use syn::{Error, Expr, ExprLit, Lit, LitStr, Result, Token};
+use syn::{Error, LitInt, LitStr, Result, Token};
 
 const OPTIONS: &str = "`runs`, `time`, `seed`, `strategy`, `early_timeouts` or `allow_leaks`";
 
@@ -19,13 +19,11 @@ pub fn config(options: TokenStream) -> Result<TokenStream> {
         }
         let argument = match name.as_str() {
             "runs" => runs(value(&option, "runs = 10_000")?)?,
-            "seed" => value(&option, "seed = 7")?.into_token_stream(),
+            "seed" => value(&option, "seed = 7")?,
             "time" => time(&string(&option, r#"time = "5s""#)?)?,
             "strategy" => strategy(&string(&option, r#"strategy = "pct""#)?),
             "early_timeouts" | "allow_leaks" if !option.input.peek(Token![=]) => quote!(true),
-            "early_timeouts" | "allow_leaks" => {
-                value(&option, &format!("{name} = true"))?.into_token_stream()
-            }
+            "early_timeouts" | "allow_leaks" => value(&option, &format!("{name} = true"))?,
             _ => return Err(option.error(format!("unknown option `{name}`, expected {OPTIONS}"))),
         };
         let method = &option.path;
@@ -37,25 +35,27 @@ pub fn config(options: TokenStream) -> Result<TokenStream> {
     Ok(config)
 }
 
-fn value(option: &ParseNestedMeta<'_>, example: &str) -> Result<Expr> {
-    let value = option.value().and_then(|input| input.parse());
-    value.map_err(|_| option.error(format!("expected a value, as in `{example}`")))
+/// The tokens from `=` to the next comma. The compiler checks that they are an expression.
+fn value(option: &ParseNestedMeta<'_>, example: &str) -> Result<TokenStream> {
+    let missing = || option.error(format!("expected a value, as in `{example}`"));
+    let (input, mut value) = (option.value().map_err(|_| missing())?, TokenStream::new());
+    while !input.is_empty() && !input.peek(Token![,]) {
+        value.extend([input.parse::<TokenTree>()?]);
+    }
+    if value.is_empty() { Err(missing()) } else { Ok(value) }
 }
 
 fn string(option: &ParseNestedMeta<'_>, example: &str) -> Result<LitStr> {
-    match value(option, example)? {
-        Expr::Lit(ExprLit { lit: Lit::Str(text), .. }) => Ok(text),
-        other => Err(Error::new_spanned(other, format!("expected a string, as in `{example}`"))),
-    }
+    let value = value(option, example)?;
+    syn::parse2(value.clone())
+        .map_err(|_| Error::new_spanned(value, format!("expected a string, as in `{example}`")))
 }
 
-fn runs(count: Expr) -> Result<TokenStream> {
-    match &count {
-        Expr::Lit(ExprLit { lit: Lit::Int(number), .. }) if number.base10_digits() == "0" => {
-            Err(Error::new_spanned(number, "a test needs at least one run"))
-        }
-        _ => Ok(count.into_token_stream()),
+fn runs(count: TokenStream) -> Result<TokenStream> {
+    if syn::parse2::<LitInt>(count.clone()).is_ok_and(|number| number.base10_digits() == "0") {
+        return Err(Error::new_spanned(count, "a test needs at least one run"));
     }
+    Ok(count)
 }
 
 fn time(text: &LitStr) -> Result<TokenStream> {
@@ -102,6 +102,7 @@ mod tests {
         for (options, expected) in [
             (quote!(iterations = 5), "unknown option `iterations`, expected `runs`, `time`"),
             (quote!(runs), "expected a value, as in `runs = 10_000`"),
+            (quote!(runs =, seed = 1), "expected a value, as in `runs = 10_000`"),
             (quote!(runs = 0), "a test needs at least one run"),
             (quote!(seed = 1, seed = 2), "`seed` is given twice"),
             (quote!(time = 5), r#"expected a string, as in `time = "5s"`"#),
