@@ -39,9 +39,8 @@ pub unsafe fn alloc_zeroed(layout: Layout) -> *mut u8 {
 #[track_caller]
 pub unsafe fn dealloc(ptr: *mut u8, layout: Layout) {
     if let Some(run) = rt::current() {
-        let is_tracked = run.recount(key(ptr), 0);
+        let is_tracked = run.with_ledger(|ledger| ledger.remove(key(ptr)));
         assert!(is_tracked, "the memory is freed twice, or is not from this run's `alloc`");
-        run.untrack(key(ptr));
     }
     // SAFETY: by the caller's promise.
     unsafe { std::alloc::dealloc(ptr, layout) }
@@ -79,7 +78,7 @@ struct Entry(Option<Key>);
 impl Drop for Entry {
     fn drop(&mut self) {
         if let (Some(run), Some(key)) = (rt::current(), self.0) {
-            run.untrack(key);
+            run.with_ledger(|ledger| ledger.remove(key));
         }
     }
 }

@@ -12,7 +12,7 @@ use super::rt;
 #[track_caller]
 pub fn spin_loop() {
     match rt::current() {
-        Some(current) => current.yield_now(Location::caller()),
+        Some(run) => run.yield_now(Location::caller()),
         None => std::hint::spin_loop(),
     }
 }

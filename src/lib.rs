@@ -1,5 +1,5 @@
 //! A concurrency fuzzer. It predicts which statements could race, deadlock or break atomicity,
-//! holds threads at them until the bug happens, and replays any failure from a seed.
+//! postpones threads at them until the bug happens, and replays any failure from a seed.
 //!
 //! The `cargo racefuzz` command fuzzes a crate as it is. This library does the same under plain
 //! `cargo test`, for code that takes its threads and locks from here rather than from `std`:
@@ -21,6 +21,17 @@
 //!
 //! Outside a run, every shim behaves as the real thing.
 //!
+//! # Features
+//!
+//! All are on by default. Everything else works without them, and builds faster.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `backtrace` | Functions and calling lines in findings, if the build has debug info |
+//! | `html` | `Report::to_html` and `RACEFUZZ_HTML_DIR` |
+//! | `recording` | `racefuzz::recording` |
+//! | `symbolic` | `racefuzz::symbolic`, and `Config`'s settings for the solver |
+//!
 //! # Targets
 //!
 //! The shims need threads, and panics that unwind. They switch threads fastest on x86-64 Linux with
@@ -33,17 +44,31 @@ mod annotations;
 pub mod cell;
 mod check;
 pub mod collections;
+mod debug;
 pub mod future;
 pub mod hint;
 pub mod model;
 pub mod parking_lot;
 mod rt;
+#[cfg(feature = "symbolic")]
 pub mod symbolic;
 pub mod sync;
 pub mod thread;
 pub mod time;
 
+#[cfg(feature = "recording")]
 pub use racefuzz_analysis::recording;
+/// ```test_harness
+/// #[racefuzz::test(strategy = "pct", runs = 100)]
+/// fn builds() {}
+/// ```
+///
+/// An unknown strategy is an error of the build:
+///
+/// ```compile_fail,test_harness,E0080
+/// #[racefuzz::test(strategy = "dfs", runs = 100)]
+/// fn does_not_build() {}
+/// ```
 pub use racefuzz_macros::test;
 
 pub use self::annotations::{__sometimes, Random, atomic_region, input, random};

@@ -18,7 +18,7 @@ impl Instant {
     #[track_caller]
     pub fn now() -> Self {
         match rt::current() {
-            Some(current) => Self(current.now(Location::caller())),
+            Some(run) => Self(run.now(Location::caller())),
             None => Self(std::time::Instant::now()),
         }
     }

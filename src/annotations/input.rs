@@ -4,7 +4,7 @@ use std::fmt::Debug;
 
 use racefuzz_core::choice::Domain;
 
-use super::way_in;
+use super::front_end;
 
 /// The most values of a set that does not know its own size.
 const MOST_COUNTED: usize = 1 << 20;
@@ -48,10 +48,10 @@ pub fn input<T: Debug>(name: &str, values: impl IntoIterator<Item = T>) -> T {
 
 #[track_caller]
 fn pick<T: Debug>(name: &str, mut values: impl Iterator<Item = T>, count: usize) -> T {
-    let index = way_in::input(name, Domain::Finite(count as u64)).unwrap_or(0);
+    let index = front_end::input(name, Domain::Finite(count as u64)).unwrap_or(0);
     let Some(value) = values.nth(index as usize) else { panic!("the input {name:?} has no value") };
     let text = format!("{value:?}");
     let end = text.char_indices().nth(LONGEST_TEXT).map_or(text.len(), |(end, _)| end);
-    way_in::show_input(name, &text[..end]);
+    front_end::show_input(name, &text[..end]);
     value
 }

@@ -1,10 +1,10 @@
 //! What a program may say of itself, under the shims and under `cargo racefuzz` alike.
 
-mod input;
-mod random;
 #[cfg_attr(racefuzz, path = "native.rs")]
 #[cfg_attr(not(racefuzz), path = "shimmed.rs")]
-pub(super) mod way_in;
+pub(super) mod front_end;
+mod input;
+mod random;
 
 pub use self::input::input;
 pub use self::random::{Random, random};
@@ -34,18 +34,9 @@ pub use self::random::{Random, random};
 /// ```
 #[inline]
 pub fn atomic_region<R>(name: &str, f: impl FnOnce() -> R) -> R {
-    /// Leaves the region even if `f` unwinds.
-    struct Entered;
-
-    impl Drop for Entered {
-        #[inline]
-        fn drop(&mut self) {
-            way_in::leave_region();
-        }
-    }
-
-    way_in::enter_region(name);
-    let _entered = Entered;
+    front_end::enter_region(name);
+    // The region ends even if `f` unwinds.
+    let _leave = scopeguard::guard((), |()| front_end::leave_region());
     f()
 }
 
@@ -85,5 +76,5 @@ macro_rules! sometimes {
 #[inline]
 #[track_caller]
 pub fn __sometimes(place: &str, text: &'static str, held: bool) {
-    way_in::sometimes(place, text, held);
+    front_end::sometimes(place, text, held);
 }

@@ -2,7 +2,7 @@
 
 use std::hash::{BuildHasher, RandomState};
 
-use super::way_in;
+use super::front_end;
 
 /// A uniformly random value. In a run it follows from the seed, so that the run replays.
 ///
@@ -13,7 +13,7 @@ use super::way_in;
 /// assert!(retries < 4);
 /// ```
 pub fn random<T: Random>() -> T {
-    T::from_draws(|| way_in::draw().unwrap_or_else(|| RandomState::new().hash_one(())))
+    T::from_draws(|| front_end::draw().unwrap_or_else(|| RandomState::new().hash_one(())))
 }
 
 /// The types that [`random`] gives: `bool`, the integers, and floats in `0.0..1.0`.

@@ -10,7 +10,7 @@ use crate::rt::{self, Current, Object};
 pub(super) struct Identity(Object);
 
 impl Identity {
-    /// That of a cell which the calling thread makes, and thereby writes.
+    /// The identity of a cell which the calling thread makes, and thereby writes.
     #[inline]
     #[track_caller]
     pub fn new() -> Self {
@@ -19,7 +19,7 @@ impl Identity {
         identity
     }
 
-    /// That of a cell which is taken to be older than every thread.
+    /// The identity of a cell which is taken to be older than every thread.
     pub const fn constant() -> Self {
         Self(Object::new())
     }
@@ -29,7 +29,7 @@ impl Identity {
     #[track_caller]
     pub fn announce(&self, kind: OpKind) {
         if let Some(run) = rt::current() {
-            run.access(run.op(kind, &self.0, Location::caller()));
+            run.access(kind, &self.0, Location::caller());
         }
     }
 
@@ -41,6 +41,44 @@ impl Identity {
     }
 }
 
+/// The constructors of a cell, which has a `const fn with_identity(Identity, T)`.
+macro_rules! constructors {
+    ($cell:ident) => {
+        impl<T> $cell<T> {
+            /// A cell that holds `value`. This counts as a write.
+            #[track_caller]
+            pub fn new(value: T) -> Self {
+                Self::with_identity(Identity::new(), value)
+            }
+
+            /// [`Self::new`] for a static or a constant. It counts as no access.
+            pub const fn const_new(value: T) -> Self {
+                Self::with_identity(Identity::constant(), value)
+            }
+
+            /// The value.
+            pub fn into_inner(self) -> T {
+                self.value.into_inner()
+            }
+        }
+
+        impl<T: Default> Default for $cell<T> {
+            #[track_caller]
+            fn default() -> Self {
+                Self::new(T::default())
+            }
+        }
+
+        impl<T> From<T> for $cell<T> {
+            #[track_caller]
+            fn from(value: T) -> Self {
+                Self::new(value)
+            }
+        }
+    };
+}
+pub(super) use constructors;
+
 impl Drop for Identity {
     #[inline]
     fn drop(&mut self) {
@@ -51,22 +89,21 @@ impl Drop for Identity {
 }
 
 /// An access during which its thread may synchronise. What the thread releases meanwhile does not
-/// cover the rest of the access, so that is announced again at its end. As in loom, an access that
+/// cover the rest of the access, so the access is announced again at its end. As in loom, an access that
 /// may have ended with a release is taken to have been complete by then.
 #[derive(Debug)]
 pub(crate) struct Access {
     pub(super) op: Op,
     serial: u64,
-    /// The run's [`Current::turns`] at the beginning.
-    turns: u64,
+    /// The run's [`Current::steps`] at the beginning.
+    steps: u64,
 }
 
 impl Access {
     #[track_caller]
     pub fn begin(run: Current, kind: OpKind, object: &Object) -> Self {
-        let op = run.op(kind, object, Location::caller());
-        run.access(op);
-        Self { op, serial: run.serial(), turns: run.turns() }
+        let op = run.access(kind, object, Location::caller());
+        Self { op, serial: run.serial(), steps: run.steps() }
     }
 
     /// Its run, if the caller is in that and it is not over.
@@ -78,9 +115,9 @@ impl Access {
 impl Drop for Access {
     fn drop(&mut self) {
         if let Some(run) =
-            self.run().filter(|run| run.turns() != self.turns && run.has_just_looked())
+            self.run().filter(|run| run.steps() != self.steps && run.has_just_polled())
         {
-            run.access(self.op);
+            run.repeat_access(self.op);
         }
     }
 }

@@ -8,7 +8,7 @@ mod shared;
 mod unsafe_cell;
 
 pub(crate) use self::identity::Access;
-use self::identity::Identity;
+use self::identity::{Identity, constructors};
 pub use self::plain::Cell;
 pub use self::shared::Shared;
 pub use self::unsafe_cell::{ConstPtr, MutPtr, UnsafeCell};

@@ -5,7 +5,7 @@ use std::fmt;
 
 use racefuzz_core::engine::OpKind::{Read, Write};
 
-use super::Identity;
+use super::{Identity, constructors};
 
 /// Stands in for [`std::cell::Cell`], in a type that shares it between threads by its own means.
 pub struct Cell<T> {
@@ -13,18 +13,9 @@ pub struct Cell<T> {
     value: std::cell::Cell<T>,
 }
 
+constructors!(Cell);
+
 impl<T> Cell<T> {
-    /// A cell that holds `value`. This counts as a write.
-    #[track_caller]
-    pub fn new(value: T) -> Self {
-        Self::with_identity(Identity::new(), value)
-    }
-
-    /// The same for a static or a constant. It counts as no access.
-    pub const fn const_new(value: T) -> Self {
-        Self::with_identity(Identity::constant(), value)
-    }
-
     const fn with_identity(identity: Identity, value: T) -> Self {
         Self { identity, value: std::cell::Cell::new(value) }
     }
@@ -72,25 +63,6 @@ impl<T> Cell<T> {
     /// The value, which no other thread can be using.
     pub fn get_mut(&mut self) -> &mut T {
         self.value.get_mut()
-    }
-
-    /// The value.
-    pub fn into_inner(self) -> T {
-        self.value.into_inner()
-    }
-}
-
-impl<T: Default> Default for Cell<T> {
-    #[track_caller]
-    fn default() -> Self {
-        Self::new(T::default())
-    }
-}
-
-impl<T> From<T> for Cell<T> {
-    #[track_caller]
-    fn from(value: T) -> Self {
-        Self::new(value)
     }
 }
 

@@ -2,14 +2,14 @@
 #![allow(unsafe_code)]
 
 use std::cell::UnsafeCell;
-use std::fmt;
 use std::panic::Location;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{self, Acquire, Relaxed, Release};
 
 use racefuzz_core::engine::OpKind;
 
-use super::Identity;
+use super::{Identity, constructors};
+use crate::debug::opaque_debug;
 use crate::rt;
 
 /// What a writer counts as in [`Shared::borrows`], where each reader counts as 1.
@@ -53,18 +53,9 @@ pub struct Shared<T: ?Sized> {
 // SAFETY: `borrows` gives `&mut T` to one thread, or `&T` to many.
 unsafe impl<T: ?Sized + Send + Sync> Sync for Shared<T> {}
 
+constructors!(Shared);
+
 impl<T> Shared<T> {
-    /// A variable that holds `value`. This counts as a write.
-    #[track_caller]
-    pub fn new(value: T) -> Self {
-        Self::with_identity(Identity::new(), value)
-    }
-
-    /// The same for a static or a constant. It counts as no access.
-    pub const fn const_new(value: T) -> Self {
-        Self::with_identity(Identity::constant(), value)
-    }
-
     const fn with_identity(identity: Identity, value: T) -> Self {
         Self {
             identity,
@@ -94,11 +85,6 @@ impl<T> Shared<T> {
     #[track_caller]
     pub fn replace(&self, value: T) -> T {
         self.with_mut(|old| std::mem::replace(old, value))
-    }
-
-    /// The value.
-    pub fn into_inner(self) -> T {
-        self.value.into_inner()
     }
 }
 
@@ -152,23 +138,5 @@ fn announce_natively(kind: OpKind, byte: &u8) {
     if kind.only_reads() { __tsan_read1(byte) } else { __tsan_write1(byte) }
 }
 
-impl<T: Default> Default for Shared<T> {
-    #[track_caller]
-    fn default() -> Self {
-        Self::new(T::default())
-    }
-}
-
-impl<T> From<T> for Shared<T> {
-    #[track_caller]
-    fn from(value: T) -> Self {
-        Self::new(value)
-    }
-}
-
-/// Leaves the value out, since reading it could be a race.
-impl<T: ?Sized> fmt::Debug for Shared<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Shared").finish_non_exhaustive()
-    }
-}
+// `Debug` leaves the value out, since reading it could be a race.
+opaque_debug!([T: ?Sized] Shared<T>);

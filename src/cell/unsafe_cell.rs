@@ -5,7 +5,7 @@ use std::fmt;
 
 use racefuzz_core::engine::{Op, OpKind};
 
-use super::{Access, Identity};
+use super::{Access, Identity, constructors};
 
 /// Stands in for [`std::cell::UnsafeCell`], with loom's methods, which say whether they write.
 ///
@@ -16,25 +16,11 @@ pub struct UnsafeCell<T: ?Sized> {
     value: std::cell::UnsafeCell<T>,
 }
 
+constructors!(UnsafeCell);
+
 impl<T> UnsafeCell<T> {
-    /// A cell that holds `value`. This counts as a write.
-    #[track_caller]
-    pub fn new(value: T) -> Self {
-        Self::with_identity(Identity::new(), value)
-    }
-
-    /// The same for a static or a constant. It counts as no access.
-    pub const fn const_new(value: T) -> Self {
-        Self::with_identity(Identity::constant(), value)
-    }
-
     const fn with_identity(identity: Identity, value: T) -> Self {
         Self { identity, value: std::cell::UnsafeCell::new(value) }
-    }
-
-    /// The value.
-    pub fn into_inner(self) -> T {
-        self.value.into_inner()
     }
 }
 
@@ -64,20 +50,6 @@ impl<T: ?Sized> UnsafeCell<T> {
     }
 }
 
-impl<T: Default> Default for UnsafeCell<T> {
-    #[track_caller]
-    fn default() -> Self {
-        Self::new(T::default())
-    }
-}
-
-impl<T> From<T> for UnsafeCell<T> {
-    #[track_caller]
-    fn from(value: T) -> Self {
-        Self::new(value)
-    }
-}
-
 impl<T: ?Sized> fmt::Debug for UnsafeCell<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.value.fmt(f)
@@ -97,7 +69,7 @@ impl Borrows {
     }
 }
 
-/// One of those.
+/// An access that counts among its cell's [`Borrows`].
 #[derive(Debug)]
 struct Borrow(Access);
 

@@ -14,11 +14,11 @@ use racefuzz_report::{Status, TestReport};
 use rustc_hash::FxHasher;
 
 use super::config::Config;
-use super::executor::{InProcess, Recorded};
-use super::hint::{self, Hint};
+use super::in_process::{self, InProcess};
+use super::invocation::{self, Invocation};
 use super::report::Report;
 use super::watchdog;
-use crate::rt::{Body, Describe, Locations, PrintFrames, Pulse, Runner};
+use crate::rt::{self, Body, Heartbeat, Locations, PrintFrames, Runner, Setup};
 
 /// A hash of this executable. Reading it is slow, so that waits until a seed is made or checked.
 static BUILD: LazyLock<u64> = LazyLock::new(|| {
@@ -48,15 +48,18 @@ fn sign(mut test: TestReport) -> TestReport {
 
 /// What a run shows, when it cannot be repeated in this process to confirm that.
 fn unconfirmed(name: &str, plan: &Plan, outcome: &Outcome) -> TestReport {
-    let target = target(name);
     let seed = Seed { subject: subject(0, name), plan: plan.clone(), check_ordering: false };
-    let mut test = racefuzz_campaign::replay(&target, &seed, &mut Recorded(outcome));
+    let mut test = in_process::describe(&target(name), &seed, outcome);
     for finding in &mut test.findings {
         finding.notes.push(
             "no replay has confirmed this, since its threads could not all be unwound".into(),
         );
     }
     sign(test)
+}
+
+fn failed(name: String, reason: String) -> TestReport {
+    TestReport { name, status: Status::Error, reason: Some(reason), ..TestReport::default() }
 }
 
 /// `saved` with its seed as the campaign knows it, if that is from this executable.
@@ -78,16 +81,13 @@ impl Config {
     }
 
     fn is_test_of(&self, saved: &Saved) -> bool {
-        saved.failure.is_for(&self.test_name(), &hint::target(), &SubjectKind::Test)
+        saved.failure.is_for(&self.test_name(), &invocation::target(), &SubjectKind::Test)
     }
 
-    /// Cargo runs a test in its package's folder, and keeps the lock file in the workspace's.
     fn store(&self) -> Store {
-        Store::new(self.regressions_dir.clone().unwrap_or_else(|| {
-            let here = std::env::current_dir().unwrap_or_default();
-            let root = here.ancestors().find(|folder| folder.join("Cargo.lock").is_file());
-            root.unwrap_or(&here).join(FOLDER)
-        }))
+        Store::new(
+            self.regressions_dir.clone().unwrap_or_else(|| rt::workspace_root().join(FOLDER)),
+        )
     }
 
     /// The failures to try first.
@@ -103,19 +103,21 @@ impl Config {
         Ok(all.into_iter().map(unsigned).collect())
     }
 
-    pub(super) fn search(&self, hint: Hint, body: Body) -> Report {
+    pub(super) fn search(&self, invocation: Invocation, body: Body) -> Report {
         let seed = self.seed.unwrap_or_else(|| RandomState::new().hash_one(()) >> 32);
-        let Config { strategy, verifies, predictor, world, keep_going, .. } = *self;
+        let Config { strategy, verifies, predictor, run_config, keep_going, .. } = *self;
         let budget = self.budget();
         let bounds = Bounds::new(self.preemptions, self.loop_bound, verifies);
         let solver = self.solver.clone();
         let store = (self.save == Some(true)).then(|| self.store());
         let saved = match self.saved() {
             Ok(saved) => saved,
-            Err(error) => return self.failed(seed, hint, error.to_string()),
+            Err(error) => {
+                return self.report(seed, invocation, failed(self.test_name(), error.to_string()));
+            }
         };
         let is_model = self.limits.is_some();
-        let test = self.conduct(&hint, body, move |target, executor| {
+        let test = self.on_own_thread(&invocation, body, move |target, executor| {
             executor.observes_all = is_model || verifies;
             let is_suppressed = &|_: &_| false;
             let settings = Settings {
@@ -126,7 +128,7 @@ impl Config {
                 bounds,
                 solver,
                 predictor,
-                config: world,
+                config: run_config,
                 keep_going,
                 given: None,
                 saved: &saved,
@@ -134,7 +136,7 @@ impl Config {
             };
             let mut test = racefuzz_campaign::fuzz(target, &settings, executor, &mut |_| {});
             if matches!(test.status, Status::Clean | Status::Skipped)
-                && let Err(error) = executor.check_for_leaks()
+                && let Err(error) = executor.check_repeatability()
             {
                 (test.status, test.reason) = (Status::Error, Some(error.to_string()));
             }
@@ -147,31 +149,22 @@ impl Config {
             }
             let mut test = sign(test);
             if let Some(store) = &store {
-                regressions::save(store, target, &hint::target(), &mut test, executor);
+                regressions::save(store, target, &invocation::target(), &mut test, executor);
             }
             test
         });
-        self.report(seed, hint, test)
+        self.report(seed, invocation, test)
     }
 
-    fn failed(&self, seed: u64, hint: Hint, reason: String) -> Report {
-        let (name, reason) = (self.test_name(), Some(reason));
-        self.report(
-            seed,
-            hint,
-            TestReport { name, status: Status::Error, reason, ..Default::default() },
-        )
-    }
-
-    fn report(&self, seed: u64, hint: Hint, mut test: TestReport) -> Report {
+    fn report(&self, seed: u64, invocation: Invocation, mut test: TestReport) -> Report {
         if test.status == Status::Error {
             test.verdict = self.verifies.then_some(Verdict::Inconclusive);
             test.exploration = None;
         }
-        Report::new(Some(seed), hint, test)
+        Report::new(Some(seed), invocation, test)
     }
 
-    pub(super) fn repeat(&self, replayed: Replayed, hint: Hint, body: Body) -> Report {
+    pub(super) fn repeat(&self, replayed: Replayed, invocation: Invocation, body: Body) -> Report {
         let name = self.test_name();
         if !self.is_named_by(&replayed) {
             let what = if matches!(replayed, Replayed::Seed(_)) { "seed" } else { "failure file" };
@@ -180,10 +173,10 @@ impl Config {
         let seed = match replayed {
             Replayed::Seed(seed) => seed,
             Replayed::File(saved) => {
-                let test = self.conduct(&hint, body, move |target, executor| {
+                let test = self.on_own_thread(&invocation, body, move |target, executor| {
                     regressions::replay(target, &unsigned(*saved), executor)
                 });
-                return Report::new(None, hint, sign(test));
+                return Report::new(None, invocation, sign(test));
             }
         };
         if seed.subject != subject(*BUILD, &name) {
@@ -194,25 +187,26 @@ impl Config {
         let replay = move |target: &Target<'_>, executor: &mut InProcess| {
             racefuzz_campaign::replay(target, &seed, executor)
         };
-        let test = self.conduct(&hint, body, replay);
-        Report::new(None, hint, test)
+        let test = self.on_own_thread(&invocation, body, replay);
+        Report::new(None, invocation, test)
     }
 
     /// Does `work` on an OS thread of its own, which the calling one watches.
-    fn conduct(
+    fn on_own_thread(
         &self,
-        hint: &Hint,
+        invocation: &Invocation,
         body: Body,
         work: impl FnOnce(&Target<'_>, &mut InProcess) -> TestReport + Send + 'static,
     ) -> TestReport {
-        let (name, pulse) = (self.test_name(), Arc::<Pulse>::default());
-        let describe: Describe = {
-            let (name, hint) = (name.clone(), hint.clone());
-            Arc::new(move |plan, outcome| {
-                Report::new(None, hint.clone(), unconfirmed(&name, plan, outcome)).diagnostics()
-            })
+        let (name, heartbeat) = (self.test_name(), Arc::<Heartbeat>::default());
+        let describe = {
+            let (name, invocation) = (name.clone(), invocation.clone());
+            move |plan: &Plan, outcome: &Outcome| {
+                Report::new(None, invocation.clone(), unconfirmed(&name, plan, outcome))
+                    .diagnostics()
+            }
         };
-        let runner = Runner {
+        let setup = Setup {
             body,
             name: name.clone(),
             stack_size: self.stack_size,
@@ -220,20 +214,20 @@ impl Config {
             allows_leaks: self.allow_leaks,
             print_frames: PrintFrames::find(),
             epoch: Instant::now(),
-            pulse: Arc::clone(&pulse),
-            describe,
+            heartbeat: Arc::clone(&heartbeat),
+            describe: Box::new(describe),
         };
-        let result = watchdog::watch(&pulse, self.stall_timeout, move || {
-            work(&target(&runner.name.clone()), &mut InProcess::new(runner))
+        let result = watchdog::watch(&heartbeat, self.stall_timeout, move || {
+            let name = setup.name.clone();
+            let (target, mut executor) = (target(&name), InProcess::new(Runner::new(setup)));
+            let test = work(&target, &mut executor);
+            #[cfg(feature = "backtrace")]
+            let test = super::stacks::add_to(test, target, &mut executor.runner);
+            test
         });
-        let mut test = result.unwrap_or_else(|reason| TestReport {
-            name,
-            status: Status::Error,
-            reason: Some(reason),
-            ..TestReport::default()
-        });
+        let mut test = result.unwrap_or_else(|reason| failed(name, reason));
         if test.status == Status::Error
-            && let Some((plan, outcome)) = pulse.stranded.lock().take()
+            && let Some((plan, outcome)) = heartbeat.stranded.lock().take()
         {
             test.warnings.extend(unconfirmed(&test.name, &plan, &outcome).findings);
         }

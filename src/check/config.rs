@@ -1,22 +1,14 @@
 //! What a test asks of its campaign.
 
 use std::path::PathBuf;
-use std::process::Termination;
-use std::sync::Arc;
 use std::time::Duration;
 
 use racefuzz_analysis::predict::Predictor;
-use racefuzz_campaign::regressions::ReplayedError;
-use racefuzz_campaign::{Bounds, Budget};
+use racefuzz_campaign::{Bounds, Budget, SolverSetup};
 use racefuzz_core::plan::RunConfig;
 use racefuzz_core::scheduler::Strategy;
-use racefuzz_symbolic::Setup;
 
-use super::body::{self, ExpectedPanic};
-use super::environment::Environment;
-use super::hint::Hint;
-use super::report::Report;
-use crate::rt::{Body, Limits};
+use crate::rt::Limits;
 
 const DEFAULT_RUNS: u64 = 1000;
 
@@ -45,7 +37,7 @@ pub struct Config {
     /// None if the user has not said.
     pub(super) preemptions: Option<Option<u32>>,
     pub(super) loop_bound: u16,
-    pub(super) solver: Setup,
+    pub(super) solver: SolverSetup,
     /// A failure file to try first.
     pub(super) origin: Option<PathBuf>,
     pub(super) predictor: Predictor,
@@ -54,10 +46,10 @@ pub struct Config {
     /// Present if the test is a [model](crate::model()).
     pub(super) limits: Option<Limits>,
     pub(super) shows_timelines: bool,
-    pub(super) world: RunConfig,
+    pub(super) run_config: RunConfig,
     pub(super) stack_size: usize,
     pub(super) stall_timeout: Duration,
-    /// These two are none where the way in which the search is started decides.
+    /// This and the next are none unless the user has said. Each way to start has its own default.
     pub(super) save: Option<bool>,
     pub(super) regressions: Option<bool>,
     pub(super) regressions_dir: Option<PathBuf>,
@@ -81,14 +73,14 @@ impl Config {
             verifies: false,
             preemptions: None,
             loop_bound: Bounds::USUAL_LOOPS,
-            solver: Setup::default(),
+            solver: SolverSetup::default(),
             origin: None,
             predictor: Predictor::Auto,
             keep_going: false,
             allow_leaks: false,
             limits: None,
             shows_timelines: false,
-            world: RunConfig::default(),
+            run_config: RunConfig::default(),
             stack_size: 2 << 20,
             stall_timeout: Duration::from_secs(5),
             save: None,
@@ -135,20 +127,20 @@ impl Config {
 
     /// Whether a timeout may fire while other threads could still run. Off by default.
     pub fn early_timeouts(mut self, early_timeouts: bool) -> Self {
-        self.world.early_timeouts = early_timeouts;
+        self.run_config.early_timeouts = early_timeouts;
         self
     }
 
     /// Sets what [`available_parallelism`](crate::thread::available_parallelism) says, at least 1.
     /// The default is 4.
     pub fn cpus(mut self, cpus: u16) -> Self {
-        self.world.cpus = cpus.max(1);
+        self.run_config.cpus = cpus.max(1);
         self
     }
 
     /// Cuts a run short after this many steps. The default is 100 million.
     pub fn max_steps(mut self, max_steps: u64) -> Self {
-        self.world.max_steps = max_steps;
+        self.run_config.max_steps = max_steps;
         self
     }
 
@@ -187,67 +179,22 @@ impl Config {
         Self { name: Some(name.into()), ..self }
     }
 
-    /// Searches `f` for bugs and reports them. It does not panic, and reads no variable but
-    /// `RACEFUZZ_Z3`.
-    ///
-    /// Under `cargo racefuzz test` the command does the search, so this only calls `f`.
-    pub fn run(&self, f: impl Fn() + Send + Sync + 'static) -> Report {
-        if cfg!(racefuzz) {
-            f();
-            return Report::left_to_the_command(self.test_name());
-        }
-        self.search(Hint::Methods, judged(None, f))
+    /// Sets how often a schedule may pre-empt a thread. The default is 3
+    /// when a test is verified, and no bound for [`Strategy::Exhaustive`](crate::Strategy).
+    pub fn preemptions(self, bound: impl Into<Option<u32>>) -> Self {
+        Self { preemptions: Some(bound.into()), ..self }
     }
 
-    /// Repeats the one run that a finding's `seed` stands for. The seed must come from this build,
-    /// and from a test of the same [name](Self::name). The path of a failure file works in its
-    /// place, and in any build.
-    pub fn replay(&self, seed: &str, f: impl Fn() + Send + Sync + 'static) -> Report {
-        if cfg!(racefuzz) {
-            return self.run(f);
-        }
-        match seed.trim().parse() {
-            Ok(replayed) => self.repeat(replayed, Hint::Methods, judged(None, f)),
-            Err(error @ ReplayedError::Seed(_)) => {
-                Report::error(self.test_name(), format!("not a seed: {error}"))
-            }
-            Err(error) => Report::error(self.test_name(), error.to_string()),
-        }
+    /// Sets how many iterations of a loop that changes nothing an exhaustive search interleaves with other
+    /// threads, at least 1. The default is 3.
+    pub fn loop_bound(self, iterations: u16) -> Self {
+        Self { loop_bound: iterations.max(1), ..self }
     }
 
-    /// Searches `f` for bugs, as a test does.
-    ///
-    /// | Variable | Effect |
-    /// |---|---|
-    /// | `RACEFUZZ_SEED`, `RACEFUZZ_RUNS`, `RACEFUZZ_STRATEGY` | Override these settings |
-    /// | `RACEFUZZ_REPLAY` | Repeats a seed or a failure file, in the test that it is from |
-    /// | `RACEFUZZ_SAVE`, `RACEFUZZ_REGRESSIONS` | `0` or `1`: override these settings |
-    /// | `RACEFUZZ_JSON_DIR`, `RACEFUZZ_HTML_DIR` | Write the report into that folder |
-    ///
-    /// # Panics
-    ///
-    /// With the report, if there is a finding or the search could not be done.
-    #[track_caller]
-    pub fn check(&self, f: impl Fn() + Send + Sync + 'static) {
-        self.clone().save(self.save.unwrap_or(false)).check_test(None, f);
-    }
-
-    /// What `#[racefuzz::test]` expands to.
-    #[doc(hidden)]
-    #[track_caller]
-    pub fn check_test<T: Termination>(
-        &self,
-        expected_panic: ExpectedPanic,
-        f: impl Fn() -> T + Send + Sync + 'static,
-    ) {
-        if cfg!(racefuzz) {
-            return body::run_once(expected_panic, f);
-        }
-        let body = judged(expected_panic, f);
-        match Environment::read().and_then(|environment| environment.check(self, body)) {
-            Ok(report) => report.enforce(),
-            Err(error) => panic!("{error}"),
-        }
+    /// Has the search begin with the schedule and the inputs of a failure file, so that a fix which
+    /// does not mend that failure is found out at once.
+    pub fn from_failure(self, file: impl Into<PathBuf>) -> Self {
+        Self { origin: Some(file.into()), ..self }
     }
 
     pub(super) fn test_name(&self) -> String {
@@ -260,11 +207,4 @@ impl Config {
         let is_default = self.runs.is_none() && self.time.is_none();
         Budget { runs: budget.runs.or((samples && is_default).then_some(DEFAULT_RUNS)), ..budget }
     }
-}
-
-pub(super) fn judged<T: Termination>(
-    expected_panic: ExpectedPanic,
-    f: impl Fn() -> T + Send + Sync + 'static,
-) -> Body {
-    Arc::new(move || body::judge(expected_panic, &f))
 }

@@ -4,11 +4,14 @@ mod body;
 mod campaign;
 mod config;
 mod environment;
-mod executor;
-mod hint;
+mod in_process;
+mod invocation;
 mod report;
+#[cfg(feature = "symbolic")]
 mod solver;
-mod verify;
+#[cfg(feature = "backtrace")]
+mod stacks;
+mod start;
 mod watchdog;
 
 pub use racefuzz_analysis::predict::Predictor;
@@ -17,21 +20,4 @@ pub use racefuzz_core::scheduler::Strategy;
 pub use self::config::Config;
 pub(super) use self::environment::variable;
 pub use self::report::{Finding, Kind, Report, Site, Status, Verdict};
-pub use self::verify::verify;
-
-/// Runs `f` under many schedules, and panics with a report if one goes wrong.
-///
-/// This is [`Config::check`] with the defaults.
-///
-/// ```
-/// use racefuzz::thread;
-///
-/// racefuzz::check(|| {
-///     let worker = thread::spawn(|| 6 * 7);
-///     assert_eq!(worker.join().unwrap(), 42);
-/// });
-/// ```
-#[track_caller]
-pub fn check(f: impl Fn() + Send + Sync + 'static) {
-    Config::new().check(f);
-}
+pub use self::start::{check, verify};

@@ -10,7 +10,7 @@ use racefuzz_report::text::{self, Severity, View};
 pub use racefuzz_report::verification::Verdict;
 pub use racefuzz_report::{Kind, Status};
 
-use super::hint::{self, Hint};
+use super::invocation::{self, Invocation};
 
 const WAKERS_OUTSIDE: &str = "a wake-up from a thread that `std` started, or from an I/O reactor, \
                               does not reach a run; if one is due, use `cargo racefuzz test`";
@@ -20,7 +20,7 @@ const WAKERS_OUTSIDE: &str = "a wake-up from a thread that `std` started, or fro
 #[must_use = "a report does not fail a test by itself; `Config::check` does"]
 pub struct Report {
     seed: Option<u64>,
-    hint: Hint,
+    invocation: Invocation,
     /// Whether each diagnostic is followed by its timeline.
     pub(super) shows_timelines: bool,
     test: TestReport,
@@ -44,11 +44,11 @@ pub struct Finding {
     pub first_run: u64,
     /// The values of the test's [inputs](crate::input) in that run, by name, as JSON has them.
     pub inputs: BTreeMap<String, String>,
-    /// Every party to it, the decisive one first.
+    /// Each thread's part in it, the decisive one first.
     pub sites: Vec<Site>,
     /// The failure file that has it, if any does.
     pub file: Option<std::path::PathBuf>,
-    /// How often its story takes the turn from a thread that could go on. None if it has no story.
+    /// How many pre-emptions its shortest schedule has. None if it has no such schedule.
     pub preemptions: Option<u64>,
 }
 
@@ -68,57 +68,43 @@ pub struct Site {
 
 impl Finding {
     fn new(finding: &racefuzz_report::Finding) -> Self {
-        let racefuzz_report::Finding {
-            kind,
-            message,
-            seed,
-            schedule,
-            first_run,
-            sites,
-            preemptions,
-            ..
-        } = finding.clone();
-        let site = |racefuzz_report::Participant { thread, access, location, .. }| Site {
-            thread,
-            access,
-            file: location.file,
-            line: location.line,
+        let site = |participant: &racefuzz_report::Participant| Site {
+            thread: participant.thread.clone(),
+            access: participant.access.clone(),
+            file: participant.location.file.clone(),
+            line: participant.location.line,
         };
-        let sites = sites.into_iter().map(site).collect();
+        let inputs = finding.inputs.iter().map(|(name, value)| (name.clone(), value.to_string()));
         Self {
-            inputs: finding
-                .inputs
-                .iter()
-                .map(|(name, it)| (name.clone(), it.to_string()))
-                .collect(),
+            kind: finding.kind,
+            message: finding.message.clone(),
+            seed: finding.seed.clone(),
+            schedule: finding.schedule.clone(),
+            first_run: finding.first_run,
+            inputs: inputs.collect(),
+            sites: finding.sites.iter().map(site).collect(),
             file: finding.file.as_ref().map(Into::into),
-            kind,
-            message,
-            seed,
-            schedule,
-            first_run,
-            sites,
-            preemptions,
+            preemptions: finding.preemptions,
         }
     }
 }
 
 impl Report {
-    pub(super) fn new(seed: Option<u64>, hint: Hint, mut test: TestReport) -> Self {
-        test.target = hint::target();
+    pub(super) fn new(seed: Option<u64>, invocation: Invocation, mut test: TestReport) -> Self {
+        test.target = invocation::target();
         // The campaign's advice names the command's flag.
         let notes = test.warnings.iter_mut().flat_map(|warning| &mut warning.notes);
         for advice in notes.chain(&mut test.reason) {
             *advice = advice.replace("`--max-steps`", "`Config::max_steps`");
         }
         for finding in test.findings.iter_mut().filter(|finding| finding.kind == Kind::Deadlock) {
-            if finding.sites.iter().any(|party| party.access == "wait") {
+            if finding.sites.iter().any(|participant| participant.access == "wait") {
                 finding.notes.push(WAKERS_OUTSIDE.into());
             }
         }
         let findings = test.findings.iter().map(Finding::new).collect();
         let warnings = test.warnings.iter().map(Finding::new).collect();
-        Self { seed, hint, shows_timelines: false, test, findings, warnings }
+        Self { seed, invocation, shows_timelines: false, test, findings, warnings }
     }
 
     pub(super) fn error(name: String, reason: String) -> Self {
@@ -131,7 +117,7 @@ impl Report {
 
     fn without_runs(name: String, status: Status, reason: String) -> Self {
         let test = TestReport { name, status, reason: Some(reason), ..TestReport::default() };
-        Self::new(None, Hint::Methods, test)
+        Self::new(None, Invocation::Methods, test)
     }
 
     /// The test's name.
@@ -193,7 +179,7 @@ impl Report {
         &self.warnings
     }
 
-    /// For each finding and then each warning, every step of its story's run, as text of at most
+    /// For each finding and then each warning, every step of its shortest run, as text of at most
     /// `width` columns with one for each thread. Of a long run it has the steps around the decisive
     /// ones.
     pub fn timelines(&self, width: usize) -> Vec<String> {
@@ -209,10 +195,13 @@ impl Report {
     }
 
     /// The report as the web page of `cargo racefuzz test --html`.
+    #[cfg(feature = "html")]
     pub fn to_html(&self) -> String {
         let mut page = Vec::new();
-        racefuzz_report::html::write(&mut page, &self.whole(), &|seed| self.hint.replay(seed))
-            .expect("a vector takes any page");
+        racefuzz_report::html::write(&mut page, &self.whole(), &|seed| {
+            self.invocation.replay(seed)
+        })
+        .expect("a vector takes any page");
         String::from_utf8_lossy(&page).into_owned()
     }
 
@@ -233,7 +222,7 @@ impl Report {
         self.show_remarks();
     }
 
-    /// The same for a model. It may stop at a budget that its user has set, and need not cover stale
+    /// [`Self::enforce`] for a model, which may stop at a budget that its user has set, and need not cover stale
     /// reads or spurious events; its report then says so.
     #[track_caller]
     pub(super) fn enforce_as_model(&self) {
@@ -260,7 +249,7 @@ impl Report {
         let errors = test.findings.iter().map(|finding| (finding, Severity::Error));
         let warnings = test.warnings.iter().map(|finding| (finding, Severity::Warning));
         let show = |(finding, severity): (&racefuzz_report::Finding, _)| {
-            let replay = self.hint.replay(&finding.seed);
+            let replay = self.invocation.replay(&finding.seed);
             format!("{}\n\n", strip_str(&text::finding(finding, severity, test, &replay)))
         };
         let timelines = self.shows_timelines.then(|| self.timelines(View::width_or(None)));
@@ -272,7 +261,8 @@ impl Report {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}{}", self.diagnostics(), strip_str(&text::test_line(&self.test)))?;
-        self.seed.map_or(Ok(()), |seed| write!(f, "\ncampaign seed: {}", self.hint.campaign(seed)))
+        self.seed
+            .map_or(Ok(()), |seed| write!(f, "\ncampaign seed: {}", self.invocation.campaign(seed)))
     }
 }
 

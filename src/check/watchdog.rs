@@ -7,15 +7,15 @@ use std::time::Duration;
 
 use racefuzz_core::symbols::{Site, Symbols};
 
-use crate::rt::{self, Locations, Pulse};
+use crate::rt::{self, Heartbeat, Locations};
 
-/// How many looks in a row must find no new step. Looks are counted, rather than time, so that a
+/// How many polls in a row must find no new step. Polls are counted, rather than time, so that a
 /// process that was suspended is not taken to be stuck.
-const LOOKS: u32 = 20;
+const POLLS: u32 = 20;
 
 /// Gives what `work` does on a new OS thread, or else why not. A thread that is stuck is leaked.
 pub fn watch<T: Send + 'static>(
-    pulse: &Pulse,
+    heartbeat: &Heartbeat,
     timeout: Duration,
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T, String> {
@@ -24,9 +24,9 @@ pub fn watch<T: Send + 'static>(
         .name("racefuzz".into())
         .spawn(move || drop(sender.send(work())))
         .map_err(|error| format!("the campaign's thread could not start: {error}"))?;
-    let (mut last, mut looks) = (None, 0);
+    let (mut last, mut polls) = (None, 0);
     loop {
-        match receiver.recv_timeout(timeout / LOOKS) {
+        match receiver.recv_timeout(timeout / POLLS) {
             Ok(result) => return Ok(result),
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => {
@@ -35,11 +35,11 @@ pub fn watch<T: Send + 'static>(
                 return Err(format!("the campaign panicked: {message}"));
             }
         }
-        let beat = pulse.read();
-        looks = if beat == last { looks + 1 } else { 0 };
+        let beat = heartbeat.read();
+        polls = if beat == last { polls + 1 } else { 0 };
         last = beat;
-        if let Some((_, site)) = beat.filter(|_| looks >= LOOKS) {
-            pulse.is_abandoned.store(true, Relaxed);
+        if let Some((_, site)) = beat.filter(|_| polls >= POLLS) {
+            heartbeat.is_abandoned.store(true, Relaxed);
             return Err(stalled(site, timeout));
         }
     }

@@ -1,8 +1,11 @@
 //! Hash keys that follow from the seed.
 
-use std::fmt;
 use std::hash::{BuildHasher, DefaultHasher, Hasher};
 
+use racefuzz_core::run::{Run, Unsearched};
+use racefuzz_core::symbols::Statement;
+
+use crate::debug::opaque_debug;
 use crate::rt;
 
 /// Stands in for [`std::hash::RandomState`]. One that is made in a run is keyed by the run's seed.
@@ -20,10 +23,17 @@ impl RandomState {
     #[must_use]
     pub fn new() -> Self {
         Self(match rt::current() {
-            Some(run) => Keys::Seeded(run.random()),
+            Some(run) => Keys::Seeded(run.with_run(|run, _| draw_key(run))),
             None => Keys::Real(std::hash::RandomState::new()),
         })
     }
+}
+
+fn draw_key(run: &mut Run) -> u64 {
+    let mut bytes = [0; 8];
+    run.note_unsearched(Unsearched::HashKeys, Statement::default());
+    run.read_hash_keys(&mut bytes);
+    u64::from_le_bytes(bytes)
 }
 
 impl BuildHasher for RandomState {
@@ -47,8 +57,4 @@ impl Default for RandomState {
     }
 }
 
-impl fmt::Debug for RandomState {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("RandomState").finish_non_exhaustive()
-    }
-}
+opaque_debug!(RandomState);

@@ -1,18 +1,19 @@
 //! loom's `AtomicWaker`.
 
-use std::fmt;
 use std::panic::Location;
 use std::task::Waker;
 
 use super::watched::Watched;
+use crate::debug::opaque_debug;
 
 /// A place for the waker of one task, which other threads may wake. Each use is one step.
+#[derive(Default)]
 pub struct AtomicWaker(Watched<Option<Waker>>);
 
 impl AtomicWaker {
-    /// One without a waker.
+    /// An empty place.
     pub fn new() -> Self {
-        Self(Watched::new(None))
+        Self::default()
     }
 
     /// Keeps `waker`, in place of any other.
@@ -42,14 +43,4 @@ impl AtomicWaker {
     }
 }
 
-impl Default for AtomicWaker {
-    fn default() -> Self {
-        Self::new()
-    }
-}
-
-impl fmt::Debug for AtomicWaker {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("AtomicWaker").finish_non_exhaustive()
-    }
-}
+opaque_debug!(AtomicWaker);

@@ -9,8 +9,9 @@ use std::task::{Context, Poll, Waker};
 
 use parking_lot::Mutex;
 
-use super::Signal;
+use super::signal::Signal;
 use super::watched::Watched;
+use crate::debug::opaque_debug;
 use crate::rt::{self, Payload};
 use crate::thread;
 
@@ -116,11 +117,7 @@ impl<T> Future for JoinHandle<T> {
     }
 }
 
-impl<T> fmt::Debug for JoinHandle<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("JoinHandle").finish_non_exhaustive()
-    }
-}
+opaque_debug!([T] JoinHandle<T>);
 
 /// Why a task has no result.
 pub struct JoinError(Cause);

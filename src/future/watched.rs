@@ -4,9 +4,10 @@ use parking_lot::Mutex;
 use racefuzz_core::engine::{OpKind, Ordering};
 use racefuzz_core::trace::Effect;
 
-use crate::rt::{self, Caller, Object};
+use crate::rt::{self, Caller, Object, StepMode};
 
 /// A value that each use reads or changes in one step, like an atomic.
+#[derive(Default)]
 pub struct Watched<T> {
     object: Object,
     value: Mutex<T>,
@@ -29,10 +30,10 @@ impl<T> Watched<T> {
     }
 
     fn announce(&self, kind: OpKind, effect: Effect, at: Caller) {
-        if let Some(current) = rt::current() {
-            let op = current.op(kind, &self.object, at);
-            current.step(op);
-            current.record(op, effect, false);
+        if let Some(run) = rt::current() {
+            let op = run.op(kind, &self.object, at);
+            run.step(op);
+            run.record(op, effect, StepMode::Step);
         }
     }
 }

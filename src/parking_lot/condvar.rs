@@ -1,19 +1,20 @@
 //! `Condvar`.
 #![allow(unsafe_code)]
 
-use std::fmt;
 use std::panic::{Location, RefUnwindSafe};
 use std::time::Duration;
 
 use super::MutexGuard;
 use super::relock::relock;
-use crate::rt;
-use crate::sync::raw::{Deadline, Pace, RawCondvar};
+use crate::debug::opaque_debug;
+use crate::rt::{self, StepMode};
+use crate::sync::raw::{Deadline, RawCondvar};
 use crate::time::Instant;
 
 /// A condition variable whose waits end only by a notification or a timeout.
 ///
 /// A wait panics if other threads are waiting with another mutex.
+#[derive(Default)]
 pub struct Condvar {
     in_runs: RawCondvar,
     outside: ::parking_lot::Condvar,
@@ -43,13 +44,13 @@ impl Condvar {
     /// Wakes one waiter, and says whether there was one.
     #[track_caller]
     pub fn notify_one(&self) -> bool {
-        self.in_runs.notify_one(Pace::Step, Location::caller()) || self.outside.notify_one()
+        self.in_runs.notify_one(StepMode::Step, Location::caller()) || self.outside.notify_one()
     }
 
     /// Wakes every waiter, and says how many there were.
     #[track_caller]
     pub fn notify_all(&self) -> usize {
-        self.in_runs.notify_all(Pace::Step, Location::caller()) + self.outside.notify_all()
+        self.in_runs.notify_all(StepMode::Step, Location::caller()) + self.outside.notify_all()
     }
 
     /// Unlocks the mutex, waits for a notification, and locks it again.
@@ -143,16 +144,16 @@ impl Condvar {
             };
             return WaitTimeoutResult(self.outside.wait_until(&mut guard, deadline).timed_out());
         };
-        let op = self.in_runs.announce_wait(run, Pace::Step, at);
-        let (queue, own) = (self.in_runs.object(), std::ptr::from_ref(mutex).addr());
+        let op = self.in_runs.announce_wait(run, StepMode::Step, at);
+        let own = std::ptr::from_ref(mutex).addr();
         assert!(
-            run.state(queue, |last: &mut LastMutex| last.0) == own || !run.has_waiters(queue),
+            run.state_at(op.address, |last: &mut LastMutex| last.0) == own || !run.has_waiters(op),
             "attempted to use a condition variable with more than one mutex"
         );
-        run.state(queue, |last| *last = LastMutex(own));
+        run.state_at(op.address, |last| *last = LastMutex(own));
         // SAFETY: the guard holds the lock.
-        unsafe { mutex.unlock(Pace::Quiet) };
-        let in_time = run.wait(op, queue, deadline.in_run());
+        unsafe { mutex.unlock(StepMode::Quiet, false) };
+        let in_time = run.wait(op, deadline.in_run());
         relock(|| mutex.lock(at));
         WaitTimeoutResult(!in_time)
     }
@@ -160,14 +161,4 @@ impl Condvar {
 
 impl RefUnwindSafe for Condvar {}
 
-impl Default for Condvar {
-    fn default() -> Self {
-        Self::new()
-    }
-}
-
-impl fmt::Debug for Condvar {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Condvar").finish_non_exhaustive()
-    }
-}
+opaque_debug!(Condvar);

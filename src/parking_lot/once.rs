@@ -4,14 +4,13 @@ use std::fmt;
 
 pub use ::parking_lot::OnceState;
 
-use crate::sync::raw::Phase;
-use crate::sync::{self};
+use crate::sync;
 
 /// Runs one closure, however many threads bring one. It is new in each run, like [`sync::Once`].
 pub struct Once(sync::Once);
 
 impl Once {
-    /// One that has not been called.
+    /// A `Once` that has not been called.
     pub const fn new() -> Self {
         Self(sync::Once::new())
     }
@@ -19,12 +18,7 @@ impl Once {
     /// How far it has got.
     #[track_caller]
     pub fn state(&self) -> OnceState {
-        match self.0.phase() {
-            Phase::New => OnceState::New,
-            Phase::Running => OnceState::InProgress,
-            Phase::Poisoned => OnceState::Poisoned,
-            Phase::Done => OnceState::Done,
-        }
+        self.0.state()
     }
 
     /// Calls `f` if no closure has run yet, and returns once one has finished.

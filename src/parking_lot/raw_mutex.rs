@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use super::lock_api;
 use super::relock::lock_from;
-use crate::sync::raw::{self, Deadline, Pace, Patience};
+use crate::rt::StepMode;
+use crate::sync::raw::{self, Deadline};
 use crate::time::Instant;
 
 /// The lock of a [`Mutex`](super::Mutex), without its data.
@@ -16,7 +17,7 @@ pub struct RawMutex(pub(super) raw::RawMutex);
 pub struct RawFairMutex(raw::RawMutex);
 
 macro_rules! raw_mutex {
-    ($name:ident, $unlock:ident($($pace:expr)?)) => {
+    ($name:ident, $unlock:ident($($argument:expr),*)) => {
         // SAFETY: a thread that gets the lock has the real one, which is exclusive.
         unsafe impl lock_api::RawMutex for $name {
             const INIT: Self = Self(raw::RawMutex::new());
@@ -32,13 +33,13 @@ macro_rules! raw_mutex {
 
             #[track_caller]
             fn try_lock(&self) -> bool {
-                self.0.try_lock(Patience::None, Location::caller())
+                self.0.try_lock(Deadline::Now, Location::caller())
             }
 
             #[inline]
             unsafe fn unlock(&self) {
                 // SAFETY: the caller holds the lock.
-                unsafe { self.0.$unlock($($pace)?) }
+                unsafe { self.0.$unlock($($argument),*) }
             }
 
             #[track_caller]
@@ -62,16 +63,16 @@ macro_rules! raw_mutex {
 
             #[track_caller]
             fn try_lock_for(&self, timeout: Duration) -> bool {
-                self.0.try_lock(Patience::Until(Deadline::after(timeout)), Location::caller())
+                self.0.try_lock(Deadline::after(timeout), Location::caller())
             }
 
             #[track_caller]
             fn try_lock_until(&self, deadline: Instant) -> bool {
-                self.0.try_lock(Patience::Until(Deadline::at(deadline)), Location::caller())
+                self.0.try_lock(Deadline::at(deadline), Location::caller())
             }
         }
     };
 }
 
-raw_mutex!(RawMutex, unlock(Pace::Step));
+raw_mutex!(RawMutex, unlock(StepMode::Step, false));
 raw_mutex!(RawFairMutex, unlock_fair());

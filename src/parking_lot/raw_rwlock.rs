@@ -8,7 +8,7 @@ use racefuzz_core::symbols::LockMode;
 
 use super::lock_api;
 use super::relock::lock_from;
-use crate::sync::raw::{self, Deadline, Hold, Patience, Request};
+use crate::sync::raw::{self, Deadline, Level, Request};
 use crate::time::Instant;
 
 /// The lock of a [`RwLock`](super::RwLock), without its data.
@@ -18,7 +18,7 @@ impl RawRwLock {
     #[track_caller]
     fn wait_for(&self, request: Request) {
         let at = Location::caller();
-        lock_from(at, || _ = self.0.lock(request, Patience::ENDLESS, at));
+        lock_from(at, || _ = self.0.lock(request, Deadline::Never, at));
     }
 }
 
@@ -32,7 +32,7 @@ macro_rules! untimed {
 
         #[track_caller]
         fn $try_lock(&self) -> bool {
-            self.0.lock(Request::$request, Patience::None, Location::caller())
+            self.0.lock(Request::$request, Deadline::Now, Location::caller())
         }
     };
 }
@@ -42,36 +42,34 @@ macro_rules! timed {
     ($request:ident: $for:ident, $until:ident) => {
         #[track_caller]
         fn $for(&self, timeout: Duration) -> bool {
-            let patience = Patience::Until(Deadline::after(timeout));
-            self.0.lock(Request::$request, patience, Location::caller())
+            self.0.lock(Request::$request, Deadline::after(timeout), Location::caller())
         }
 
         #[track_caller]
         fn $until(&self, deadline: Instant) -> bool {
-            let patience = Patience::Until(Deadline::at(deadline));
-            self.0.lock(Request::$request, patience, Location::caller())
+            self.0.lock(Request::$request, Deadline::at(deadline), Location::caller())
         }
     };
 }
 
-/// A method that gives up a hold, or part of it.
+/// A method that unlocks or downgrades.
 macro_rules! release {
     ($name:ident: $from:ident => $to:ident) => {
         #[track_caller]
         unsafe fn $name(&self) {
-            // SAFETY: the caller has that hold.
-            unsafe { self.0.downgrade(Hold::$from, Hold::$to, Location::caller()) }
+            // SAFETY: the caller holds the lock at that level.
+            unsafe { self.0.downgrade(Level::$from, Level::$to, Location::caller()) }
         }
     };
-    ($name:ident: $unlock:ident($hold:ident)) => {
+    ($name:ident: $unlock:ident($level:ident)) => {
         unsafe fn $name(&self) {
-            // SAFETY: the caller has that hold.
-            unsafe { self.0.$unlock(Hold::$hold) }
+            // SAFETY: the caller holds the lock at that level.
+            unsafe { self.0.$unlock(Level::$level) }
         }
     };
 }
 
-// SAFETY: every hold includes the same hold on the real lock.
+// SAFETY: a thread that holds the lock holds the real one at the same level.
 unsafe impl lock_api::RawRwLock for RawRwLock {
     const INIT: Self = Self(raw::RawRwLock::new());
 
@@ -130,14 +128,14 @@ unsafe impl lock_api::RawRwLockUpgrade for RawRwLock {
 
     #[track_caller]
     unsafe fn upgrade(&self) {
-        // SAFETY: the caller has an upgradable hold.
-        unsafe { self.0.upgrade(Patience::ENDLESS, Location::caller()) };
+        // SAFETY: the caller holds an upgradable lock.
+        unsafe { self.0.upgrade(Deadline::Never, Location::caller()) };
     }
 
     #[track_caller]
     unsafe fn try_upgrade(&self) -> bool {
-        // SAFETY: the caller has an upgradable hold.
-        unsafe { self.0.upgrade(Patience::None, Location::caller()) }
+        // SAFETY: the caller holds an upgradable lock.
+        unsafe { self.0.upgrade(Deadline::Now, Location::caller()) }
     }
 }
 
@@ -158,13 +156,13 @@ unsafe impl lock_api::RawRwLockUpgradeTimed for RawRwLock {
 
     #[track_caller]
     unsafe fn try_upgrade_for(&self, timeout: Duration) -> bool {
-        // SAFETY: the caller has an upgradable hold.
-        unsafe { self.0.upgrade(Patience::Until(Deadline::after(timeout)), Location::caller()) }
+        // SAFETY: the caller holds an upgradable lock.
+        unsafe { self.0.upgrade(Deadline::after(timeout), Location::caller()) }
     }
 
     #[track_caller]
     unsafe fn try_upgrade_until(&self, deadline: Instant) -> bool {
-        // SAFETY: the caller has an upgradable hold.
-        unsafe { self.0.upgrade(Patience::Until(Deadline::at(deadline)), Location::caller()) }
+        // SAFETY: the caller holds an upgradable lock.
+        unsafe { self.0.upgrade(Deadline::at(deadline), Location::caller()) }
     }
 }

@@ -24,9 +24,9 @@ unsafe impl GetThreadId for RawThreadId {
     fn nonzero_thread_id(&self) -> NonZeroUsize {
         std::thread_local!(static OWN: NonZeroUsize = fresh_id());
         let Some(run) = rt::current() else { return OWN.with(|id| *id) };
-        let thread = run.thread();
+        let actor = run.actor();
         run.state(&IDS, |ids: &mut FxHashMap<ActorId, _>| {
-            *ids.entry(thread).or_insert_with(fresh_id)
+            *ids.entry(actor).or_insert_with(fresh_id)
         })
     }
 }

@@ -10,48 +10,47 @@ use std::io::Write;
 use racefuzz_core::engine::Step;
 use racefuzz_core::run::End;
 
-use super::execution::{Execution, Phase, with};
+use super::current::Current;
+use super::execution::{Execution, Phase};
 
 /// Ends the run of a thread that is about to abort at `at`, and saves the process if it can.
-pub fn intercept(message: &str, at: Step) {
-    with(|execution| execution.crash(message, at));
+pub fn intercept(run: Current, message: &str, at: Step) {
+    run.with(|execution| end_in_crash(execution, message, at));
     if !signal::arm() {
-        let words = with(Execution::last_words);
         // Unlike `eprintln!`, this is not captured, and so is not lost with the process.
-        let _ = writeln!(std::io::stderr(), "{words}");
+        let _ = writeln!(std::io::stderr(), "{}", run.with(last_words));
     }
 }
 
-/// The same for a panic in a thread-local's destructor, which aborts only if it leaves that.
-pub fn intercept_unless_caught(message: &str, at: Step) {
-    with(|execution| execution.thread().crash = Some((message.into(), at)));
+/// [`intercept`] for a panic in a thread-local's destructor, which aborts only if it leaves that.
+pub fn intercept_unless_caught(run: Current, message: &str, at: Step) {
+    run.with(|execution| execution.thread().crash = Some(Box::new((message.into(), at))));
     signal::arm();
 }
 
-impl Execution {
-    fn crash(&mut self, message: &str, at: Step) {
-        if self.phase == Phase::Running {
-            let what = format!("abort: {}", message.lines().next().unwrap_or_default());
-            self.end(End::Crash { what, at });
-        }
+fn end_in_crash(execution: &mut Execution, message: &str, at: Step) {
+    if execution.phase == Phase::Running {
+        let what = format!("abort: {}", message.lines().next().unwrap_or_default());
+        execution.end(End::Crash { what, at });
     }
+}
 
-    fn last_words(&mut self) -> String {
-        let when = if self.phase == Phase::Teardown {
-            " while a thread that outlived its run was being unwound"
-        } else {
-            let outcome = self.conclude();
-            self.pulse.stranded.lock().replace((self.plan.clone(), outcome));
-            ""
-        };
-        let stranded = self.pulse.stranded.lock();
-        let finding = stranded.as_ref().map(|(plan, outcome)| (self.describe)(plan, outcome));
-        format!(
-            "{}racefuzz: a panic that cannot unwind{when} aborts the process; \
-             `cargo racefuzz test` can fuzz such a test",
-            finding.unwrap_or_default()
-        )
-    }
+/// What to tell the user before the process aborts.
+fn last_words(execution: &mut Execution) -> String {
+    let setup = execution.setup.clone();
+    let mut stranded = setup.heartbeat.stranded.lock();
+    let when = if execution.phase == Phase::Teardown {
+        " while a thread that outlived its run was being unwound"
+    } else {
+        *stranded = Some((execution.plan.clone(), execution.conclude()));
+        ""
+    };
+    let finding = stranded.as_ref().map(|(plan, outcome)| (setup.describe)(plan, outcome));
+    format!(
+        "{}racefuzz: a panic that cannot unwind{when} aborts the process; \
+         `cargo racefuzz test` can fuzz such a test",
+        finding.unwrap_or_default()
+    )
 }
 
 #[cfg(unix)]
@@ -61,11 +60,10 @@ mod signal {
     use std::ffi::c_int;
     use std::{mem, ptr};
 
-    use super::super::teardown;
-    use super::with;
+    use crate::rt::{context, current};
 
     thread_local! {
-        /// Whether the running thread's next act is to call `abort`.
+        /// Whether the running thread is about to call `abort`.
         static IS_ARMED: Cell<bool> = const { Cell::new(false) };
     }
 
@@ -90,13 +88,15 @@ mod signal {
     }
 
     extern "C" fn on_abort(signal: c_int) {
-        if IS_ARMED.replace(false) {
-            with(|execution| {
-                if let Some((message, at)) = execution.thread().crash.take() {
-                    execution.crash(&message, at);
+        if IS_ARMED.replace(false)
+            && let Some(run) = current::current()
+        {
+            run.with(|execution| {
+                if let Some(crash) = execution.thread().crash.take() {
+                    super::end_in_crash(execution, &crash.0, crash.1);
                 }
             });
-            teardown::abandon();
+            context::suspend_for_ever();
         }
         // SAFETY: both may be called in a handler. Any other abort goes ahead as it would have.
         unsafe {

@@ -1,106 +1,65 @@
-//! The state of a run, which its executor and its virtual threads share.
-
-#![allow(unsafe_code)]
+//! The state of a run, which its executor and its virtual threads share, and who goes next.
 
 use std::any::Any;
-use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
-use racefuzz_core::engine::{ActorId, Step};
+use racefuzz_core::engine::{ActorId, Op, OpKind, Step};
 use racefuzz_core::plan::Plan;
-use racefuzz_core::run::{End, Machine, Next, Pace, Run, Scope};
+use racefuzz_core::run::{End, Machine, Next, Outcome, Pace, Run, Scope};
+use racefuzz_core::symbols::{Site, Statement};
 use racefuzz_core::wire::Job;
 
+use super::Caller;
 use super::context::{Context, Contexts};
-use super::leaks::Ledger;
-use super::limits::Limits;
+use super::heartbeat::Heartbeat;
+use super::ledger::Ledger;
+use super::limits::{Limits, Usage};
 use super::objects::{self, Objects};
-use super::panics::Panics;
-use super::printing::Printing;
-use super::runner::{Describe, Pulse, Runner, Verdict};
-use super::sites::Sites;
-use super::threads;
+use super::panic_log::{BodyResult, PanicLog};
+use super::printing::{PrintFrames, Printing};
+use super::sites::{self, Sites};
 
 /// How many accesses a thread may make between two steps. It may be spinning on them.
 pub const BUDGET: i32 = 1024;
 
-type Home = RefCell<Option<Box<Execution>>>;
+/// What the root thread of each run does. It catches its own panics.
+pub type Body = Arc<dyn Fn() -> BodyResult + Send + Sync>;
 
-/// Empties the home when its OS thread ends. The two words of the home itself are leaked.
-struct Tenant(&'static Home);
+/// Puts a failed run into words, with its seed.
+type Describe = Box<dyn Fn(&Plan, &Outcome) -> String + Send>;
 
-impl Drop for Tenant {
-    fn drop(&mut self) {
-        // Only a panic of the executor leaves threads behind, and their stacks may be borrowed from.
-        std::mem::forget(self.0.take().filter(|execution| !execution.threads.is_empty()));
-    }
-}
-
-thread_local! {
-    static TENANT: Tenant = Tenant(Box::leak(Box::default()));
-    /// The tenant's home again. A plain reference without a destructor is reached in one load, and
-    /// each step comes here several times.
-    static HOME: Cell<Option<&'static Home>> = const { Cell::new(None) };
-}
-
-/// The way to an executor's state, for one of its hosts.
-pub struct StateRef(&'static Home);
-
-// SAFETY: an executor and its hosts run one at a time, and pass the turn under a lock. What the
-// state holds for a virtual thread is used and dropped only by that thread, unless it is `Send`.
-unsafe impl Send for StateRef {}
-
-impl StateRef {
-    /// To the caller's state.
-    pub fn new() -> Self {
-        Self(HOME.get().expect("a run has begun"))
-    }
-
-    /// Gives it to the calling host.
-    pub fn install(self) {
-        HOME.set(Some(self.0));
-    }
-
-    /// A positive number that no other executor has.
-    pub fn id(&self) -> usize {
-        std::ptr::from_ref(self.0).addr()
-    }
-}
-
-/// Lends the state to `f`, which must neither switch threads nor run the program's code.
-#[inline(always)]
-pub fn with<R>(f: impl FnOnce(&mut Execution) -> R) -> R {
-    let mut home = HOME.get().expect("a run has begun").borrow_mut();
-    f(home.as_mut().expect("a run has begun"))
-}
-
-/// The same for the panic hook, which may interrupt a loan.
-pub fn try_with<R>(f: impl FnOnce(&mut Execution) -> R) -> Option<R> {
-    Some(f(HOME.get()?.try_borrow_mut().ok()?.as_mut()?))
-}
-
-/// Sets the stage for `job`. The tables and contexts of this OS thread's last run are used again.
-pub fn begin(runner: &Runner, job: &Job, pace: Pace) {
-    let (mut run, plan) = (Run::new(&job.plan, job.observe, pace), job.plan.clone());
-    run.note_names_by_first_use();
-    let home = TENANT.with(|tenant| tenant.0);
-    HOME.set(Some(home));
-    match &mut *home.borrow_mut() {
-        Some(execution) => execution.reset(run, plan),
-        empty => *empty = Some(Box::new(Execution::new(runner, run, plan))),
-    }
+/// What all runs of one test have in common.
+pub struct Setup {
+    /// The test.
+    pub body: Body,
+    /// The name of its root thread.
+    pub name: String,
+    /// The least size of a thread's stack.
+    pub stack_size: usize,
+    /// Present if the test is a model.
+    pub limits: Option<Limits>,
+    /// Whether a run may pass without freeing what it has made.
+    pub allows_leaks: bool,
+    /// How to tell that a thread is printing.
+    pub print_frames: PrintFrames,
+    /// The moment that virtual time counts from.
+    pub epoch: Instant,
+    /// Hears of every step.
+    pub heartbeat: Arc<Heartbeat>,
+    /// Reports a run when the process is about to abort.
+    pub describe: Describe,
 }
 
 /// How far a run has got.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Phase {
-    /// The strategy picks threads.
+    /// The scheduler picks threads.
     Running,
-    /// Its end is known, and the thread that learned of it is on its way out.
+    /// The run's end is known, and the thread that learned of it is about to suspend.
     Ended,
-    /// Its outcome is taken, and unfinished threads are being unwound.
+    /// The run's outcome is taken, and its unfinished threads are being unwound.
     Teardown,
 }
 
@@ -113,27 +72,26 @@ pub enum Exploration {
     Skipped,
 }
 
-/// The shims' own record of a thread.
+/// What the [`Thread`](crate::thread::Thread)s of one virtual thread share.
 pub type Handle = Arc<dyn Any + Send + Sync>;
 
 /// What the executor keeps for a virtual thread.
 #[derive(Default)]
 pub struct VirtualThread {
-    /// None while it runs, and once it has finished or been given up.
+    /// None while the thread runs, and once it has finished or been given up.
     pub context: Option<Box<Context>>,
-    /// What it is to do, until it starts.
+    /// What a spawned thread is to do, until it starts.
     pub main: Option<Box<dyn FnOnce()>>,
+    /// The name of a spawned thread. The root has the test's.
     pub name: Option<String>,
     pub handle: Option<Handle>,
     pub is_finished: bool,
-    /// Its share of [`Execution::branches`] since it last yielded.
-    pub branches_in_lap: usize,
-    /// The message and place of the panic that is to blame if it aborts.
-    pub crash: Option<(String, Step)>,
-    /// Its values of the shims' thread-locals, oldest first.
+    /// The message and place of the panic that is to blame if the thread aborts.
+    pub crash: Option<Box<(String, Step)>>,
+    /// The thread's values of the shims' thread-locals, oldest first.
     pub locals: Vec<Local>,
     /// Whether its latest step was a load or a yield, which release nothing.
-    pub has_just_looked: bool,
+    pub has_just_polled: bool,
 }
 
 /// One thread's value of one of the shims' thread-locals.
@@ -141,11 +99,13 @@ pub struct Local {
     pub key: usize,
     /// None once it is destroyed.
     pub value: Option<Rc<dyn Any>>,
-    /// As in `std`, a value without one stays usable to the thread's very end.
+    /// As in `std`, a value without a destructor stays usable to the thread's very end.
     pub has_destructor: bool,
 }
 
+/// The state of the current run. Each later run of the test reuses its tables and contexts.
 pub struct Execution {
+    pub setup: Rc<Setup>,
     pub run: Run,
     pub plan: Plan,
     /// Tells this run from every other in the process.
@@ -153,87 +113,119 @@ pub struct Execution {
     pub phase: Phase,
     /// Why the run cannot go on, unless its root thread has simply ended.
     pub stuck: Option<End>,
-    /// What the root thread came to.
-    pub verdict: Option<Verdict>,
+    /// How the root thread has ended, once it has.
+    pub result: Option<BodyResult>,
     pub running: ActorId,
     /// What is left of the running thread's [`BUDGET`].
     pub budget: i32,
+    pub steps: StepCount,
+    pub exploration: Exploration,
+    /// Present if the test is a model.
+    pub usage: Option<Usage>,
     pub threads: Vec<VirtualThread>,
-    pub objects: Objects,
-    pub panics: Panics,
-    pub sites: Sites,
-    pub printing: Printing,
     pub contexts: Contexts,
+    pub objects: Objects,
+    pub ledger: Ledger,
+    pub panics: PanicLog,
+    pub sites: Sites,
+    /// Present in a run that takes stacks.
+    #[cfg(feature = "backtrace")]
+    pub stacks: Option<Box<super::stacks::Stacks>>,
+    printing: Printing,
     /// See [`Current::once_per_campaign`](super::Current::once_per_campaign).
     pub campaign_value: Option<u64>,
-    /// The moment that virtual time counts from.
-    pub epoch: Instant,
-    pub pulse: Arc<Pulse>,
-    pub describe: Describe,
-    pub ledger: Ledger,
-    pub exploration: Exploration,
-    pub limits: Option<Limits>,
-    /// What counts against [`Limits::branches`].
-    pub branches: usize,
-    pub turns: Turns,
 }
 
 impl Execution {
-    fn new(runner: &Runner, run: Run, plan: Plan) -> Self {
+    /// The state for a test's first run, which has no threads yet.
+    pub fn new(setup: Rc<Setup>, contexts: Contexts, job: &Job, pace: Pace) -> Self {
         Self {
-            run,
-            plan,
+            run: Run::new(&job.plan, job.observe, pace),
+            plan: job.plan.clone(),
             serial: objects::unique(),
             phase: Phase::Running,
             stuck: None,
-            verdict: None,
+            result: None,
             running: ActorId::ROOT,
             budget: BUDGET,
-            threads: Vec::new(),
-            objects: Objects::default(),
-            panics: Panics::default(),
-            sites: Sites::default(),
-            printing: Printing::new(runner.print_frames),
-            contexts: Contexts::new(runner.stack_size, threads::live),
-            campaign_value: None,
-            epoch: runner.epoch,
-            pulse: Arc::clone(&runner.pulse),
-            describe: Arc::clone(&runner.describe),
-            ledger: Ledger::default(),
+            steps: StepCount(0),
             exploration: Exploration::On,
-            limits: runner.limits,
-            branches: 0,
-            turns: Turns(0),
+            usage: setup.limits.map(Usage::new),
+            threads: Vec::new(),
+            contexts,
+            objects: Objects::default(),
+            ledger: Ledger::default(),
+            panics: PanicLog::default(),
+            sites: Sites::default(),
+            #[cfg(feature = "backtrace")]
+            stacks: None,
+            printing: Printing::new(setup.print_frames),
+            campaign_value: None,
+            setup,
         }
     }
 
-    fn reset(&mut self, run: Run, plan: Plan) {
-        self.run = run;
-        self.plan = plan;
+    /// Makes this the state for a later run.
+    pub fn reset(&mut self, job: &Job, pace: Pace) {
+        self.run = Run::new(&job.plan, job.observe, pace);
+        self.plan = job.plan.clone();
         self.serial = objects::unique();
         self.phase = Phase::Running;
-        self.verdict = None;
-        self.panics = Panics::default();
+        self.result = None;
+        self.exploration = Exploration::On;
+        self.usage = self.setup.limits.map(Usage::new);
         self.contexts.release();
         self.ledger.clear();
-        self.exploration = Exploration::On;
-        self.branches = 0;
+        self.panics = PanicLog::default();
     }
 
     /// The running thread.
+    #[inline]
     pub fn thread(&mut self) -> &mut VirtualThread {
         &mut self.threads[self.running.index()]
     }
 
+    /// The running thread's name.
+    pub fn thread_name(&mut self) -> Option<String> {
+        match self.running {
+            ActorId::ROOT => Some(self.setup.name.clone()),
+            _ => self.thread().name.clone(),
+        }
+    }
+
+    /// The statement that the running thread is at, given where it called a shim.
+    #[inline(always)]
+    pub fn statement(&mut self, at: Caller) -> Statement {
+        let site = self.sites.of(at);
+        self.statement_at(site)
+    }
+
+    /// The statement that the running thread is at, given its site.
+    #[inline(always)]
+    pub fn statement_at(&mut self, site: Site) -> Statement {
+        #[cfg(feature = "backtrace")]
+        if let Some(stacks) = &mut self.stacks {
+            return Statement { caller: stacks.take(site), ..sites::statement(site) };
+        }
+        sites::statement(site)
+    }
+
+    /// Whether the running thread should do `op` without letting another go first.
+    #[inline(always)]
+    pub fn is_uninterruptible(&mut self, op: Op) -> bool {
+        self.exploration != Exploration::On && !matches!(op.kind, OpKind::Yield | OpKind::Preempt)
+            || self.printing.is_under_way(op.statement.site)
+    }
+
     /// Picks the thread that runs next, or ends the run. True if the running thread must suspend.
     #[inline(never)]
-    pub fn pass_turn(&mut self) -> bool {
+    pub fn schedule(&mut self) -> bool {
         self.budget = BUDGET;
-        self.turns.0 += 1;
-        match self.run.next(&mut self.turns) {
+        self.steps.0 += 1;
+        match self.run.next(&mut self.steps) {
             Next::Run(next) => {
                 let site = self.run.engine.actor(next).pending.statement.site;
-                self.pulse.beat(self.turns.0, site);
+                self.setup.heartbeat.beat(self.steps.0, site);
                 return std::mem::replace(&mut self.running, next) != next;
             }
             Next::Exited => self.phase = Phase::Ended,
@@ -242,17 +234,25 @@ impl Execution {
         true
     }
 
-    /// Ends the run before its root thread has.
+    /// Ends the run before its root thread has ended.
     pub fn end(&mut self, end: End) {
         (self.phase, self.stuck) = (Phase::Ended, Some(end));
     }
+
+    /// The outcome of the run, which has ended.
+    #[inline]
+    pub fn conclude(&mut self) -> Outcome {
+        let result = self.result.take().unwrap_or(BodyResult::Passed);
+        let end = self.stuck.take().unwrap_or_else(|| self.panics.end(result));
+        self.run.conclude(end, &self.panics.output)
+    }
 }
 
-/// A count in place of the program's state. The heap cannot be seen from here, so no state is ever
-/// known to repeat.
-pub struct Turns(pub u64);
+/// How many steps the test's runs have taken. It also stands in for the program's state: the heap
+/// cannot be seen from here, so no state is ever known to repeat.
+pub struct StepCount(pub u64);
 
-impl Machine for Turns {
+impl Machine for StepCount {
     fn fingerprint(&mut self, _scope: Scope) -> u64 {
         self.0 += 1;
         self.0

@@ -1,9 +1,7 @@
 //! The limits of a [model](crate::model::Builder) on the threads and branches of one run.
 
-use racefuzz_core::engine::{Actor, Op, OpKind};
+use racefuzz_core::engine::{Actor, Engine, OpKind, Step};
 use racefuzz_core::run::End;
-
-use super::execution::Execution;
 
 /// What a run of a model may use.
 #[derive(Clone, Copy, Debug)]
@@ -14,46 +12,53 @@ pub struct Limits {
     pub branches: usize,
 }
 
-impl Execution {
-    /// Counts a step of the running thread. True if that ends the run.
+/// What a run of a model has used.
+pub struct Usage {
+    limits: Limits,
+    branches: usize,
+    /// Each thread's share of `branches` since it last yielded.
+    in_iteration: Vec<usize>,
+}
+
+impl Usage {
+    pub fn new(limits: Limits) -> Self {
+        Self { limits, branches: 0, in_iteration: Vec::new() }
+    }
+
+    /// Counts a step, and gives the end of the run if that is one too many.
     ///
     /// loom lets a waiting loop go round once for each step of another thread, and a search here many
-    /// times. So a lap does not count if it ends in a yield or changes nothing, while another thread
-    /// could still end the wait.
+    /// times. An iteration therefore does not count if it ends in a yield or changes nothing, while
+    /// another thread could still end the wait.
     #[cold]
-    pub fn exceeds_branches(&mut self, limits: Limits, op: Op) -> bool {
+    pub fn count_step(&mut self, engine: &Engine, at @ (actor, op): Step) -> Option<End> {
         if !(op.kind.is_atomic() || op.kind.is_request() || op.kind == OpKind::Yield) {
-            return false;
+            return None;
         }
+        self.in_iteration.resize(engine.actors().len(), 0);
+        self.in_iteration[actor.index()] += 1;
         self.branches += 1;
-        self.thread().branches_in_lap += 1;
-        let (engine, running) = (&self.run.engine, self.running);
-        if op.kind == OpKind::Yield || engine.actor(running).is_spinning() {
+        if op.kind == OpKind::Yield || engine.actor(actor).is_spinning() {
             let can_go_on =
                 |it: &&Actor| !it.finished && it.block.is_none_or(|it| it.deadline.is_some());
             let waits = engine.actors().iter().filter(can_go_on).nth(1).is_some();
-            let lap = std::mem::take(&mut self.thread().branches_in_lap);
-            self.branches -= if waits { lap } else { 0 };
+            let iteration = std::mem::take(&mut self.in_iteration[actor.index()]);
+            self.branches -= if waits { iteration } else { 0 };
         }
-        let exceeds = self.branches > limits.branches;
-        if exceeds {
+        let most = self.limits.branches;
+        (self.branches > most).then(|| {
             let what = format!(
-                "exceeds the maximum number of branches, {}; it may be spinning for ever, and if \
-                 not, raise `max_branches` or `LOOM_MAX_BRANCHES`",
-                limits.branches
+                "exceeds the maximum number of branches, {most}; it may be spinning for ever, and if \
+                 not, raise `max_branches` or `LOOM_MAX_BRANCHES`"
             );
-            self.end(End::Uncontrolled { what, at: (running, op) });
-        }
-        exceeds
+            End::Uncontrolled { what, at }
+        })
     }
 
-    /// Whether the running thread ends the run by doing the spawn `op`.
-    pub fn exceeds_threads(&mut self, limits: Limits, op: Op) -> bool {
-        let exceeds = self.threads.len() >= limits.threads;
-        if exceeds {
-            let what = format!("starts a thread beyond `max_threads`, which is {}", limits.threads);
-            self.end(End::Uncontrolled { what, at: (self.running, op) });
-        }
-        exceeds
+    /// The end of the run, if the spawn `at` would start one thread too many.
+    pub fn check_spawn(&self, engine: &Engine, at: Step) -> Option<End> {
+        let most = self.limits.threads;
+        let what = || format!("starts a thread beyond `max_threads`, which is {most}");
+        (engine.actors().len() >= most).then(|| End::Uncontrolled { what: what(), at })
     }
 }

@@ -5,6 +5,8 @@ use std::any::Any;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use rustc_hash::FxHashMap;
+
 use super::recent::RecentMap;
 
 /// The size of every object, as the engine sees it.
@@ -48,8 +50,9 @@ pub fn unique() -> u64 {
 /// What one run keeps for an object.
 #[derive(Default)]
 pub struct Slot {
-    /// Whether it is a mutex that is held.
-    pub is_closed: bool,
+    /// Whether the object is a modelled mutex that is held. The engine knows that only while threads
+    /// contend for the mutex, and teardown does without the engine.
+    pub is_held: bool,
     /// At most one value of each type.
     states: Vec<Box<dyn Any>>,
 }
@@ -68,6 +71,9 @@ impl Slot {
 #[derive(Default)]
 pub struct Objects {
     addresses: RecentMap<u64>,
+    /// The addresses of reference counts, by where their allocation is. An `Arc` is only `std`'s, so
+    /// that it can pass through raw pointers and unsized coercions, and has no room for an [`Object`].
+    counts: FxHashMap<usize, u64>,
     slots: Vec<Slot>,
 }
 
@@ -75,13 +81,29 @@ impl Objects {
     /// What the engine calls `object`. It is never 0, which operations without an object have.
     #[inline(always)]
     pub fn address(&mut self, object: &Object) -> u64 {
-        self.addresses.get_or_insert_with(object.tag(), || {
-            self.slots.push(Slot::default());
-            self.slots.len() as u64 * STRIDE
-        })
+        self.addresses.get_or_insert_with(object.tag(), || add_slot(&mut self.slots))
     }
 
-    /// None for an address from an earlier run, as a guard that has outlived its run may have.
+    /// What the engine calls the reference counts of the allocation at `pointer`.
+    #[inline]
+    pub fn counts(&mut self, pointer: usize) -> u64 {
+        *self.counts.entry(pointer).or_insert_with(|| add_slot(&mut self.slots))
+    }
+
+    /// Makes the next use of the allocation at `pointer` that of a new object.
+    pub fn forget_counts(&mut self, pointer: usize) {
+        self.counts.remove(&pointer);
+    }
+
+    /// Sets [`Slot::is_held`].
+    #[inline(always)]
+    pub fn set_held(&mut self, address: u64, is_held: bool) {
+        if let Some(slot) = self.slot(address) {
+            slot.is_held = is_held;
+        }
+    }
+
+    /// The slot at `address`. None for an address from an earlier run, as a guard that has outlived its run may have.
     #[inline]
     pub fn slot(&mut self, address: u64) -> Option<&mut Slot> {
         self.slots.get_mut(((address / STRIDE) as usize).wrapping_sub(1))
@@ -90,6 +112,13 @@ impl Objects {
     /// Forgets every object. Their states may hold the program's values, so the caller drops them.
     pub fn clear(&mut self) -> Vec<Box<dyn Any>> {
         self.addresses.clear();
+        self.counts.clear();
         self.slots.drain(..).flat_map(|slot| slot.states).collect()
     }
+}
+
+/// Gives the new slot's address.
+fn add_slot(slots: &mut Vec<Slot>) -> u64 {
+    slots.push(Slot::default());
+    slots.len() as u64 * STRIDE
 }

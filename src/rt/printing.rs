@@ -9,7 +9,7 @@ use std::fmt::{self, Write};
 
 use racefuzz_core::symbols::Site;
 
-use super::fiber;
+use super::context;
 use super::recent::RecentMap;
 
 /// The return addresses that are on the stack while `print!` and `eprint!` format an argument.
@@ -17,28 +17,28 @@ use super::recent::RecentMap;
 pub struct PrintFrames([Option<usize>; 2]);
 
 impl PrintFrames {
-    /// Finds them by printing nothing. They depend on whether libtest captures the calling thread's
+    /// Finds the addresses by printing nothing. They depend on whether libtest captures the calling thread's
     /// output, as it then does that of the threads that this one starts.
     pub fn find() -> Self {
-        let probe = Probe::default();
-        _ = write!(String::new(), "{probe}");
-        let formatting = probe.0.take();
+        let spy = StackSpy::default();
+        _ = write!(String::new(), "{spy}");
+        let formatting = spy.0.take();
         let first_difference = || {
-            let mut pairs = probe.0.take().into_iter().zip(&formatting);
+            let mut pairs = spy.0.take().into_iter().zip(&formatting);
             pairs.find(|(own, other)| own != *other).map(|(own, _)| own)
         };
-        print!("{probe}");
+        print!("{spy}");
         let stdout = first_difference();
-        eprint!("{probe}");
+        eprint!("{spy}");
         Self([stdout, first_difference()])
     }
 }
 
 /// Displays as nothing, and notes the stack on which it did so.
 #[derive(Default)]
-struct Probe(Cell<Vec<usize>>);
+struct StackSpy(Cell<Vec<usize>>);
 
-impl fmt::Display for Probe {
+impl fmt::Display for StackSpy {
     #[inline(never)]
     fn fmt(&self, _: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.set(return_addresses());
@@ -48,7 +48,7 @@ impl fmt::Display for Probe {
 
 pub struct Printing {
     frames: PrintFrames,
-    /// Walking a stack takes microseconds, so a site at a depth of stack stands for all its callers.
+    /// Walking a stack takes microseconds, so one answer is kept for each site and depth of stack.
     answers: RecentMap<bool>,
 }
 
@@ -61,7 +61,7 @@ impl Printing {
     #[inline(always)]
     pub fn is_under_way(&mut self, site: Site) -> bool {
         let mark = 0u8;
-        let depth = fiber::stack_base().wrapping_sub((&raw const mark).addr()) as u64;
+        let depth = context::stack_base().wrapping_sub((&raw const mark).addr()) as u64;
         self.answers.get_or_insert_with(depth.rotate_left(32) ^ u64::from(site.0), || {
             return_addresses().into_iter().any(|address| self.frames.0.contains(&Some(address)))
         })

@@ -12,7 +12,7 @@ pub fn note_stray(run: u64) {
     RUNS.lock().insert(run);
 }
 
-/// Puts any such use into the `record` of that run, which has ended.
+/// Marks the `record` of a run that has ended, if there was such a use.
 pub(super) fn settle(run: u64, record: &mut Record) {
     if RUNS.lock().remove(&run) {
         record.lose(Loss::Stray);

@@ -1,6 +1,5 @@
 //! A shared variable whose reads and writes the solver can match up.
 
-use std::fmt;
 use std::marker::PhantomData;
 use std::panic::Location;
 use std::sync::atomic::AtomicU64;
@@ -12,6 +11,7 @@ use racefuzz_core::trace::Effect;
 
 use super::int::{Int, Integer};
 use super::word::{self, Tag, Word};
+use crate::debug::opaque_debug;
 use crate::rt::{self, Caller, Current, Object};
 
 /// An atomic [`Int`]. Each access is a step, and is sequentially consistent.
@@ -86,12 +86,8 @@ impl<T: Integer> Default for Cell<T> {
     }
 }
 
-/// Leaves the value out, since reading it would be a step.
-impl<T> fmt::Debug for Cell<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Cell").finish_non_exhaustive()
-    }
-}
+// `Debug` leaves the value out, since reading it would be a step.
+opaque_debug!([T] Cell<T>);
 
 struct RawCell {
     bits: AtomicU64,
@@ -103,18 +99,18 @@ struct RawCell {
 
 impl RawCell {
     fn load(&self, at: Caller) -> Word {
-        let turn = self.await_turn(OpKind::Load(Ordering::SeqCst), at);
+        let step = self.step(OpKind::Load(Ordering::SeqCst), at);
         let held = Word { bits: self.bits.load(SeqCst), tag: self.tag() };
-        let Some(turn @ (run, _)) = turn else { return held };
+        let Some(step @ (run, _)) = step else { return held };
         let (found, read) = held.read(run, self.width);
-        self.record(turn, held, Values { read: Some(read), ..self.values(run, held, None) }, None);
+        self.record(step, held, Values { read: Some(read), ..self.values(run, held, None) }, None);
         found
     }
 
     fn store(&self, new: Word, at: Caller) {
-        if let Some(turn @ (run, _)) = self.await_turn(OpKind::Store(Ordering::SeqCst), at) {
+        if let Some(step @ (run, _)) = self.step(OpKind::Store(Ordering::SeqCst), at) {
             let held = Word { bits: self.bits.load(Relaxed), tag: self.tag() };
-            self.record(turn, held, self.values(run, held, Some(new)), Some(new));
+            self.record(step, held, self.values(run, held, Some(new)), Some(new));
         }
         self.set_tag(new.tag);
         self.bits.store(new.bits, SeqCst);
@@ -122,7 +118,7 @@ impl RawCell {
 
     /// Replaces the value by what `change` makes of it, if anything, and returns the one before.
     fn update(&self, change: &dyn Fn(Word) -> Option<Word>, at: Caller) -> Word {
-        let Some(turn @ (run, _)) = self.await_turn(OpKind::Update(Ordering::SeqCst), at) else {
+        let Some(step @ (run, _)) = self.step(OpKind::Update(Ordering::SeqCst), at) else {
             let (tag, mut new) = (self.tag(), None);
             let (Ok(bits) | Err(bits)) = self.bits.try_update(SeqCst, SeqCst, |bits| {
                 new = change(Word { bits, tag });
@@ -134,7 +130,7 @@ impl RawCell {
         let held = Word { bits: self.bits.load(SeqCst), tag: self.tag() };
         let (found, read) = held.read(run, self.width);
         let new = change(found);
-        self.record(turn, held, Values { read: Some(read), ..self.values(run, held, new) }, new);
+        self.record(step, held, Values { read: Some(read), ..self.values(run, held, new) }, new);
         if let Some(new) = new {
             self.set_tag(new.tag);
             self.bits.store(new.bits, SeqCst);
@@ -143,7 +139,7 @@ impl RawCell {
     }
 
     /// Lets other threads go first. None if no run keeps a record.
-    fn await_turn(&self, kind: OpKind, at: Caller) -> Option<(Current, Op)> {
+    fn step(&self, kind: OpKind, at: Caller) -> Option<(Current, Op)> {
         let run = rt::current()?;
         let op = run.op(kind, &self.object, at);
         run.step(op);
@@ -160,7 +156,7 @@ impl RawCell {
     fn record(&self, (run, op): (Current, Op), held: Word, values: Values, new: Option<Word>) {
         word::note(run, SymbolicEvent::Access(values));
         let effect = if new.is_some() { Effect::Changed } else { Effect::None };
-        run.record_access(op, effect, held.bits, new.map(|new| new.bits));
+        run.record_atomic(op, effect, held.bits, new.map(|new| new.bits));
         run.changed(op, new.is_some().into());
     }
 

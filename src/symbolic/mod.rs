@@ -1,8 +1,8 @@
 //! Integers whose every value [`verify`](crate::verify) covers, with the help of the Z3 solver.
 //!
 //! An [`input`] passes through arithmetic, [cells](Cell), locks and channels as an [`Int`], and the
-//! solver finds the values that take each comparison the other way. So it does for
-//! [`Strategy::Exhaustive`](crate::Strategy). Under any other search it is a random number, and
+//! solver finds the values that take each comparison the other way. It does the same for
+//! [`Strategy::Exhaustive`](crate::Strategy). Under any other search an input is a random number, and
 //! `cargo racefuzz` does not solve for it.
 //!
 //! ```no_run
@@ -38,7 +38,7 @@ use racefuzz_core::symbolic::{Variable, bits, number};
 pub use self::cell::Cell;
 pub use self::int::{Int, Integer};
 use self::word::Word;
-use super::annotations::way_in;
+use super::annotations::front_end;
 
 /// Any integer in `range`, which may be `..`. A finding names its value, and replays with it.
 ///
@@ -65,10 +65,10 @@ fn draw(name: &str, (width, signed): (u8, bool), range: RangeInclusive<i128>) ->
     let (least, count) = (*range.start(), range.end() - range.start() + 1);
     let variable = Variable { name: name.into(), key: Pinned::new(name, 0).name, width, range };
     // A value that is in the range already, as the solver's are, stays what it is.
-    let value = match way_in::input(name, Domain::Bits(width)) {
+    let value = match front_end::input(name, Domain::Bits(width)) {
         None | Some(0) => variable.plainest(),
         Some(bits) => least + (number(bits, width, signed) - least).rem_euclid(count),
     };
-    way_in::show_input(name, &value.to_string());
+    front_end::show_input(name, &value.to_string());
     Word::input(variable, bits(value, width))
 }

@@ -1,5 +1,6 @@
 //! A value of any width, and the term that a run keeps for it.
 
+use racefuzz_core::engine::{Op, OpKind};
 use racefuzz_core::symbolic::{
     Branch, Form, Loss, Operator, Record, SymbolicEvent, Term, TermId, Variable, bits, number,
 };
@@ -42,12 +43,11 @@ pub fn recording() -> Option<Current> {
 }
 
 fn add(run: Current, width: u8, form: Form) -> TermId {
-    run.with_run(|run| run.add_term(Term { width, form }))
+    run.with_run(|run, _| run.add_term(Term { width, form }))
 }
 
-pub fn note(run: Current, deed: SymbolicEvent) {
-    let thread = run.thread();
-    run.with_run(|run| run.note_symbolic(thread, deed));
+pub fn note(run: Current, event: SymbolicEvent) {
+    run.with_run(|run, actor| run.note_symbolic(actor, event));
 }
 
 impl Word {
@@ -61,19 +61,19 @@ impl Word {
             return Self { bits, tag: if cfg!(racefuzz) { Tag::PLAIN } else { Tag::STRAY } };
         };
         let term = add(run, variable.width, Form::Input(variable.key));
-        run.with_run(|run| run.note_variable(variable, bits));
+        run.with_run(|run, _| run.note_variable(variable, bits));
         Self { bits, tag: Tag::new(run, term) }
     }
 
     /// Its term in `run`. A symbolic value from elsewhere has none, which spoils the record.
     pub fn term(self, run: Current, width: u8) -> TermId {
         if self.tag != Tag::PLAIN && self.tag.run() != run.serial() {
-            run.with_run(|run| run.symbolic().lose(Loss::Stray));
+            run.with_run(|run, _| run.symbolic().lose(Loss::Stray));
         }
         self.term_or_constant(run, width)
     }
 
-    /// The same where it does no harm to take such a value for an ordinary number.
+    /// [`Self::term`] where it does no harm to take such a value for an ordinary number.
     pub fn term_or_constant(self, run: Current, width: u8) -> TermId {
         match self.tag.run() == run.serial() {
             true => self.tag.term(),
@@ -134,7 +134,7 @@ impl Word {
                 let condition = self.tag.term();
                 note(run, SymbolicEvent::Branch(Branch { at, condition, held, reveals }));
             }
-            run.compute(at);
+            run.compute(1, Op::bare(OpKind::Preempt, at));
         }
         held
     }

@@ -14,10 +14,7 @@ use racefuzz_core::engine::{self, Comparison, Op, OpKind};
 use racefuzz_core::trace::Effect;
 
 use crate::cell::Access;
-use crate::rt::{self, Current, Object};
-
-/// One weak compare-exchange in this many fails for no reason.
-const SPURIOUS_ONE_IN: usize = 8;
+use crate::rt::{self, Caller, Current, Object, StepMode};
 
 #[inline]
 fn translate(order: Ordering) -> engine::Ordering {
@@ -37,7 +34,7 @@ pub fn fence(order: Ordering) {
     std::sync::atomic::fence(order);
     if let Some(run) = rt::current() {
         let op = Op::bare(OpKind::Fence(translate(order)), run.statement(Location::caller()));
-        run.record(op, Effect::Changed, true);
+        run.record(op, Effect::Changed, StepMode::Quiet);
     }
 }
 
@@ -46,46 +43,43 @@ fn check_orderings(success: Ordering, failure: Ordering) {
     _ = std::sync::atomic::AtomicBool::new(false).compare_exchange(false, false, success, failure);
 }
 
-/// An access whose turn has come.
-struct Turn {
+/// An access for which the scheduler has picked its thread.
+struct Step {
     run: Current,
     op: Op,
 }
 
-impl Turn {
-    /// Lets other threads go first. None outside a run.
-    #[inline]
-    #[track_caller]
-    fn take(kind: OpKind, object: &Object) -> Option<Self> {
-        let run = rt::current()?;
-        let op = run.op(kind, object, Location::caller());
-        run.step(op);
-        Some(Self { run, op })
+impl Step {
+    /// Lets other threads go first.
+    fn take(run: Current, kind: OpKind, object: &Object, at: Caller) -> Self {
+        let op = run.op(kind, object, at);
+        run.step_inline(op);
+        Self { run, op }
     }
 
-    /// The same for a compare-and-swap, which races with a plain read only if it would write.
-    #[inline]
-    #[track_caller]
-    fn take_comparing(success: Ordering, comparison: Comparison, object: &Object) -> Option<Self> {
-        let run = rt::current()?;
-        let thread = run.thread();
-        run.with_run(|run| run.engine.set_comparison(thread, Some(comparison)));
-        let turn = Self::take(OpKind::Update(translate(success)), object);
-        run.with_run(|run| run.engine.set_comparison(thread, None));
-        turn
+    /// [`Self::take`] for a compare-and-swap, which races with a plain read only if it would write.
+    fn take_comparing(
+        run: Current,
+        success: Ordering,
+        comparison: Comparison,
+        object: &Object,
+        at: Caller,
+    ) -> Self {
+        run.with_run(|run, actor| run.engine.set_comparison(actor, Some(comparison)));
+        let step = Self::take(run, OpKind::Update(translate(success)), object, at);
+        run.with_run(|run, actor| run.engine.set_comparison(actor, None));
+        step
     }
 
-    #[inline]
     fn only_read(self, kind: OpKind, value: u64) {
-        self.run.record_access(Op { kind, ..self.op }, Effect::None, value, None);
+        self.run.record_atomic(Op { kind, ..self.op }, Effect::None, value, None);
     }
 
-    #[inline]
     fn wrote(self, old: u64, new: u64) {
         if old == new {
-            return self.run.record_access(self.op, Effect::Same, old, Some(new));
+            return self.run.record_atomic(self.op, Effect::Same, old, Some(new));
         }
-        self.run.record_access(self.op, Effect::Changed, old, Some(new));
+        self.run.record_atomic(self.op, Effect::Changed, old, Some(new));
         self.run.changed(self.op, new.wrapping_sub(old));
     }
 }
@@ -143,12 +137,11 @@ macro_rules! atomic {
             #[inline]
             #[track_caller]
             pub fn load(&self, order: Ordering) -> $value {
+                let Some(run) = rt::current() else { return self.real.load(order) };
                 let kind = OpKind::Load(translate(order));
-                let turn = Turn::take(kind, &self.object);
+                let step = Step::take(run, kind, &self.object, Location::caller());
                 let value = self.real.load(order);
-                if let Some(turn) = turn {
-                    turn.only_read(kind, $bits(value));
-                }
+                step.only_read(kind, $bits(value));
                 value
             }
 
@@ -160,7 +153,7 @@ macro_rules! atomic {
             #[track_caller]
             pub unsafe fn unsync_load(&self) -> $value {
                 if let Some(run) = rt::current() {
-                    run.access(run.op(OpKind::Read, &self.object, Location::caller()));
+                    run.access(OpKind::Read, &self.object, Location::caller());
                 }
                 self.real.load(Ordering::Relaxed)
             }
@@ -189,20 +182,20 @@ macro_rules! atomic {
                 success: Ordering,
                 failure: Ordering,
             ) -> Result<$value, $value> {
+                let exchange = || self.real.compare_exchange(current, new, success, failure);
+                let Some(run) = rt::current() else { return exchange() };
                 let comparison = Comparison {
                     expected: u128::from($bits(current)),
                     failure: translate(failure),
                     address: Some(std::ptr::from_ref(self).expose_provenance() as u64),
                     read: Self::value_at,
                 };
-                let turn = Turn::take_comparing(success, comparison, &self.object);
-                let result = self.real.compare_exchange(current, new, success, failure);
-                match (turn, result) {
-                    (Some(turn), Ok(old)) => turn.wrote($bits(old), $bits(new)),
-                    (Some(turn), Err(old)) => {
-                        turn.only_read(OpKind::Update(translate(failure)), $bits(old));
-                    }
-                    (None, _) => {}
+                let at = Location::caller();
+                let step = Step::take_comparing(run, success, comparison, &self.object, at);
+                let result = exchange();
+                match result {
+                    Ok(old) => step.wrote($bits(old), $bits(new)),
+                    Err(old) => step.only_read(OpKind::Update(translate(failure)), $bits(old)),
                 }
                 result
             }
@@ -229,7 +222,7 @@ macro_rules! atomic {
                 let (kind, at) = (OpKind::Update(translate(success)), Location::caller());
                 match rt::current() {
                     None => self.real.compare_exchange_weak(current, new, success, failure),
-                    Some(run) if run.is_spurious(run.op(kind, &self.object, at), SPURIOUS_ONE_IN) => {
+                    Some(run) if run.is_spurious(run.op(kind, &self.object, at)) => {
                         check_orderings(success, failure);
                         Err(self.load(failure))
                     }
@@ -299,10 +292,11 @@ macro_rules! atomic {
             #[inline]
             #[track_caller]
             fn write<R>(&self, kind: OpKind, perform: impl FnOnce() -> R) -> R {
-                let Some(turn) = Turn::take(kind, &self.object) else { return perform() };
+                let Some(run) = rt::current() else { return perform() };
+                let step = Step::take(run, kind, &self.object, Location::caller());
                 let old = self.real.load(Ordering::Relaxed);
                 let result = perform();
-                turn.wrote($bits(old), $bits(self.real.load(Ordering::Relaxed)));
+                step.wrote($bits(old), $bits(self.real.load(Ordering::Relaxed)));
                 result
             }
         }
@@ -319,7 +313,7 @@ macro_rules! atomic {
             fn from(value: $value) -> Self {
                 let atomic = Self::new(value);
                 if let Some(run) = rt::current() {
-                    run.access(run.op(OpKind::Write, &atomic.object, Location::caller()));
+                    run.access(OpKind::Write, &atomic.object, Location::caller());
                 }
                 atomic
             }

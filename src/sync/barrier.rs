@@ -1,9 +1,9 @@
 //! `Barrier`.
 
-use std::fmt;
 use std::panic::Location;
 
 use super::raw::{Deadline, Monitor};
+use crate::debug::opaque_debug;
 
 /// Stands in for [`std::sync::Barrier`].
 pub struct Barrier {
@@ -53,8 +53,4 @@ impl Barrier {
     }
 }
 
-impl fmt::Debug for Barrier {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Barrier").finish_non_exhaustive()
-    }
-}
+opaque_debug!(Barrier);

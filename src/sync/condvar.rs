@@ -1,16 +1,18 @@
 //! `Condvar`.
 
-use std::fmt;
 use std::panic::{Location, RefUnwindSafe, UnwindSafe};
 use std::sync::{LockResult, PoisonError};
 use std::time::Duration;
 
 use super::MutexGuard;
-use super::raw::{Deadline, Pace, RawCondvar, Wakeups};
+use super::raw::{Deadline, RawCondvar, Wakeups};
+use crate::debug::opaque_debug;
+use crate::rt::StepMode;
 
 /// Stands in for [`std::sync::Condvar`].
 ///
 /// In a run, a wait now and then ends without a notification, as `std` says that it may.
+#[derive(Default)]
 pub struct Condvar {
     raw: RawCondvar,
 }
@@ -96,13 +98,13 @@ impl Condvar {
     /// Wakes one waiter, if there is any. In a run, the seed decides which.
     #[track_caller]
     pub fn notify_one(&self) {
-        self.raw.notify_one(Pace::Step, Location::caller());
+        self.raw.notify_one(StepMode::Step, Location::caller());
     }
 
     /// Wakes every waiter.
     #[track_caller]
     pub fn notify_all(&self) {
-        self.raw.notify_all(Pace::Step, Location::caller());
+        self.raw.notify_all(StepMode::Step, Location::caller());
     }
 
     /// The new guard, and whether the deadline passed.
@@ -114,8 +116,13 @@ impl Condvar {
     ) -> (LockResult<MutexGuard<'a, T>>, bool) {
         let mutex = MutexGuard::mutex(&guard);
         let unlock = || MutexGuard::unlock_quietly(guard);
-        let in_time =
-            self.raw.wait(unlock, deadline, Wakeups::AlsoSpurious, Pace::Step, Location::caller());
+        let in_time = self.raw.wait(
+            unlock,
+            deadline,
+            Wakeups::AlsoSpurious,
+            StepMode::Step,
+            Location::caller(),
+        );
         (mutex.lock(), !in_time)
     }
 }
@@ -125,14 +132,4 @@ fn with_timeout<G>(guard: LockResult<G>, timed_out: bool) -> LockResult<(G, Wait
     guard.map(pair).map_err(|error| PoisonError::new(pair(error.into_inner())))
 }
 
-impl Default for Condvar {
-    fn default() -> Self {
-        Self::new()
-    }
-}
-
-impl fmt::Debug for Condvar {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Condvar").finish_non_exhaustive()
-    }
-}
+opaque_debug!(Condvar);

@@ -1,10 +1,10 @@
 //! loom's `Notify`.
 
-use std::fmt;
 use std::panic::Location;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
+use crate::debug::opaque_debug;
 use crate::thread::Parker;
 
 /// [`park`](crate::thread::park) and `unpark` with a token of their own, for one waiter at a time.
@@ -15,7 +15,7 @@ pub struct Notify {
 }
 
 impl Notify {
-    /// One that has not been notified.
+    /// A `Notify` that has not been notified.
     pub fn new() -> Self {
         Self::default()
     }
@@ -38,8 +38,4 @@ impl Notify {
     }
 }
 
-impl fmt::Debug for Notify {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Notify").finish_non_exhaustive()
-    }
-}
+opaque_debug!(Notify);

@@ -1,8 +1,7 @@
 //! `Once`.
 
-use std::fmt;
-
-use super::raw::{OnPoison, PerRun, Phase, RawOnce};
+use super::raw::{OnPoison, PerRun, RawOnce};
+use crate::debug::opaque_debug;
 
 /// Stands in for [`std::sync::Once`].
 ///
@@ -24,7 +23,7 @@ impl OnceState {
 }
 
 impl Once {
-    /// One that has not been called.
+    /// A `Once` that has not been called.
     #[must_use]
     #[expect(clippy::new_without_default, reason = "`std`'s has none")]
     pub const fn new() -> Self {
@@ -68,8 +67,8 @@ impl Once {
     }
 
     #[track_caller]
-    pub(crate) fn phase(&self) -> Phase {
-        self.0.get().phase()
+    pub(crate) fn state(&self) -> parking_lot::OnceState {
+        self.0.get().state()
     }
 
     #[track_caller]
@@ -80,8 +79,4 @@ impl Once {
     }
 }
 
-impl fmt::Debug for Once {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Once").finish_non_exhaustive()
-    }
-}
+opaque_debug!(Once);

@@ -30,14 +30,17 @@ impl Owner {
         let Some(run) = rt::current().filter(|_| std::mem::needs_drop::<T>()) else { return f() };
         let id = rt::unique();
         self.0.store(id, Relaxed);
-        run.track_once_value(id, f)
+        let first_age = run.with_ledger(|ledger| ledger.next_age());
+        let value = f();
+        run.with_ledger(|ledger| ledger.insert_once_value(id, first_age));
+        value
     }
 }
 
 impl Drop for Owner {
     fn drop(&mut self) {
         if let Some(run) = rt::current() {
-            run.untrack_once_value(*self.0.get_mut());
+            run.with_ledger(|ledger| ledger.remove_once_value(*self.0.get_mut()));
         }
     }
 }

@@ -3,15 +3,15 @@
 
 use std::cell::UnsafeCell;
 use std::fmt;
-use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::ops::{Deref, DerefMut};
-use std::panic::{Location, RefUnwindSafe, UnwindSafe};
+use std::panic::Location;
 use std::ptr::NonNull;
 use std::sync::{LockResult, TryLockError, TryLockResult};
 
-use super::poison::{Poison, Witness};
-use super::raw::{Hold, Patience, RawRwLock, Request};
+use super::lock::{lock_with_data, show_data};
+use super::poison::{Exclusive, Poison};
+use super::raw::{Deadline, Level, RawRwLock, Request};
 
 /// Stands in for [`std::sync::RwLock`].
 ///
@@ -26,33 +26,20 @@ pub struct RwLock<T: ?Sized> {
 // SAFETY: the lock gives `&mut T` to one thread, or `&T` to many.
 unsafe impl<T: ?Sized + Send + Sync> Sync for RwLock<T> {}
 
-impl<T: ?Sized> UnwindSafe for RwLock<T> {}
-impl<T: ?Sized> RefUnwindSafe for RwLock<T> {}
-
-impl<T> RwLock<T> {
-    /// An unlocked lock around `value`.
-    pub const fn new(value: T) -> Self {
-        Self { raw: RawRwLock::new(), poison: Poison::new(), data: UnsafeCell::new(value) }
-    }
-
-    /// The data, inside an error if the lock is poisoned.
-    pub fn into_inner(self) -> LockResult<T> {
-        self.poison.check(self.raw.object(), self.data.into_inner())
-    }
-}
+lock_with_data!(RwLock, RawRwLock);
 
 impl<T: ?Sized> RwLock<T> {
     /// Waits for a read lock. The guard comes inside an error if the lock is poisoned.
     #[track_caller]
     pub fn read(&self) -> LockResult<RwLockReadGuard<'_, T>> {
-        self.raw.lock(Request::Read, Patience::ENDLESS, Location::caller());
+        self.raw.lock(Request::Read, Deadline::Never, Location::caller());
         self.poison.check(self.raw.object(), self.read_guard())
     }
 
     /// Takes a read lock if that needs no waiting.
     #[track_caller]
     pub fn try_read(&self) -> TryLockResult<RwLockReadGuard<'_, T>> {
-        if !self.raw.lock(Request::Read, Patience::None, Location::caller()) {
+        if !self.raw.lock(Request::Read, Deadline::Now, Location::caller()) {
             return Err(TryLockError::WouldBlock);
         }
         Ok(self.poison.check(self.raw.object(), self.read_guard())?)
@@ -61,34 +48,17 @@ impl<T: ?Sized> RwLock<T> {
     /// Waits for the write lock. The guard comes inside an error if the lock is poisoned.
     #[track_caller]
     pub fn write(&self) -> LockResult<RwLockWriteGuard<'_, T>> {
-        self.raw.lock(Request::Write, Patience::ENDLESS, Location::caller());
+        self.raw.lock(Request::Write, Deadline::Never, Location::caller());
         self.poison.check(self.raw.object(), self.write_guard())
     }
 
     /// Takes the write lock if that needs no waiting.
     #[track_caller]
     pub fn try_write(&self) -> TryLockResult<RwLockWriteGuard<'_, T>> {
-        if !self.raw.lock(Request::Write, Patience::None, Location::caller()) {
+        if !self.raw.lock(Request::Write, Deadline::Now, Location::caller()) {
             return Err(TryLockError::WouldBlock);
         }
         Ok(self.poison.check(self.raw.object(), self.write_guard())?)
-    }
-
-    /// Whether a thread has panicked while it held the write lock.
-    #[track_caller]
-    pub fn is_poisoned(&self) -> bool {
-        self.poison.is_set(self.raw.object())
-    }
-
-    /// Forgets that a thread has panicked while it held the write lock.
-    #[track_caller]
-    pub fn clear_poison(&self) {
-        self.poison.set(self.raw.object(), false);
-    }
-
-    /// The data, without locking; inside an error if the lock is poisoned.
-    pub fn get_mut(&mut self) -> LockResult<&mut T> {
-        self.poison.check(self.raw.object(), self.data.get_mut())
     }
 
     /// Only for a thread that has just got a read lock.
@@ -99,24 +69,7 @@ impl<T: ?Sized> RwLock<T> {
 
     /// Only for a thread that has just got the write lock.
     fn write_guard(&self) -> RwLockWriteGuard<'_, T> {
-        RwLockWriteGuard {
-            lock: self,
-            witness: Witness::new(),
-            written: false,
-            stays_on_thread: PhantomData,
-        }
-    }
-}
-
-impl<T: Default> Default for RwLock<T> {
-    fn default() -> Self {
-        Self::new(T::default())
-    }
-}
-
-impl<T> From<T> for RwLock<T> {
-    fn from(value: T) -> Self {
-        Self::new(value)
+        RwLockWriteGuard { lock: self, access: Exclusive::new() }
     }
 }
 
@@ -146,9 +99,7 @@ pub struct RwLockReadGuard<'a, T: ?Sized + 'a> {
 #[clippy::has_significant_drop]
 pub struct RwLockWriteGuard<'a, T: ?Sized + 'a> {
     lock: &'a RwLock<T>,
-    witness: Witness,
-    written: bool,
-    stays_on_thread: PhantomData<*const ()>,
+    access: Exclusive,
 }
 
 // SAFETY: a shared guard gives only `&T`.
@@ -164,12 +115,12 @@ impl<'a, T: ?Sized> RwLockWriteGuard<'a, T> {
         // As in `std`, this poisons nothing even during a panic.
         Self::note_writes(&guard);
         // SAFETY: the guard holds the write lock, and is never dropped.
-        unsafe { guard.lock.raw.downgrade(Hold::Write, Hold::Read, Location::caller()) };
+        unsafe { guard.lock.raw.downgrade(Level::Write, Level::Read, Location::caller()) };
         guard.lock.read_guard()
     }
 
     fn note_writes(guard: &Self) {
-        if guard.written {
+        if guard.access.has_written {
             guard.lock.raw.note_write();
         }
     }
@@ -195,7 +146,7 @@ impl<T: ?Sized> Deref for RwLockWriteGuard<'_, T> {
 
 impl<T: ?Sized> DerefMut for RwLockWriteGuard<'_, T> {
     fn deref_mut(&mut self) -> &mut T {
-        self.written = true;
+        self.access.has_written = true;
         // SAFETY: the guard holds the write lock.
         unsafe { &mut *self.lock.data.get() }
     }
@@ -204,34 +155,18 @@ impl<T: ?Sized> DerefMut for RwLockWriteGuard<'_, T> {
 impl<T: ?Sized> Drop for RwLockReadGuard<'_, T> {
     fn drop(&mut self) {
         // SAFETY: the guard holds a read lock.
-        unsafe { self.raw.unlock(Hold::Read) }
+        unsafe { self.raw.unlock(Level::Read) }
     }
 }
 
 impl<T: ?Sized> Drop for RwLockWriteGuard<'_, T> {
     fn drop(&mut self) {
-        if self.witness.saw_panic() {
-            self.lock.poison.set(self.lock.raw.object(), true);
-        }
+        self.access.end(&self.lock.poison, self.lock.raw.object());
         Self::note_writes(self);
         // SAFETY: the guard holds the write lock.
-        unsafe { self.lock.raw.unlock(Hold::Write) }
+        unsafe { self.lock.raw.unlock(Level::Write) }
     }
 }
 
-macro_rules! show_data {
-    ($($guard:ident: $format:ident,)*) => {$(
-        impl<T: ?Sized + fmt::$format> fmt::$format for $guard<'_, T> {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                T::fmt(self, f)
-            }
-        }
-    )*};
-}
-
-show_data! {
-    RwLockReadGuard: Debug,
-    RwLockReadGuard: Display,
-    RwLockWriteGuard: Debug,
-    RwLockWriteGuard: Display,
-}
+show_data!(RwLockReadGuard: Debug, Display);
+show_data!(RwLockWriteGuard: Debug, Display);

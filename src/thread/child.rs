@@ -11,8 +11,8 @@ use racefuzz_core::engine::{OpKind, Ordering};
 use racefuzz_core::trace::Effect;
 
 use super::handle::Virtual;
-use super::{Builder, Result, Thread};
-use crate::rt::{self, Caller, Current, Object, RunThread};
+use super::{Result, Thread};
+use crate::rt::{self, Caller, Current, Object, RunThread, StepMode};
 
 /// Where a thread leaves its result.
 pub struct Packet<T> {
@@ -54,8 +54,9 @@ pub struct Child<T> {
 impl<T> Child<T> {
     /// Starts `main`, which delivers to `packet`.
     pub fn spawn(
-        current: Current,
-        Builder { name, stack_size }: Builder,
+        run: Current,
+        name: Option<String>,
+        stack_size: Option<usize>,
         packet: Arc<Packet<T>>,
         main: Box<dyn FnOnce()>,
         at: Caller,
@@ -63,37 +64,37 @@ impl<T> Child<T> {
         if let Some(name) = &name {
             CString::new(name.as_str()).expect("thread name may not contain interior null bytes");
         }
-        let id = current.spawn(name.as_deref(), stack_size.unwrap_or(0), main, at)?;
-        let handle = Virtual::new(id.thread, name);
-        current.set_handle(id.thread, handle.clone());
+        let id = run.spawn(name.as_deref(), stack_size.unwrap_or(0), main, at)?;
+        let handle = Virtual::new(id.actor, name);
+        run.set_handle(id.actor, handle.clone());
         Ok((Self { id, packet }, Thread::of_virtual(handle)))
     }
 
     fn own_run(&self) -> Option<Current> {
-        rt::current().filter(|current| current.owns(self.id))
+        rt::current().filter(|run| run.serial() == self.id.run)
     }
 
     #[track_caller]
     pub fn join(self, at: Caller) -> Result<T> {
         let own_run = self.own_run();
-        if let Some(current) = own_run {
-            let is_another = current.thread() != self.id.thread;
+        if let Some(run) = own_run {
+            let is_another = run.actor() != self.id.actor;
             assert!(is_another, "failed to join thread: {}", io::Error::from(ErrorKind::Deadlock));
-            current.join(self.id.thread, at, || current.unwind_if_over());
+            run.join(self.id.actor, at, Current::unwind_if_over);
         }
         self.packet.claim().unwrap_or_else(|| match own_run {
             // There is no value, and a destructor that unwrapped an error would abort.
-            Some(current) => current.give_up(),
+            Some(run) => run.give_up(),
             None => panic!("this thread belongs to a run, and cannot be joined from outside it"),
         })
     }
 
     pub fn is_finished(&self, at: Caller) -> bool {
-        let Some(current) = self.own_run() else { return self.packet.result.lock().is_some() };
-        let op = current.op(OpKind::Load(Ordering::Relaxed), &self.packet.object, at);
-        current.step(op);
-        current.record(op, Effect::None, false);
-        current.with_run(|run| run.note_look_at(self.id.thread));
-        current.has_finished(self.id.thread)
+        let Some(run) = self.own_run() else { return self.packet.result.lock().is_some() };
+        let op = run.op(OpKind::Load(Ordering::Relaxed), &self.packet.object, at);
+        run.step(op);
+        run.record(op, Effect::None, StepMode::Step);
+        run.with_run(|run, _| run.note_look_at(self.id.actor));
+        run.has_finished(self.id.actor)
     }
 }

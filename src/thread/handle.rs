@@ -51,10 +51,10 @@ impl Virtual {
     }
 
     /// The running thread's. The root thread gets one only if it asks.
-    pub fn of(current: Current) -> Arc<Self> {
-        let handle = current.handle().unwrap_or_else(|| {
-            let handle = Self::new(current.thread(), current.name());
-            current.set_handle(current.thread(), handle.clone());
+    pub fn of(run: Current) -> Arc<Self> {
+        let handle = run.handle().unwrap_or_else(|| {
+            let handle = Self::new(run.actor(), run.name());
+            run.set_handle(run.actor(), handle.clone());
             handle
         });
         handle.downcast().expect("only this module makes handles")

@@ -2,11 +2,11 @@
 
 #![allow(unsafe_code)]
 
-use std::fmt;
 use std::panic::Location;
 
 use super::child::Child;
 use super::{Result, Thread};
+use crate::debug::opaque_debug;
 
 enum Joinable<Real, T> {
     Real(Real),
@@ -57,11 +57,7 @@ macro_rules! join_handle {
             }
         }
 
-        impl<$($scope,)? T> fmt::Debug for $name<$($scope,)? T> {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.debug_struct(stringify!($name)).finish_non_exhaustive()
-            }
-        }
+        opaque_debug!([$($scope,)? T] $name<$($scope,)? T>);
     };
 }
 

@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::fmt;
 
+use crate::debug::opaque_debug;
 use crate::rt;
 
 /// [`std::thread_local!`], with a value for each virtual thread of each run.
@@ -86,13 +87,13 @@ impl<T: 'static> LocalKey<T> {
         self.try_with(f).expect(DESTROYED)
     }
 
-    /// The same, with an error in place of the panic.
+    /// [`Self::with`], with an error in place of the panic.
     pub fn try_with<F, R>(&'static self, f: F) -> Result<R, AccessError>
     where
         F: FnOnce(&T) -> R,
     {
         match rt::current() {
-            Some(current) => current.local(self.key(), self.init).map(|value| f(&value)),
+            Some(run) => run.local(self.key(), self.init).map(|value| f(&value)),
             None => self.real.try_with(f).ok(),
         }
         .ok_or(AccessError)
@@ -106,7 +107,7 @@ impl<T: 'static> LocalKey<T> {
     /// already, `value` comes back.
     #[track_caller]
     fn initialise(&'static self, value: T) -> Option<T> {
-        let Some(current) = rt::current() else {
+        let Some(run) = rt::current() else {
             self.preset.set(Some(std::mem::ManuallyDrop::new(value)));
             let access = self.real.try_with(|_| ());
             let unused = self.preset.take().map(std::mem::ManuallyDrop::into_inner);
@@ -114,7 +115,7 @@ impl<T: 'static> LocalKey<T> {
             return unused;
         };
         let mut value = Some(value);
-        current.local(self.key(), || value.take().expect("it is taken once")).expect(DESTROYED);
+        run.local(self.key(), || value.take().expect("it is taken once")).expect(DESTROYED);
         value
     }
 }
@@ -196,8 +197,4 @@ impl<T: 'static> LocalKey<RefCell<T>> {
     }
 }
 
-impl<T: 'static> fmt::Debug for LocalKey<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("LocalKey").finish_non_exhaustive()
-    }
-}
+opaque_debug!([T: 'static] LocalKey<T>);

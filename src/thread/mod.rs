@@ -1,6 +1,6 @@
 //! [`std::thread`], with threads that are virtual in a run.
 //!
-//! Virtual threads take turns at the shims' operations. Each is a thread of its own to `std` too, with
+//! Virtual threads are switched at the shims' operations. Each is a thread of its own to `std` too, with
 //! its own thread-locals.
 
 mod child;
@@ -32,7 +32,7 @@ use super::rt;
 #[must_use]
 pub fn current() -> Thread {
     match rt::current() {
-        Some(current) => Thread::of_virtual(Virtual::of(current)),
+        Some(run) => Thread::of_virtual(Virtual::of(run)),
         None => Thread::of_real(std::thread::current()),
     }
 }
@@ -41,7 +41,7 @@ pub fn current() -> Thread {
 #[track_caller]
 pub fn yield_now() {
     match rt::current() {
-        Some(current) => current.yield_now(Location::caller()),
+        Some(run) => run.yield_now(Location::caller()),
         None => std::thread::yield_now(),
     }
 }
@@ -50,7 +50,7 @@ pub fn yield_now() {
 #[track_caller]
 pub fn sleep(duration: Duration) {
     match rt::current() {
-        Some(current) => current.sleep(duration, Location::caller()),
+        Some(run) => run.sleep(duration, Location::caller()),
         None => std::thread::sleep(duration),
     }
 }
@@ -60,7 +60,7 @@ pub fn sleep(duration: Duration) {
 #[track_caller]
 pub fn park() {
     match rt::current() {
-        Some(current) => Virtual::of(current).parker.park_or_return(Location::caller()),
+        Some(run) => Virtual::of(run).parker.park_or_return(Location::caller()),
         None => std::thread::park(),
     }
 }
@@ -68,15 +68,15 @@ pub fn park() {
 /// [`park`] for at most `timeout`.
 #[track_caller]
 pub fn park_timeout(timeout: Duration) {
-    let Some(current) = rt::current() else { return std::thread::park_timeout(timeout) };
-    let deadline = current.deadline_after(timeout);
-    Virtual::of(current).parker.park_until(current, Some(deadline), Location::caller());
+    let Some(run) = rt::current() else { return std::thread::park_timeout(timeout) };
+    let deadline = run.deadline_after(timeout);
+    Virtual::of(run).parker.park_until(run, Some(deadline), Location::caller());
 }
 
 /// How many threads can run at once. In a run it is [`Config::cpus`](crate::Config::cpus), so that
 /// a seed means the same on every machine.
 pub fn available_parallelism() -> io::Result<NonZeroUsize> {
-    let Some(current) = rt::current() else { return std::thread::available_parallelism() };
-    let cpus = current.with_run(|run| run.config().cpus);
+    let Some(run) = rt::current() else { return std::thread::available_parallelism() };
+    let cpus = run.with_run(|run, _| run.config().cpus);
     Ok(NonZeroUsize::new(cpus.into()).unwrap_or(NonZeroUsize::MIN))
 }

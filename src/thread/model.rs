@@ -9,10 +9,10 @@ use racefuzz_core::engine::ActorId;
 
 use crate::rt::{Caller, Current, Object};
 
-/// Its state in a model's run is how many panics no join has taken.
+/// This object's state in a model's run is how many panics no join has taken.
 static UNCLAIMED: Object = Object::new();
 
-/// That count, if the run is a model's.
+/// The count of [`UNCLAIMED`] panics, if the run is a model's.
 pub(super) fn unclaimed_panics(run: Current) -> Option<Arc<AtomicUsize>> {
     run.is_model().then(|| run.state(&UNCLAIMED, |count: &mut Arc<_>| Arc::clone(count)))
 }
@@ -27,7 +27,7 @@ pub(crate) fn outlive_all(run: Current, at: Caller, f: impl FnOnce()) {
     // Another thread may be waiting for one of their destructors.
     run.destroy_locals();
     for index in (1..).take_while(|&index| (index as usize) < run.thread_count()) {
-        run.join(ActorId(index), at, || run.unwind_if_over());
+        run.join(ActorId(index), at, Current::unwind_if_over);
     }
     let unclaimed = unclaimed_panics(run).map_or(0, |count| count.load(Relaxed));
     assert!(unclaimed == 0, "a thread that nobody joins panicked");

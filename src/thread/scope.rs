@@ -6,13 +6,14 @@ use std::panic::{Location, RefUnwindSafe};
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::{fmt, io, mem};
+use std::{io, mem};
 
 use parking_lot::Mutex;
 use racefuzz_core::engine::ActorId;
 
 use super::child::{Child, Packet};
 use super::{Builder, ScopedJoinHandle};
+use crate::debug::opaque_debug;
 use crate::rt;
 
 /// Calls `f` with a scope for threads that borrow, and waits for all of them.
@@ -25,16 +26,16 @@ pub fn scope<'env, F, T>(f: F) -> T
 where
     F: for<'scope> FnOnce(&'scope Scope<'scope, 'env>) -> T,
 {
-    let Some(current) = rt::current() else { return real_scope(f) };
-    let family = Family { run: current.serial(), ..Family::default() };
+    let Some(run) = rt::current() else { return real_scope(f) };
+    let family = Family { run: run.serial(), ..Family::default() };
     let scope = Scope { members: Members::Virtual(&family) };
     let result = rt::catch(|| f(&scope));
     // Nothing may unwind from here until the last child has ended, not even teardown.
     while let Some(child) = family.next_child() {
-        current.join(child, Location::caller(), || {});
+        run.join(child, Location::caller(), |_| {});
     }
     let value = result.unwrap_or_else(|payload| std::panic::resume_unwind(payload));
-    current.unwind_if_over();
+    run.unwind_if_over();
     assert!(family.panics.load(Relaxed) == 0, "a scoped thread panicked");
     value
 }
@@ -119,9 +120,9 @@ impl Builder {
                 return self.into_real().spawn_scoped(real, f).map(ScopedJoinHandle::of_real);
             }
         };
-        let current = rt::current().filter(|current| current.serial() == family.run);
-        let current = current
-            .ok_or_else(|| io::Error::other("this scope belongs to a run, and the caller not"))?;
+        let run = rt::current().filter(|run| run.serial() == family.run);
+        let run =
+            run.ok_or_else(|| io::Error::other("this scope belongs to a run, and the caller not"))?;
         let packet = Packet::new(Some(Arc::clone(&family.panics)));
         let theirs = Arc::clone(&packet);
         let main: Box<dyn FnOnce() + 'scope> = Box::new(move || theirs.deliver(rt::catch(f)));
@@ -129,14 +130,11 @@ impl Builder {
         // until every member has finished, by when `main` has been called or dropped. If one never
         // finishes, the stack with `scope` on it is leaked, and neither is ever resumed.
         let main = unsafe { mem::transmute::<Box<dyn FnOnce() + 'scope>, Box<dyn FnOnce()>>(main) };
-        let (child, thread) = Child::spawn(current, self, packet, main, Location::caller())?;
-        family.children.lock().push(child.id.thread);
+        let at = Location::caller();
+        let (child, thread) = Child::spawn(run, self.name, self.stack_size, packet, main, at)?;
+        family.children.lock().push(child.id.actor);
         Ok(ScopedJoinHandle::of_virtual(child, thread))
     }
 }
 
-impl fmt::Debug for Scope<'_, '_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Scope").finish_non_exhaustive()
-    }
-}
+opaque_debug!(Scope<'_, '_>);

@@ -1,4 +1,4 @@
-//! Starting threads, and joining them.
+//! Starting threads.
 
 use std::io;
 use std::panic::Location;
@@ -8,7 +8,7 @@ use super::JoinHandle;
 use super::child::{Child, Packet};
 use crate::rt;
 
-/// Starts a thread. In a run it is virtual, and starts when the strategy picks it.
+/// Starts a thread. In a run it is virtual, and starts when the scheduler picks it.
 ///
 /// # Panics
 ///
@@ -53,13 +53,14 @@ impl Builder {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
-        let Some(current) = rt::current() else {
+        let Some(run) = rt::current() else {
             return self.into_real().spawn(f).map(JoinHandle::of_real);
         };
-        let packet = Packet::new(super::model::unclaimed_panics(current));
+        let packet = Packet::new(super::model::unclaimed_panics(run));
         let theirs = Arc::clone(&packet);
+        let at = Location::caller();
         let main = Box::new(move || theirs.deliver(rt::catch(f)));
-        let (child, thread) = Child::spawn(current, self, packet, main, Location::caller())?;
+        let (child, thread) = Child::spawn(run, self.name, self.stack_size, packet, main, at)?;
         Ok(JoinHandle::of_virtual(child, thread))
     }
 

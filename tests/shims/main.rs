@@ -15,7 +15,10 @@ mod primitives;
 mod process;
 mod runs;
 mod scenarios;
+#[cfg(feature = "backtrace")]
+mod stacks;
 mod stories;
+#[cfg(feature = "symbolic")]
 mod symbolic;
 mod tasks;
 mod threads;

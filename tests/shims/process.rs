@@ -70,6 +70,7 @@ mod subjects {
     }
 
     #[test]
+    #[cfg(feature = "symbolic")]
     fn symbolic() {
         if is_child() {
             racefuzz::verify(|| assert!(racefuzz::symbolic::input::<u8>("x", ..) != 7));
@@ -161,6 +162,13 @@ fn reports(folder: &str, variables: &[(&str, &str)]) -> [Value; 2] {
 }
 
 #[test]
+#[cfg(not(feature = "html"))]
+fn asking_for_a_page_names_the_missing_feature() {
+    let (passed, output) = run(&["clean"], &[("RACEFUZZ_HTML_DIR", env!("CARGO_TARGET_TMPDIR"))]);
+    assert!(!passed && output.contains("without its `html` feature"), "{output}");
+}
+
+#[test]
 fn memory_stays_flat() {
     let (passed, output) = run(&["many_runs"], &[]);
     assert!(passed && output.contains("1 passed"), "{output}");
@@ -211,6 +219,7 @@ fn a_seed_replays_in_another_process_and_only_in_its_own_test() {
 }
 
 #[test]
+#[cfg(feature = "symbolic")]
 fn the_solver_is_sought_where_a_variable_says_or_else_on_the_path() {
     for (named, sought) in [("no/such/z3", "`no/such/z3` could not"), ("", "`z3` could not")] {
         let (passed, output) = run(&["symbolic"], &[("RACEFUZZ_Z3", named), ("PATH", "/none")]);

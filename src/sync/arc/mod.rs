@@ -13,7 +13,7 @@ use std::panic::Location;
 use std::pin::Pin;
 use std::sync::Arc as StdArc;
 
-use racefuzz_core::engine::OpKind::{Load, Update};
+use racefuzz_core::engine::OpKind::Update;
 use racefuzz_core::engine::Ordering::{Acquire, Relaxed, Release};
 
 use self::count::Count;
@@ -262,7 +262,7 @@ impl<T: ?Sized> Arc<T> {
     #[must_use]
     #[track_caller]
     pub fn strong_count(this: &Self) -> usize {
-        read_counts(Self::as_ptr(this));
+        Count::read(Self::as_ptr(this), Relaxed, Location::caller());
         StdArc::strong_count(&this.0)
     }
 
@@ -270,16 +270,14 @@ impl<T: ?Sized> Arc<T> {
     #[must_use]
     #[track_caller]
     pub fn weak_count(this: &Self) -> usize {
-        read_counts(Self::as_ptr(this));
+        Count::read(Self::as_ptr(this), Relaxed, Location::caller());
         StdArc::weak_count(&this.0)
     }
 
     /// The value, if nothing else points to it.
     #[track_caller]
     pub fn get_mut(this: &mut Self) -> Option<&mut T> {
-        if let Some(count) = Count::consult(Self::as_ptr(this), Load(Acquire), Location::caller()) {
-            count.add(0);
-        }
+        Count::read(Self::as_ptr(this), Acquire, Location::caller());
         StdArc::get_mut(&mut this.0)
     }
 
@@ -301,13 +299,6 @@ impl<T: ?Sized> Arc<T> {
                 }
             }
         }
-    }
-}
-
-#[track_caller]
-fn read_counts<T: ?Sized>(value: *const T) {
-    if let Some(count) = Count::consult(value, Load(Relaxed), Location::caller()) {
-        count.add(0);
     }
 }
 

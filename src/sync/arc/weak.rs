@@ -8,8 +8,8 @@ use std::sync::Weak as StdWeak;
 use racefuzz_core::engine::OpKind::Update;
 use racefuzz_core::engine::Ordering::{Acquire, Relaxed, Release};
 
+use super::Arc;
 use super::count::Count;
-use super::{Arc, read_counts};
 
 /// Stands in for [`std::sync::Weak`].
 #[repr(transparent)]
@@ -52,7 +52,7 @@ impl<T: ?Sized> Weak<T> {
     #[must_use]
     #[track_caller]
     pub fn strong_count(&self) -> usize {
-        read_counts(self.as_ptr());
+        Count::read(self.as_ptr(), Relaxed, Location::caller());
         self.0.strong_count()
     }
 
@@ -60,7 +60,7 @@ impl<T: ?Sized> Weak<T> {
     #[must_use]
     #[track_caller]
     pub fn weak_count(&self) -> usize {
-        read_counts(self.as_ptr());
+        Count::read(self.as_ptr(), Relaxed, Location::caller());
         self.0.weak_count()
     }
 

@@ -48,7 +48,7 @@ impl<T> Channel<T> {
     /// Notes a change in the number of messages, which leak if the receiver does.
     fn recount(&self, change: i64) {
         if let Some(run) = rt::current() {
-            run.recount(self.key(), change);
+            run.with_ledger(|ledger| ledger.recount(self.key(), change));
         }
     }
 
@@ -129,7 +129,7 @@ impl<T> Channel<T> {
         let mut state = self.state.enter(at);
         state.has_receiver = false;
         if let Some(run) = rt::current() {
-            run.untrack(self.key());
+            run.with_ledger(|ledger| ledger.remove(self.key()));
         }
         // A sender that waits to hand over its message gets it back.
         let unread = (self.bound > 0).then(|| std::mem::take(&mut state.queue));

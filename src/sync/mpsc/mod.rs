@@ -13,6 +13,8 @@ use std::time::Duration;
 
 use self::channel::Channel;
 use super::raw::Deadline;
+use crate::debug::opaque_debug;
+use crate::rt::Caller;
 
 /// A channel that holds any number of messages.
 #[must_use]
@@ -140,19 +142,19 @@ impl<T> Drop for Receiver<T> {
 /// The iterator of [`Receiver::iter`].
 pub struct Iter<'a, T: 'a> {
     receiver: &'a Receiver<T>,
-    at: &'static Location<'static>,
+    at: Caller,
 }
 
 /// The iterator of [`Receiver::try_iter`].
 pub struct TryIter<'a, T: 'a> {
     receiver: &'a Receiver<T>,
-    at: &'static Location<'static>,
+    at: Caller,
 }
 
 /// Like [`Iter`], but it owns the receiver.
 pub struct IntoIter<T> {
     receiver: Receiver<T>,
-    at: &'static Location<'static>,
+    at: Caller,
 }
 
 impl<T> Iterator for Iter<'_, T> {
@@ -199,16 +201,6 @@ impl<T> IntoIterator for Receiver<T> {
     }
 }
 
-macro_rules! debug_ends {
-    ($($name:ident),*) => {$(
-        impl<T> fmt::Debug for $name<T> {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.debug_struct(stringify!($name)).finish_non_exhaustive()
-            }
-        }
-    )*};
-}
-
 macro_rules! debug_iterators {
     ($($name:ident $($lifetime:lifetime)?),*) => {$(
         impl<T> fmt::Debug for $name<$($lifetime,)? T> {
@@ -219,5 +211,7 @@ macro_rules! debug_iterators {
     )*};
 }
 
-debug_ends!(Sender, SyncSender, Receiver);
+opaque_debug!([T] Sender<T>);
+opaque_debug!([T] SyncSender<T>);
+opaque_debug!([T] Receiver<T>);
 debug_iterators!(Iter '_, TryIter '_, IntoIter);

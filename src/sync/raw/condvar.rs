@@ -5,11 +5,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use racefuzz_core::engine::{Op, OpKind};
 
-use super::{Deadline, Pace};
-use crate::rt::{self, Caller, Current, Object};
-
-/// One wait in this many ends for no reason, where that is allowed.
-const SPURIOUS_ONE_IN: usize = 8;
+use super::Deadline;
+use crate::rt::{self, Caller, Current, Object, StepMode};
 
 /// What may end a wait, apart from its deadline.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -18,6 +15,7 @@ pub(crate) enum Wakeups {
     AlsoSpurious,
 }
 
+#[derive(Default)]
 pub(crate) struct RawCondvar {
     real: parking_lot::Condvar,
     /// Held from before a real waiter releases its own mutex until it sleeps.
@@ -37,11 +35,6 @@ impl RawCondvar {
         }
     }
 
-    /// Its identity in runs.
-    pub fn object(&self) -> &Object {
-        &self.object
-    }
-
     /// Calls `unlock`, which must take no step, and waits, as one operation. False on a timeout.
     ///
     /// The step comes before both, so a notifier that does not take the mutex can slip in between
@@ -52,22 +45,19 @@ impl RawCondvar {
         unlock: impl FnOnce(),
         deadline: Deadline,
         wakeups: Wakeups,
-        pace: Pace,
+        mode: StepMode,
         at: Caller,
     ) -> bool {
         let Some(run) = rt::current() else { return self.wait_really(unlock, deadline) };
-        let op = self.announce_wait(run, pace, at);
+        let op = self.announce_wait(run, mode, at);
         unlock();
-        (wakeups == Wakeups::AlsoSpurious && run.is_spurious(op, SPURIOUS_ONE_IN))
-            || run.wait(op, &self.object, deadline.in_run())
+        (wakeups == Wakeups::AlsoSpurious && run.is_spurious(op)) || run.wait(op, deadline.in_run())
     }
 
     /// The step of a wait in a run, which the caller follows by unlocking and blocking.
-    #[inline]
-    pub fn announce_wait(&self, run: Current, pace: Pace, at: Caller) -> Op {
+    pub fn announce_wait(&self, run: Current, mode: StepMode, at: Caller) -> Op {
         let op = run.op(OpKind::Wait, &self.object, at);
-        pace.await_turn(run, op);
-        pace.record(run, op);
+        run.perform(op, mode);
         op
     }
 
@@ -87,23 +77,21 @@ impl RawCondvar {
 
     /// Says whether there was a waiter.
     #[inline]
-    pub fn notify_one(&self, pace: Pace, at: Caller) -> bool {
-        self.notify_in_run(1, pace, at) > 0 || self.notify_really(|real| real.notify_one())
+    pub fn notify_one(&self, mode: StepMode, at: Caller) -> bool {
+        self.notify_in_run(1, mode, at) > 0 || self.notify_really(|real| real.notify_one())
     }
 
     /// Says how many waiters there were.
     #[inline]
-    pub fn notify_all(&self, pace: Pace, at: Caller) -> usize {
-        self.notify_in_run(usize::MAX, pace, at) + self.notify_really(|real| real.notify_all())
+    pub fn notify_all(&self, mode: StepMode, at: Caller) -> usize {
+        self.notify_in_run(usize::MAX, mode, at) + self.notify_really(|real| real.notify_all())
     }
 
-    #[inline]
-    fn notify_in_run(&self, count: usize, pace: Pace, at: Caller) -> usize {
+    fn notify_in_run(&self, count: usize, mode: StepMode, at: Caller) -> usize {
         let Some(run) = rt::current() else { return 0 };
         let op = run.op(OpKind::Wake, &self.object, at);
-        pace.await_turn(run, op);
-        pace.record(run, op);
-        run.wake(&self.object, count, at)
+        run.perform(op, mode);
+        run.wake(op, count)
     }
 
     #[inline]

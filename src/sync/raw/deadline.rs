@@ -2,14 +2,15 @@
 
 use std::time::{Duration, Instant};
 
-use racefuzz_core::engine::{Nanos, OpKind};
-use racefuzz_core::symbols::LockMode;
+use racefuzz_core::engine::Nanos;
 
 use crate::rt;
 
 /// The end of a wait. It is of use only on the thread that made it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Deadline {
+    /// For a request that does not wait at all.
+    Now,
     Never,
     Real(Instant),
     Virtual(Nanos),
@@ -25,30 +26,13 @@ impl Deadline {
 
     pub fn at(instant: crate::time::Instant) -> Self {
         match rt::current() {
-            Some(run) => Self::Virtual(run.deadline_at(instant)),
+            Some(run) => Self::Virtual(run.deadline_at(instant.into())),
             None => Self::after(instant.saturating_duration_since(crate::time::Instant::now())),
         }
     }
 
+    /// The deadline as a run takes it, for a wait that does block.
     pub fn in_run(self) -> Option<Nanos> {
         if let Self::Virtual(time) = self { Some(time) } else { None }
-    }
-}
-
-/// How long a request for a lock waits.
-#[derive(Clone, Copy)]
-pub(crate) enum Patience {
-    None,
-    Until(Deadline),
-}
-
-impl Patience {
-    pub const ENDLESS: Self = Self::Until(Deadline::Never);
-
-    pub(super) fn request(self, mode: LockMode) -> OpKind {
-        match self {
-            Self::Until(Deadline::Never) => OpKind::Lock(mode),
-            _ => OpKind::TryLock(mode),
-        }
     }
 }

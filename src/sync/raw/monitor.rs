@@ -6,8 +6,8 @@ use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::panic::{RefUnwindSafe, UnwindSafe};
 
-use super::{Deadline, Pace, RawCondvar, RawMutex, Wakeups};
-use crate::rt::Caller;
+use super::{Deadline, RawCondvar, RawMutex, Wakeups};
+use crate::rt::{Caller, StepMode};
 
 /// A mutex and a condition variable in one. Entering is a step, and nothing done inside is.
 pub(crate) struct Monitor<T> {
@@ -30,7 +30,13 @@ impl<T> Monitor<T> {
 
     pub fn enter(&self, at: Caller) -> Entered<'_, T> {
         self.lock.lock(at);
-        Entered { monitor: self, at, changed: false, stays_on_thread: PhantomData }
+        Entered {
+            monitor: self,
+            at,
+            changed: false,
+            has_written: false,
+            stays_on_thread: PhantomData,
+        }
     }
 
     pub fn get_mut(&mut self) -> &mut T {
@@ -42,7 +48,9 @@ impl<T> Monitor<T> {
 pub(crate) struct Entered<'a, T> {
     monitor: &'a Monitor<T>,
     at: Caller,
+    /// Whether there is a change that the waiters have not heard of, and whether there was any.
     changed: bool,
+    has_written: bool,
     stays_on_thread: PhantomData<*mut ()>,
 }
 
@@ -54,7 +62,7 @@ impl<T> Entered<'_, T> {
         while in_time && !ready(&self) {
             self.publish();
             let leave = || drop(self);
-            in_time = monitor.change.wait(leave, deadline, Wakeups::Notified, Pace::Quiet, at);
+            in_time = monitor.change.wait(leave, deadline, Wakeups::Notified, StepMode::Quiet, at);
             self = monitor.enter(at);
         }
         self
@@ -68,8 +76,8 @@ impl<T> Entered<'_, T> {
 
     fn publish(&mut self) {
         if std::mem::take(&mut self.changed) {
-            self.monitor.lock.note_write();
-            self.monitor.change.notify_all(Pace::Quiet, self.at);
+            self.has_written = true;
+            self.monitor.change.notify_all(StepMode::Quiet, self.at);
         }
     }
 }
@@ -94,6 +102,6 @@ impl<T> Drop for Entered<'_, T> {
     fn drop(&mut self) {
         self.publish();
         // SAFETY: `enter` took the lock, and only this releases it.
-        unsafe { self.monitor.lock.unlock(Pace::Quiet) }
+        unsafe { self.monitor.lock.unlock(StepMode::Quiet, self.has_written) }
     }
 }

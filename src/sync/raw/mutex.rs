@@ -10,14 +10,14 @@ use parking_lot::lock_api::{RawMutex as _, RawMutexFair as _, RawMutexTimed as _
 use racefuzz_core::engine::{Op, OpKind};
 use racefuzz_core::symbols::LockMode::Exclusive;
 
-use super::{Deadline, Pace, Patience, give_way, note_write, unlock_op};
-use crate::rt::{self, Caller, Current, Object};
+use super::{Deadline, give_way, unlock_op};
+use crate::rt::{self, Caller, Current, Object, StepMode};
 
 pub(crate) struct RawMutex {
     real: parking_lot::Mutex<()>,
     /// The [campaign](Current::campaign) of the run that holds it, or 0. Only the holder of `real` writes it.
     held_in: AtomicUsize,
-    /// Whether a request with a timeout has ever waited. Other requests wait at the gate.
+    /// Whether a request with a timeout has ever waited. Other requests contend for the modelled mutex.
     has_queue: AtomicBool,
     object: Object,
 }
@@ -41,7 +41,7 @@ impl RawMutex {
         unsafe { self.real.raw() }
     }
 
-    /// The hold on the real lock, for a real condition variable.
+    /// A guard of the real lock, for a real condition variable.
     ///
     /// # Safety
     /// The caller must hold the lock outside any run, for as long as it has the guard.
@@ -55,41 +55,39 @@ impl RawMutex {
         &self.object
     }
 
-    #[inline]
     pub fn lock(&self, at: Caller) {
         let Some(run) = rt::current() else { return self.real().lock() };
         let request = run.op(OpKind::Lock(Exclusive), &self.object, at);
-        run.step_gated(request, self.is_held_in(run));
-        Pace::Step.record(run, request);
+        run.request_mutex(request, self.is_held_in(run));
         self.real().lock();
         self.acquired(run, request);
     }
 
-    pub fn try_lock(&self, patience: Patience, at: Caller) -> bool {
-        let Some(run) = rt::current() else { return self.try_lock_really(patience) };
-        let request = run.op(OpKind::TryLock(Exclusive), &self.object, at);
-        run.step(request);
-        Pace::Step.record(run, request);
+    pub fn try_lock(&self, deadline: Deadline, at: Caller) -> bool {
+        let Some(run) = rt::current() else { return self.try_lock_really(deadline) };
+        let request = run.poll_lock(&self.object, Exclusive, at);
         while self.is_held_in(run) {
-            let Patience::Until(deadline) = patience else { return false };
+            if deadline == Deadline::Now {
+                return false;
+            }
             self.has_queue.store(true, Relaxed);
-            if !run.wait(request, &self.object, deadline.in_run()) {
+            if !run.wait(request, deadline.in_run()) {
                 return false;
             }
             run.unwind_if_over();
         }
-        let locked = self.try_lock_really(patience);
+        let locked = self.try_lock_really(deadline);
         if locked {
             self.acquired(run, request);
         }
         locked
     }
 
-    fn try_lock_really(&self, patience: Patience) -> bool {
-        match patience {
-            Patience::None => self.real().try_lock(),
-            Patience::Until(Deadline::Real(deadline)) => self.real().try_lock_until(deadline),
-            Patience::Until(_) => {
+    fn try_lock_really(&self, deadline: Deadline) -> bool {
+        match deadline {
+            Deadline::Now => self.real().try_lock(),
+            Deadline::Real(deadline) => self.real().try_lock_until(deadline),
+            Deadline::Never | Deadline::Virtual(_) => {
                 self.real().lock();
                 true
             }
@@ -98,26 +96,17 @@ impl RawMutex {
 
     pub fn is_locked(&self, at: Caller) -> bool {
         if let Some(run) = rt::current() {
-            let look = run.op(OpKind::TryLock(Exclusive), &self.object, at);
-            run.step(look);
-            Pace::Step.record(run, look);
+            run.poll_lock(&self.object, Exclusive, at);
         }
         self.real().is_locked()
     }
 
-    /// Notes that the holder has written to the data.
-    #[inline]
-    pub fn note_write(&self) {
-        if let Some(run) = rt::current() {
-            note_write(run, &self.object);
-        }
-    }
-
+    /// Unlocks, for a holder that `has_written` to the data or not.
+    ///
     /// # Safety
     /// The caller must hold the lock.
-    #[inline]
-    pub unsafe fn unlock(&self, pace: Pace) {
-        self.release(pace);
+    pub unsafe fn unlock(&self, mode: StepMode, has_written: bool) {
+        self.release(mode, has_written);
         // SAFETY: holding the lock includes holding the real one.
         unsafe { self.real().unlock() }
     }
@@ -127,7 +116,7 @@ impl RawMutex {
     /// # Safety
     /// The caller must hold the lock.
     pub unsafe fn unlock_fair(&self) {
-        self.release(Pace::Step);
+        self.release(StepMode::Step, false);
         // SAFETY: holding the lock includes holding the real one.
         unsafe { self.real().unlock_fair() };
         give_way();
@@ -138,23 +127,19 @@ impl RawMutex {
         self.held_in.load(Relaxed) == run.campaign()
     }
 
-    #[inline]
+    #[inline(always)]
     fn acquired(&self, run: Current, request: Op) {
         self.held_in.store(run.campaign(), Relaxed);
-        run.set_gate(request, true);
-        run.acquired(request, Exclusive);
+        run.acquired_mutex(request);
     }
 
     #[inline]
-    fn release(&self, pace: Pace) {
+    fn release(&self, mode: StepMode, has_written: bool) {
         if let Some(run) = rt::current() {
-            let op = unlock_op(run, &self.object);
-            pace.await_turn(run, op);
-            run.set_gate(op, false);
-            run.released(op);
-            pace.record(run, op);
+            let op = unlock_op(run, &self.object, has_written);
+            run.release_mutex(op, mode);
             if self.has_queue.load(Relaxed) {
-                run.wake(&self.object, usize::MAX, std::panic::Location::caller());
+                run.wake(op, usize::MAX);
             }
         }
         self.held_in.store(0, Relaxed);

@@ -3,18 +3,11 @@
 use std::panic::Location;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
+use parking_lot::OnceState;
 use scopeguard::ScopeGuard;
 
 use super::{Deadline, Monitor};
 use crate::sync::atomic::AtomicBool;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Phase {
-    New,
-    Running,
-    Poisoned,
-    Done,
-}
 
 /// What to do if an earlier attempt has panicked.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,23 +18,23 @@ pub(crate) enum OnPoison {
 }
 
 impl OnPoison {
-    /// Whether a call that finds `phase` has nothing more to do or to wait for.
-    fn stops_at(self, phase: Phase) -> bool {
-        phase == Phase::Done || phase == Phase::Poisoned && self != Self::Proceed
+    /// Whether a call that finds `state` has nothing more to do or to wait for.
+    fn stops_at(self, state: OnceState) -> bool {
+        state == OnceState::Done || state == OnceState::Poisoned && self != Self::Proceed
     }
 
     #[track_caller]
-    fn check(self, phase: Phase) {
-        if let (Self::Panic(name), Phase::Poisoned) = (self, phase) {
+    fn check(self, state: OnceState) {
+        if let (Self::Panic(name), OnceState::Poisoned) = (self, state) {
             panic!("{name} instance has previously been poisoned");
         }
     }
 }
 
 pub(crate) struct RawOnce {
-    /// The fast path. It is set before `phase` is [`Phase::Done`].
+    /// The fast path. It is set before `state` is [`OnceState::Done`].
     done: AtomicBool,
-    phase: Monitor<Phase>,
+    state: Monitor<OnceState>,
 }
 
 impl Default for RawOnce {
@@ -52,13 +45,13 @@ impl Default for RawOnce {
 
 impl RawOnce {
     pub const fn new() -> Self {
-        Self { done: AtomicBool::new(false), phase: Monitor::new(Phase::New) }
+        Self { done: AtomicBool::new(false), state: Monitor::new(OnceState::New) }
     }
 
     /// Marks it done without a step, which no other thread could tell.
     pub fn set_done(&mut self) {
         *self.done.get_mut() = true;
-        *self.phase.get_mut() = Phase::Done;
+        *self.state.get_mut() = OnceState::Done;
     }
 
     #[track_caller]
@@ -67,8 +60,8 @@ impl RawOnce {
     }
 
     #[track_caller]
-    pub fn phase(&self) -> Phase {
-        if self.is_done() { Phase::Done } else { *self.phase.enter(Location::caller()) }
+    pub fn state(&self) -> OnceState {
+        if self.is_done() { OnceState::Done } else { *self.state.enter(Location::caller()) }
     }
 
     /// Returns once `f` or another call's closure has. `f` is told whether one has panicked.
@@ -79,29 +72,30 @@ impl RawOnce {
             return false;
         }
         let at = Location::caller();
-        let mut phase = self.phase.enter(at).wait_until(Deadline::Never, |p| *p != Phase::Running);
-        let before = *phase;
+        let mut state =
+            self.state.enter(at).wait_until(Deadline::Never, |p| *p != OnceState::InProgress);
+        let before = *state;
         if on_poison.stops_at(before) {
-            drop(phase);
+            drop(state);
             on_poison.check(before);
             return false;
         }
-        *phase = Phase::Running;
-        drop(phase);
-        let poison = scopeguard::guard((), |()| *self.phase.enter(at) = Phase::Poisoned);
-        f(before == Phase::Poisoned);
+        *state = OnceState::InProgress;
+        drop(state);
+        let poison = scopeguard::guard((), |()| *self.state.enter(at) = OnceState::Poisoned);
+        f(before == OnceState::Poisoned);
         ScopeGuard::into_inner(poison);
         self.done.store(true, Release);
-        *self.phase.enter(at) = Phase::Done;
+        *self.state.enter(at) = OnceState::Done;
         true
     }
 
     #[track_caller]
     pub fn wait(&self, on_poison: OnPoison) {
-        let is_over = |phase: &Phase| on_poison.stops_at(*phase);
+        let is_over = |state: &OnceState| on_poison.stops_at(*state);
         if !self.is_done() {
-            let phase = *self.phase.enter(Location::caller()).wait_until(Deadline::Never, is_over);
-            on_poison.check(phase);
+            let state = *self.state.enter(Location::caller()).wait_until(Deadline::Never, is_over);
+            on_poison.check(state);
         }
     }
 }

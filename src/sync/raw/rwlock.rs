@@ -1,22 +1,20 @@
 //! A readers-writer lock with upgrades, without data or poison.
 #![allow(unsafe_code)]
 
-use std::panic::Location;
-
 use parking_lot::lock_api::{
     RawRwLock as _, RawRwLockDowngrade as _, RawRwLockFair as _, RawRwLockRecursive as _,
     RawRwLockRecursiveTimed as _, RawRwLockTimed as _, RawRwLockUpgrade as _,
     RawRwLockUpgradeDowngrade as _, RawRwLockUpgradeFair as _, RawRwLockUpgradeTimed as _,
 };
-use racefuzz_core::engine::Op;
+use racefuzz_core::engine::{Op, OpKind};
 use racefuzz_core::symbols::LockMode;
 
-use super::{Deadline, Pace, Patience, give_way, note_write, unlock_op};
-use crate::rt::{self, Caller, Current, Object};
+use super::{Deadline, give_way, unlock_op};
+use crate::rt::{self, Caller, Current, Object, StepMode};
 
-/// What a thread has of the lock.
+/// How much of the lock a thread holds.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Hold {
+pub(crate) enum Level {
     Read,
     Upgradable,
     Write,
@@ -30,22 +28,22 @@ pub(crate) enum Request {
     RecursiveRead,
     Upgradable,
     Write,
-    /// From [`Hold::Upgradable`] to [`Hold::Write`].
+    /// From [`Level::Upgradable`] to [`Level::Write`].
     Upgrade,
 }
 
-impl Hold {
+impl Level {
     fn mode(self) -> LockMode {
         if self == Self::Read { LockMode::Shared } else { LockMode::Exclusive }
     }
 }
 
 impl Request {
-    fn hold(self) -> Hold {
+    fn level(self) -> Level {
         match self {
-            Self::Read | Self::RecursiveRead => Hold::Read,
-            Self::Upgradable => Hold::Upgradable,
-            Self::Write | Self::Upgrade => Hold::Write,
+            Self::Read | Self::RecursiveRead => Level::Read,
+            Self::Upgradable => Level::Upgradable,
+            Self::Write | Self::Upgrade => Level::Write,
         }
     }
 }
@@ -54,8 +52,8 @@ impl Request {
 #[derive(Default)]
 struct Model {
     readers: usize,
-    /// The one hold that is more than a read.
-    owner: Option<Hold>,
+    /// The level of the one holder that is more than a reader.
+    owner: Option<Level>,
     waiting_writers: usize,
     upgrade_waits: bool,
 }
@@ -65,7 +63,7 @@ impl Model {
     /// writer that is still behind an upgradable reader does not.
     fn admits(&self, request: Request) -> bool {
         match (request, self.owner) {
-            (_, Some(Hold::Write)) => false,
+            (_, Some(Level::Write)) => false,
             (Request::RecursiveRead, _) if self.readers > 0 => true,
             (Request::RecursiveRead | Request::Read, Some(_)) => !self.upgrade_waits,
             (Request::RecursiveRead | Request::Read, None) => self.waiting_writers == 0,
@@ -84,17 +82,17 @@ impl Model {
         }
     }
 
-    fn add(&mut self, hold: Hold) {
-        match hold {
-            Hold::Read => self.readers += 1,
-            _ => self.owner = Some(hold),
+    fn add(&mut self, level: Level) {
+        match level {
+            Level::Read => self.readers += 1,
+            _ => self.owner = Some(level),
         }
     }
 
-    fn remove(&mut self, hold: Hold) {
-        match hold {
+    fn remove(&mut self, level: Level) {
+        match level {
             // The guard may have been kept from an earlier run.
-            Hold::Read => self.readers = self.readers.saturating_sub(1),
+            Level::Read => self.readers = self.readers.saturating_sub(1),
             _ => self.owner = None,
         }
     }
@@ -116,79 +114,74 @@ impl RawRwLock {
     }
 
     /// Says whether the request was met. Not for [`Request::Upgrade`].
-    pub fn lock(&self, request: Request, patience: Patience, at: Caller) -> bool {
+    pub fn lock(&self, request: Request, deadline: Deadline, at: Caller) -> bool {
         assert!(request != Request::Upgrade);
         // SAFETY: it is no upgrade.
-        unsafe { self.lock_or_upgrade(request, patience, at) }
+        unsafe { self.lock_or_upgrade(request, deadline, at) }
     }
 
     /// # Safety
-    /// The caller must have [`Hold::Upgradable`].
-    pub unsafe fn upgrade(&self, patience: Patience, at: Caller) -> bool {
+    /// The caller must hold [`Level::Upgradable`].
+    pub unsafe fn upgrade(&self, deadline: Deadline, at: Caller) -> bool {
         // SAFETY: by the caller's promise.
-        unsafe { self.lock_or_upgrade(Request::Upgrade, patience, at) }
+        unsafe { self.lock_or_upgrade(Request::Upgrade, deadline, at) }
     }
 
     /// # Safety
-    /// For an upgrade, the caller must have [`Hold::Upgradable`].
-    unsafe fn lock_or_upgrade(&self, request: Request, patience: Patience, at: Caller) -> bool {
+    /// For an upgrade, the caller must hold [`Level::Upgradable`].
+    unsafe fn lock_or_upgrade(&self, request: Request, deadline: Deadline, at: Caller) -> bool {
         let Some(run) = rt::current() else {
             // SAFETY: by the caller's promise.
-            return unsafe { self.lock_really(request, patience) };
+            return unsafe { self.lock_really(request, deadline) };
         };
-        let hold = request.hold();
-        let op = run.op(patience.request(hold.mode()), &self.object, at);
-        run.step(op);
-        Pace::Step.record(run, op);
-        if !self.await_admission(run, op, request, patience, at) {
+        let level = request.level();
+        let kind = if deadline == Deadline::Never { OpKind::Lock } else { OpKind::TryLock };
+        let op = run.op(kind(level.mode()), &self.object, at);
+        run.perform(op, StepMode::Step);
+        if !self.await_admission(run, op, request, deadline) {
             return false;
         }
         // A writer outside the run may be waiting for one of the run's readers, which cannot go on
         // while this OS thread queues behind that writer.
         let request = if request == Request::Read { Request::RecursiveRead } else { request };
         // SAFETY: by the caller's promise.
-        let locked = unsafe { self.lock_really(request, patience) };
+        let locked = unsafe { self.lock_really(request, deadline) };
         if locked {
-            self.with_model(run, |model| model.add(hold));
-            run.acquired(op, hold.mode());
+            self.with_model(run, |model| model.add(level));
+            run.acquired(op, level.mode());
         }
         locked
     }
 
-    fn await_admission(
-        &self,
-        run: Current,
-        op: Op,
-        request: Request,
-        patience: Patience,
-        at: Caller,
-    ) -> bool {
+    fn await_admission(&self, run: Current, op: Op, request: Request, deadline: Deadline) -> bool {
         let admitted = || self.with_model(run, |model| model.admits(request));
         if admitted() {
             return true;
         }
-        let Patience::Until(deadline) = patience else { return false };
+        if deadline == Deadline::Now {
+            return false;
+        }
         self.with_model(run, |model| model.set_waiting(request, true));
         let _waiting = scopeguard::guard((), |()| {
             self.with_model(run, |model| model.set_waiting(request, false));
         });
-        while run.wait(op, &self.object, deadline.in_run()) {
+        while run.wait(op, deadline.in_run()) {
             run.unwind_if_over();
             if admitted() {
                 return true;
             }
         }
         // Readers may have been waiting behind this request alone.
-        run.wake(&self.object, usize::MAX, at);
+        run.wake(op, usize::MAX);
         false
     }
 
     /// # Safety
-    /// For an upgrade, the caller must have [`Hold::Upgradable`].
-    unsafe fn lock_really(&self, request: Request, patience: Patience) -> bool {
+    /// For an upgrade, the caller must hold [`Level::Upgradable`].
+    unsafe fn lock_really(&self, request: Request, deadline: Deadline) -> bool {
         let real = &self.real;
-        match patience {
-            Patience::None => match request {
+        match deadline {
+            Deadline::Now => match request {
                 Request::Read => real.try_lock_shared(),
                 Request::RecursiveRead => real.try_lock_shared_recursive(),
                 Request::Upgradable => real.try_lock_upgradable(),
@@ -196,7 +189,7 @@ impl RawRwLock {
                 // SAFETY: by the caller's promise.
                 Request::Upgrade => unsafe { real.try_upgrade() },
             },
-            Patience::Until(Deadline::Real(deadline)) => match request {
+            Deadline::Real(deadline) => match request {
                 Request::Read => real.try_lock_shared_until(deadline),
                 Request::RecursiveRead => real.try_lock_shared_recursive_until(deadline),
                 Request::Upgradable => real.try_lock_upgradable_until(deadline),
@@ -204,7 +197,7 @@ impl RawRwLock {
                 // SAFETY: by the caller's promise.
                 Request::Upgrade => unsafe { real.try_upgrade_until(deadline) },
             },
-            Patience::Until(_) => {
+            Deadline::Never | Deadline::Virtual(_) => {
                 match request {
                     Request::Read => real.lock_shared(),
                     Request::RecursiveRead => real.lock_shared_recursive(),
@@ -221,9 +214,7 @@ impl RawRwLock {
     /// Whether anyone has it in a way that keeps out a request in `mode`.
     pub fn excludes(&self, mode: LockMode, at: Caller) -> bool {
         if let Some(run) = rt::current() {
-            let look = run.op(Patience::None.request(mode), &self.object, at);
-            run.step(look);
-            Pace::Step.record(run, look);
+            run.poll_lock(&self.object, mode, at);
         }
         match mode {
             LockMode::Exclusive => self.real.is_locked(),
@@ -234,20 +225,20 @@ impl RawRwLock {
     /// Notes that the holder has written to the data.
     pub fn note_write(&self) {
         if let Some(run) = rt::current() {
-            note_write(run, &self.object);
+            unlock_op(run, &self.object, true);
         }
     }
 
     /// # Safety
-    /// The caller must have `hold`.
-    pub unsafe fn unlock(&self, hold: Hold) {
-        self.release(hold);
-        // SAFETY: a hold includes the same hold on the real lock.
+    /// The caller must hold the lock at `level`.
+    pub unsafe fn unlock(&self, level: Level) {
+        self.release(level);
+        // SAFETY: a holder has the real lock at the same level.
         unsafe {
-            match hold {
-                Hold::Read => self.real.unlock_shared(),
-                Hold::Upgradable => self.real.unlock_upgradable(),
-                Hold::Write => self.real.unlock_exclusive(),
+            match level {
+                Level::Read => self.real.unlock_shared(),
+                Level::Upgradable => self.real.unlock_upgradable(),
+                Level::Write => self.real.unlock_exclusive(),
             }
         }
     }
@@ -255,46 +246,45 @@ impl RawRwLock {
     /// Outside a run, hands the lock to the next waiter. In one, lets another thread go first.
     ///
     /// # Safety
-    /// The caller must have `hold`.
-    pub unsafe fn unlock_fair(&self, hold: Hold) {
-        self.release(hold);
-        // SAFETY: a hold includes the same hold on the real lock.
+    /// The caller must hold the lock at `level`.
+    pub unsafe fn unlock_fair(&self, level: Level) {
+        self.release(level);
+        // SAFETY: a holder has the real lock at the same level.
         unsafe {
-            match hold {
-                Hold::Read => self.real.unlock_shared_fair(),
-                Hold::Upgradable => self.real.unlock_upgradable_fair(),
-                Hold::Write => self.real.unlock_exclusive_fair(),
+            match level {
+                Level::Read => self.real.unlock_shared_fair(),
+                Level::Upgradable => self.real.unlock_upgradable_fair(),
+                Level::Write => self.real.unlock_exclusive_fair(),
             }
         }
         give_way();
     }
 
     /// # Safety
-    /// The caller must have `from`, and `to` must be less than that.
-    pub unsafe fn downgrade(&self, from: Hold, to: Hold, at: Caller) {
+    /// The caller must hold the lock at the level `from`, and `to` must be less than that.
+    pub unsafe fn downgrade(&self, from: Level, to: Level, at: Caller) {
         self.release(from);
         if let Some(run) = rt::current() {
             self.with_model(run, |model| model.add(to));
-            run.acquired(run.op(Patience::None.request(to.mode()), &self.object, at), to.mode());
+            run.acquired(run.op(OpKind::TryLock(to.mode()), &self.object, at), to.mode());
         }
-        // SAFETY: a hold includes the same hold on the real lock.
+        // SAFETY: a holder has the real lock at the same level.
         unsafe {
             match (from, to) {
-                (Hold::Write, Hold::Upgradable) => self.real.downgrade_to_upgradable(),
-                (Hold::Write, _) => self.real.downgrade(),
+                (Level::Write, Level::Upgradable) => self.real.downgrade_to_upgradable(),
+                (Level::Write, _) => self.real.downgrade(),
                 _ => self.real.downgrade_upgradable(),
             }
         }
     }
 
-    fn release(&self, hold: Hold) {
+    fn release(&self, level: Level) {
         let Some(run) = rt::current() else { return };
-        let op = unlock_op(run, &self.object);
+        let op = unlock_op(run, &self.object, false);
         run.step(op);
-        self.with_model(run, |model| model.remove(hold));
-        run.released(op);
-        Pace::Step.record(run, op);
-        run.wake(&self.object, usize::MAX, Location::caller());
+        self.with_model(run, |model| model.remove(level));
+        run.released(op, StepMode::Step);
+        run.wake(op, usize::MAX);
     }
 
     fn with_model<R>(&self, run: Current, f: impl FnOnce(&mut Model) -> R) -> R {

@@ -5,10 +5,19 @@
 
 #![allow(unsafe_code)]
 
+#[cfg_attr(
+    not(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu")),
+    path = "no_fiber.rs"
+)]
+mod fiber;
+mod host;
+
 use std::io;
 
-use super::fiber::{self, Fiber};
-use super::host::{self, Host};
+use self::fiber::Fiber;
+pub use self::fiber::stack_base;
+use self::host::Host;
+pub use self::host::{is_exiting, is_inside};
 
 /// Room for the executor's own frames and for unwinding, however little stack is asked for.
 const LEAST_STACK: usize = 64 << 10;
@@ -25,6 +34,13 @@ pub fn suspend() {
     }
 }
 
+/// Leaves the running virtual thread where it is, however often it is resumed.
+pub fn suspend_for_ever() -> ! {
+    loop {
+        suspend();
+    }
+}
+
 /// A virtual thread's stack and thread-locals. One that has been resumed must either finish or be
 /// [abandoned](Self::abandon).
 pub struct Context {
@@ -35,16 +51,37 @@ pub struct Context {
 
 impl Context {
     /// Runs the thread until it suspends. True if it has finished instead.
+    ///
+    /// When a fiber suspends, `switch` may put another thread's context in the place of this one and
+    /// return true. That thread then goes on, which saves restoring the executor's thread pointer.
+    ///
+    /// # Safety
+    /// `switch` must use no thread-local, since it has those of the thread that has just suspended.
     #[inline]
-    pub fn resume(&mut self) -> bool {
-        if let Some(fiber) = &mut self.fiber {
-            let has_returned = fiber.resume();
-            if !has_returned || fiber.is_pristine() {
-                return has_returned;
-            }
-            self.fiber = None;
+    pub unsafe fn resume(
+        self: &mut Box<Self>,
+        mut switch: impl FnMut(&mut Box<Self>) -> bool,
+    ) -> bool {
+        if self.fiber.is_none() {
+            return self.host.resume();
         }
-        self.host.resume()
+        // None if it comes to a thread that runs on its host.
+        let run_fibers = || loop {
+            // SAFETY: this is within `restoring_storage`.
+            let has_returned = unsafe { self.fiber.as_mut()?.resume() };
+            if has_returned || !switch(self) {
+                return Some(has_returned);
+            }
+        };
+        // SAFETY: there is a fiber, and by the caller's promise the loop uses no thread-local.
+        match unsafe { fiber::restoring_storage(run_fibers) } {
+            Some(false) => false,
+            Some(true) if self.fiber.as_ref().is_some_and(Fiber::is_pristine) => true,
+            _ => {
+                self.fiber = None;
+                self.host.resume()
+            }
+        }
     }
 
     /// Leaks the memory of an unfinished thread, since others may still borrow from it.
@@ -60,7 +97,7 @@ pub struct Contexts {
     stack_size: usize,
     main: fn(),
     free: Vec<Box<Context>>,
-    /// Those that the current run has used.
+    /// Those whose threads have ended in the current run.
     resting: Vec<Box<Context>>,
 }
 

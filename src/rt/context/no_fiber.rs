@@ -29,6 +29,12 @@ pub fn leak_thread() -> ! {
     }
 }
 
+/// # Safety
+/// It asks nothing here.
+pub unsafe fn restoring_storage<R>(f: impl FnOnce() -> R) -> R {
+    f()
+}
+
 pub struct Fiber(Storage);
 
 impl Fiber {
@@ -38,7 +44,9 @@ impl Fiber {
         match storage {}
     }
 
-    pub fn resume(&mut self) -> bool {
+    /// # Safety
+    /// It cannot be called, since there is no `Fiber`.
+    pub unsafe fn resume(&mut self) -> bool {
         match self.0 {}
     }
 

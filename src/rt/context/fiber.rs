@@ -110,7 +110,7 @@ fn own_block() -> *const [MaybeUninit<u8>] {
 }
 
 /// # Safety
-/// Here and below, [`is_supported`] must hold.
+/// Here and in the next two functions, [`is_supported`] must hold.
 #[inline(always)]
 unsafe fn thread_pointer() -> usize {
     let pointer;
@@ -120,12 +120,23 @@ unsafe fn thread_pointer() -> usize {
 }
 
 /// # Safety
-/// The calling function must use no thread-local, since the compiler takes their addresses to be
-/// fixed, and must put the old pointer back.
+/// The caller must be within [`restoring_storage`].
 #[inline(always)]
 unsafe fn set_thread_pointer(pointer: usize) {
     // SAFETY: by the caller's promise.
     unsafe { asm!("wrfsbase {}", in(reg) pointer, options(nostack, preserves_flags)) };
+}
+
+/// Calls `f`, which may resume fibers, and then gives the calling thread its own storage back.
+///
+/// # Safety
+/// `f` must use no thread-local outside those fibers, since the compiler takes their addresses to be
+/// fixed within a function. For the same reason this one is never inlined.
+#[inline(never)]
+pub unsafe fn restoring_storage<R>(f: impl FnOnce() -> R) -> R {
+    // SAFETY: by the caller's promise, and the pointer that is put back is the thread's own.
+    let _restore = unsafe { scopeguard::guard(thread_pointer(), |own| set_thread_pointer(own)) };
+    f()
 }
 
 /// A stack on which one function is called again and again.
@@ -153,24 +164,22 @@ impl Fiber {
             }
         });
         let mut fiber = Self { coroutine, storage, pristine: Box::default() };
-        fiber.resume();
+        // SAFETY: a `Storage` is made only where fibers are supported.
+        unsafe { restoring_storage(|| fiber.resume()) };
         // SAFETY: the block's thread is alive, and asleep.
         fiber.pristine = unsafe { &*fiber.storage.block }.into();
         Ok(fiber)
     }
 
     /// Begins or continues a call, until it suspends. True if it has returned instead.
-    #[inline(never)]
-    pub fn resume(&mut self) -> bool {
-        // SAFETY: a `Storage` is made only where the instructions are supported. This function uses
-        // no thread-local and is never inlined, and the coroutine only ever sees the one storage.
-        unsafe {
-            let own = thread_pointer();
-            set_thread_pointer(self.storage.thread_pointer);
-            let result = self.coroutine.resume(());
-            set_thread_pointer(own);
-            matches!(result, CoroutineResult::Yield(true))
-        }
+    ///
+    /// # Safety
+    /// The caller must be within [`restoring_storage`], and is left with this fiber's storage.
+    #[inline(always)]
+    pub unsafe fn resume(&mut self) -> bool {
+        // SAFETY: by the caller's promise, and the coroutine only ever sees the one storage.
+        unsafe { set_thread_pointer(self.storage.thread_pointer) };
+        matches!(self.coroutine.resume(()), CoroutineResult::Yield(true))
     }
 
     /// Whether the calls so far have left the thread-locals as those of a new thread.

@@ -1,17 +1,17 @@
-//! Telling the user how to repeat what was found.
+//! How a search was started, and so how the user repeats what it has found.
 
 use std::path::{Path, PathBuf};
 
 /// How a search was started, which decides how it is repeated.
 #[derive(Clone)]
-pub enum Hint {
+pub enum Invocation {
     /// By a method of `Config` that ignores `RACEFUZZ_REPLAY`.
     Methods,
     /// By `check`, in a process that this command starts.
     Variables(String),
 }
 
-impl Hint {
+impl Invocation {
     /// For a `check` on the calling thread.
     pub fn variables() -> Self {
         let arguments = std::env::args_os().map(|word| word.to_string_lossy().into_owned());

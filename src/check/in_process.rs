@@ -8,14 +8,15 @@ use std::mem::{Discriminant, discriminant};
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use racefuzz_campaign::{Executor, ExecutorError};
-use racefuzz_core::plan::{Plan, Policy};
+use racefuzz_campaign::{Executor, ExecutorError, Target};
+use racefuzz_core::plan::{Plan, Policy, Seed};
 use racefuzz_core::run::{End, Outcome, Unsearched};
 use racefuzz_core::wire::Job;
+use racefuzz_report::TestReport;
 
 use crate::rt::Runner;
 
-const LEAK: &str = "the same schedule gave two different runs, so state outlives a run (a static's \
+const UNREPEATABLE: &str = "the same schedule gave two different runs, so state outlives a run (a static's \
                     data, a file) or comes from outside it (the real clock, \
                     the order of a `std` hash map); create it inside the test, or use `cargo \
                     racefuzz test`, which resets and controls all of that";
@@ -31,7 +32,7 @@ fn digest(outcome: &Outcome) -> Digest {
 }
 
 pub struct InProcess {
-    runner: Runner,
+    pub runner: Runner,
     /// Whether every run of an exhaustive search is checked for data races. The campaign would
     /// observe ever fewer of them.
     pub observes_all: bool,
@@ -55,14 +56,15 @@ impl InProcess {
     }
 
     /// Fails unless the first run still repeats.
-    pub fn check_for_leaks(&self) -> Result<(), ExecutorError> {
+    pub fn check_repeatability(&self) -> Result<(), ExecutorError> {
         let Some((plan, expected)) = &self.first else { return Ok(()) };
         let outcome = self.run(&Job { plan: plan.clone(), observe: false })?;
         same(*expected, &outcome)
     }
 
+    #[inline(always)]
     fn run(&self, job: &Job) -> Result<Outcome, ExecutorError> {
-        if self.runner.pulse.is_abandoned.load(Relaxed) {
+        if self.runner.heartbeat().is_abandoned.load(Relaxed) {
             return Err(ExecutorError::Interrupted);
         }
         let failed = |error| ExecutorError::Failed(format!("a run could not start: {error}"));
@@ -71,7 +73,11 @@ impl InProcess {
 }
 
 fn same(expected: Digest, outcome: &Outcome) -> Result<(), ExecutorError> {
-    if digest(outcome) == expected { Ok(()) } else { Err(ExecutorError::Failed(LEAK.into())) }
+    if digest(outcome) == expected {
+        Ok(())
+    } else {
+        Err(ExecutorError::Failed(UNREPEATABLE.into()))
+    }
 }
 
 impl Executor for InProcess {
@@ -83,20 +89,19 @@ impl Executor for InProcess {
         let mut outcomes = Vec::with_capacity(jobs.len());
         for job in jobs {
             let is_explored = matches!(job.plan.policy, Policy::Dpor(_));
-            let outcome = match self.observes_all && is_explored && !job.observe {
-                true => self.run(&Job { plan: job.plan.clone(), observe: true })?,
-                false => self.run(job)?,
-            };
+            let observed = (self.observes_all && is_explored && !job.observe)
+                .then(|| Job { plan: job.plan.clone(), observe: true });
+            // An outcome is large, so it goes straight to its place.
+            let outcome = outcomes.push_mut(self.run(observed.as_ref().unwrap_or(job))?);
             self.has_hash_keys |= outcome.unsearched.iter().any(|it| it.0 == Unsearched::HashKeys);
             if self.first.is_none() {
-                self.first = Some((job.plan.clone(), digest(&outcome)));
-                self.check_for_leaks()?;
+                self.first = Some((job.plan.clone(), digest(outcome)));
+                self.check_repeatability()?;
             }
             if outcome.end != End::Passed {
                 self.failures.truncate(FAILURES_KEPT - 1);
-                self.failures.push_front((job.plan.clone(), digest(&outcome)));
+                self.failures.push_front((job.plan.clone(), digest(outcome)));
             }
-            outcomes.push(outcome);
             if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
                 break;
             }
@@ -105,7 +110,7 @@ impl Executor for InProcess {
     }
 
     fn execute_afresh(&mut self, job: &Job) -> Result<Outcome, ExecutorError> {
-        self.check_for_leaks()?;
+        self.check_repeatability()?;
         let outcome = self.run(job)?;
         if let Some((_, expected)) = self.failures.iter().find(|(plan, _)| *plan == job.plan) {
             same(*expected, &outcome)?;
@@ -114,15 +119,27 @@ impl Executor for InProcess {
     }
 }
 
-/// Answers with a run that has been made already.
-pub struct Recorded<'a>(pub &'a Outcome);
+/// Stands in for an executor with one run that has been made already. A replay of the run asks for
+/// it afresh, and then once more for its log. Nothing is left for attempts to shorten it.
+struct Recorded<'a> {
+    outcome: &'a Outcome,
+    has_given_log: bool,
+}
 
 impl Executor for Recorded<'_> {
     fn execute(&mut self, _: &[Job], _: Option<Instant>) -> Result<Vec<Outcome>, ExecutorError> {
-        Ok(vec![self.0.clone()])
+        match std::mem::replace(&mut self.has_given_log, true) {
+            false => Ok(vec![self.outcome.clone()]),
+            true => Err(ExecutorError::Interrupted),
+        }
     }
 
     fn execute_afresh(&mut self, _: &Job) -> Result<Outcome, ExecutorError> {
-        Ok(self.0.clone())
+        Ok(self.outcome.clone())
     }
+}
+
+/// What a run that has been made already shows. Its findings are given `seed`.
+pub fn describe(target: &Target<'_>, seed: &Seed, outcome: &Outcome) -> TestReport {
+    racefuzz_campaign::replay(target, seed, &mut Recorded { outcome, has_given_log: false })
 }

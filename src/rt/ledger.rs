@@ -1,11 +1,8 @@
 //! What a run has made and must free: `Arc`s, tracked allocations, and messages in channels.
 
-use racefuzz_core::engine::{Op, OpKind, Step};
+use racefuzz_core::engine::Step;
 use racefuzz_core::run::{Keeper, Leak, Resource};
 use rustc_hash::FxHashMap;
-
-use super::execution::with;
-use super::{Caller, Current};
 
 /// A resource's kind, and a number that no other live one of that kind has.
 pub type Key = (Resource, u64);
@@ -34,7 +31,7 @@ impl Ledger {
         self.once_values.clear();
     }
 
-    /// The oldest resource that is still there, apart from those that initialisers of statics have
+    /// The oldest resource that is still there, apart from those that the initialisers of statics have
     /// made. `has_cut_off` says whether threads had to be unwound.
     pub fn oldest_leak(&self, has_cut_off: bool) -> Option<Leak> {
         let is_static = |age| self.once_values.iter().any(|(_, made)| made.contains(age));
@@ -46,45 +43,36 @@ impl Ledger {
         };
         Some(Leak { resource, made_at: entry.made_at, possible_keeper })
     }
-}
 
-impl Current {
-    /// Notes a new resource with `count` handles or messages, in place of any other of that key.
-    pub fn track(self, key: Key, count: i64, at: Caller) {
-        let made_at = (self.thread(), Op::bare(OpKind::External, self.statement(at)));
-        with_ledger(|ledger| {
-            ledger.entries.insert(key, Entry { age: ledger.tracked, made_at, count });
-            ledger.tracked += 1;
-        });
+    /// Adds a resource with `count` handles or messages, in place of any other of that key.
+    pub fn insert(&mut self, key: Key, count: i64, made_at: Step) {
+        self.entries.insert(key, Entry { age: self.tracked, made_at, count });
+        self.tracked += 1;
     }
 
     /// Changes the count of a resource. False if it is not tracked.
-    #[inline]
-    pub fn recount(self, key: Key, change: i64) -> bool {
-        with_ledger(|ledger| ledger.entries.get_mut(&key).map(|it| it.count += change).is_some())
+    pub fn recount(&mut self, key: Key, change: i64) -> bool {
+        self.entries.get_mut(&key).map(|entry| entry.count += change).is_some()
     }
 
-    /// Notes that a resource is gone.
-    pub fn untrack(self, key: Key) {
-        with_ledger(|ledger| ledger.entries.remove(&key));
+    /// Notes that a resource is gone. False if it was not tracked.
+    pub fn remove(&mut self, key: Key) -> bool {
+        self.entries.remove(&key).is_some()
     }
 
-    /// Calls `initialise`, which makes the value with a destructor that a once cell keeps, and
-    /// calls `id`. If the cell is a static, the value is never dropped.
-    pub fn track_once_value<T>(self, id: u64, initialise: impl FnOnce() -> T) -> T {
-        let first = with_ledger(|ledger| ledger.tracked);
-        let value = initialise();
-        with_ledger(|ledger| ledger.once_values.push((id, first..ledger.tracked)));
-        value
+    /// The age that the next resource gets.
+    pub fn next_age(&self) -> u64 {
+        self.tracked
     }
 
-    /// Notes that the once cell has given that value up.
-    pub fn untrack_once_value(self, id: u64) {
-        with_ledger(|ledger| ledger.once_values.retain(|(known, _)| *known != id));
+    /// Notes that a once cell keeps the value `id`, whose initialiser has made the resources from
+    /// `first_age` on. If the cell is a static, the value is never dropped.
+    pub fn insert_once_value(&mut self, id: u64, first_age: u64) {
+        self.once_values.push((id, first_age..self.tracked));
     }
-}
 
-#[inline]
-fn with_ledger<R>(f: impl FnOnce(&mut Ledger) -> R) -> R {
-    with(|execution| f(&mut execution.ledger))
+    /// Notes that the once cell has given the value `id` up.
+    pub fn remove_once_value(&mut self, id: u64) {
+        self.once_values.retain(|(known, _)| *known != id);
+    }
 }
