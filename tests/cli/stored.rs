@@ -37,10 +37,12 @@ fn a_failure_file_opens_whole() {
     let [site] = &failure.sites[..] else { panic!("{:?}", failure.sites) };
     assert_eq!(site.line.to_string(), "src/counter.rs:11");
 
-    let threads: Vec<_> = failure.schedule.iter().map(|turn| &turn.thread[..]).collect();
+    let threads: Vec<_> = failure.schedule.iter().map(|slice| &slice.thread[..]).collect();
     assert_eq!(threads, [&[][..], &[1], &[2], &[1], &[], &[]]);
-    let Until::Held(hold) = &failure.schedule[1].until else { panic!("{:?}", failure.schedule) };
-    let accesses = [&hold.before, hold.overtaken_by.as_ref().unwrap()];
+    let Until::Held(preemption) = &failure.schedule[1].until else {
+        panic!("{:?}", failure.schedule)
+    };
+    let accesses = [&preemption.before, preemption.overtaken_by.as_ref().unwrap()];
     assert_eq!(
         accesses.map(|it| format!("{} {}", it.does.as_ref().unwrap(), it.at.line)),
         ["atomic-store src/counter.rs:18", "atomic-update src/counter.rs:9"]

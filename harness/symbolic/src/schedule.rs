@@ -5,7 +5,7 @@ use racefuzz_core::schedule::{Schedule, TimeSlice, Until};
 use crate::path::Path;
 
 /// The schedule that does the points whose `orders` are negative, and no others. Beyond a branch that
-/// is `negated`, nothing is known of an actor, so it stops at its next step.
+/// is `negated`, nothing is known of an actor, so that actor stops at its next step.
 pub fn from_orders(path: &Path, orders: &[i128], negated: &[usize]) -> Schedule {
     let mut slices = Vec::new();
     for stretch in stretches(path, orders) {
@@ -26,8 +26,8 @@ pub fn from_orders(path: &Path, orders: &[i128], negated: &[usize]) -> Schedule 
     Schedule { slices, extra_points: Vec::new(), stops_time: false }
 }
 
-/// The points that are done, in stretches of one actor. The solver interleaves at will, so each actor
-/// goes on for as long as that changes the order of no two points on one object.
+/// The points that are done, in stretches of one actor. The solver interleaves at will, so each
+/// actor goes on for as long as that changes the order of no two points on one object.
 fn stretches(path: &Path, orders: &[i128]) -> Vec<Vec<usize>> {
     let mut objects: Vec<_> = path.points.iter().map(|it| Some(it.access()?.address)).collect();
     for section in &path.sections {

@@ -3,8 +3,8 @@
 //! Each new path is put to the solver: can a unit of work be broken into, can a lock cycle close,
 //! and which other paths begin like it? Every answer is a plan, and only its run shows anything.
 //!
-//! No verdict rests on this search, so it may leave out a path that is too long or a question that is too
-//! hard.
+//! No verdict rests on this search, so it may leave out a path that is too long or a question
+//! that is too hard.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::panic::resume_unwind;

@@ -8,7 +8,7 @@ use racefuzz_report::{Kind, Recurrence, Report};
 
 use crate::support::{Exit, Outcome, Project, finding};
 
-/// A bug of each way of forcing: by one hold, by a meeting, in the trace, by a cycle, by a spin.
+/// A bug for each way of forcing one: a pre-emption, a candidate hit, the trace, a cycle, a spin.
 const BUGS: &str =
     "loses_an_update unguarded relaxed_flag lock_cycle lost_wakeup missed_flag use_after_free";
 const SOURCES: [&str; 4] = ["src/counter.rs", "src/memory.rs", "src/races.rs", "src/stuck.rs"];

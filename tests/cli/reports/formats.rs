@@ -18,8 +18,8 @@ pub fn hostile(mut report: Report) -> Report {
         test.name = HOSTILE.into();
         for finding in &mut test.findings {
             (finding.message, finding.output) = (HOSTILE.into(), HOSTILE.into());
-            for party in &mut finding.sites {
-                (party.thread, party.location.file) = (HOSTILE.into(), HOSTILE.into());
+            for participant in &mut finding.sites {
+                (participant.thread, participant.location.file) = (HOSTILE.into(), HOSTILE.into());
             }
         }
     }

@@ -54,7 +54,7 @@ fn the_page_works_in_a_browser() {
     let source = scratch.write("source.rs", format!("{HOSTILE}\n").repeat(100));
     let sites =
         hostile.tests.iter_mut().flat_map(|test| &mut test.findings).flat_map(|it| &mut it.sites);
-    sites.for_each(|party| party.location.path = Some(source.clone()));
+    sites.for_each(|participant| participant.location.path = Some(source.clone()));
     let page = scratch.write("hostile.html", "");
     write(&hostile, &page);
     browser.open(&page);

@@ -72,10 +72,10 @@ fn huge_findings_and_unknown_places_are_still_fit_for_upload() {
     *findings = vec![findings[0].clone(); 3];
     let [huge, lineless, nowhere] = &mut findings[..] else { unreachable!() };
     huge.sites = vec![huge.sites[0].clone(); 2000];
-    let turns = &mut huge.story.as_mut().unwrap().turns;
-    *turns = turns.iter().cycle().take(20_000).cloned().collect();
-    lineless.sites.iter_mut().for_each(|party| party.location.line = 0);
-    nowhere.sites.iter_mut().for_each(|party| party.location.file.clear());
+    let segments = &mut huge.story.as_mut().unwrap().turns;
+    *segments = segments.iter().cycle().take(20_000).cloned().collect();
+    lineless.sites.iter_mut().for_each(|participant| participant.location.line = 0);
+    nowhere.sites.iter_mut().for_each(|participant| participant.location.file.clear());
     let steps = nowhere.story.iter_mut().flat_map(|it| &mut it.turns).flat_map(|it| &mut it.steps);
     steps.for_each(|step| step.location.file.clear());
 

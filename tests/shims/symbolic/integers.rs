@@ -7,7 +7,7 @@ use racefuzz::Verdict::{Insufficient, Verified};
 use racefuzz::symbolic::{Cell, Int, input};
 use racefuzz::{Config, Status, Strategy};
 
-use super::{assert_verdict, concurrently, config, culprit};
+use super::{assert_verdict, concurrently, config, failing_input};
 
 /// Checks every operator on `$x` and `$y`, which are the `Int`s for `$a` and `$b`.
 macro_rules! assert_agrees {
@@ -66,7 +66,7 @@ fn the_solver_agrees_at_the_edges() {
 fn a_zero_divisor_is_found() {
     let Some(config) = config() else { return };
     let divide = || _ = Int::new(1) / (input::<i32>("x", ..) + 123_456);
-    assert_eq!(culprit(&assert_verdict(&config, Insufficient, divide), "x"), -123_456);
+    assert_eq!(failing_input(&assert_verdict(&config, Insufficient, divide), "x"), -123_456);
 }
 
 #[test]
@@ -76,7 +76,7 @@ fn an_input_takes_the_ends_of_its_range_and_nothing_beyond() {
     let _ = assert_verdict(&config, Verified, move || assert!(x() >= -300 && x() < 900));
     for end in [-300, 899] {
         let report = assert_verdict(&config, Insufficient, move || assert!(x() != end));
-        assert_eq!(culprit(&report, "x"), end.into());
+        assert_eq!(failing_input(&report, "x"), end.into());
     }
     let sampled =
         Config::new().seed(1).runs(200).run(move || assert!((-300..900).contains(&x().get())));

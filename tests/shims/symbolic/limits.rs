@@ -6,7 +6,7 @@ use racefuzz::Verdict::{Inconclusive, Insufficient, Verified};
 use racefuzz::symbolic::{Cell, Int, input};
 use racefuzz::{Config, Strategy};
 
-use super::{assert_verdict, concurrently, config, culprit};
+use super::{assert_verdict, concurrently, config, failing_input};
 
 #[track_caller]
 fn assert_inconclusive(config: &Config, why: &str, program: impl Fn() + Send + Sync + 'static) {
@@ -88,7 +88,7 @@ fn a_loop_over_a_huge_input_ends_and_its_small_cases_are_tried() {
     let text = report.to_string();
     assert!(text.contains("`Config::unroll_bound`") && !text.contains("cut short"), "{text}");
     let report = assert_verdict(&config, Insufficient, || assert_ne!(count_to(input("n", ..)), 2));
-    assert_eq!(culprit(&report, "n"), 2);
+    assert_eq!(failing_input(&report, "n"), 2);
 }
 
 #[test]

@@ -75,6 +75,6 @@ fn assert_verdict_of(
 
 /// The value of an input in the first counterexample.
 #[track_caller]
-fn culprit(report: &Report, name: &str) -> i128 {
+fn failing_input(report: &Report, name: &str) -> i128 {
     report.findings()[0].inputs[name].parse().unwrap()
 }

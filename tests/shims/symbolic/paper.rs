@@ -5,7 +5,7 @@ use racefuzz::symbolic::Int;
 use racefuzz::{Config, Kind, Status, Strategy};
 
 use super::programs::{account, aget, bounded_buffer, motivating, needle, prog1, prog2, prog3};
-use super::{assert_verdict, config, culprit, scratch};
+use super::{assert_verdict, config, failing_input, scratch};
 
 /// The input at which a thread of Prog2 or Prog3 acts. The paper's is zero, where a search begins.
 /// It takes the solver to find the other.
@@ -34,7 +34,10 @@ fn prog2() {
     for go in TRIGGERS {
         let Some(config) = after("prog2", move || run(Reported, 10, go)) else { return };
         let report = assert_verdict(&config, Insufficient, move || run(Fix2, 10, go));
-        assert!((3..=10).any(|it| culprit(&report, &format!("inp_{it}")) == go.into()), "{report}");
+        assert!(
+            (3..=10).any(|it| failing_input(&report, &format!("inp_{it}")) == go.into()),
+            "{report}"
+        );
     }
     let _ = assert_verdict(&config().unwrap(), Verified, || run(Correct, 4, 0));
 }
@@ -45,7 +48,10 @@ fn prog3() {
     for go in TRIGGERS {
         let Some(config) = after("prog3", move || run(Reported, 10, go)) else { return };
         let report = assert_verdict(&config, Deadlock, move || run(Fix3, 10, go));
-        assert!((1..=10).all(|it| culprit(&report, &format!("inp_{it}")) == go.into()), "{report}");
+        assert!(
+            (1..=10).all(|it| failing_input(&report, &format!("inp_{it}")) == go.into()),
+            "{report}"
+        );
         let waiters = report.findings()[0].sites.iter().filter(|site| site.access == "lock");
         assert_eq!(waiters.count(), 10, "{report}");
         let _ = assert_verdict(&config, Verified, move || run(Correct, 3, go));
@@ -67,7 +73,7 @@ fn motivating_example() {
         let replay = Config::new().replay(&found.seed, || run(Fix1));
         assert_eq!(replay.findings()[0].schedule, found.schedule);
     }
-    assert_eq!(culprit(&assert_verdict(&config, Insufficient, || run(Fix2)), "i"), 2);
+    assert_eq!(failing_input(&assert_verdict(&config, Insufficient, || run(Fix2)), "i"), 2);
     let _ = assert_verdict(&config, Verified, || run(Fix3));
 }
 
@@ -75,7 +81,7 @@ fn motivating_example() {
 fn aget() {
     use aget::{Version::*, run};
     let Some(config) = after("aget", || run(Buggy)) else { return };
-    assert_eq!(culprit(&assert_verdict(&config, Insufficient, || run(Http)), "port"), 21);
+    assert_eq!(failing_input(&assert_verdict(&config, Insufficient, || run(Http)), "port"), 21);
     let _ = assert_verdict(&config, Verified, || run(Correct));
 }
 
@@ -104,7 +110,7 @@ fn the_solver_finds_the_one_input_that_100_000_random_runs_miss() {
     let Some(config) = config() else { return };
     let random = config.clone().strategy(Strategy::Random).runs(100_000).run(|| run(Table));
     assert_eq!((random.status(), random.runs()), (Status::Clean, 100_000), "{random}");
-    let key = culprit(&assert_verdict(&config, Insufficient, || run(Table)), "key");
+    let key = failing_input(&assert_verdict(&config, Insufficient, || run(Table)), "key");
     assert_eq!(hash(Int::new(key as u64)), FREE);
     let _ = assert_verdict(&config, Verified, || run(Correct));
 }

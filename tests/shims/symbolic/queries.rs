@@ -6,7 +6,7 @@ use racefuzz::symbolic::{Cell, input};
 use racefuzz::sync::{Mutex, RwLock};
 use racefuzz::{Config, Kind, Strategy, atomic_region};
 
-use super::{assert_verdict, concurrently, culprit, scratch};
+use super::{assert_verdict, concurrently, failing_input, scratch};
 
 const KEY: u64 = 0x0123_4567_89ab_cdef;
 
@@ -53,7 +53,7 @@ fn each_of_the_seven_patterns_is_brought_about() {
     for (unit, other) in patterns {
         let report = assert_verdict(&config, Insufficient, move || interleave(unit, other));
         assert_eq!(report.findings()[0].kind, Kind::AtomicityViolation);
-        assert_eq!(culprit(&report, "key"), KEY.into());
+        assert_eq!(failing_input(&report, "key"), KEY.into());
     }
     let unaided = config.clone().strategy(Strategy::Exhaustive);
     let report = unaided.run(move || interleave(patterns[0].0, patterns[0].1));
@@ -117,7 +117,10 @@ fn a_saved_failure_says_what_belongs_together() {
     let report = assert_verdict(&saving, Insufficient, || count(false));
     let _ = assert_verdict(&config, Verified, || count(true));
     let config = config.from_failure(report.findings()[0].file.as_ref().unwrap());
-    assert_eq!(culprit(&assert_verdict(&config, Insufficient, || count(true)), "key"), KEY.into());
+    assert_eq!(
+        failing_input(&assert_verdict(&config, Insufficient, || count(true)), "key"),
+        KEY.into()
+    );
 }
 
 #[test]
@@ -129,5 +132,5 @@ fn other_inputs_get_their_turn_where_the_schedules_of_one_have_no_end() {
         concurrently(work, work);
         assert!(!is_unlocked());
     });
-    assert_eq!(culprit(&report, "key"), KEY.into());
+    assert_eq!(failing_input(&report, "key"), KEY.into());
 }

@@ -15,7 +15,7 @@ const VERDICTS = {
   unreached: ["never reached", "dim"],
   untried: ["not tried", "dim"],
 };
-/** The participants in a finding whose source is shown where there is no timeline. */
+/** The most places whose source is shown for a finding that has no timeline. */
 const MOST_EXCERPTS = 6;
 
 const urgency = (test) => Object.keys(STATUSES).indexOf(test.status);
@@ -119,9 +119,9 @@ function findingCard(finding, timeline) {
 }
 
 function candidatesCard({ candidates, predicted, confirmed }) {
-  const cells = ([shape, name, places, verdict, counts]) => [
+  const cells = ([kind, name, places, verdict, counts]) => [
     badge(...VERDICTS[verdict]),
-    name ? `${shape} “${name}”` : shape,
+    name ? `${kind} “${name}”` : kind,
     html("code", {}, places.map(placeName).join(", ")),
     ...counts.map(grouped),
   ];

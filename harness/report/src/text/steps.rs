@@ -58,7 +58,7 @@ impl Timeline {
         }
     }
 
-    /// A [pre-emption](crate::timeline::SliceEnding::Preempted), in words that follow its thread's name.
+    /// A pre-emption, in words that follow its thread's name.
     pub fn preemption(&self, before: Option<Action>, object: Option<Object>) -> String {
         match before {
             Some(action) => format!("is pre-empted before it {}", self.phrase(action, object)),

@@ -17,14 +17,6 @@ pub struct Line {
     pub line: u32,
 }
 
-impl Line {
-    /// Whether this is exactly that line, so that `src/lib.rs` never stands for a dependency's
-    /// `flume-0.9.2/src/lib.rs`. [`locate`](super::locate()) settles the file's spelling first.
-    pub fn matches(&self, file: &str, line: u32) -> bool {
-        self.line == line && self.file == file
-    }
-}
-
 impl fmt::Display for Line {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.file, self.line)
@@ -96,13 +88,5 @@ mod tests {
         for text in ["", "a.rs", "a.rs:", ":7", "a.rs:0", "a.rs:-1", "a.rs:7-9", "a:9999999999"] {
             assert!(text.parse::<Line>().is_err(), "{text}");
         }
-    }
-
-    #[test]
-    fn matching_is_exact() {
-        let line: Line = "src/lib.rs:7".parse().unwrap();
-        assert!(line.matches("src/lib.rs", 7));
-        assert!(!line.matches("src/lib.rs", 8));
-        assert!(!line.matches("flume-0.9.2/src/lib.rs", 7));
     }
 }

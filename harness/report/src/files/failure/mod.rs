@@ -138,7 +138,8 @@ pub struct Preemption {
 }
 
 impl Failure {
-    /// Whether the failure is about this test or program. The shims know a target by its crate's name alone.
+    /// Whether the failure is about this test or program. The shims know a target by its crate's
+    /// name alone.
     pub fn is_for(&self, test: &str, target: &str, kind: &SubjectKind) -> bool {
         self.test == test && self.seed.subject.kind == *kind && self.is_in(target)
     }
