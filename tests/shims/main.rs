@@ -6,6 +6,7 @@ mod campaigns;
 mod conformance;
 mod differential;
 mod exhaustive;
+#[cfg(feature = "html")]
 mod failure_files;
 mod leaks;
 mod locals;
