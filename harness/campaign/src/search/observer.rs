@@ -22,28 +22,24 @@ const VERIFYING_RUNS_PER_GAP: u64 = 1024;
 
 #[derive(Default)]
 pub struct Observer {
-    verifies: bool,
     /// The tick of the latest run that was to be observed.
     latest: u64,
     plateau: u32,
 }
 
 impl Observer {
-    pub fn new(verifies: bool) -> Self {
-        Self { verifies, ..Self::default() }
-    }
-
-    /// Decides whether the run at this [tick](super::Shared::tick) is observed.
-    pub fn is_due(&mut self, tick: u64) -> bool {
-        let is_due = tick - self.latest >= self.gap(tick);
+    /// Decides whether the run at this [tick](super::Shared::tick) is observed. It `verifies` if a
+    /// verdict rests on it.
+    pub fn is_due(&mut self, tick: u64, verifies: bool) -> bool {
+        let is_due = tick - self.latest >= self.gap(tick, verifies);
         if is_due {
             self.latest = tick;
         }
         is_due
     }
 
-    fn gap(&self, tick: u64) -> u64 {
-        if self.verifies {
+    fn gap(&self, tick: u64, verifies: bool) -> u64 {
+        if verifies {
             return tick.div_ceil(VERIFYING_RUNS_PER_GAP).min(STEADY_GAP);
         }
         let doublings = self.plateau.saturating_sub(PLATEAU).div_ceil(PLATEAU_PER_DOUBLING);

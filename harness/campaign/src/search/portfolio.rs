@@ -2,7 +2,6 @@
 
 use racefuzz_core::wire::Job;
 
-use super::observer::Observer;
 use super::{Finished, Search, Shared};
 
 /// Gives each run to the first member that wants it. A member leaves runs to those after it by
@@ -10,7 +9,6 @@ use super::{Finished, Search, Shared};
 #[derive(Default)]
 pub struct Portfolio<'a> {
     members: Vec<Box<dyn Search + 'a>>,
-    observer: Observer,
 }
 
 impl<'a> Portfolio<'a> {
@@ -24,14 +22,14 @@ impl Search for Portfolio<'_> {
     fn next(&mut self, shared: &mut Shared) -> Option<Job> {
         let job = self.members.iter_mut().find_map(|member| member.next(shared))?;
         // A trace serves all members, so no one of them decides whether there is to be one.
-        Some(Job { observe: self.observer.is_due(shared.tick()), ..job })
+        Some(Job { observe: shared.observer.is_due(shared.tick(), false), ..job })
     }
 
     fn learn(&mut self, run: &mut Finished<'_>, shared: &mut Shared) {
         // Later members are more general. They go first, so that they still find a candidate new
         // which a more particular member is about to enter in the statistics.
         self.members.iter_mut().rev().for_each(|member| member.learn(run, shared));
-        self.observer.learn(run);
+        shared.observer.learn(run);
     }
 
     fn lose(&mut self, run: u64, shared: &Shared) {

@@ -8,6 +8,7 @@ use racefuzz_core::scheduler::SamplerKind;
 use racefuzz_core::wire::Job;
 
 use super::Finished;
+use super::observer::Observer;
 use super::pending::Pending;
 use super::statistics::{FamilyId, Statistics};
 use crate::Settings;
@@ -20,6 +21,7 @@ pub struct Shared {
     pub(super) proposed: u64,
     pub statistics: Statistics,
     pub(super) rng: Rng,
+    pub(super) observer: Observer,
     /// The inputs that are pinned in every sampled plan.
     pub(super) inputs: Vec<Pinned>,
     config: RunConfig,
@@ -37,6 +39,7 @@ impl Shared {
             proposed: 0,
             statistics: Statistics::default(),
             rng: Rng::new(settings.seed, Stream::Campaign),
+            observer: Observer::default(),
             inputs: Vec::new(),
             config: settings.config,
             lengths: Vec::new(),

@@ -22,7 +22,6 @@ use racefuzz_report::verification::Exploration;
 use self::claim::Gap;
 use self::spurious::SpuriousEvents;
 use self::tree::{Diverged, Offshoot, Tree};
-use super::observer::Observer;
 use super::pending::Pending;
 use super::{Conclusion, Finished, Search, Shared};
 use crate::{Bounds, ExecutorError, Settings};
@@ -37,7 +36,7 @@ pub struct Exhaustive {
     /// What all its plans have in common.
     pub base: Plan,
     bounds: Bounds,
-    observer: Observer,
+    verifies: bool,
     /// These three go into each [`SchedulePrefix`].
     extra_points: Vec<Site>,
     short_loops: BTreeMap<Site, u16>,
@@ -84,11 +83,11 @@ impl Search for Exhaustive {
             is_bounded: self.pass.tree.bound.is_some(),
         };
         let plan = Plan { policy: Policy::Dpor(Box::new(prefix)), ..self.base.clone() };
-        Some(Job { plan, observe: self.observer.is_due(shared.tick()) })
+        Some(Job { plan, observe: shared.observer.is_due(shared.tick(), self.verifies) })
     }
 
     fn learn(&mut self, run: &mut Finished<'_>, shared: &mut Shared) {
-        self.observer.learn(run);
+        shared.observer.learn(run);
         let (Policy::Dpor(prefix), Some(backtrack)) =
             (&mut run.plan.policy, run.outcome.backtrack.take())
         else {
@@ -145,7 +144,7 @@ impl Exhaustive {
             // The same for every seed, so that one test has one tree of schedules.
             base: Plan::undirected(0, Policy::RANDOM, settings.config),
             bounds: settings.bounds,
-            observer: Observer::new(settings.verifies),
+            verifies: settings.verifies,
             extra_points: Vec::new(),
             short_loops: BTreeMap::new(),
             spin_limit: FIRST_SPIN_LIMIT,
