@@ -107,12 +107,14 @@ fn is_in(frame: &Frame, folder: &str) -> bool {
     frame.file.starts_with(&own.replace("rt/stacks.rs", folder))
 }
 
-/// The functions, perhaps inlined, that a return address is in. The innermost comes first.
+/// The Rust functions, perhaps inlined, that a return address is in. The innermost comes first.
+/// The C library may have debug info where the test has none, and must not pass for the user's code.
 fn frames_at(address: *mut c_void, workspace: &Path) -> Vec<Frame> {
     let mut frames = Vec::new();
     backtrace::resolve(address, |symbol| {
         if let (Some(name), Some(path), Some(line)) =
             (symbol.name(), symbol.filename(), symbol.lineno())
+            && path.extension() == Some("rs".as_ref())
         {
             // Debug info has whole paths, where cargo names the workspace's files from its root.
             let file = path.strip_prefix(workspace).unwrap_or(path).to_string_lossy();
