@@ -74,7 +74,7 @@ impl Access {
 pub struct Footprint(SmallVec<[Access; 2]>);
 
 impl Footprint {
-    /// One with more ranges than this is taken to touch everything.
+    /// A footprint with more ranges than this is taken to access everything.
     const MAX_RANGES: usize = 64;
 
     /// Its accesses.
@@ -97,7 +97,7 @@ impl Footprint {
         }
     }
 
-    /// Whether it writes to something that `other` touches.
+    /// Whether it writes to something that `other` accesses.
     pub fn affects(&self, other: &Self) -> bool {
         let mut writes = self.0.iter().filter(|access| access.writes);
         writes.any(|&write| other.0.iter().any(|&access| write.overlaps(access)))

@@ -8,12 +8,12 @@ use crate::symbols::StatementKey;
 
 /// A sequence of time slices.
 ///
-/// Any schedule can be followed. A time slice is skipped if its actor cannot run, or has already got as
-/// far as the time slice asks. After the last time slice no actor is pre-empted: each runs until it gives way,
-/// and then the one that has waited longest goes on.
+/// Any schedule can be followed. A time slice is skipped if its actor cannot run, or has already
+/// got as far as the time slice asks. After the last time slice no actor is pre-empted: each runs
+/// until it gives way, and then the one that has waited longest goes on.
 ///
-/// Nothing is left to chance. A wake-up goes to the waiter whose time slice comes first, and with early
-/// timeouts, an actor that gets a time slice while it waits times out.
+/// Nothing is left to chance. A wake-up goes to the waiter whose time slice comes first, and with
+/// early timeouts, an actor that gets a time slice while it waits times out.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Schedule {
     /// The time slices, in order.

@@ -44,7 +44,7 @@ impl Statement {
 }
 
 /// A [`Statement`] with its calling context hashed to a byte, to keep seeds short. A collision
-/// only makes a plan hold a thread at one more place.
+/// only makes a plan postpone an actor at one more place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct StatementKey {
     /// The operation itself.
@@ -83,7 +83,7 @@ pub enum Role {
     #[default]
     Ordinary,
     /// `std`'s or libtest's own record-keeping: thread handles, the panic count, poison flags,
-    /// standard output. It orders other accesses, but no thread is switched or held there.
+    /// standard output. It orders other accesses, but it is never a scheduling point.
     Bookkeeping,
     /// The clone or drop of one of the program's `Arc`s or `Weak`s.
     RefCount,

@@ -25,7 +25,7 @@ pub struct Event {
     /// What came of it.
     pub effect: Effect,
     /// Whether it is part of another step, or bookkeeping. It orders other events, but no actor
-    /// can be held at it, and it does not count as an occurrence of its statement.
+    /// can be postponed at it, and it does not count as an occurrence of its statement.
     pub quiet: bool,
     /// Whether a library makes this access for its own ends: it is a plain one below a call whose
     /// role is bookkeeping, or an atomic one on the inside of a pthread object.
@@ -33,12 +33,12 @@ pub struct Event {
 }
 
 impl Event {
-    /// An operation at which an actor can be held.
+    /// An operation that can be a scheduling point.
     pub fn new(actor: ActorId, op: Op) -> Self {
         Self { actor, op, effect: Effect::Changed, quiet: false, bookkeeping: false }
     }
 
-    /// An operation at which it cannot.
+    /// An operation that cannot be a scheduling point.
     pub fn quiet(actor: ActorId, op: Op) -> Self {
         Self { quiet: true, ..Self::new(actor, op) }
     }

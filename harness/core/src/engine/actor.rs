@@ -172,7 +172,7 @@ impl Actor {
         }
     }
 
-    /// The lineage of its next child, given its own id.
+    /// Counts a new child of this actor, whose id is `id`, and gives that child's lineage.
     pub(super) fn next_child(&mut self, id: ActorId) -> Lineage {
         self.children += 1;
         Lineage {

@@ -5,11 +5,13 @@
 mod actor;
 mod clock;
 mod contenders;
+mod locks;
 mod op;
 mod rng;
 mod spin;
 #[cfg(test)]
 mod tests;
+mod waits;
 
 use rustc_hash::FxHashMap;
 
@@ -38,7 +40,8 @@ pub struct Engine {
     /// Blocked actors by the [`Reason::key`] of what they wait for, apart from mutexes and time.
     queues: FxHashMap<u64, Actors>,
     contenders: Contenders,
-    /// A mutex whose contenders do not know yet that it has been taken or freed, and whether it is held.
+    /// A mutex whose contenders do not know yet that it has been taken or freed, and whether it is
+    /// now held.
     changed_mutex: Option<(u64, bool)>,
     clock: Clock,
     postponed: usize,
@@ -186,65 +189,6 @@ impl Engine {
         self.actors[id.index()].comparison = comparison;
     }
 
-    /// Makes the request that `id` has just announced one for a modelled mutex. The actor is then
-    /// enabled only while [`Self::set_mutex_held`] says that the mutex is free, so the real lock
-    /// never meets contention.
-    #[inline]
-    pub fn request_mutex(&mut self, id: ActorId, is_held: bool) {
-        self.settle_mutex();
-        let Self { contenders, actors, enables_all_contenders, .. } = self;
-        // A postponed actor must be able to run the moment that it is released.
-        let may_overflow =
-            |other: ActorId| !actors[other.index()].postponed && !*enables_all_contenders;
-        let address = actors[id.index()].pending.address;
-        if let Some(displaced) = contenders.add(id, address, may_overflow) {
-            self.block_on_mutex(displaced, true);
-        }
-        if is_held {
-            self.block_on_mutex(id, true);
-        }
-    }
-
-    /// Whether the pending operation of `id` is a request for a modelled mutex, held or not.
-    pub fn is_contender(&self, id: ActorId) -> bool {
-        self.contenders.sampled(self.actor(id).pending.address).contains(&id)
-    }
-
-    /// Notes that the modelled mutex at `address` has been taken or freed. Its contenders hear of
-    /// that only before the next actor is picked, since most mutexes are free again by then.
-    #[inline(always)]
-    pub fn set_mutex_held(&mut self, address: u64, is_held: bool) {
-        match self.changed_mutex {
-            Some(changed) if changed == (address, !is_held) => self.changed_mutex = None,
-            _ if self.contenders.is_empty() => {}
-            _ => {
-                self.settle_mutex();
-                self.changed_mutex = Some((address, is_held));
-            }
-        }
-    }
-
-    /// Makes [`Self::enabled`] reflect every [`Self::set_mutex_held`] so far.
-    #[inline(always)]
-    pub(crate) fn settle_mutex(&mut self) {
-        if let Some((address, is_held)) = self.changed_mutex.take() {
-            self.tell_contenders(address, is_held);
-        }
-    }
-
-    fn tell_contenders(&mut self, address: u64, is_held: bool) {
-        for &id in self.contenders.sampled(address) {
-            self.actors[id.index()].set_mutex_held(is_held);
-            refresh(&mut self.actors, &mut self.enabled, id);
-        }
-    }
-
-    #[inline(always)]
-    fn block_on_mutex(&mut self, id: ActorId, is_blocked: bool) {
-        self.actors[id.index()].set_mutex_held(is_blocked);
-        self.refresh(id);
-    }
-
     /// Lets an enabled actor do its pending operation, and gives the work that the step counts as.
     #[inline(always)]
     pub(crate) fn execute(&mut self, id: ActorId) -> u64 {
@@ -268,107 +212,6 @@ impl Engine {
         work
     }
 
-    /// Blocks an actor until it is woken for `reason`, or `deadline` passes.
-    pub fn block(&mut self, id: ActorId, reason: Reason, deadline: Option<Nanos>) {
-        let block = Block { reason, deadline, expirable: false, is_overdue: false };
-        self.actors[id.index()].block = Some(block);
-        if let Some(deadline) = deadline {
-            self.clock.set(deadline, id);
-        }
-        if reason != Reason::Time {
-            self.queues.entry(reason.key()).or_default().push(id);
-        }
-        self.refresh(id);
-    }
-
-    /// Enables an actor that waits for a deadline. Picking it makes the deadline pass.
-    pub(crate) fn allow_early_timeout(&mut self, id: ActorId) {
-        if let Some(block) = &mut self.actors[id.index()].block {
-            block.expirable = true;
-        }
-        self.refresh(id);
-    }
-
-    /// The actors that wait for `reason`, in the order in which they began to.
-    #[inline(always)]
-    pub fn waiters(&self, reason: Reason) -> &[ActorId] {
-        self.queues.get(&reason.key()).map_or(&[], |queue| queue)
-    }
-
-    /// Wakes all of the [`Self::waiters`] for `reason`, and gives them.
-    #[inline]
-    pub(crate) fn wake_all(&mut self, reason: Reason) -> Actors {
-        let woken = self.queues.get_mut(&reason.key()).map(std::mem::take).unwrap_or_default();
-        woken.iter().for_each(|&id| self.unblock(id, false));
-        woken
-    }
-
-    /// Wakes the one of the [`Self::waiters`] for `reason` that is at `index`, and gives it.
-    pub(crate) fn wake_one(&mut self, reason: Reason, index: usize) -> ActorId {
-        let id = self.queues.entry(reason.key()).or_default().remove(index);
-        self.unblock(id, false);
-        id
-    }
-
-    /// Lets time pass, and ends the waits whose deadlines it reaches.
-    #[inline]
-    pub fn advance_to(&mut self, time: Nanos) {
-        if self.clock.advance_to(time) {
-            self.end_due_waits();
-        }
-    }
-
-    /// Of several actors that are due at once, any may be quick enough to wake another. So a wait
-    /// for more than the time then ends only when its actor runs.
-    fn end_due_waits(&mut self) {
-        let due = self.clock.take_due();
-        for &id in &due {
-            match &mut self.actors[id.index()].block {
-                Some(block) if due.len() > 1 && block.reason != Reason::Time => {
-                    (block.expirable, block.is_overdue) = (true, true);
-                    self.refresh(id);
-                }
-                _ => self.expire(id),
-            }
-        }
-    }
-
-    #[cold]
-    fn time_out(&mut self, id: ActorId, deadline: Nanos) {
-        self.advance_to(deadline);
-        if self.actor(id).block.is_some() {
-            self.expire(id);
-        }
-    }
-
-    fn expire(&mut self, id: ActorId) {
-        self.leave_queue(id);
-        self.unblock(id, true);
-    }
-
-    /// Wakes one actor that [`Self::block`] has blocked, whatever it waits for.
-    pub fn interrupt(&mut self, id: ActorId) {
-        self.leave_queue(id);
-        self.unblock(id, false);
-    }
-
-    fn leave_queue(&mut self, id: ActorId) {
-        if let Some(Block { reason, .. }) = self.actor(id).block
-            && let Some(queue) = self.queues.get_mut(&reason.key())
-        {
-            queue.retain(|waiter| *waiter != id);
-        }
-    }
-
-    fn unblock(&mut self, id: ActorId, timed_out: bool) {
-        let actor = &mut self.actors[id.index()];
-        if let Some(Block { deadline: Some(deadline), .. }) = actor.block.take() {
-            self.clock.cancel(deadline, id);
-        }
-        actor.timed_out = timed_out;
-        self.refresh(id);
-    }
-
     /// Keeps an actor from being enabled although it could run, or stops doing so.
     pub(crate) fn set_postponed(&mut self, id: ActorId, postponed: bool) {
         let actor = &mut self.actors[id.index()];
@@ -389,30 +232,6 @@ impl Engine {
     pub fn wrote_plainly(&mut self, id: ActorId, count: u64) {
         self.writes += u64::from(count != 0);
         self.actors[id.index()].spin.plain_writes += count;
-    }
-
-    /// Notes that an actor now holds the lock of `acquired`.
-    #[inline]
-    pub fn acquire(&mut self, id: ActorId, acquired: Op) {
-        self.writes += 1;
-        self.actors[id.index()].held.push(acquired);
-    }
-
-    /// Notes a release of the lock at `address`. Guards can be sent, so it may be another
-    /// actor's hold that ends.
-    #[inline]
-    pub fn release(&mut self, id: ActorId, address: u64) {
-        if self.actors[id.index()].held.last().is_some_and(|held| held.address == address) {
-            self.actors[id.index()].held.pop();
-            return;
-        }
-        let (before, from) = self.actors.split_at_mut(id.index());
-        for actor in from.iter_mut().chain(before) {
-            if let Some(index) = actor.held.iter().rposition(|held| held.address == address) {
-                actor.held.remove(index);
-                return;
-            }
-        }
     }
 
     /// Moves `id`, which must be enabled, to the end of [`Self::enabled`].

@@ -5,7 +5,8 @@
 //! bounded loop that counts in a register looks the same.
 //!
 //! Two other parts build on what is kept here. The livelock detector takes spinning as its cue to
-//! look for a proof, and DPOR bounds the iterations that come back to one [`Position`] with one effect.
+//! look for a proof, and DPOR bounds the iterations that come back to one [`Position`] with one
+//! effect.
 
 use std::ops::Range;
 
@@ -93,7 +94,8 @@ impl Cycle {
         self.iterations >= ITERATIONS
     }
 
-    /// Notes the actor's next step, and its `effect` so far. True if that closes one of many iterations.
+    /// Notes the actor's next step, and its `effect` so far. True if that closes one of many
+    /// iterations.
     #[inline(always)]
     fn step(&mut self, op: &Op, effect: u64) -> bool {
         let mark = ((op.statement.site, op.address), effect);

@@ -84,7 +84,8 @@ impl Plan {
         }
     }
 
-    /// Every site that it names. A front end must offer the plain accesses there as scheduling points.
+    /// Every site that it names. A front end must offer the plain accesses there as scheduling
+    /// points.
     pub fn sites(&self) -> impl Iterator<Item = Site> {
         let (schedule, extra_points) = match &self.policy {
             Policy::Sample { .. } => (None, &[][..]),

@@ -18,7 +18,7 @@ impl Run {
             || self.engine.is_concurrent() && (self.is_exhaustive() || is_logging())
     }
 
-    /// Whether it keeps them in a trace.
+    /// Whether events go into a trace now.
     #[inline]
     pub fn is_tracing(&self) -> bool {
         self.trace.as_ref().is_some_and(|trace| !trace.is_full()) && self.engine.is_concurrent()
@@ -46,8 +46,8 @@ impl Run {
         self.record_incidental(event);
     }
 
-    /// The same for one that tells the program nothing, such as a change of a reference count.
-    /// It cannot break an atomic region.
+    /// [`Self::record`] for an operation that tells the program nothing, such as a change of a
+    /// reference count. It cannot break an atomic region.
     #[inline]
     pub fn record_incidental(&mut self, event: Event) {
         if self.is_exhaustive() || self.logger.is_some() {

@@ -1,9 +1,9 @@
 //! The livelock detector: proving that the running actors get nowhere.
 //!
-//! Now and then a long run asks its scheduler for a fair schedule, in which the actor that has waited
-//! longest goes next. That is fair even to an actor whose lock is free only for a moment. The detector
-//! then looks for the whole state of the program to repeat, with every enabled actor having run and no
-//! input from outside.
+//! Now and then a long run asks its scheduler for a fair schedule, in which the actor that has
+//! waited longest goes next. That is fair even to an actor whose lock is free only for a moment.
+//! The detector then looks for the whole state of the program to repeat, with every enabled actor
+//! having run and no input from outside.
 //!
 //! If no actor has written to anything shared meanwhile, their order cannot matter, and the state
 //! will repeat for ever. Otherwise taking turns may itself be what keeps them in step, as with two

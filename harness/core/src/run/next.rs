@@ -10,7 +10,8 @@ use crate::scheduler::Hint;
 /// However small the budget, less spinning than this is no cause for a warning.
 const SHORTEST_SUSPECT_SPIN: u64 = 1024;
 
-/// After a panic, a run gets one timeout for this many steps of its budget, or else the fewest.
+/// After a panic, a run may have one timeout for each `STEPS_PER_TIMEOUT` of its budget, and at least
+/// `FEWEST_TIMEOUTS`.
 const STEPS_PER_TIMEOUT: u64 = 1 << 12;
 const FEWEST_TIMEOUTS: u64 = 128;
 

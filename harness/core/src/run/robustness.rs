@@ -190,8 +190,9 @@ impl Robustness {
         }
     }
 
-    /// A look at a primitive, as by `strong_count`, `try_lock` or `OnceLock::get`, tells the program
-    /// which changes have come first, and need not synchronise with them. Changes alone tell it nothing.
+    /// A look at a primitive, as by `strong_count`, `try_lock` or `OnceLock::get`, tells the
+    /// program which changes have come first, and need not synchronise with them. Changes alone
+    /// tell it nothing.
     fn order_by_primitive(&mut self, event: Event) {
         let is_access = event.op.kind.is_atomic() && !self.atomics.contains_key(&event.op.address);
         let looks = matches!(event.op.kind, OpKind::TryLock(_))

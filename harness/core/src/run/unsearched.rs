@@ -8,7 +8,8 @@ use crate::trace::Event;
 
 impl Run {
     /// Notes that chance of this `kind` has a say in the run. Only a search that claims to be
-    /// exhaustive must hear of every kind; any other samples, and hears only of what no run of it tries.
+    /// exhaustive must hear of every kind; any other samples, and hears only of what no run of it
+    /// tries.
     pub fn note_unsearched(&mut self, kind: Unsearched, at: Statement) {
         let matters =
             matches!(kind, Unsearched::Tasks | Unsearched::SkippedTime) || self.is_exhaustive();

@@ -163,7 +163,8 @@ impl Scheduler for Dpor {
 }
 
 impl Dpor {
-    /// A scheduler that follows `prefix`. If there are `answers`, the first is a spurious event to try.
+    /// A scheduler that follows `prefix`. If there are `answers`, the first is a spurious event to
+    /// try.
     pub fn new(prefix: &SchedulePrefix, answers: &[Answer], early_timeouts: bool) -> Self {
         Self {
             extra_points: prefix.extra_points.clone(),

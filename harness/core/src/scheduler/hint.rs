@@ -33,7 +33,8 @@ pub struct Offer<'a> {
     pub actors: &'a [Actor],
     /// The actor that took the latest step.
     pub running: ActorId,
-    /// The actor that is left out because it waits for others. To go on favouring it would starve them.
+    /// The actor that is left out because it waits for others. To go on favouring it would starve
+    /// them.
     pub yielded: Option<ActorId>,
 }
 

@@ -149,7 +149,8 @@ impl Matcher {
             }
     }
 
-    /// Postponed actors that are at the next step and at those adjacent to it, one for each, in order.
+    /// Postponed actors that are at the next step and at those adjacent to it, one for each, in
+    /// order.
     pub fn racing(&self, engine: &Engine) -> Option<Actors> {
         let next = self.taken.len();
         let adjacent = self.candidate.steps[next + 1..].iter().take_while(|step| step.adjacent);

@@ -66,7 +66,8 @@ pub trait Scheduler {
         false
     }
 
-    /// Hears what the running actor has done, if this scheduler [is exhaustive](Needs::is_exhaustive).
+    /// Hears what the running actor has done, if this scheduler [is
+    /// exhaustive](Needs::is_exhaustive).
     fn observe(&mut self, _: &mut Engine, _: Observation<'_>) {}
 
     /// Says what it has learned, now that the run is over.

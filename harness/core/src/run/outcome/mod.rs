@@ -27,7 +27,8 @@ pub struct Outcome {
     pub schedule_hash: u64,
     /// Whether it spawned an actor.
     pub concurrent: bool,
-    /// Whether random bytes or a spurious event could have a say in it, so that another run might spawn one.
+    /// Whether random bytes or a spurious event could have a say in it, so that another run might
+    /// spawn one.
     pub read_random: bool,
     /// The kinds of chance that had a say in it and that no search varies, each with the first
     /// statement at which it did.

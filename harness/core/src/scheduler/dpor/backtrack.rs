@@ -21,13 +21,13 @@ pub struct BacktrackSet {
     pub awakenings: Vec<u32>,
     /// What the races among its new steps call for.
     pub points: Vec<BacktrackPoint>,
-    /// Accesses that race although they are no scheduling points. The search must begin again with these
-    /// among its extra scheduling points.
+    /// Accesses that race although they are no scheduling points. The search must begin again with
+    /// these among its extra scheduling points.
     pub extra_points: Vec<Site>,
     /// What a claim about it must mention, each once.
     pub caveats: SmallVec<[Caveat; 4]>,
-    /// The operations of loops that passed the bound, but soon ended by themselves, each with its iterations. The
-    /// search must begin again with these among its short loops.
+    /// The operations of loops that passed the bound, but soon ended by themselves, each with its
+    /// iterations. The search must begin again with these among its short loops.
     pub short_loops: Vec<(Site, u16)>,
     /// Whether an actor that was taken to wait left its loop unaided. The search must begin again
     /// with a higher spin limit.
@@ -35,7 +35,8 @@ pub struct BacktrackSet {
     /// The waits and weak exchanges that could have ended spuriously. A
     /// actor's later ones at the same statement are left out.
     pub may_be_spurious: Vec<(ChoiceId, Step)>,
-    /// Whether the actor answered the plan's spurious event by trying the same operation again and again.
+    /// Whether the actor answered the plan's spurious event by trying the same operation again and
+    /// again.
     pub has_retried: bool,
     /// Whether it was cut short for having [`BacktrackSet::MAX_CHOICES`].
     pub is_full: bool,

@@ -54,7 +54,7 @@ pub struct History {
     wide: Vec<(Access, PastAccess)>,
 }
 
-/// The bytes of `line` that `touch` has.
+/// The bytes of `line` that `range` has.
 fn mask(line: u64, range: Access) -> u64 {
     let below = |address: u64| {
         let bytes = address.saturating_sub(line * LINE).min(LINE) as u32;

@@ -2,16 +2,17 @@
 //!
 //! An actor *repeats* once it has come to one operation more often than the loop bound with no net
 //! effect on shared memory, or more than [`LONG_LOOP`] times with whatever effect. While it repeats
-//! it is not switched from: all those operations are one step, a *folded loop*. A back-off before parking
-//! thus costs the search one step more.
+//! it is never pre-empted: all those operations are one step, a *folded loop*. A back-off before
+//! parking thus costs the search one step more.
 //!
 //! A function that is called several times looks the same, but each call may matter in its own way.
-//! So a loop that ends unaided within [`LONG_LOOP`] iterations, and never yields, is *short*: the search
-//! begins again, with a bound for its operations that takes in every iteration.
+//! So a loop that ends unaided within [`LONG_LOOP`] iterations, and never yields, is *short*: the
+//! search begins again, with a bound for its operations that takes in every iteration.
 //!
-//! If a folded loop outlasts the prefix's spin limit, the actor is taken to *wait*. It is not chosen
-//! until another changes something that the loop accessed, or nothing else can run. A folded loop that
-//! ends in waiting ends no other actor's wait, or two that poll one mutex would take turns for ever.
+//! If a folded loop outlasts the prefix's spin limit, the actor is taken to *wait*. It is not
+//! chosen until another changes something that the loop accessed, or nothing else can run. A folded
+//! loop that ends in waiting ends no other actor's wait, or two that poll one mutex would take
+//! turns for ever.
 //!
 //! All this depends only on the actor's own operations, and so is the same in equivalent schedules.
 
@@ -35,14 +36,14 @@ fn position(actor: &Actor) -> Position {
 #[derive(Clone, Copy, Default)]
 struct IdleVisits {
     count: u32,
-    /// The time slice of the latest.
+    /// The time slice of the latest visit.
     slice: Option<u32>,
 }
 
 #[derive(Default)]
 struct LoopState {
-    /// The sites that it has been at. Each new one is progress, after which [`LONG_LOOP`] counts
-    /// afresh; there are only so many.
+    /// The sites that the actor has been at. Each new one is progress, after which [`LONG_LOOP`]
+    /// counts afresh; there are only so many.
     sites: FxHashSet<Site>,
     repeats: bool,
     /// Which iteration it is in, unless the loop is long.
@@ -112,7 +113,8 @@ impl Loops {
         Some(folded)
     }
 
-    /// Adds the pending operation of `actor` to its `folded` loop. True if it should wait before it.
+    /// Adds the pending operation of `actor` to its `folded` loop. True if the actor should be
+    /// taken to wait before that operation.
     pub fn is_spent(&self, folded: &mut FoldedLoop, id: ActorId, actor: &Actor) -> bool {
         folded.count_iteration(actor, self.states[id.index()].iteration);
         folded.is_spent(actor, self.spin_limit)
@@ -170,7 +172,7 @@ impl FoldedLoop {
         }
     }
 
-    /// For one that has ended by itself: the iterations of its operations, if it has folded a short loop.
+    /// The iterations of each operation if the loop, which has ended by itself, is a short one.
     pub fn into_short_loop(self) -> Vec<(Site, u16)> {
         self.iterations.filter(|_| self.length > 0).unwrap_or_default()
     }
@@ -178,7 +180,7 @@ impl FoldedLoop {
     fn is_spent(&mut self, actor: &Actor, spin_limit: u32) -> bool {
         let locks = actor.held.len();
         (self.length, self.fewest_locks) = (self.length + 1, self.fewest_locks.min(locks));
-        // It should keep nobody out while it waits, and whole iterations leave memory as it was.
+        // The actor should hold no lock while it waits, and whole iterations leave memory as it was.
         let is_good_place = locks == self.fewest_locks
             && (position(actor) == self.start || locks < self.locks_at_start);
         self.length >= spin_limit && (is_good_place || self.length / 2 >= spin_limit)

@@ -8,7 +8,7 @@ use crate::footprint::Footprint;
 pub struct Path {
     /// The deviations that are yet to come, the next last.
     ahead: Vec<Deviation>,
-    /// The number of the last of them, from which on the run is new to the search.
+    /// The number of the choice at which the prefix ends. From there on the run is new to the search.
     last_deviation: u32,
     sleep_set: Vec<SleepEntry>,
     /// How many choices have been made.

@@ -7,7 +7,7 @@
 //! it may access other things once it comes first.
 //!
 //! With a bound, the initial that is cheapest to reach is not known, so every actor is tried: before
-//! the earlier step, and before the slice that has it. Arriving at a held mutex or at a running
+//! the earlier step, and before the time slice that has it. Arriving at a held mutex or at a running
 //! actor's join then counts as a read, because it decides whether the next switch is free.
 //! `docs/verifying.md` has the arguments.
 
@@ -24,7 +24,7 @@ use crate::vector_clock::VectorClock;
 /// The choice that led to a step.
 pub struct Origin {
     pub choice: u32,
-    /// The choice that began its slice, unless that was no choice.
+    /// The choice that began its time slice, unless the fallback did.
     pub slice: Option<u32>,
     /// The actors that could have been chosen.
     pub eligible: Actors,
@@ -34,7 +34,7 @@ struct PastStep {
     actor: ActorId,
     origin: Option<Origin>,
     start: u32,
-    /// What comes before it: while it is under way, before its start.
+    /// What comes before the step. While the step is under way, only what comes before its start.
     clock: VectorClock,
 }
 
@@ -51,7 +51,7 @@ struct ActorState {
     clock: VectorClock,
     /// The indices of the actor's steps.
     steps: Vec<u32>,
-    /// Whether it was waiting for another actor when the current step began.
+    /// Whether the actor was waiting for another actor when the current step began.
     is_blocked: bool,
 }
 
@@ -67,9 +67,9 @@ struct Section {
 struct Current {
     actor: ActorId,
     footprint: Footprint,
-    /// The steps that conflict with it, and that did not come before it already.
+    /// The earlier steps that conflict with this one, and that nothing else orders before it.
     conflicts: SmallVec<[u32; 4]>,
-    /// The section after which it takes a modelled mutex.
+    /// If the step takes a modelled mutex, the critical section that it follows.
     section_before: Option<Section>,
 }
 
@@ -86,7 +86,7 @@ pub struct RaceAnalysis {
     sections: FxHashMap<u64, Section>,
     time: u32,
     pub points: Vec<BacktrackPoint>,
-    /// The sites of accesses that race in the middle of a step.
+    /// The sites of accesses that race in the middle of a step, and so must become scheduling points.
     pub extra_points: Vec<Site>,
 }
 
@@ -244,7 +244,8 @@ impl RaceAnalysis {
         self.reverse_requests(engine);
     }
 
-    /// Takes the requests that wait for modelled mutexes to race with the acquisitions that hold them up.
+    /// Takes the requests that wait for modelled mutexes to race with the acquisitions that hold
+    /// them up.
     pub fn reverse_requests(&mut self, engine: &Engine) {
         for (id, actor) in (0..).map(ActorId).zip(engine.actors()) {
             if actor.block.is_some_and(|block| block.reason == Reason::Mutex)
@@ -287,7 +288,7 @@ impl RaceAnalysis {
         };
         let mut initials: SmallVec<[&PastStep; 4]> =
             firsts.iter().filter(is_initial).copied().collect();
-        // One that leads up to the later step is the least likely to be a waste.
+        // An initial that leads up to the later step is the least likely to be a waste.
         initials.sort_by_key(|step| !step.precedes(&self.states[actor.index()].clock));
         let mut initials: Actors = initials.iter().map(|step| step.actor).collect();
         initials.extend(firsts.is_empty().then_some(actor));

@@ -103,7 +103,8 @@ impl Dpor {
         self.folded.as_mut().is_some_and(|folded| !self.loops.is_spent(folded, id, actor))
     }
 
-    /// Ends the step of `id`, and decides whether that actor now waits or has given up its time slice.
+    /// Ends the step of `id`, and decides whether that actor now waits or has given up its time
+    /// slice.
     pub(super) fn end_step(&mut self, engine: &mut Engine, id: ActorId) {
         self.note_stop(engine, id);
         // A deadline may have passed before its wait began.
