@@ -130,7 +130,7 @@ impl Config {
                 predictor,
                 config: run_config,
                 keep_going,
-                given: None,
+                user_candidates: None,
                 saved: &saved,
                 is_suppressed,
             };

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use racefuzz_analysis::predict::Predictor;
+use racefuzz_analysis::analyses::Predictor;
 use racefuzz_campaign::{Bounds, Budget, SolverSetup};
 use racefuzz_core::plan::RunConfig;
 use racefuzz_core::scheduler::Strategy;

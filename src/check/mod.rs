@@ -14,7 +14,7 @@ mod stacks;
 mod start;
 mod watchdog;
 
-pub use racefuzz_analysis::predict::Predictor;
+pub use racefuzz_analysis::analyses::Predictor;
 pub use racefuzz_core::scheduler::Strategy;
 
 pub use self::config::Config;

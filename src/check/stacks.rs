@@ -38,10 +38,10 @@ fn add_to_finding(finding: &mut Finding, target: &Target<'_>, runner: &mut Runne
     let plan = rerun.as_ref().map_or(&seed.plan, |rerun| &rerun.plan);
     let anew = counterpart(describe_anew(plan.clone())?, finding, |it| &it.sites)?;
     finding.sites = anew.sites;
-    if let (Some(story), Some(new_story), Some(mut timeline)) =
-        (&mut finding.story, anew.story, anew.timeline)
+    if let (Some(counterexample), Some(named), Some(mut timeline)) =
+        (&mut finding.counterexample, anew.counterexample, anew.timeline)
     {
-        story.turns = new_story.turns;
+        counterexample.segments = named.segments;
         Arc::make_mut(&mut timeline).rerun = rerun;
         finding.timeline = Some(timeline);
     }

@@ -19,7 +19,7 @@ fn at(module: &str, text: &str) -> String {
 }
 
 fn verdicts(test: &TestReport) -> Vec<CandidateStatus> {
-    test.candidates.fates.iter().map(|statistics| statistics.verdict).collect()
+    test.candidates.statistics.iter().map(|statistics| statistics.verdict).collect()
 }
 
 /// A race that makes `late_store` fail, and that an undirected search would hardly meet.
@@ -132,10 +132,10 @@ SUMMARY: ThreadSanitizer: data race /home/ci/specimens/{read}:42
     );
     let test = force(&log, "races::unguarded --keep-going").only_test(Exit::Found);
     assert_eq!(kinds(&test), [Kind::DataRace].into());
-    let [statistics] = &test.candidates.fates[..] else { panic!("{:#?}", test.candidates) };
+    let [statistics] = &test.candidates.statistics[..] else { panic!("{:#?}", test.candidates) };
     let sites: Vec<_> =
         statistics.sites.iter().map(|at| format!("{}:{}", at.file, at.line)).collect();
-    assert_eq!((statistics.shape, sites), (CandidateKind::Race, vec![write, read]));
+    assert_eq!((statistics.kind, sites), (CandidateKind::Race, vec![write, read]));
     assert!(statistics.hits > 0, "{statistics:#?}");
 }
 

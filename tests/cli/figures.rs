@@ -17,9 +17,9 @@ fn race_between<'a>(
     let is_it = |statistics: &&CandidateStatistics| {
         let sites: Vec<_> =
             statistics.sites.iter().map(|at| format!("{}:{}", at.file, at.line)).collect();
-        statistics.shape == CandidateKind::Race && places.iter().all(|place| sites.contains(place))
+        statistics.kind == CandidateKind::Race && places.iter().all(|place| sites.contains(place))
     };
-    let all = &test.candidates.fates;
+    let all = &test.candidates.statistics;
     all.iter().find(is_it).unwrap_or_else(|| panic!("{places:?} is not among {all:#?}"))
 }
 

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use racefuzz_analysis::predict::Predictor;
+use racefuzz_analysis::analyses::Predictor;
 use racefuzz_analysis::recording::Recording;
 use racefuzz_core::candidate::CandidateKind;
 use racefuzz_core::scheduler::Strategy;
@@ -32,14 +32,14 @@ fn a_failure_file_opens_whole() {
     assert_eq!([&failure.test, &failure.target], ["counter::loses_an_update", "specimens (lib)"]);
     assert_eq!(failure.kind, Kind::Panic);
     assert_eq!(failure.message, "assertion `left == right` failed: an update was lost");
-    assert_eq!((failure.world.cpus, failure.world.max_steps), (4, 100_000_000));
-    assert!(failure.timeless);
+    assert_eq!((failure.config.cpus, failure.config.max_steps), (4, 100_000_000));
+    assert!(failure.stops_time);
     let [site] = &failure.sites[..] else { panic!("{:?}", failure.sites) };
     assert_eq!(site.line.to_string(), "src/counter.rs:11");
 
     let threads: Vec<_> = failure.schedule.iter().map(|slice| &slice.thread[..]).collect();
     assert_eq!(threads, [&[][..], &[1], &[2], &[1], &[], &[]]);
-    let Until::Held(preemption) = &failure.schedule[1].until else {
+    let Until::Preempted(preemption) = &failure.schedule[1].until else {
         panic!("{:?}", failure.schedule)
     };
     let accesses = [&preemption.before, preemption.overtaken_by.as_ref().unwrap()];
@@ -78,7 +78,7 @@ fn a_seed_is_refused() {
 #[test]
 fn candidates_open_whole_and_force_their_bugs() {
     let written = candidates::read(&bytes("candidates.yaml")).unwrap();
-    let count = |shape| written.iter().filter(|candidate| candidate.shape == shape).count();
+    let count = |shape| written.iter().filter(|candidate| candidate.kind == shape).count();
     assert_eq!(
         [CandidateKind::Race, CandidateKind::Deadlock, CandidateKind::Atomicity].map(count),
         [7, 1, 3]

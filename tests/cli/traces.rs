@@ -180,7 +180,7 @@ fn the_candidates_can_be_read_back() {
     let folder = Folder::with(BUGS);
     let _ = folder.expect("predict trace -o found.yaml", Exit::Found);
     let found = candidates::read(&folder.read("found.yaml")).unwrap();
-    let mut shapes: Vec<_> = found.iter().map(|candidate| candidate.shape).collect();
+    let mut shapes: Vec<_> = found.iter().map(|candidate| candidate.kind).collect();
     shapes.dedup();
     assert_eq!(shapes, [CandidateKind::Race, CandidateKind::Deadlock, CandidateKind::Atomicity]);
     assert_eq!([0, 1].map(|step| found[1].steps[step].at.to_string()), ["a.rs:4", "b.rs:2"]);

@@ -26,6 +26,4 @@
 
 pub use crate::analyses::seqcheck::{Feasibility, QueryError, SeqCheck};
 pub use crate::analyses::witness::Witness;
-#[doc(hidden)]
-pub use crate::import::RecordedRun;
 pub use crate::trace::{Action, Builder, Error, EventId, Recording};

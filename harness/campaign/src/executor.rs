@@ -40,7 +40,7 @@ pub trait Executor {
 
     /// Whether runs can depend on things outside their process without the executor's noticing.
     /// The campaign then checks that they repeat.
-    fn lets_the_world_in(&self) -> bool {
+    fn is_native(&self) -> bool {
         false
     }
 

@@ -1,6 +1,7 @@
 //! One observed run, for its trace.
 
-use racefuzz_analysis::recording::{RecordedRun, Recording};
+use racefuzz_analysis::import::RecordedRun;
+use racefuzz_analysis::recording::Recording;
 use racefuzz_core::run::End;
 use racefuzz_core::wire::Job;
 

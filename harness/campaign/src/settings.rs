@@ -1,6 +1,6 @@
 //! What the user asks of a campaign.
 
-use racefuzz_analysis::predict::Predictor;
+use racefuzz_analysis::analyses::Predictor;
 use racefuzz_core::plan::RunConfig;
 use racefuzz_core::scheduler::Strategy;
 use racefuzz_report::Finding;
@@ -40,7 +40,7 @@ pub struct Settings<'a> {
     pub keep_going: bool,
     /// The candidates to force in place of predicted ones, with their files spelled as in
     /// [`Symbols::lines`](racefuzz_core::symbols::Symbols::lines).
-    pub given: Option<&'a [Written]>,
+    pub user_candidates: Option<&'a [Written]>,
     /// The failures to try first.
     pub saved: &'a [Saved],
     /// Whether the user has asked not to hear of a finding.
@@ -50,7 +50,7 @@ pub struct Settings<'a> {
 impl Settings<'_> {
     /// The strategy in force. If the campaign verifies, this is the strategy of its first runs.
     pub(crate) fn effective_strategy(&self) -> Strategy {
-        match self.given {
+        match self.user_candidates {
             Some(_) => Strategy::Directed,
             None if self.verifies => Strategy::Auto,
             None => self.strategy,
@@ -67,7 +67,7 @@ impl Settings<'_> {
         match (self.effective_strategy(), self.predictor) {
             (strategy, _) if strategy.sampler().is_some() => None,
             // The user's candidates need no others, and `directed` keeps to its paper unless asked.
-            _ if self.given.is_some() => Some(Predictor::Hybrid),
+            _ if self.user_candidates.is_some() => Some(Predictor::Hybrid),
             (Strategy::Directed, Predictor::Auto) | (Strategy::Exhaustive, _) => {
                 Some(Predictor::Hybrid)
             }

@@ -76,7 +76,7 @@ impl<'a> UserCandidates<'a> {
         let frames = statement.frames(self.symbols);
         let is_at = |line: &Line| frames.iter().any(|f| f.line == line.line && f.file == line.file);
         for entry in &mut self.entries {
-            let fits_kind = entry.written.shape != CandidateKind::Deadlock || kind.is_request();
+            let fits_kind = entry.written.kind != CandidateKind::Deadlock || kind.is_request();
             for (step, statements) in entry.written.steps.iter().zip(&mut entry.statements) {
                 if fits_kind && is_at(&step.at) && step.caller.as_ref().is_none_or(is_at) {
                     statements.insert(statement);
@@ -93,7 +93,7 @@ impl<'a> UserCandidates<'a> {
             .find(|&n| self.entries[n].is_reached())?;
         self.cursor = next + 1;
         let entry = &self.entries[next];
-        let kind = entry.written.shape;
+        let kind = entry.written.kind;
         let last = entry.statements.len() - 1;
         let steps = entry.written.steps.iter().zip(&entry.statements).enumerate();
         let steps = steps
@@ -147,7 +147,7 @@ impl Entry<'_> {
     pub fn is_race_of(&self, a: &Statement, b: &Statement) -> bool {
         let is_general = |step: &WrittenStep| step.thread.is_none() && step.occurrence.is_none();
         let has = |a, b| self.statements[0].contains(a) && self.statements[1].contains(b);
-        self.written.shape == CandidateKind::Race
+        self.written.kind == CandidateKind::Race
             && self.written.steps.iter().all(is_general)
             && (has(a, b) || has(b, a))
     }

@@ -8,34 +8,23 @@ use std::path::{Path, PathBuf};
 
 /// What is wrong with a file that the user has named.
 #[derive(Debug, thiserror::Error)]
-pub enum Error {
+pub enum FileError {
     #[error("cannot read `{}`: {cause}", path.display())]
     Read { path: PathBuf, cause: io::Error },
     #[error("cannot write `{}`: {cause}", path.display())]
     Write { path: PathBuf, cause: io::Error },
     #[error("`{}`: {cause}", path.display())]
     Invalid { path: PathBuf, cause: String },
-    #[error(
-        "{count} tests match, and a trace is of one; choose it by a longer filter, with `--exact` \
-         or by its target:{names}"
-    )]
-    SeveralTests { count: usize, names: String },
-    #[error("cannot record `{name}`: {cause}")]
-    Record { name: String, cause: String },
-    #[error("`--branches` needs a build of its own, so it works only for what cargo builds")]
-    BranchesOfPrebuilt,
-    #[error(transparent)]
-    Other(#[from] anyhow::Error),
 }
 
 /// The error for a file at `path` whose contents are unusable.
 pub fn invalid(path: &Path, cause: impl ToString) -> anyhow::Error {
-    Error::Invalid { path: path.into(), cause: cause.to_string() }.into()
+    FileError::Invalid { path: path.into(), cause: cause.to_string() }.into()
 }
 
 /// For `map_err` on reading a file that the user has named.
-pub fn unreadable(path: &Path) -> impl FnOnce(io::Error) -> Error {
-    |cause| Error::Read { path: path.into(), cause }
+pub fn unreadable(path: &Path) -> impl FnOnce(io::Error) -> FileError {
+    |cause| FileError::Read { path: path.into(), cause }
 }
 
 /// For `with_context` on an operation on any other file. `action` is a verb.

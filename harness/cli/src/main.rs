@@ -26,13 +26,9 @@ mod fuzz;
 mod inputs;
 mod interrupt;
 mod output;
-mod printer;
 mod subjects;
 mod suite;
 mod symbols;
-mod trace_file;
-mod wanted;
-mod whole_file;
 mod worker;
 
 use std::process::ExitCode;
@@ -44,5 +40,5 @@ fn main() -> ExitCode {
         Some(served) => served.map(|()| Exit::Done),
         None => commands::run(),
     };
-    ended.inspect_err(printer::error).unwrap_or(Exit::NotDone).into()
+    ended.inspect_err(output::error).unwrap_or(Exit::NotDone).into()
 }

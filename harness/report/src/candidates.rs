@@ -15,7 +15,7 @@ pub struct Candidates {
     pub confirmed: u64,
     /// The statistics of the given candidates, or of the most promising predicted ones.
     #[serde(rename = "fates")]
-    pub fates: Vec<CandidateStatistics>,
+    pub statistics: Vec<CandidateStatistics>,
 }
 
 /// What became of one candidate.
@@ -24,7 +24,7 @@ pub struct Candidates {
 pub struct CandidateStatistics {
     /// What its statements mean.
     #[serde(rename = "shape")]
-    pub shape: CandidateKind,
+    pub kind: CandidateKind,
     /// The name that the user gave it.
     pub name: Option<String>,
     /// Its statements.

@@ -14,7 +14,7 @@ pub struct Counterexample {
     pub switches: u64,
     /// The time slices that matter, in order.
     #[serde(rename = "turns")]
-    pub turns: Vec<Segment>,
+    pub segments: Vec<Segment>,
 }
 
 /// How far a schedule has been shortened.

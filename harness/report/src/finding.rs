@@ -42,7 +42,7 @@ pub struct Finding {
     pub preemptions: Option<u64>,
     /// How the bug comes about, in the shortest schedule found. None if no one run shows the bug.
     #[serde(default, rename = "story")]
-    pub story: Option<Counterexample>,
+    pub counterexample: Option<Counterexample>,
     /// The failure file in which the finding is saved, if there is one.
     #[serde(default)]
     pub file: Option<String>,

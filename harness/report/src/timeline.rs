@@ -38,9 +38,9 @@ pub struct Timeline {
     pub steps: Vec<Step>,
     /// The time slices, in order. Together they cover all steps, and there
     /// is a switch between any two.
-    pub turns: Vec<Slice>,
+    pub slices: Vec<Slice>,
     /// Who holds which lock when, in order of acquisition.
-    pub holds: Vec<LockSpan>,
+    pub lock_spans: Vec<LockSpan>,
     /// The step at which the finding happens, and then the others that have a part in it: the
     /// colliding access, the free, the waits of a deadlock.
     pub decisive: Vec<StepIndex>,

@@ -11,7 +11,7 @@ fn counterexample_in(report: &str) -> Vec<&str> {
 }
 
 fn events(finding: &Finding) -> impl Iterator<Item = &SegmentEvent> {
-    finding.story.iter().flat_map(|it| &it.turns).flat_map(|segment| &segment.steps)
+    finding.counterexample.iter().flat_map(|it| &it.segments).flat_map(|segment| &segment.steps)
 }
 
 /// Whichever run finds the bug, its counterexample must have each of `lines`: the end of a
@@ -23,7 +23,11 @@ fn check(name: &str, lines: &[&str]) {
         let test = outcome.only_test(Exit::Found);
         let finding = &test.findings[0];
         assert!((1..=4).contains(&finding.preemptions.unwrap_or(0)), "{outcome}");
-        assert_eq!(finding.story.as_ref().unwrap().shortened, Shortened::Fully, "{outcome}");
+        assert_eq!(
+            finding.counterexample.as_ref().unwrap().shortened,
+            Shortened::Fully,
+            "{outcome}"
+        );
         assert!((4..=40).contains(&counterexample_in(&outcome.stdout).len()), "{outcome}");
         let places =
             events(finding).flat_map(|event| [&event.location].into_iter().chain(&event.caller));
@@ -35,7 +39,10 @@ fn check(name: &str, lines: &[&str]) {
         if seed == 1 {
             let replayed = buggy.racefuzz(&format!("replay {}", finding.seed)).run();
             let again = replayed.only_test(Exit::Found).findings;
-            assert!(again.iter().any(|again| again.story == finding.story), "{replayed}");
+            assert!(
+                again.iter().any(|again| again.counterexample == finding.counterexample),
+                "{replayed}"
+            );
         }
     }
 }

@@ -91,9 +91,9 @@ fn gdb_stops_on_the_racing_line_and_lists_the_threads() {
 fn gdb_breaks_earlier_and_takes_commands_from_standard_input() {
     let Some(_) = installed(&["gdb"], "GNU") else { return };
     let deadlock = found("stuck::lock_cycle");
-    let counterexample = deadlock.story.as_ref().unwrap();
+    let counterexample = deadlock.counterexample.as_ref().unwrap();
     let early = counterexample
-        .turns
+        .segments
         .iter()
         .flat_map(|it| &it.steps)
         .find(|event| event.step.is_some())

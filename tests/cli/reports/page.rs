@@ -158,7 +158,7 @@ fn huge(mut report: Report) -> Report {
         locations: vec![failed.findings[0].sites[0].location.clone()],
         places: vec![Place { location: 0, user: None, within: None }],
         steps: (0..STEPS).map(step).collect(),
-        holds: (0..STEPS)
+        lock_spans: (0..STEPS)
             .step_by(5)
             .map(|from| LockSpan { lock: 0, from, until: Some(from + 2) })
             .collect(),

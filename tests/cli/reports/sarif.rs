@@ -72,11 +72,15 @@ fn huge_findings_and_unknown_places_are_still_fit_for_upload() {
     *findings = vec![findings[0].clone(); 3];
     let [huge, lineless, nowhere] = &mut findings[..] else { unreachable!() };
     huge.sites = vec![huge.sites[0].clone(); 2000];
-    let segments = &mut huge.story.as_mut().unwrap().turns;
+    let segments = &mut huge.counterexample.as_mut().unwrap().segments;
     *segments = segments.iter().cycle().take(20_000).cloned().collect();
     lineless.sites.iter_mut().for_each(|participant| participant.location.line = 0);
     nowhere.sites.iter_mut().for_each(|participant| participant.location.file.clear());
-    let steps = nowhere.story.iter_mut().flat_map(|it| &mut it.turns).flat_map(|it| &mut it.steps);
+    let steps = nowhere
+        .counterexample
+        .iter_mut()
+        .flat_map(|it| &mut it.segments)
+        .flat_map(|it| &mut it.steps);
     steps.for_each(|step| step.location.file.clear());
 
     let project = Project::empty();

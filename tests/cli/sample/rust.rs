@@ -48,7 +48,7 @@ fn a_sampled_race_is_confirmed_under_control_and_replayed() {
         project().racefuzz("run --bin late_read --seed 1 --runs 20 --candidates").arg(&file);
     let test = force.run().only_test(Exit::Found);
     let verdicts =
-        Vec::from_iter(test.candidates.fates.iter().map(|statistics| statistics.verdict));
+        Vec::from_iter(test.candidates.statistics.iter().map(|statistics| statistics.verdict));
     assert_eq!(verdicts, [CandidateStatus::Harmless]);
     let found = finding(&test, Kind::DataRace);
     // The accesses come first, and then the atomics that are too weak.

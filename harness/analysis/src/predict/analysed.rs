@@ -28,7 +28,7 @@ pub struct Witnessed {
     /// The race or deadlock itself.
     pub prediction: Prediction,
     /// The witness constraints: the steps that lead there from the observed run, if it takes any.
-    pub scene: Option<Candidate>,
+    pub constraints: Option<Candidate>,
 }
 
 /// The data races that `predictor` proposes in place of the hybrid ones, and its witnesses.
@@ -71,7 +71,7 @@ pub(super) fn predict(
             let order: Vec<_> = witness.events().chain(stuck.map(|&(id, _)| id)).collect();
             let constraints =
                 witness_constraints::find(observed, &run, &order, witness.prefix(), &events);
-            witnessed.push(Witnessed { prediction, scene: constraints });
+            witnessed.push(Witnessed { prediction, constraints });
         }
     }
     // `auto` keeps the data races of hybrid detection, and wants only the witnesses.

@@ -35,12 +35,12 @@ pub(super) fn predict(observed: &Observed<'_>, windows: &Windows) -> Vec<Predict
                 let identity = observed.identity(CandidateKind::Atomicity, &events);
                 let place = *places.entry(identity).or_insert_with(|| {
                     predictions.push(Prediction {
-                        shape: CandidateKind::Atomicity,
+                        kind: CandidateKind::Atomicity,
                         candidate: candidate(observed, violation),
                         statements: events.iter().map(|&id| observed.statement(id)).collect(),
                         identity,
-                        hold: observed.point(second),
-                        promise: a.min(b).min(1.0),
+                        postponed_at: observed.point(second),
+                        priority: a.min(b).min(1.0),
                         seen: false,
                     });
                     predictions.len() - 1

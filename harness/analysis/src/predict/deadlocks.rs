@@ -57,7 +57,7 @@ pub(super) fn predict(observed: &Observed<'_>) -> Vec<Prediction> {
         let gathered = Prediction {
             candidate: ending_in_ring(steps, closings.len()),
             identity: observed.identity(CandidateKind::Deadlock, &[openings, closings].concat()),
-            promise: CYCLE * 0.9,
+            priority: CYCLE * 0.9,
             ..direct.clone()
         };
         [direct, gathered]
@@ -79,12 +79,12 @@ fn openings(cycle: &[&Nesting]) -> Vec<EventId> {
 /// The direct candidate for the cycle in which each actor waits at one of the requests `closings`.
 pub(super) fn direct(observed: &Observed<'_>, closings: &[EventId]) -> Prediction {
     Prediction {
-        shape: CandidateKind::Deadlock,
+        kind: CandidateKind::Deadlock,
         candidate: ending_in_ring(adjacent(observed, closings), closings.len()),
         statements: observed.statements(closings),
         identity: observed.identity(CandidateKind::Deadlock, closings),
-        hold: observed.point(closings[0]),
-        promise: CYCLE,
+        postponed_at: observed.point(closings[0]),
+        priority: CYCLE,
         seen: false,
     }
 }

@@ -36,7 +36,7 @@ use smallvec::SmallVec;
 pub use self::analysed::Witnessed;
 use self::observed::Observed;
 pub use self::unordered::{Unordered, Weakness};
-pub use crate::analyses::Predictor;
+use crate::analyses::Predictor;
 
 /// A statement, and whether its actor is there for the first, the second or a later time. That is
 /// how finely two runs are compared.
@@ -46,7 +46,7 @@ pub type Point = (Statement, u8);
 #[derive(Clone, Debug)]
 pub struct Prediction {
     /// What kind of candidate it is.
-    pub shape: CandidateKind,
+    pub kind: CandidateKind,
     /// Its steps, by the actors and at the occurrences that the trace had.
     pub candidate: Candidate,
     /// The statements by which a report shows it.
@@ -54,16 +54,16 @@ pub struct Prediction {
     /// A hash that is equal for the same points in the same order, in any run.
     pub identity: u64,
     /// Where it keeps an actor postponed while others run on.
-    pub hold: Point,
+    pub postponed_at: Point,
     /// Its priority, which is 1 for an ordinary pair that could be swapped as it stands.
-    pub promise: f32,
+    pub priority: f32,
     /// Whether its steps have happened in this order in the trace already.
     pub seen: bool,
 }
 
 /// All that one trace suggests.
 #[derive(Debug, Default)]
-pub struct Analysis {
+pub struct Predictions {
     /// The candidates. Several may have one identity.
     pub predictions: Vec<Prediction>,
     /// The races and deadlocks to which a schedule is known.
@@ -75,7 +75,7 @@ pub struct Analysis {
 }
 
 /// Predicts by hybrid detection alone.
-pub fn analyse(trace: &Trace, actors: &[ActorInfo], symbols: &dyn Symbols) -> Analysis {
+pub fn analyse(trace: &Trace, actors: &[ActorInfo], symbols: &dyn Symbols) -> Predictions {
     analyse_with(Predictor::Hybrid, trace, actors, symbols)
 }
 
@@ -86,7 +86,7 @@ pub fn analyse_with(
     trace: &Trace,
     actors: &[ActorInfo],
     symbols: &dyn Symbols,
-) -> Analysis {
+) -> Predictions {
     let observed = Observed::new(trace, actors, symbols);
     let windows = races::Windows::new(&observed);
     let analysed = analysed::predict(&observed, predictor);
@@ -97,11 +97,12 @@ pub fn analyse_with(
     predictions.extend(deadlocks::predict(&observed));
     // A statement with no code but `std`'s on its stack is a thread's start or end.
     let is_std = |statement: &Statement| symbols.info(statement.via).origin == Origin::Std;
-    predictions
-        .retain(|prediction| prediction.promise > 1.0 || !prediction.statements.iter().any(is_std));
+    predictions.retain(|prediction| {
+        prediction.priority > 1.0 || !prediction.statements.iter().any(is_std)
+    });
     let paired = observed.conflicts.pairs.iter().flat_map(|pair| pair.events());
     let mut contended: Vec<_> = paired.map(|id| observed.statement(id)).collect();
     contended.sort_unstable();
     contended.dedup();
-    Analysis { predictions, witnessed, unordered: unordered::find(&observed), contended }
+    Predictions { predictions, witnessed, unordered: unordered::find(&observed), contended }
 }

@@ -109,12 +109,12 @@ impl Race {
             hold.1 |= ANY_ACTOR;
         }
         Prediction {
-            shape: CandidateKind::Race,
+            kind: CandidateKind::Race,
             candidate: Candidate::pair(observed.step(winner, 0), second),
             statements: observed.statements(&self.order),
             identity: self.identity,
-            hold,
-            promise: self.priority,
+            postponed_at: hold,
+            priority: self.priority,
             seen: self.seen,
         }
     }

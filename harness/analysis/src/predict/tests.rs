@@ -68,7 +68,7 @@ impl TraceBuilder {
         locks.iter().fold(held, |trace, &lock| trace.unlocks(thread, lock))
     }
 
-    fn analyse(&self) -> Analysis {
+    fn analyse(&self) -> Predictions {
         let thread = |key| {
             let lineage = Lineage { key: ActorKey(key), ..Lineage::default() };
             ActorInfo { lineage, name: None, steps: 0 }
@@ -78,7 +78,7 @@ impl TraceBuilder {
 
     /// The lines of each distinct candidate of `kind`.
     fn predicted(&self, kind: CandidateKind) -> Vec<Vec<u32>> {
-        let predictions = self.analyse().predictions.into_iter().filter(|p| p.shape == kind);
+        let predictions = self.analyse().predictions.into_iter().filter(|p| p.kind == kind);
         let mut lines: Vec<Vec<u32>> =
             predictions.map(|p| p.statements.iter().map(|s| s.site.0).collect()).collect();
         lines.sort();

@@ -49,7 +49,7 @@ impl Unconfirmed {
             notes: Vec::new(),
             output: String::new(),
             preemptions: None,
-            story: None,
+            counterexample: None,
             file: None,
             timeline: None,
             inputs: Default::default(),

@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use racefuzz_analysis::predict::{self, Analysis, Predictor};
+use racefuzz_analysis::analyses::Predictor;
+use racefuzz_analysis::predict::{self, Predictions};
 use racefuzz_core::run::Outcome;
 use racefuzz_core::symbols::Symbols;
 use racefuzz_core::wire::Job;
@@ -33,7 +34,7 @@ pub struct Executed {
     pub(super) waited: Duration,
     pub(super) is_late: bool,
     /// One for each outcome with a trace, if traces are analysed.
-    pub(super) analyses: Vec<Analysis>,
+    pub(super) analyses: Vec<Predictions>,
 }
 
 impl Batch<'_> {

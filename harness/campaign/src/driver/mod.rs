@@ -11,7 +11,7 @@ mod batch;
 use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
-use racefuzz_analysis::predict::Predictor;
+use racefuzz_analysis::analyses::Predictor;
 use racefuzz_core::wire::Job;
 use racefuzz_report::TestReport;
 use racefuzz_report::verification::Exploration;
@@ -311,7 +311,7 @@ impl<'a> Campaign<'a> {
             ..self.totals.report(self.findings.into_report(), result)
         };
         if self.settings.verifies {
-            verdict::judge(&mut report, executor.lets_the_world_in());
+            verdict::judge(&mut report, executor.is_native());
         }
         explain(self.target, &mut report, executor, deadline);
         report

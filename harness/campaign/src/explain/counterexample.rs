@@ -50,13 +50,13 @@ enum Weight {
 pub fn select(draft: &mut Draft, shortened: Shortened) -> (Counterexample, u64) {
     let timeline = &draft.timeline;
     let last = timeline.decisive.iter().max().copied().unwrap_or(END);
-    let length = timeline.turns.partition_point(|slice| slice.steps.end <= last);
-    let length = (length + 1).min(timeline.turns.len());
-    let earlier = &timeline.turns[..length.saturating_sub(1)];
+    let length = timeline.slices.partition_point(|slice| slice.steps.end <= last);
+    let length = (length + 1).min(timeline.slices.len());
+    let earlier = &timeline.slices[..length.saturating_sub(1)];
     let preemptions =
         earlier.iter().filter(|it| matches!(it.end, SliceEnding::Preempted { .. })).count();
     let mut example =
-        Counterexample { shortened, switches: earlier.len() as u64, turns: Vec::new() };
+        Counterexample { shortened, switches: earlier.len() as u64, segments: Vec::new() };
 
     let mut weighed = weigh(draft, length, last);
     weighed.sort_unstable_by_key(|&(weight, line)| Reverse((weight, line)));
@@ -70,8 +70,8 @@ pub fn select(draft: &mut Draft, shortened: Shortened) -> (Counterexample, u64) 
             break;
         }
         lines.insert(line);
-        example.turns = segments(draft, &lines);
-        if text::story_height(&example) > MAX_LINES {
+        example.segments = segments(draft, &lines);
+        if text::counterexample_height(&example) > MAX_LINES {
             lines.remove(&line);
         } else {
             supporting += usize::from(weight < Weight::Preemption);
@@ -80,7 +80,7 @@ pub fn select(draft: &mut Draft, shortened: Shortened) -> (Counterexample, u64) 
     let mut foremost = draft.named_locks.clone();
     foremost.extend(lines.iter().flat_map(|&line| mentions(draft, line)));
     draft.name_objects(&foremost);
-    example.turns = segments(draft, &lines);
+    example.segments = segments(draft, &lines);
     (example, preemptions as u64)
 }
 
@@ -89,11 +89,11 @@ fn weigh(draft: &Draft, length: usize, last: u32) -> Vec<(Weight, Line)> {
     let timeline = &draft.timeline;
     let exchanges = exchanges(draft, last);
     let is_preempted = |slice: usize| {
-        slice + 1 < length && matches!(timeline.turns[slice].end, SliceEnding::Preempted { .. })
+        slice + 1 < length && matches!(timeline.slices[slice].end, SliceEnding::Preempted { .. })
     };
     let first_preempted = (0..length).find(|&slice| is_preempted(slice)).unwrap_or(0);
     let (mut lines, mut interrupted) = (Vec::new(), FxHashSet::default());
-    for (number, slice) in timeline.turns[..length].iter().enumerate() {
+    for (number, slice) in timeline.slices[..length].iter().enumerate() {
         let (start, mut shown) = (lines.len(), FxHashSet::default());
         // A thread's last store before it is pre-empted matters even if nobody reads it.
         let announces = |&index: &u32| {
@@ -196,7 +196,7 @@ fn exchanges(draft: &Draft, last: u32) -> Vec<bool> {
 /// The objects that `line` names, in that order.
 fn mentions(draft: &Draft, (slice, index): Line) -> impl Iterator<Item = ObjectIndex> + use<> {
     let (object, values) =
-        match (draft.timeline.steps.get(index as usize), draft.timeline.turns[slice].end) {
+        match (draft.timeline.steps.get(index as usize), draft.timeline.slices[slice].end) {
             (Some(step), _) => (step.object, [step.read, step.written]),
             (None, SliceEnding::Preempted { object, .. }) => (object, [None; 2]),
             (None, _) => (None, [None; 2]),
@@ -212,7 +212,7 @@ fn segments(draft: &Draft, lines: &BTreeSet<Line>) -> Vec<Segment> {
     let mentioned: BTreeSet<_> = lines.iter().flat_map(|&line| mentions(draft, line)).collect();
     let (mut segments, mut previous) = (Vec::<Segment>::new(), None);
     for &(number, index) in lines {
-        let slice = &timeline.turns[number];
+        let slice = &timeline.slices[number];
         if previous != Some(number) {
             let skipped = previous.map_or(0, |previous| number - previous - 1) as u64;
             let thread = timeline.threads[slice.thread as usize].clone();

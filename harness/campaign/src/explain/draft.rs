@@ -111,7 +111,7 @@ impl<'a> Builder<'a> {
     /// Ends the time slice that is under way. Without an `end` it is not shown. It extends the one
     /// before it, if that is the same actor's.
     pub fn close_slice(&mut self, ActorId(thread): ActorId, end: Option<SliceEnding>) {
-        let (last, slices) = (self.serials.len() as u32, &mut self.draft.timeline.turns);
+        let (last, slices) = (self.serials.len() as u32, &mut self.draft.timeline.slices);
         let first = std::mem::replace(&mut self.slice_start, last);
         if let Some(end) = end {
             let first = slices.pop_if(|it| it.thread == thread).map_or(first, |it| it.steps.start);

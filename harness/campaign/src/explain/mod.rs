@@ -77,7 +77,7 @@ impl Explainer<'_> {
         // Other threads may take part now, and the report must agree with its counterexample.
         let Finding { message, sites, output, .. } = run.found.finding;
         (finding.message, finding.sites, finding.output) = (message, sites, output);
-        (finding.story, finding.preemptions) = (Some(counterexample), Some(preemptions));
+        (finding.counterexample, finding.preemptions) = (Some(counterexample), Some(preemptions));
         finding.timeline = Some(Arc::new(draft.timeline));
         Some(())
     }

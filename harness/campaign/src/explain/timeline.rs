@@ -72,7 +72,7 @@ pub fn draft(run: &FailingRun, describer: &Describer<'_>) -> Option<Draft> {
     let (Builder { draft, serials, .. }, names) = (builder, describer.names(outcome));
     let timeline = Timeline {
         threads: (0..outcome.actors.len() as u32).map(|id| names.name(ActorId(id))).collect(),
-        holds: lock_spans(&draft.timeline),
+        lock_spans: lock_spans(&draft.timeline),
         decisive: decisive.into_iter().flatten().collect(),
         waits,
         omitted: log.omitted,

@@ -41,7 +41,7 @@ impl RepetitionCheck {
     ) -> Result<(), ExecutorError> {
         // A finding has been replayed, which is check enough, unless it may come of what earlier
         // runs have left behind.
-        let is_needed = executor.lets_the_world_in() && (!has_findings || self.side_effects);
+        let is_needed = executor.is_native() && (!has_findings || self.side_effects);
         let Some(plan) = self.plan.as_ref().filter(|_| is_needed) else { return Ok(()) };
         let again = executor.execute_afresh(&Job { plan: plan.clone(), observe: false })?;
         if again.end == End::Passed && again.schedule_hash == self.schedule_hash {

@@ -37,7 +37,7 @@ pub fn failure(
     let seed: Seed = finding.seed.parse().ok().filter(|_| finding.kind != Kind::Unreached)?;
     let rerun = finding.timeline.as_ref().and_then(|timeline| timeline.rerun.as_ref());
     let plan = Plan { logged: true, ..rerun.map_or(&seed.plan, |rerun| &rerun.plan).clone() };
-    let timeless = plan.stops_time();
+    let stops_time = plan.stops_time();
     let outcome = executor.try_once(&Job { plan, observe: true }).ok().flatten();
 
     let mut sources = Sources::new(target.symbols);
@@ -55,12 +55,12 @@ pub fn failure(
         target: cargo_target.into(),
         kind: finding.kind,
         message: headline.chars().take(LONGEST_MESSAGE).collect(),
-        world: seed.plan.config,
+        config: seed.plan.config,
         seed,
-        timeless,
+        stops_time,
         sites: lines.into_iter().map(|line| sources.anchor(line)).collect(),
         inputs: Vec::new(),
-        meeting: Vec::new(),
+        hit: Vec::new(),
         schedule: Vec::new(),
         answers: Vec::new(),
     };
@@ -69,7 +69,7 @@ pub fn failure(
         failure.inputs = (outcome.annotated.inputs.iter())
             .map(|it| Input { name: it.name.clone(), text: it.text.clone(), choice: it.value })
             .collect();
-        failure.meeting = racing_accesses(&failure, outcome, &mut sources).unwrap_or_default();
+        failure.hit = racing_accesses(&failure, outcome, &mut sources).unwrap_or_default();
         failure.schedule = schedule(outcome, &mut sources);
         failure.answers = answers(outcome);
     }
@@ -124,7 +124,7 @@ fn schedule(run: &Outcome, sources: &mut Sources<'_>) -> Vec<StoredSlice> {
             schedule::Until::Steps(steps) => Until::Steps(steps.max(1)),
             schedule::Until::Reaches { occurrence, .. } => {
                 preemption(logged, occurrence, events, sources)
-                    .map_or(Until::Yields, |it| Until::Held(Box::new(it)))
+                    .map_or(Until::Yields, |it| Until::Preempted(Box::new(it)))
             }
         };
         StoredSlice { thread: spawn_path(&run.actors, logged.actor), until }

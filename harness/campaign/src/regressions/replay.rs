@@ -93,8 +93,8 @@ impl RegressionReplay {
 
 /// The accesses whose order `failure` forces.
 fn forced(failure: &Failure) -> impl Iterator<Item = &Access> {
-    let overtaken = failure.holds().flat_map(|it| it.overtaken_by.iter().chain([&it.before]));
-    failure.meeting.iter().chain(overtaken)
+    let overtaken = failure.preemptions().flat_map(|it| it.overtaken_by.iter().chain([&it.before]));
+    failure.hit.iter().chain(overtaken)
 }
 
 struct Attempts<'a, 'f> {
@@ -119,7 +119,7 @@ impl Attempts<'_, '_> {
             self.run(failure.seed.plan.clone())?;
         }
         let mut tried = Vec::new();
-        while self.bug.is_none() && tried.len() < failure.holds().count() + 2 {
+        while self.bug.is_none() && tried.len() < failure.preemptions().count() + 2 {
             let plan = self.scheduled(false);
             if tried.contains(&plan) {
                 break;
@@ -199,17 +199,17 @@ impl Attempts<'_, '_> {
                 failure::Until::Waits => Until::Stuck,
                 failure::Until::Yields => Until::GivesWay,
                 failure::Until::Steps(steps) => Until::Steps(*steps),
-                failure::Until::Held(preemption) => {
+                failure::Until::Preempted(preemption) => {
                     self.end(actor, preemption, vary).unwrap_or(Until::GivesWay)
                 }
             };
             TimeSlice { actor, until }
         };
         let slices = failure.schedule.iter().map(slice).collect();
-        let racing = failure.meeting.iter().filter(|_| failure.kind == Kind::DataRace);
+        let racing = failure.hit.iter().filter(|_| failure.kind == Kind::DataRace);
         let extra_points =
             racing.flat_map(|access| self.statements(access)).map(Statement::key).collect();
-        let schedule = Schedule { slices, extra_points, stops_time: failure.timeless };
+        let schedule = Schedule { slices, extra_points, stops_time: failure.stops_time };
         // The same random numbers, for a program that draws any.
         let plan = self.plan(failure.seed.plan.random, Policy::Replay(Box::new(schedule)));
         Plan { answers: failure.answers.iter().map(StoredAnswer::answer).collect(), ..plan }
@@ -219,7 +219,7 @@ impl Attempts<'_, '_> {
     fn plan(&self, random: u32, policy: Policy) -> Plan {
         Plan {
             inputs: self.failure.pinned(),
-            ..Plan::undirected(random, policy, self.failure.world)
+            ..Plan::undirected(random, policy, self.failure.config)
         }
     }
 
@@ -253,8 +253,8 @@ impl Attempts<'_, '_> {
         };
         let is_race = failure.kind == Kind::DataRace;
         let kind = if is_race { CandidateKind::Race } else { CandidateKind::Atomicity };
-        let hit = (!failure.meeting.is_empty()).then(|| (kind, failure.meeting.iter().collect()));
-        let races = failure.holds().filter_map(|preemption| {
+        let hit = (!failure.hit.is_empty()).then(|| (kind, failure.hit.iter().collect()));
+        let races = failure.preemptions().filter_map(|preemption| {
             Some((CandidateKind::Race, vec![preemption.overtaken_by.as_ref()?, &preemption.before]))
         });
         races.chain(hit).filter_map(|(kind, accesses)| written(kind, accesses)).collect()

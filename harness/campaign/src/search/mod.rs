@@ -26,7 +26,7 @@ mod verify;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use racefuzz_analysis::predict::Analysis;
+use racefuzz_analysis::predict::Predictions;
 use racefuzz_core::plan::{Plan, Policy};
 use racefuzz_core::run::{Outcome, Unsearched};
 use racefuzz_core::symbols::Statement;
@@ -75,7 +75,7 @@ pub struct Finished<'r> {
     pub plan: &'r mut Plan,
     pub outcome: &'r mut Outcome,
     /// What its trace suggests, if the run was observed and the campaign predicts.
-    pub analysis: Option<Analysis>,
+    pub analysis: Option<Predictions>,
     /// Whether the trace has taught some search anything. The search that it has taught sets this.
     pub has_new_coverage: bool,
 }

@@ -50,13 +50,13 @@ pub struct Statistics {
 impl Statistics {
     /// Enters a predicted candidate, and gives its family.
     pub fn add_predicted(&mut self, prediction: &Prediction) -> FamilyId {
-        let key = (prediction.shape, prediction.statements.clone());
+        let key = (prediction.kind, prediction.statements.clone());
         let id = *self.predicted.entry(key).or_insert_with_key(|(kind, statements)| {
             self.families.push((Source::Predicted(*kind, statements.clone()), Counts::default()));
             FamilyId(self.families.len() - 1)
         });
         let counts = self.of_mut(id);
-        (counts.is_reached, counts.priority) = (true, counts.priority.max(prediction.promise));
+        (counts.is_reached, counts.priority) = (true, counts.priority.max(prediction.priority));
         id
     }
 
@@ -102,7 +102,7 @@ impl Statistics {
                         line: step.at.line,
                         ..Location::default()
                     });
-                    rows.push(counts.row(written.shape, written.name.clone(), sites.collect()));
+                    rows.push(counts.row(written.kind, written.name.clone(), sites.collect()));
                 }
                 Source::Predicted(kind, statements) => {
                     let mut sites: Vec<_> = statements.iter().map(|&s| places.of(s).0).collect();
@@ -125,7 +125,7 @@ impl Statistics {
         let confirmed = rows.iter().filter(|row| row.hits > 0).count() as u64;
         let predicted = rows.len() as u64;
         rows.truncate(listed);
-        Candidates { predicted, confirmed, fates: rows }
+        Candidates { predicted, confirmed, statistics: rows }
     }
 }
 
@@ -157,6 +157,6 @@ impl Counts {
             _ => CandidateStatus::Unreached,
         };
         let Self { runs, hits, failures, .. } = *self;
-        CandidateStatistics { shape: kind, name, sites, verdict, runs, hits, failures }
+        CandidateStatistics { kind, name, sites, verdict, runs, hits, failures }
     }
 }

@@ -44,7 +44,7 @@ fn portfolio<'a>(
     shared: &mut Shared,
 ) -> Portfolio<'a> {
     let portfolio = Portfolio::default();
-    match (settings.given, settings.effective_strategy()) {
+    match (settings.user_candidates, settings.effective_strategy()) {
         (Some(written), _) => portfolio.with(Requested::new(written, symbols, shared)),
         (None, Strategy::Directed) => {
             portfolio.with(Witnesses::default()).with(TwoPhase::default())

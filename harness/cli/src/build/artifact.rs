@@ -16,8 +16,6 @@ pub struct Build {
     /// By package, then by kind of target as `cargo test` runs them, then by name.
     pub artifacts: Vec<Artifact>,
     pub workspace: Workspace,
-    /// The folder of the workspace's manifest.
-    pub workspace_root: PathBuf,
     /// About how many doctests `cargo test` would run beside the executables.
     pub doctests: u64,
     /// How many proc-macro crates it would run unit tests of. Those are never instrumented.

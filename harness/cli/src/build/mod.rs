@@ -32,7 +32,7 @@ use self::pin::Pin;
 use self::runtime::Runtime;
 pub use self::selection::{Goal, Selection};
 use self::sysroot::Hooks;
-use crate::printer::status;
+use crate::output::status;
 use crate::symbols::has_unhooked_min_max;
 use crate::symbols::sampled::Hooked;
 

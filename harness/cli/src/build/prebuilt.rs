@@ -48,7 +48,6 @@ pub fn adopt(program: &str) -> Result<Build> {
     };
     Ok(Build {
         artifacts: vec![artifact],
-        workspace_root: here.clone(),
         workspace: Workspace::without_manifest(here, cache_dir.join("sites")),
         doctests: 0,
         proc_macro_crates: 0,

@@ -5,7 +5,7 @@ use clap_complete::Shell;
 
 use super::Cli;
 use crate::exit::Exit;
-use crate::printer;
+use crate::output;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -29,6 +29,6 @@ pub fn run(Args { shell }: Args) -> Exit {
     // In some names of the script for bash, the generator takes our hyphen to start a subcommand.
     let script =
         String::from_utf8_lossy(&script).replace("cargo__subcmd__racefuzz", "cargo__racefuzz");
-    printer::say(script.trim_end());
+    output::say(script.trim_end());
     Exit::Done
 }

@@ -3,15 +3,16 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
 use clap::ValueEnum;
 use racefuzz_analysis::formats::{self, Format, Stream};
 use racefuzz_analysis::trace::{Source, Summary};
 
-use crate::error::Error;
+use crate::error::FileError;
 use crate::exit::Exit;
-use crate::printer::warn;
-use crate::trace_file::{self, TraceFile};
-use crate::whole_file::WholeFile;
+use crate::files::OutputFile;
+use crate::files::trace_file::{self, TraceFile};
+use crate::output::warn;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -57,17 +58,17 @@ fn format(target: Option<Target>, path: &Path) -> Format {
 
 impl Destination {
     /// Fails now if the file cannot be written.
-    pub fn open(&self) -> Result<WholeFile, Error> {
-        WholeFile::new(&self.output)
+    pub fn open(&self) -> Result<OutputFile, FileError> {
+        OutputFile::new(&self.output)
     }
 
     /// Writes the trace to the `file` that [`Self::open`] gave, and prints its warnings.
     pub fn write(
         &self,
-        file: &WholeFile,
+        file: &OutputFile,
         source: &dyn Source,
         mut summary: Summary,
-    ) -> Result<(), Error> {
+    ) -> Result<(), FileError> {
         let (compression, name) = trace_file::compression_of(&self.output);
         file.write(|file| {
             trace_file::compress(compression, file, |file| {
@@ -80,7 +81,7 @@ impl Destination {
     }
 }
 
-pub fn run(Args { trace, destination }: Args) -> Result<Exit, Error> {
+pub fn run(Args { trace, destination }: Args) -> Result<Exit> {
     let (input, file) = (TraceFile::open(&trace)?, destination.open()?);
     let source = Stream(|| input.rewound());
     let summary = source.scan(&mut |_| {}).map_err(|cause| input.invalid(cause))?.into_owned();

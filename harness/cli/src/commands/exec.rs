@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::build::Selection;
 use crate::exit::Exit;
 use crate::fuzz::{self, Options, Purpose};
-use crate::wanted::Wanted;
+use crate::subjects::SubjectSpec;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -25,6 +25,6 @@ pub struct Args {
 }
 
 pub fn run(Args { options, program }: Args) -> Result<Exit> {
-    let spec = Wanted::Program { arguments: program[1..].to_vec() };
+    let spec = SubjectSpec::Program { arguments: program[1..].to_vec() };
     fuzz::run(&spec, &Selection { program, ..Selection::default() }, &options, &Purpose::FindBugs)
 }

@@ -73,19 +73,19 @@ pub fn run() -> Result<Exit> {
     if arguments.get(1).is_some_and(|command| command == "test") {
         arguments.retain(|argument| argument != "--");
     }
-    Ok(match Cli::parse_from(arguments).command {
-        Command::Test(args) => test::run(args)?,
-        Command::Run(args) => run::run(args)?,
-        Command::Cc(args) => compile::run(Language::C, args)?,
-        Command::Cxx(args) => compile::run(Language::Cxx, args)?,
-        Command::Exec(args) => exec::run(args)?,
-        Command::Replay(args) => replay::run(args)?,
-        Command::Verify(args) => verify::run(args)?,
-        Command::Record(args) => record::run(args)?,
-        Command::Predict(args) => predict::run(args)?,
-        Command::Convert(args) => convert::run(args)?,
-        Command::Sample(args) => sample::run(args)?,
-        Command::Merge(args) => merge::run(args)?,
-        Command::Completions(args) => completions::run(args),
-    })
+    match Cli::parse_from(arguments).command {
+        Command::Test(args) => test::run(args),
+        Command::Run(args) => run::run(args),
+        Command::Cc(args) => compile::run(Language::C, args),
+        Command::Cxx(args) => compile::run(Language::Cxx, args),
+        Command::Exec(args) => exec::run(args),
+        Command::Replay(args) => replay::run(args),
+        Command::Verify(args) => verify::run(args),
+        Command::Record(args) => record::run(args),
+        Command::Predict(args) => predict::run(args),
+        Command::Convert(args) => convert::run(args),
+        Command::Sample(args) => sample::run(args),
+        Command::Merge(args) => merge::run(args),
+        Command::Completions(args) => Ok(completions::run(args)),
+    }
 }

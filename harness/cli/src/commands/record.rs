@@ -1,20 +1,17 @@
 //! `record`.
 
-use std::hash::{BuildHasher, RandomState};
-
+use anyhow::{Result, anyhow, bail};
 use racefuzz_analysis::analyses::Predictor;
 use racefuzz_campaign::{Bounds, Budget, Settings};
 use racefuzz_report::text::printable;
 
 use super::convert::Destination;
-use crate::build::{self, Build, Goal, Pipeline, Selection};
-use crate::error::Error;
+use crate::build::{self, Build, Pipeline, Selection};
 use crate::exit::Exit;
-use crate::inputs::Project;
-use crate::subjects::{Image, Subject};
-use crate::wanted::{Filter, Wanted};
+use crate::inputs::SettingsFile;
+use crate::subjects::{Filter, Image, Subject, SubjectSpec};
 use crate::worker::{Limits, Pool};
-use crate::{fuzz, interrupt, printer};
+use crate::{fuzz, interrupt, output};
 
 /// How many names an error lists when several tests match.
 const NAMES_LISTED: usize = 10;
@@ -55,17 +52,17 @@ pub struct Args {
     program: Vec<String>,
 }
 
-pub fn run(mut args: Args) -> Result<Exit, Error> {
+pub fn run(mut args: Args) -> Result<Exit> {
     let file = args.destination.open()?;
-    let (goal, wanted) = args.choose()?;
+    let spec = args.choose()?;
     let pipeline = if args.branches { Pipeline::Branches } else { Pipeline::Ordinary };
-    let build = build::build_with(pipeline, &args.selection, goal)?;
-    let subject = only_subject(&wanted, &build)?;
+    let build = build::build_with(pipeline, &args.selection, spec.goal())?;
+    let subject = only_subject(&spec, &build)?;
     let image = Image::load(subject.artifact, &build)?;
 
-    let mut chosen = Project::read(&build.workspace_root)?.overrides(&subject.name);
+    let mut chosen = SettingsFile::read(&build.workspace.root)?.overrides(&subject.name);
     chosen.max_steps = args.max_steps.or(chosen.max_steps);
-    let seed = args.seed.unwrap_or_else(|| RandomState::new().hash_one(()) >> 32);
+    let seed = args.seed.unwrap_or_else(fuzz::fresh_seed);
     let settings = Settings {
         seed,
         budget: Budget { runs: Some(1), time: None },
@@ -74,9 +71,9 @@ pub fn run(mut args: Args) -> Result<Exit, Error> {
         bounds: Bounds::new(None, Bounds::USUAL_LOOPS, false),
         solver: Default::default(),
         predictor: Predictor::Hybrid,
-        config: fuzz::world(&chosen),
+        config: fuzz::run_config(&chosen),
         keep_going: false,
-        given: None,
+        user_candidates: None,
         saved: &[],
         is_suppressed: &|_| false,
     };
@@ -84,13 +81,10 @@ pub fn run(mut args: Args) -> Result<Exit, Error> {
     let pool = Pool::new(&subject, &image, args.limits);
     let recording =
         racefuzz_campaign::record(&subject.target(&image), &settings, &mut pool.executor(None))
-            .map_err(|cause| Error::Record {
-                name: subject.name.clone(),
-                cause: cause.to_string(),
-            })?;
+            .map_err(|cause| anyhow!("cannot record `{}`: {cause}", subject.name))?;
 
     args.destination.write(&file, &recording, recording.summary.clone())?;
-    printer::say(format_args!(
+    output::say(format_args!(
         "recorded {} events of `{}` with seed {seed} in `{}`",
         recording.events().len(),
         printable(&subject.name),
@@ -100,13 +94,15 @@ pub fn run(mut args: Args) -> Result<Exit, Error> {
 }
 
 impl Args {
-    /// What to build and record. A filter always means a test, also one in a binary.
-    fn choose(&mut self) -> Result<(Goal, Wanted), Error> {
+    /// What to record. A filter always means a test, also one in a binary.
+    fn choose(&mut self) -> Result<SubjectSpec> {
         let names_a_program = !(self.selection.bin.is_empty() && self.selection.example.is_empty());
         let words = std::mem::take(&mut self.program);
         let arguments = match (self.filter.take(), words.split_first()) {
             (None, _) if names_a_program => words,
-            (None, Some(_)) if self.branches => return Err(Error::BranchesOfPrebuilt),
+            (None, Some(_)) if self.branches => bail!(
+                "`--branches` needs a build of its own, so it works only for what cargo builds"
+            ),
             (None, Some((_, arguments))) => {
                 self.selection.program.clone_from(&words);
                 arguments.to_vec()
@@ -114,15 +110,15 @@ impl Args {
             (filter, _) => {
                 let (filters, exact) = (Vec::from_iter(filter), self.exact);
                 let filter = Filter { filters, exact, ..Filter::default() };
-                return Ok((Goal::Tests, Wanted::Tests(filter)));
+                return Ok(SubjectSpec::Tests(filter));
             }
         };
-        Ok((Goal::Program, Wanted::Program { arguments }))
+        Ok(SubjectSpec::Program { arguments })
     }
 }
 
-fn only_subject<'a>(wanted: &Wanted, build: &'a Build) -> Result<Subject<'a>, Error> {
-    let subjects: Vec<_> = wanted.select(build)?.into_iter().flatten().collect();
+fn only_subject<'a>(spec: &SubjectSpec, build: &'a Build) -> Result<Subject<'a>> {
+    let subjects: Vec<_> = spec.select(build)?.into_iter().flatten().collect();
     <[_; 1]>::try_from(subjects).map(|[subject]| subject).map_err(|subjects| {
         let line = |test: &Subject<'_>| {
             format!("\n  {} in {}", printable(&test.name), test.artifact.target)
@@ -131,6 +127,10 @@ fn only_subject<'a>(wanted: &Wanted, build: &'a Build) -> Result<Subject<'a>, Er
         if subjects.len() > NAMES_LISTED {
             names += &format!("\n  and {} more", subjects.len() - NAMES_LISTED);
         }
-        Error::SeveralTests { count: subjects.len(), names }
+        anyhow!(
+            "{} tests match, and a trace is of one; choose it by a longer filter, with `--exact` \
+             or by its target:{names}",
+            subjects.len()
+        )
     })
 }

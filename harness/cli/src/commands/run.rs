@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::build::Selection;
 use crate::exit::Exit;
 use crate::fuzz::{self, Options, Purpose};
-use crate::wanted::Wanted;
+use crate::subjects::SubjectSpec;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -27,5 +27,5 @@ pub struct Args {
 }
 
 pub fn run(Args { options, selection, arguments }: Args) -> Result<Exit> {
-    fuzz::run(&Wanted::Program { arguments }, &selection, &options, &Purpose::FindBugs)
+    fuzz::run(&SubjectSpec::Program { arguments }, &selection, &options, &Purpose::FindBugs)
 }

@@ -6,8 +6,8 @@ use racefuzz_report::text;
 use crate::build::{self, Selection};
 use crate::exit::Exit;
 use crate::fuzz::{self, Options, Purpose};
-use crate::printer::{say, status};
-use crate::wanted::{Filter, Wanted};
+use crate::output::{say, status};
+use crate::subjects::{Filter, SubjectSpec};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -35,7 +35,7 @@ pub struct Args {
 }
 
 pub fn run(Args { filter, list, options, selection, .. }: Args) -> Result<Exit> {
-    let spec = Wanted::Tests(filter);
+    let spec = SubjectSpec::Tests(filter);
     if list {
         return print_list(&spec, &selection);
     }
@@ -43,7 +43,7 @@ pub fn run(Args { filter, list, options, selection, .. }: Args) -> Result<Exit> 
 }
 
 /// Prints names as libtest does, and their targets as cargo does.
-fn print_list(spec: &Wanted, selection: &Selection) -> Result<Exit> {
+fn print_list(spec: &SubjectSpec, selection: &Selection) -> Result<Exit> {
     let build = build::build(selection, spec.goal())?;
     let mut announced = None;
     for test in spec.in_shard(spec.select(&build)?.iter().flatten()) {

@@ -10,7 +10,7 @@ use crate::build::Selection;
 use crate::exit::Exit;
 use crate::fuzz::{self, Options, Purpose, SearchOptions, StrategyOptions};
 use crate::output::ReportFiles;
-use crate::wanted::{Filter, Wanted};
+use crate::subjects::{Filter, SubjectSpec};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -48,15 +48,15 @@ pub fn run(
     let failure = first.as_ref().map(|saved| &saved.failure);
     let spec = match (&program[..], failure.map(|failure| &failure.seed.subject.kind)) {
         ([] | [_], Some(SubjectKind::Bin(arguments) | SubjectKind::Example(arguments))) => {
-            Wanted::Program { arguments: arguments.clone() }
+            SubjectSpec::Program { arguments: arguments.clone() }
         }
-        ([_, arguments @ ..], _) => Wanted::Program { arguments: arguments.to_vec() },
+        ([_, arguments @ ..], _) => SubjectSpec::Program { arguments: arguments.to_vec() },
         ([], _) => {
             if let Some(failure) = failure.filter(|_| filter.filters.is_empty()) {
                 filter.filters.push(failure.test.clone());
                 (filter.exact, filter.include_ignored) = (true, true);
             }
-            Wanted::Tests(filter)
+            SubjectSpec::Tests(filter)
         }
     };
     selection.program = program;

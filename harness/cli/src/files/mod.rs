@@ -1,6 +1,8 @@
-//! Putting our files in place in one step, since another command may be using them.
+//! Reading and writing files. Each is replaced in one step, as another command may be using it.
 
 pub mod cache;
+mod output_file;
+pub mod trace_file;
 
 use std::fs::{self, Permissions};
 use std::io::{self, Write};
@@ -10,6 +12,7 @@ use std::path::{self, Path};
 use anyhow::{Context, Result};
 use tempfile::{Builder, NamedTempFile};
 
+pub use self::output_file::OutputFile;
 use crate::error::could_not;
 
 /// Writes the file unless it has these contents already, so that cargo sees no change.

@@ -7,19 +7,18 @@ use racefuzz_report::Finding;
 use racefuzz_report::files::candidates::Written;
 use racefuzz_report::files::settings::Overrides;
 
-use super::{Options, Purpose, world};
-use crate::inputs::{Project, SavedFailures};
-use crate::subjects::{Image, Subject};
+use super::{Options, Purpose, run_config};
+use crate::inputs::{SavedFailures, SettingsFile};
+use crate::subjects::{Image, Subject, SubjectSpec};
 use crate::suite::Entry;
-use crate::wanted::Wanted;
 use crate::worker::Pool;
 
 /// What all the cases of one command have in common.
 pub struct Shared<'a> {
-    pub spec: &'a Wanted,
+    pub spec: &'a SubjectSpec,
     pub options: &'a Options,
     pub purpose: &'a Purpose,
-    pub settings: Project,
+    pub settings: SettingsFile,
     pub failures: SavedFailures,
     pub store: Store,
     pub seed: u64,
@@ -94,9 +93,12 @@ impl<'a> Case<'a> {
             bounds: search.bounds(verifies),
             solver: Default::default(),
             predictor: chosen.predictor.unwrap_or_default(),
-            config: RunConfig { recognise_locks: !search.no_lock_recognition, ..world(chosen) },
+            config: RunConfig {
+                recognise_locks: !search.no_lock_recognition,
+                ..run_config(chosen)
+            },
             keep_going: chosen.keep_going.unwrap_or(false),
-            given: candidates.as_deref(),
+            user_candidates: candidates.as_deref(),
             saved,
             is_suppressed,
         };

@@ -20,10 +20,9 @@ use self::results::Results;
 use crate::build::{self, Selection};
 use crate::exit::Exit;
 use crate::files::cache::digest;
-use crate::inputs::{Project, SavedFailures, UserCandidates};
+use crate::inputs::{SavedFailures, SettingsFile, UserCandidates};
 use crate::output::{ProgressLine, Reporter, formats};
-use crate::subjects::Image;
-use crate::wanted::Wanted;
+use crate::subjects::{Image, SubjectSpec};
 use crate::{interrupt, suite};
 
 /// What a search is for.
@@ -35,21 +34,20 @@ pub enum Purpose {
 
 /// Builds `selection`, searches the subjects that `spec` picks from it, and reports on them.
 pub fn run(
-    spec: &Wanted,
+    spec: &SubjectSpec,
     selection: &Selection,
     options: &Options,
     purpose: &Purpose,
 ) -> Result<Exit> {
     let Options { search, strategy, reports } = options;
     let candidates = strategy.candidates.as_deref().map(UserCandidates::read).transpose()?;
-    // Small, so that it is easy to type and exact in any JSON reader.
-    let seed = search.seed.unwrap_or_else(|| RandomState::new().hash_one(()) >> 32);
+    let seed = search.seed.unwrap_or_else(fresh_seed);
     let scope = Scope { selection: selection.to_args(), shard: spec.shard(), ..Scope::default() };
     let mut reporter = Reporter::new(reports, Some(seed), scope)?;
     reporter.add_file(formats::candidates, strategy.save_candidates.as_deref())?;
 
     let build = build::build(selection, spec.goal())?;
-    let settings = Project::read(&build.workspace.root)?;
+    let settings = SettingsFile::read(&build.workspace.root)?;
     let store = Store::new(build.workspace.root.join(FOLDER));
     let failures =
         if search.no_regressions { SavedFailures::default() } else { SavedFailures::read(&store)? };
@@ -138,8 +136,13 @@ fn fuzz(
     Ok(())
 }
 
+/// A seed that is small, so that it is easy to type and exact in any JSON reader.
+pub fn fresh_seed() -> u64 {
+    RandomState::new().hash_one(()) >> 32
+}
+
 /// The run configuration that `chosen` asks for.
-pub fn world(chosen: &Overrides) -> RunConfig {
+pub fn run_config(chosen: &Overrides) -> RunConfig {
     let usual = RunConfig::default();
     RunConfig {
         cpus: chosen.cpus.unwrap_or(usual.cpus),

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, value_parser};
-use racefuzz_analysis::predict::Predictor;
+use racefuzz_analysis::analyses::Predictor;
 use racefuzz_campaign::Bounds;
 use racefuzz_core::scheduler::Strategy;
 use racefuzz_report::files::settings::Overrides;

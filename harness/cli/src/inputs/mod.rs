@@ -6,4 +6,4 @@ mod settings;
 
 pub use self::candidates::UserCandidates;
 pub use self::failures::SavedFailures;
-pub use self::settings::Project;
+pub use self::settings::SettingsFile;

@@ -13,12 +13,12 @@ use crate::error::{invalid, unreadable};
 const SETTINGS_FILE: &str = "racefuzz.yaml";
 
 /// A workspace's settings, and which of its suppressions have matched a finding.
-pub struct Project {
+pub struct SettingsFile {
     settings: Settings,
     used: Vec<AtomicBool>,
 }
 
-impl Project {
+impl SettingsFile {
     /// Reads the file. A workspace without one has the default settings.
     pub fn read(workspace_root: &Path) -> Result<Self> {
         let path = workspace_root.join(SETTINGS_FILE);

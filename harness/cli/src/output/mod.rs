@@ -3,6 +3,8 @@
 pub mod formats;
 mod progress;
 mod reporter;
+mod terminal;
 
 pub use self::progress::ProgressLine;
 pub use self::reporter::{ReportFiles, Reporter};
+pub use self::terminal::{counted, error, say, status, warn};

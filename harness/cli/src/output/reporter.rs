@@ -7,10 +7,10 @@ use clap::builder::styling::AnsiColor;
 use racefuzz_report::{Report, Scope, Scoped, TestReport, VERSION, text};
 
 use super::formats::{self, Format, all_findings, junit, replay_command, sarif};
+use super::terminal::{counted, labelled, say, status};
 use crate::exit::Exit;
+use crate::files::OutputFile;
 use crate::interrupt;
-use crate::printer::{counted, labelled, say, status};
-use crate::whole_file::WholeFile;
 
 /// The files that a report is written to.
 #[derive(clap::Args)]
@@ -34,7 +34,7 @@ pub struct ReportFiles {
 pub struct Reporter {
     pub report: Report,
     pub scope: Scope,
-    files: Vec<(Format, WholeFile)>,
+    files: Vec<(Format, OutputFile)>,
     /// Whether to list what became of each candidate.
     pub lists_candidates: bool,
 }
@@ -55,8 +55,8 @@ impl Reporter {
     /// Has the report written in `format` at the end, if there is a `path`.
     pub fn add_file(&mut self, format: Format, path: Option<&Path>) -> Result<()> {
         let Some(path) = path else { return Ok(()) };
-        self.files.push((format, WholeFile::new(path)?));
-        WholeFile::check_distinct(self.files.iter().map(|(_, file)| file))
+        self.files.push((format, OutputFile::new(path)?));
+        OutputFile::check_distinct(self.files.iter().map(|(_, file)| file))
     }
 
     /// Announces the tests of one target.
@@ -74,8 +74,8 @@ impl Reporter {
     /// Prints a test's results without keeping them.
     pub fn show(&self, test: &TestReport) {
         say(text::test_line(test));
-        if self.lists_candidates && !test.candidates.fates.is_empty() {
-            say(text::fates(&test.candidates.fates));
+        if self.lists_candidates && !test.candidates.statistics.is_empty() {
+            say(text::candidates(&test.candidates.statistics));
         }
         for (finding, severity) in all_findings(test) {
             let replay = replay_command(&self.scope, &finding.seed);

@@ -1,6 +1,7 @@
 //! The tests and programs that a build holds.
 
 mod image;
+mod spec;
 
 use std::num::NonZero;
 use std::path::Path;
@@ -14,6 +15,7 @@ use racefuzz_core::symbols::Frame;
 use racefuzz_report::{Location, TestReport};
 
 pub use self::image::Image;
+pub use self::spec::{Filter, SubjectSpec};
 use crate::build::{Artifact, ArtifactKind};
 use crate::output::formats::{all_findings, sarif};
 

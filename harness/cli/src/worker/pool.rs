@@ -207,7 +207,7 @@ impl Executor for PoolExecutor<'_> {
         self.pool.run_afresh(job)
     }
 
-    fn lets_the_world_in(&self) -> bool {
+    fn is_native(&self) -> bool {
         true
     }
 }

@@ -24,9 +24,16 @@ impl<'de, const MAX: u64> Deserialize<'de> for Count<MAX> {
     }
 }
 
-/// For `deserialize_with`: an [`Ordinal`].
+/// For `deserialize_with`: an [`Ordinal`], or no value for the first.
 pub fn ordinal<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
-    Ordinal::deserialize(deserializer).map(|Count(count)| count as u32)
+    Ok(Option::<Ordinal>::deserialize(deserializer)?.map_or(first(), |Count(count)| count as u32))
+}
+
+/// For `deserialize_with`: a key that is there without a value counts as left out.
+pub fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
 /// For `default`: the ordinal that is meant where none is given.

@@ -39,7 +39,7 @@ impl Lanes {
     /// The timeline of `finding`. JSON has none, so for a merged report the lanes have only the
     /// steps of the counterexample.
     pub fn of(finding: &Finding, places: &mut Places) -> Option<Self> {
-        let lanes = match (&finding.timeline, &finding.story) {
+        let lanes = match (&finding.timeline, &finding.counterexample) {
             (Some(timeline), _) => Self::of_timeline(timeline, places),
             (None, example) => Self::of_counterexample(example.as_ref()?, places),
         };
@@ -59,7 +59,7 @@ impl Lanes {
             .iter()
             .map(|it| intern(&mut labels, (timeline.label(it), class(it.action))))
             .collect();
-        let preemptions = timeline.turns.iter().filter_map(|slice| {
+        let preemptions = timeline.slices.iter().filter_map(|slice| {
             let SliceEnding::Preempted { place, before, object } = slice.end else { return None };
             let label = intern(&mut labels, (timeline.preemption(before, object), "other"));
             Some([slice.steps.end, slice.thread, label, places[place as usize]])
@@ -78,7 +78,11 @@ impl Lanes {
             numbers: None,
             preemptions: preemptions.collect(),
             labels: printable_labels(labels),
-            locks: timeline.holds.iter().map(|it| (lock(it.lock), it.from, it.until)).collect(),
+            locks: timeline
+                .lock_spans
+                .iter()
+                .map(|it| (lock(it.lock), it.from, it.until))
+                .collect(),
             decisive: timeline.decisive.clone(),
             waits: waits.collect(),
             omitted: timeline.omitted,
@@ -88,7 +92,7 @@ impl Lanes {
     fn of_counterexample(example: &Counterexample, places: &mut Places) -> Self {
         let (mut lanes, mut numbers) = (Self::default(), Vec::new());
         let (mut threads, mut labels) = (Interner::default(), Interner::default());
-        for segment in &example.turns {
+        for segment in &example.segments {
             let thread = intern(&mut threads, printable(&segment.thread));
             for event in &segment.steps {
                 let (index, label) =

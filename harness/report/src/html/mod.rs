@@ -119,11 +119,11 @@ struct Builder<'a> {
 
 impl Builder<'_> {
     fn test<'t>(&mut self, test: &'t TestReport) -> TestView<'t> {
-        let candidates = test.candidates.fates.iter().map(|candidate| {
+        let candidates = test.candidates.statistics.iter().map(|candidate| {
             let sites = candidate.sites.iter().map(|site| self.places.named(site)).collect();
             let name = candidate.name.as_deref().map(printable);
             (
-                candidate.shape,
+                candidate.kind,
                 name,
                 sites,
                 candidate.verdict,

@@ -5,9 +5,9 @@ use super::printable;
 use crate::{CandidateStatistics, CandidateStatus};
 
 /// The candidates of one test, with their verdicts.
-pub fn fates(candidates: &[CandidateStatistics]) -> String {
+pub fn candidates(candidates: &[CandidateStatistics]) -> String {
     let line = |candidate: &CandidateStatistics| {
-        let kind = candidate.shape;
+        let kind = candidate.kind;
         let name = candidate.name.as_ref().map_or(String::new(), |name| format!(" `{name}`"));
         let sites: Vec<_> =
             candidate.sites.iter().map(|at| format!("{}:{}", at.file, at.line)).collect();

@@ -26,12 +26,12 @@ enum Row<'a> {
 
 /// The events of all segments, in order.
 pub fn events(counterexample: &Counterexample) -> impl Iterator<Item = &SegmentEvent> {
-    counterexample.turns.iter().flat_map(|segment| &segment.steps)
+    counterexample.segments.iter().flat_map(|segment| &segment.steps)
 }
 
 fn rows(counterexample: &Counterexample) -> Vec<Row<'_>> {
     let mut rows = Vec::new();
-    for segment in &counterexample.turns {
+    for segment in &counterexample.segments {
         rows.extend((segment.skipped > 0).then_some(Row::Skipped(segment.skipped)));
         rows.push(Row::Thread(&segment.thread));
         let mut inside = None;
@@ -47,7 +47,7 @@ fn rows(counterexample: &Counterexample) -> Vec<Row<'_>> {
 }
 
 /// How many lines `counterexample` takes as text, at most.
-pub fn story_height(counterexample: &Counterexample) -> usize {
+pub fn counterexample_height(counterexample: &Counterexample) -> usize {
     // The title with a blank line below it, and the remark on shortening.
     rows(counterexample).len() + 3
 }

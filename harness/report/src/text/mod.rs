@@ -20,8 +20,8 @@ mod timeline;
 
 use annotate_snippets::{Group, Level, Message, Padding, Renderer};
 
-pub use self::candidates::{fates, verdict};
-pub use self::counterexample::story_height;
+pub use self::candidates::{candidates, verdict};
+pub use self::counterexample::counterexample_height;
 pub use self::labels::thread_name;
 use self::numbers::{counted, grouped};
 pub use self::status::{summary, test_line};
@@ -90,7 +90,8 @@ fn likely_cause(finding: &Finding) -> Option<Group<'static>> {
 
 fn how_it_happens(finding: &Finding) -> Option<Group<'static>> {
     // A counterexample of one step says no more than the finding.
-    let example = finding.story.as_ref().filter(|it| counterexample::events(it).count() > 1)?;
+    let example =
+        finding.counterexample.as_ref().filter(|it| counterexample::events(it).count() > 1)?;
     let (title, table) = counterexample::show(example, finding.preemptions?);
     Some(
         Level::NOTE

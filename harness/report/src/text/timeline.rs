@@ -58,10 +58,10 @@ pub fn timeline(finding: &Finding, view: &View) -> String {
     let windows = windows(timeline, view);
     let slices_in = |window: &Range<u32>| {
         let first = timeline
-            .turns
+            .slices
             .partition_point(|slice| slice.steps.end < window.start + u32::from(window.start > 0));
         let end = window.end;
-        timeline.turns[first..]
+        timeline.slices[first..]
             .iter()
             .take_while(move |slice| slice.steps.start < end || slice.steps.end == end)
     };
@@ -93,7 +93,7 @@ pub fn timeline(finding: &Finding, view: &View) -> String {
     }
 
     let (steps, slices) =
-        (counted(count.into(), "step"), counted(timeline.turns.len() as u64, "turn"));
+        (counted(count.into(), "step"), counted(timeline.slices.len() as u64, "turn"));
     table.remark(&format!("timeline[{kind}]: {steps} in {slices}"));
     if timeline.omitted > 0 {
         table.remark(&format!("({} early operations were not kept)", grouped(timeline.omitted)));
@@ -119,7 +119,7 @@ fn windows(timeline: &Timeline, view: &View) -> Vec<Range<u32>> {
         None if timeline.steps.len() <= ALL_STEPS => wanted.push(0..count),
         None => {
             let preempted = timeline
-                .turns
+                .slices
                 .iter()
                 .filter(|slice| matches!(slice.end, SliceEnding::Preempted { .. }));
             let marks = timeline

@@ -89,7 +89,7 @@ impl CandidateQueue {
     }
 
     fn add(&mut self, new: Prediction, context: Option<Arc<Plan>>, statistics: &mut Statistics) {
-        let priority = new.promise;
+        let priority = new.priority;
         if let Some(&index) = self.by_identity.get(&new.identity) {
             let old = &mut self.entries[index];
             old.is_seen |= new.seen;
@@ -98,7 +98,7 @@ impl CandidateQueue {
                 *old = new;
             }
         } else if self.entries.len() < MAX_ENTRIES || priority >= 1.0 {
-            let point = *self.points.entry(new.hold).or_insert(self.postponements.len());
+            let point = *self.points.entry(new.postponed_at).or_insert(self.postponements.len());
             self.postponements.resize(self.points.len(), 0);
             self.by_identity.insert(new.identity, self.entries.len());
             self.entries.push(Entry {

@@ -38,7 +38,7 @@ impl Search for Witnesses {
 
     fn learn(&mut self, run: &mut Finished<'_>, shared: &mut Shared) {
         let Some(analysis) = &mut run.analysis else { return };
-        for Witnessed { prediction, scene: constraints } in analysis.witnessed.drain(..) {
+        for Witnessed { prediction, constraints } in analysis.witnessed.drain(..) {
             if run.plan.candidates.len() < MAX_DEPTH
                 && self.waiting.len() < MAX_WAITING
                 && self.known.insert(prediction.identity)

@@ -76,7 +76,7 @@ fn assumptions(search: &Exhaustive, end: &Conclusion<'_>) -> impl Iterator<Item 
         (true, false) => "lets each sleep and timeout end at any moment",
         (false, _) => "lets time pass only while every thread waits",
     };
-    let sight = match (end.executor.lets_the_world_in(), end.has_unseen_atomics) {
+    let sight = match (end.executor.is_native(), end.has_unseen_atomics) {
         (true, true) => "does not see into libc, or into the uninstrumented code that has atomics",
         (true, false) => "does not see the memory that libc touches",
         (false, _) => "sees only the threads and operations that go through the shims",

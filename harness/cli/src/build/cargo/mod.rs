@@ -32,7 +32,7 @@ use super::selection::{Goal, Selection};
 use super::tool::{cargo, run};
 use super::toolchain::{TRIPLE, Toolchain};
 use crate::files::cache::digest;
-use crate::printer::status;
+use crate::output::status;
 use crate::symbols::Workspace;
 
 /// The error for two invocations of cargo that disagree about the project.
@@ -81,7 +81,6 @@ impl<'a> Builder<'a> {
         let Self { workspace, project, goal, .. } = self;
         Build {
             artifacts,
-            workspace_root: workspace.root.clone(),
             workspace,
             doctests: if goal == Goal::Tests { project.doctests() } else { 0 },
             proc_macro_crates: if goal == Goal::Tests { project.proc_macro_crates() } else { 0 },

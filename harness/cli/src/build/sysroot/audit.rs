@@ -11,7 +11,7 @@ use crate::build::tool::output_of;
 use crate::build::toolchain::{OLDEST_RUSTC, Toolchain};
 use crate::error::could_not;
 use crate::files::{self, cache};
-use crate::printer::{status, warn};
+use crate::output::{status, warn};
 use crate::symbols::audit::{self, CANARY, Unmatched};
 use crate::symbols::{SOURCE_HASH, Workspace};
 

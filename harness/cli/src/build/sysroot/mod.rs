@@ -18,7 +18,7 @@ use super::flags::{LLVM_OPTIONS, SAMPLER_LLVM_OPTIONS};
 use super::toolchain::{Toolchain, platform_folder};
 use crate::error::could_not;
 use crate::files::cache;
-use crate::printer::status;
+use crate::output::status;
 
 /// The crates that are instrumented. `test` is among them because user code links to its copies of
 /// generic functions. The atomics of the others (`memchr`, `object`, `proc_macro`) serve only to

@@ -6,16 +6,16 @@ mod text;
 
 use std::path::PathBuf;
 
+use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use racefuzz_analysis::analyses::{Analyser, Predictor};
 use racefuzz_analysis::formats::Stream;
 use racefuzz_report::files::candidates::{self, Line, Written};
 
 use self::results::Results;
-use crate::error::Error;
 use crate::exit::Exit;
-use crate::trace_file::TraceFile;
-use crate::whole_file::WholeFile;
+use crate::files::OutputFile;
+use crate::files::trace_file::TraceFile;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -58,11 +58,11 @@ fn analyses() -> impl TypedValueParser<Value = Predictor> {
         .try_map(|name| name.parse::<Predictor>())
 }
 
-pub fn run(mut args: Args) -> Result<Exit, Error> {
+pub fn run(mut args: Args) -> Result<Exit> {
     let input = TraceFile::open(&args.trace)?;
-    let json = args.json.as_deref().map(WholeFile::new).transpose()?;
-    let output = args.output.as_deref().map(WholeFile::new).transpose()?;
-    WholeFile::check_distinct(json.iter().chain(&output))?;
+    let json = args.json.as_deref().map(OutputFile::new).transpose()?;
+    let output = args.output.as_deref().map(OutputFile::new).transpose()?;
+    OutputFile::check_distinct(json.iter().chain(&output))?;
     args.analysis.sort_unstable();
     args.analysis.dedup();
 
@@ -109,7 +109,7 @@ fn candidates(results: &Results<'_>) -> String {
         }
     }
     if unplaced > 0 {
-        crate::printer::warn(&format!(
+        crate::output::warn(&format!(
             "a candidate needs locations such as `src/pool.rs:41`; results left out for lack of \
              them: {unplaced}"
         ));

@@ -9,7 +9,7 @@ use racefuzz_core::candidate::CandidateKind;
 use racefuzz_report::text::printable;
 
 use super::results::{Merged, Results};
-use crate::printer::{say, warn};
+use crate::output::{say, warn};
 
 /// How many time slices at the end of a witness are shown.
 const SLICES: usize = 8;

@@ -9,7 +9,7 @@ use clap::value_parser;
 use racefuzz_report::TestReport;
 use racefuzz_report::text::{self, View};
 
-use crate::printer::say;
+use crate::output::say;
 use crate::worker::Pool;
 use crate::worker::debugger::Gdb;
 

@@ -14,8 +14,8 @@ use self::summary::Summary;
 use crate::build::{self, Selection};
 use crate::error::unreadable;
 use crate::exit::Exit;
-use crate::printer::{say, warn};
-use crate::whole_file::WholeFile;
+use crate::files::OutputFile;
+use crate::output::{say, warn};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -66,7 +66,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let output = args.output.as_deref().map(WholeFile::new).transpose()?;
+    let output = args.output.as_deref().map(OutputFile::new).transpose()?;
     if let Some(output) = &output {
         args.from.iter().try_for_each(|log| output.check_spares(log))?;
     }

@@ -12,9 +12,9 @@ use racefuzz_sampler::settings::{LOG_VARIABLE, VARIABLES};
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::build::Artifact;
-use crate::error::{Error, could_not};
+use crate::error::{FileError, could_not};
 use crate::interrupt;
-use crate::printer::{status, warn};
+use crate::output::{status, warn};
 
 /// After an interrupt, how long the program gets to end before it is told to, and then before it is
 /// killed. Ctrl-C reaches it by itself, but a signal to this command alone does not.
@@ -64,7 +64,7 @@ fn new_log(executable: &Path) -> Result<PathBuf> {
     prefix.push("-");
     let file = tempfile::Builder::new().prefix(&prefix).suffix(".log").tempfile_in(&folder);
     file.and_then(|file| Ok(file.into_temp_path().keep()?))
-        .map_err(|cause| Error::Write { path: folder, cause }.into())
+        .map_err(|cause| FileError::Write { path: folder, cause }.into())
 }
 
 fn wait(mut child: Child) -> io::Result<ExitStatus> {

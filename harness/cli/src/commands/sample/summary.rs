@@ -11,7 +11,7 @@ use racefuzz_sampler::log::{reason, refusal};
 
 use super::log::{Access, Record};
 use crate::exit::Exit;
-use crate::printer::counted;
+use crate::output::counted;
 
 /// What one process has logged. Counts are totals, so the highest is the latest.
 #[derive(Default)]

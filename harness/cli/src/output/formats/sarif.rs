@@ -88,7 +88,7 @@ fn result(test: &TestReport, finding: &Finding, severity: Severity, scope: &Scop
         "relatedLocations": parties.collect::<Vec<_>>(),
         "properties": { "test": test.name, "target": test.target, "seed": finding.seed },
     });
-    if let Some(flow) = finding.story.as_ref().and_then(|it| code_flow(it, root)) {
+    if let Some(flow) = finding.counterexample.as_ref().and_then(|it| code_flow(it, root)) {
         result["codeFlows"] = json!([flow]);
     }
     result
@@ -97,7 +97,7 @@ fn result(test: &TestReport, finding: &Finding, severity: Severity, scope: &Scop
 /// None if there are no steps, since a flow must have some. A long flow loses its beginning.
 fn code_flow(counterexample: &Counterexample, root: &Path) -> Option<Value> {
     let mut threads = BTreeMap::<_, Vec<_>>::new();
-    let events = counterexample.turns.iter().flat_map(|segment| {
+    let events = counterexample.segments.iter().flat_map(|segment| {
         let steps = segment.steps.iter();
         steps.filter_map(|it| Some((&segment.thread, it, shown(&it.location, it.caller.as_ref())?)))
     });

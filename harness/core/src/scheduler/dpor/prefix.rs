@@ -10,7 +10,7 @@ use crate::symbols::Site;
 ///
 /// A run's choices are numbered in order: who takes the next step, which waiter wakes, and which
 /// value an input has. The plain choice is the first waiter, the first value, and the running
-/// actor. Where that extra_points or yields, it is the actor that has waited longest.
+/// actor. Where that actor blocks or yields, it is the actor that has waited longest.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SchedulePrefix {
     /// The other choices, in order. What follows the last is new to the search.

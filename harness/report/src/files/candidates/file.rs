@@ -52,10 +52,10 @@ pub fn of_report(report: &Report) -> String {
         };
         let steps = candidate.sites.iter().map(step).collect::<Option<_>>()?;
         let (name, test) = (candidate.name.clone(), Some(test.name.clone()));
-        let written = Written { name, test, ..Written::new(candidate.shape, steps) };
+        let written = Written { name, test, ..Written::new(candidate.kind, steps) };
         Some((written, Some(text::verdict(candidate))))
     };
     let entries = (report.tests.iter())
-        .flat_map(|test| test.candidates.fates.iter().filter_map(move |it| entry(test, it)));
+        .flat_map(|test| test.candidates.statistics.iter().filter_map(move |it| entry(test, it)));
     write(&entries.collect::<Vec<_>>())
 }

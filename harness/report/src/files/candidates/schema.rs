@@ -72,14 +72,14 @@ impl CandidateKeys {
         if atomic && kind != CandidateKind::Atomicity {
             return Err(format!("`atomic` goes with `atomicity`, not with `{kind}`"));
         }
-        Ok(Written { shape: kind, steps, atomic, name: self.name, test: self.test })
+        Ok(Written { kind, steps, atomic, name: self.name, test: self.test })
     }
 }
 
 impl Serialize for Written {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let [race, deadlock, atomicity] =
-            KINDS.map(|kind| (kind == self.shape).then(|| self.steps.clone()));
+            KINDS.map(|kind| (kind == self.kind).then(|| self.steps.clone()));
         let atomic = self.atomic.then_some(Switch(true));
         let (name, test) = (self.name.clone(), self.test.clone());
         CandidateKeys { race, deadlock, atomicity, atomic, name, test }.serialize(serializer)

@@ -33,7 +33,7 @@ fn reads_every_key() {
     let steps = vec![line("src/pool.rs", 41).into(), line("src/pool.rs", 77).into()];
     assert_eq!(*race, Written::new(CandidateKind::Race, steps));
     assert_eq!(
-        (deadlock.shape, atomicity.shape),
+        (deadlock.kind, atomicity.kind),
         (CandidateKind::Deadlock, CandidateKind::Atomicity)
     );
     assert!(atomicity.atomic);

@@ -196,7 +196,7 @@ SUMMARY: ThreadSanitizer: lock-order-inversion (potential deadlock) bank.cc:12 i
     fn candidates(log: &str) -> Vec<String> {
         let show = |candidate: &Written| {
             let steps: Vec<_> = candidate.steps.iter().map(|step| step.at.to_string()).collect();
-            format!("{}: [{}]", candidate.shape, steps.join(", "))
+            format!("{}: [{}]", candidate.kind, steps.join(", "))
         };
         read(log.as_bytes()).unwrap().iter().map(show).collect()
     }

@@ -8,7 +8,7 @@ use super::line::Line;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Written {
     /// What the steps mean.
-    pub shape: CandidateKind,
+    pub kind: CandidateKind,
     /// As many as [`CandidateKind::step_counts`] allows.
     pub steps: Vec<WrittenStep>,
     /// Whether the user declares the region atomic, so that forcing the candidate is itself a
@@ -22,8 +22,8 @@ pub struct Written {
 
 impl Written {
     /// A candidate with no name, for every test.
-    pub fn new(shape: CandidateKind, steps: Vec<WrittenStep>) -> Self {
-        Self { shape, steps, atomic: false, name: None, test: None }
+    pub fn new(kind: CandidateKind, steps: Vec<WrittenStep>) -> Self {
+        Self { kind, steps, atomic: false, name: None, test: None }
     }
 }
 

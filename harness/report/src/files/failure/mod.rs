@@ -29,15 +29,15 @@ pub struct Failure {
     /// The run in the build that found it. In any build, it gives a program's arguments.
     pub seed: Seed,
     /// The run configuration that the bug needs.
-    pub world: RunConfig,
+    pub config: RunConfig,
     /// Whether time stands still until the schedule's last time slice.
-    pub timeless: bool,
+    pub stops_time: bool,
     /// The values that the test's inputs must have.
     pub inputs: Vec<Input>,
     /// The lines that make it this bug and no other, in order.
     pub sites: Vec<Anchor>,
     /// The accesses of the candidate whose hit is itself the bug, if there is one.
-    pub meeting: Vec<Access>,
+    pub hit: Vec<Access>,
     /// Who runs when.
     pub schedule: Vec<StoredSlice>,
     /// The spurious events that the schedule needs. A replay has no others.
@@ -123,7 +123,7 @@ pub enum Until {
     /// The thread has taken this many steps. This is for a place that has no line.
     Steps(u32),
     /// The thread is pre-empted.
-    Held(Box<Preemption>),
+    Preempted(Box<Preemption>),
 }
 
 /// Where a thread is pre-empted, and what another thread does meanwhile.
@@ -170,9 +170,9 @@ impl Failure {
     }
 
     /// Every pre-emption of the schedule, in order.
-    pub fn holds(&self) -> impl Iterator<Item = &Preemption> {
+    pub fn preemptions(&self) -> impl Iterator<Item = &Preemption> {
         self.schedule.iter().filter_map(|slice| match &slice.until {
-            Until::Held(preemption) => Some(&**preemption),
+            Until::Preempted(preemption) => Some(&**preemption),
             _ => None,
         })
     }

@@ -64,17 +64,37 @@ struct FailureKeys {
     #[serde(default)]
     message: String,
     seed: SeedWord,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "value::or_default")]
     settings: SettingsKeys,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(
+        default,
+        deserialize_with = "value::or_default",
+        skip_serializing_if = "Vec::is_empty"
+    )]
     inputs: Vec<Input>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(
+        default,
+        deserialize_with = "value::or_default",
+        skip_serializing_if = "Vec::is_empty"
+    )]
     sites: Vec<Anchor>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(
+        default,
+        deserialize_with = "value::or_default",
+        skip_serializing_if = "Vec::is_empty"
+    )]
     meeting: Vec<Access>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(
+        default,
+        deserialize_with = "value::or_default",
+        skip_serializing_if = "Vec::is_empty"
+    )]
     schedule: Vec<StoredSlice>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(
+        default,
+        deserialize_with = "value::or_default",
+        skip_serializing_if = "Vec::is_empty"
+    )]
     spurious: Vec<StoredAnswer>,
     complete: Switch,
 }
@@ -88,10 +108,10 @@ impl From<Failure> for FailureKeys {
             kind: KindName(failure.kind),
             message: failure.message,
             seed: SeedWord(failure.seed),
-            settings: SettingsKeys::new(failure.world, failure.timeless),
+            settings: SettingsKeys::new(failure.config, failure.stops_time),
             inputs: failure.inputs,
             sites: failure.sites,
-            meeting: failure.meeting,
+            meeting: failure.hit,
             schedule: failure.schedule,
             spurious: failure.answers,
             complete: Switch(true),
@@ -116,16 +136,11 @@ impl FailureKeys {
             kind,
             message: self.message,
             seed: self.seed.0,
-            world: RunConfig {
-                cpus: settings.cpus.0 as u16,
-                early_timeouts: settings.early_timeouts.0,
-                recognise_locks: settings.lock_recognition.0,
-                max_steps: settings.max_steps.0,
-            },
-            timeless: settings.time_stands_still.0,
+            config: settings.config(),
+            stops_time: settings.time_stands_still.is_some_and(|it| it.0),
             inputs: self.inputs,
             sites: self.sites,
-            meeting: self.meeting,
+            hit: self.meeting,
             schedule: self.schedule,
             answers: self.spurious,
         })
@@ -144,32 +159,39 @@ impl Serialize for SeedWord {
     }
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[derive(Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
 #[serde(expecting = "settings such as `cpus: 4`")]
 struct SettingsKeys {
-    cpus: Count<{ u16::MAX as u64 }>,
-    max_steps: Count,
-    early_timeouts: Switch,
-    lock_recognition: Switch,
-    time_stands_still: Switch,
+    cpus: Option<Count<{ u16::MAX as u64 }>>,
+    max_steps: Option<Count>,
+    early_timeouts: Option<Switch>,
+    lock_recognition: Option<Switch>,
+    time_stands_still: Option<Switch>,
 }
 
 impl SettingsKeys {
     fn new(config: RunConfig, stops_time: bool) -> Self {
         Self {
-            cpus: Count(config.cpus.into()),
-            max_steps: Count(config.max_steps),
-            early_timeouts: Switch(config.early_timeouts),
-            lock_recognition: Switch(config.recognise_locks),
-            time_stands_still: Switch(stops_time),
+            cpus: Some(Count(config.cpus.into())),
+            max_steps: Some(Count(config.max_steps)),
+            early_timeouts: Some(Switch(config.early_timeouts)),
+            lock_recognition: Some(Switch(config.recognise_locks)),
+            time_stands_still: Some(Switch(stops_time)),
         }
     }
-}
 
-impl Default for SettingsKeys {
-    fn default() -> Self {
-        Self::new(RunConfig::default(), false)
+    fn config(&self) -> RunConfig {
+        let usual = RunConfig::default();
+        RunConfig {
+            cpus: self.cpus.as_ref().map_or(usual.cpus, |it| it.0 as u16),
+            max_steps: self.max_steps.as_ref().map_or(usual.max_steps, |it| it.0),
+            early_timeouts: self.early_timeouts.as_ref().map_or(usual.early_timeouts, |it| it.0),
+            recognise_locks: self
+                .lock_recognition
+                .as_ref()
+                .map_or(usual.recognise_locks, |it| it.0),
+        }
     }
 }
 
@@ -227,7 +249,7 @@ impl SliceKeys {
         let until = match (until, steps, held_before) {
             (None, None, Some(before)) => {
                 let occurrence = occurrence.map_or(1, |Count(count)| count as u32);
-                Until::Held(Box::new(Preemption { before, occurrence, overtaken_by }))
+                Until::Preempted(Box::new(Preemption { before, occurrence, overtaken_by }))
             }
             (_, _, None) if occurrence.is_some() || overtaken_by.is_some() => {
                 return Err("`occurrence` and `overtaken-by` go with `held-before`".into());
@@ -248,7 +270,7 @@ impl Serialize for StoredSlice {
             Until::Waits => keys.until = Some(UntilWord::Waits),
             Until::Yields => keys.until = Some(UntilWord::Yields),
             Until::Steps(steps) => keys.steps = Some(Count(steps.into())),
-            Until::Held(preemption) => {
+            Until::Preempted(preemption) => {
                 keys.held_before = Some(preemption.before);
                 keys.occurrence = Some(Count(preemption.occurrence.into()));
                 keys.overtaken_by = preemption.overtaken_by;

@@ -37,14 +37,14 @@ fn failure(test: &str, text: &str) -> Failure {
             plan: Plan::undirected(7, Policy::POS, config),
             check_ordering: false,
         },
-        world: config,
-        timeless: true,
+        config,
+        stops_time: true,
         sites: vec![anchor("src/lib.rs:12", text)],
         inputs: Vec::new(),
-        meeting: Vec::new(),
+        hit: Vec::new(),
         schedule: vec![
             slice(&[], Until::Waits),
-            slice(&[2, 10], Until::Held(Box::new(preemption))),
+            slice(&[2, 10], Until::Preempted(Box::new(preemption))),
             slice(&[1], Until::Yields),
             slice(&[1], Until::Steps(4)),
         ],
@@ -112,6 +112,21 @@ fn a_file_that_is_cut_at_any_byte_says_so() {
         let expected = if length == 0 { "is empty" } else { "is cut off" };
         assert!(cause.contains(expected), "after {length} bytes: {cause}");
     }
+}
+
+#[test]
+fn a_key_without_a_value_counts_as_left_out() {
+    let with = |keys: &str| {
+        let seed = usual().seed;
+        read(
+            format!("test: a\ntarget: t\nkind: panic\nseed: {seed}\n{keys}\ncomplete: true")
+                .as_bytes(),
+        )
+    };
+    for keys in ["settings:", "settings: null", "settings:\n  cpus:", "inputs:", "schedule: null"] {
+        assert_eq!(with(keys).unwrap(), with("").unwrap(), "{keys}");
+    }
+    assert_eq!(with("sites:\n- at: a.rs:1\n  nth:").unwrap().sites[0].nth, 1);
 }
 
 #[test]

@@ -7,7 +7,7 @@ mod tests;
 
 use std::time::Duration;
 
-use racefuzz_analysis::predict::Predictor;
+use racefuzz_analysis::analyses::Predictor;
 use racefuzz_core::scheduler::Strategy;
 pub use suppression::Suppression;
 use wildmatch::WildMatch;

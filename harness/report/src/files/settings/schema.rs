@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use racefuzz_analysis::predict::Predictor;
+use racefuzz_analysis::analyses::Predictor;
 use racefuzz_core::scheduler::Strategy;
 use serde::{Deserialize, Deserializer};
 use wildmatch::WildMatch;

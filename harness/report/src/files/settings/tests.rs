@@ -53,7 +53,7 @@ fn race() -> Finding {
         notes: Vec::new(),
         output: String::new(),
         preemptions: None,
-        story: None,
+        counterexample: None,
         file: None,
         timeline: None,
         inputs: Default::default(),

@@ -65,7 +65,7 @@ fn finding(kind: Kind, message: &str, sites: impl IntoIterator<Item = Participan
         notes: Vec::new(),
         output: String::new(),
         preemptions: None,
-        story: None,
+        counterexample: None,
         file: None,
         timeline: None,
         inputs: Default::default(),

@@ -16,7 +16,7 @@ fn tests() -> Vec<TestReport> {
         seconds: 0.25,
         ..TestReport::default()
     };
-    let candidates = || Candidates { predicted: 9, confirmed: 4, fates: Vec::new() };
+    let candidates = || Candidates { predicted: 9, confirmed: 4, statistics: Vec::new() };
     let one = || vec![finding(Kind::DataRace, "a race", [])];
     vec![
         TestReport { candidates: candidates(), ..test("pool::returns", Status::Clean, 2000, None) },

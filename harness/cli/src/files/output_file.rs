@@ -9,14 +9,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use tempfile::NamedTempFile;
 
-use crate::error::Error;
+use crate::error::FileError;
 
 /// A path that results will be written to.
-pub struct WholeFile(PathBuf);
+pub struct OutputFile(PathBuf);
 
-impl WholeFile {
+impl OutputFile {
     /// Checks that `path` can be written, so as to fail now rather than after a long search.
-    pub fn new(path: &Path) -> Result<Self, Error> {
+    pub fn new(path: &Path) -> Result<Self, FileError> {
         let file = Self(path.into());
         file.draft().map_err(|cause| file.error(cause))?;
         Ok(file)
@@ -58,7 +58,10 @@ impl WholeFile {
     }
 
     /// Replaces the file by what `fill` writes. A failure leaves the old file.
-    pub fn write(&self, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
+    pub fn write(
+        &self,
+        fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<(), FileError> {
         let fill = |file: &File| {
             let mut buffered = BufWriter::new(file);
             fill(&mut buffered).and_then(|()| buffered.flush())
@@ -89,7 +92,7 @@ impl WholeFile {
         }
     }
 
-    fn error(&self, cause: io::Error) -> Error {
-        Error::Write { path: self.0.clone(), cause }
+    fn error(&self, cause: io::Error) -> FileError {
+        FileError::Write { path: self.0.clone(), cause }
     }
 }

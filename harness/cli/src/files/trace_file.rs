@@ -11,7 +11,7 @@ use ruzstd::decoding::StreamingDecoder;
 use ruzstd::decoding::errors::{FrameDecoderError, ReadFrameHeaderError};
 use ruzstd::encoding::{CompressionLevel, compress_to_vec};
 
-use crate::error::Error;
+use crate::error::FileError;
 
 /// A trace that can be read from its start any number of times.
 pub struct TraceFile {
@@ -21,11 +21,11 @@ pub struct TraceFile {
 
 impl TraceFile {
     /// What is compressed or cannot be rewound is copied to a temporary file. `-` is standard input.
-    pub fn open(path: &Path) -> Result<Self, Error> {
+    pub fn open(path: &Path) -> Result<Self, FileError> {
         let file = File::open(if path == "-" { Path::new("/dev/stdin") } else { path });
         match file.and_then(plain) {
             Ok(plain) => Ok(Self { path: path.into(), plain }),
-            Err(cause) => Err(Error::Read { path: path.into(), cause }),
+            Err(cause) => Err(FileError::Read { path: path.into(), cause }),
         }
     }
 
@@ -35,8 +35,8 @@ impl TraceFile {
         Ok(&self.plain)
     }
 
-    pub fn invalid(&self, cause: racefuzz_analysis::trace::Error) -> Error {
-        Error::Invalid { path: self.path.clone(), cause: cause.to_string() }
+    pub fn invalid(&self, cause: racefuzz_analysis::trace::Error) -> FileError {
+        FileError::Invalid { path: self.path.clone(), cause: cause.to_string() }
     }
 }
 

@@ -3,11 +3,11 @@
 use anyhow::{Context, Result, ensure};
 use racefuzz_report::Shard;
 
+use super::Subject;
 use crate::build::{Build, Goal};
-use crate::subjects::Subject;
 
 /// What to fuzz.
-pub enum Wanted {
+pub enum SubjectSpec {
     Tests(Filter),
     Program { arguments: Vec<String> },
 }
@@ -56,7 +56,7 @@ impl Filter {
     }
 }
 
-impl Wanted {
+impl SubjectSpec {
     /// What must be built to have these subjects.
     pub fn goal(&self) -> Goal {
         if self.filter().is_some() { Goal::Tests } else { Goal::Program }
