@@ -6,7 +6,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{ActorKey, Reason, Rng, Step, Stream};
+use crate::engine::{ActorKey, LazyRng, Reason, Rng, Step, Stream};
 
 /// Something that could go more than one way.
 #[derive(Clone, Copy, Debug)]
@@ -111,22 +111,22 @@ impl Domain {
 /// Answers choices at random, for a scheduler that has no wish of its own.
 pub struct Chance {
     seed: u32,
-    rng: Rng,
+    rng: LazyRng,
 }
 
 impl Chance {
     /// The chance of the run whose plan has this random number.
     pub(crate) fn new(seed: u32) -> Self {
-        Self { seed, rng: Rng::new(seed.into(), Stream::Choices) }
+        Self { seed, rng: LazyRng::new(seed.into(), Stream::Choices) }
     }
 
     /// A random option of `choice`.
     pub fn answer(&mut self, choice: Choice) -> u64 {
         match choice {
-            Choice::Waiter { count, .. } => self.rng.below(count) as u64,
+            Choice::Waiter { count, .. } => self.rng.get().below(count) as u64,
             // Only every other wait may, or an actor with a periodic timer would never stay asleep.
-            Choice::Timeout => self.rng.one_in(2).into(),
-            Choice::Spurious { one_in, .. } => self.rng.one_in(one_in).into(),
+            Choice::Timeout => self.rng.get().one_in(2).into(),
+            Choice::Spurious { one_in, .. } => self.rng.get().one_in(one_in).into(),
             // Each input has a generator of its own, so that its value depends neither on the
             // schedule nor on which other inputs there are.
             Choice::Value { name, domain } => {

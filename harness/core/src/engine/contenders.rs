@@ -8,7 +8,7 @@
 use rustc_hash::FxHashMap;
 
 use super::actor::ActorId;
-use super::rng::{Rng, Stream};
+use super::rng::{LazyRng, Stream};
 
 /// How many contenders follow one mutex.
 const SAMPLE_SIZE: usize = 8;
@@ -21,21 +21,20 @@ struct Queue {
     overflow: Vec<ActorId>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(super) struct Contenders {
     /// The queue of the mutex that was last asked for. Most requests are for that mutex again, and
     /// so need no hashing.
     latest: Queue,
     /// The queues of the other mutexes that have contenders.
     others: FxHashMap<u64, Queue>,
-    seed: u64,
-    /// Made on first use, since few runs have that many contenders.
-    rng: Option<Box<Rng>>,
+    rng: LazyRng,
 }
 
 impl Contenders {
     pub fn new(seed: u64) -> Self {
-        Self { seed, ..Self::default() }
+        let rng = LazyRng::new(seed, Stream::Contenders);
+        Self { latest: Queue::default(), others: FxHashMap::default(), rng }
     }
 
     #[inline(always)]
@@ -67,7 +66,7 @@ impl Contenders {
         if self.latest.sampled.len() <= SAMPLE_SIZE {
             return None;
         }
-        let index = self.draw(self.latest.sampled.len() - 1);
+        let index = self.rng.get().below(self.latest.sampled.len() - 1);
         let Queue { sampled, overflow, .. } = &mut self.latest;
         let displaced = may_overflow(sampled[index]).then(|| sampled.swap_remove(index))?;
         overflow.push(displaced);
@@ -83,15 +82,10 @@ impl Contenders {
         let Queue { sampled, overflow, .. } = &mut self.latest;
         sampled.swap_remove(sampled.iter().position(|&other| other == id)?);
         let waiting = overflow.len();
-        let index = (waiting > 0).then(|| self.draw(waiting))?;
+        let index = (waiting > 0).then(|| self.rng.get().below(waiting))?;
         let admitted = self.latest.overflow.swap_remove(index);
         self.latest.sampled.push(admitted);
         Some(admitted)
-    }
-
-    fn draw(&mut self, bound: usize) -> usize {
-        let new = || Box::new(Rng::new(self.seed, Stream::Contenders));
-        self.rng.get_or_insert_with(new).below(bound)
     }
 
     fn make_latest(&mut self, address: u64) {

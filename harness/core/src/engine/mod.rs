@@ -20,6 +20,7 @@ use self::clock::Clock;
 use self::contenders::Contenders;
 pub(crate) use self::op::Position;
 pub use self::op::{Comparison, Op, OpKind, Ordering};
+pub(crate) use self::rng::LazyRng;
 pub use self::rng::{Rng, Stream};
 pub(crate) use self::spin::Idleness;
 use crate::symbols::Statement;
@@ -31,7 +32,7 @@ pub type Nanos = u64;
 const LONG_STEP: u64 = 64;
 
 /// The actors of one run.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Engine {
     actors: Vec<Actor>,
     /// Exactly the actors that are [`Actor::is_enabled`].
@@ -65,8 +66,20 @@ impl Engine {
         let mut engine = Self {
             actors: Vec::with_capacity(8),
             enabled: Vec::with_capacity(8),
+            running: ActorId::ROOT,
+            queues: FxHashMap::default(),
             contenders: Contenders::new(seed),
-            ..Self::default()
+            changed_mutex: None,
+            clock: Clock::default(),
+            postponed: 0,
+            is_concurrent: false,
+            steps: 0,
+            writes: 0,
+            schedule_hash: 0,
+            work: 0,
+            max_work: u64::MAX,
+            enables_all_contenders: false,
+            is_time_stopped: false,
         };
         engine.spawn(None, Statement::default());
         engine

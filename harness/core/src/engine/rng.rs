@@ -65,3 +65,25 @@ impl Rng {
         self.0.fill_bytes(bytes);
     }
 }
+
+/// A generator that is made on first use. Most runs never draw from most streams, and a short run
+/// would otherwise spend much of its time on setting up and copying their state.
+#[derive(Debug)]
+pub(crate) struct LazyRng {
+    seed: u64,
+    stream: Stream,
+    rng: Option<Box<Rng>>,
+}
+
+impl LazyRng {
+    /// The generator for one stream of one seed.
+    pub fn new(seed: u64, stream: Stream) -> Self {
+        Self { seed, stream, rng: None }
+    }
+
+    /// The generator itself.
+    #[inline]
+    pub fn get(&mut self) -> &mut Rng {
+        self.rng.get_or_insert_with(|| Box::new(Rng::new(self.seed, self.stream)))
+    }
+}

@@ -10,7 +10,7 @@ pub use self::input::Pinned;
 pub use self::seed::{Seed, SeedError, Subject, SubjectKind};
 use crate::candidate::Candidate;
 use crate::choice::Answer;
-use crate::engine::{Rng, Stream};
+use crate::engine::{LazyRng, Rng, Stream};
 use crate::schedule::Schedule;
 use crate::scheduler::{Dpor, RaceFuzzer, Replay, SamplerKind, SchedulePrefix, Scheduler};
 use crate::symbols::Site;
@@ -67,15 +67,16 @@ impl Plan {
 
     /// The scheduler for one run of this plan.
     pub(crate) fn scheduler(&self) -> Box<dyn Scheduler> {
-        let rng = |stream| Rng::new(self.random.into(), stream);
+        let seed = self.random.into();
         match &self.policy {
             Policy::Sample { sampler, lengths } => {
-                let sampler = sampler.start(rng(Stream::Sampler), lengths);
+                let sampler = sampler.start(Rng::new(seed, Stream::Sampler), lengths);
                 if self.candidates.is_empty() {
                     return sampler;
                 }
                 let timeout = 1 << self.postponement_timeout;
-                Box::new(RaceFuzzer::new(sampler, &self.candidates, timeout, rng(Stream::Races)))
+                let coin = LazyRng::new(seed, Stream::Races);
+                Box::new(RaceFuzzer::new(sampler, &self.candidates, timeout, coin))
             }
             Policy::Replay(schedule) => Box::new(Replay::new((**schedule).clone(), &self.answers)),
             Policy::Dpor(prefix) => {

@@ -42,7 +42,7 @@ pub use self::outcome::{
 };
 use self::robustness::Robustness;
 pub use self::waiting::lock_cycle;
-use crate::engine::{ActorId, Engine, Idleness, OpKind, Reason, Rng, Stream};
+use crate::engine::{ActorId, Engine, Idleness, LazyRng, OpKind, Reason, Stream};
 use crate::footprint::{Access, STATUS};
 use crate::log::Logger;
 use crate::plan::{Plan, Policy, RunConfig};
@@ -77,7 +77,7 @@ pub struct Run {
     robustness: Option<Box<Robustness>>,
     config: RunConfig,
     /// The program's own randomness.
-    entropy: Rng,
+    entropy: LazyRng,
     read_random: bool,
     unsearched: Vec<(Unsearched, Statement)>,
     /// How often all actors have waited for a deadline since the latest panic, if there was one.
@@ -114,7 +114,7 @@ impl Run {
             fast_forward: FastForward::new(plan, pace),
             robustness: needs.is_exhaustive.then(Box::default),
             config: plan.config,
-            entropy: Rng::new(plan.random.into(), Stream::Program),
+            entropy: LazyRng::new(plan.random.into(), Stream::Program),
             read_random: false,
             unsearched: Vec::new(),
             timeouts_since_panic: None,

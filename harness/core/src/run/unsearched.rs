@@ -29,7 +29,7 @@ impl Run {
         self.outside_input();
         self.note_access(Access::write(ENTROPY));
         self.read_random = true;
-        self.entropy.fill(bytes);
+        self.entropy.get().fill(bytes);
     }
 
     /// [`Self::record`] for an access to one of the program's own atomics. Those inside `std`'s

@@ -24,7 +24,7 @@ use super::matcher::Matcher;
 use super::needs::Needs;
 use super::{Feedback, Scheduler};
 use crate::candidate::{Candidate, Resolution};
-use crate::engine::{ActorId, Actors, Engine, Rng, Step};
+use crate::engine::{ActorId, Actors, Engine, LazyRng, Step};
 
 /// Stop postponing after this many expiries. Each costs about as much as a whole run, and a loop
 /// could bring thousands.
@@ -50,7 +50,7 @@ pub struct RaceFuzzer {
     expiry: u64,
     expiries: u32,
     arrivals: u32,
-    coin: Rng,
+    coin: LazyRng,
 }
 
 impl Scheduler for RaceFuzzer {
@@ -111,7 +111,7 @@ impl RaceFuzzer {
         sampler: Box<dyn Scheduler>,
         candidates: &[Candidate],
         timeout: u64,
-        coin: Rng,
+        coin: LazyRng,
     ) -> Self {
         Self {
             sampler,
@@ -136,7 +136,8 @@ impl RaceFuzzer {
         }
         let completed = matcher.advance(engine, &racing);
         // Line 11: if random boolean
-        let is_reversed = matcher.candidate.resolution == Resolution::Random && self.coin.one_in(2);
+        let is_reversed =
+            matcher.candidate.resolution == Resolution::Random && self.coin.get().one_in(2);
         if is_reversed {
             racing.reverse();
         }
@@ -187,7 +188,7 @@ impl RaceFuzzer {
         let Some(candidate) = self.matchers.iter().position(Matcher::postpones_any) else {
             return false;
         };
-        let actor = self.matchers[candidate].give_up_on_one(engine, &mut self.coin);
+        let actor = self.matchers[candidate].give_up_on_one(engine, self.coin.get());
         self.release(engine, actor, candidate);
         true
     }
