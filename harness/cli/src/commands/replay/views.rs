@@ -17,7 +17,7 @@ use crate::worker::debugger::Gdb;
 #[derive(clap::Args)]
 #[command(about = None, long_about = None, next_help_heading = "Looking into the run")]
 pub struct Views {
-    /// Print every step of the story's run, with a column for each thread
+    /// Print every step of the counterexample's run, with a column for each thread
     #[arg(long)]
     timeline: bool,
     /// In the timeline, show the steps inside `std` and dependencies
