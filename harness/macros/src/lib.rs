@@ -12,7 +12,7 @@ use proc_macro::TokenStream;
 /// | `runs = 10_000` | The most runs to make |
 /// | `time = "5s"` | The longest time to search |
 /// | `seed = 7` | The campaign's seed, in place of a fresh one |
-/// | `strategy = "pct"` | `auto`, `directed`, `random`, `pos`, `pct`, `urw` or `exhaustive` |
+/// | `strategy = "pct"` | A `racefuzz::Strategy`, in lower case |
 /// | `early_timeouts` | Timeouts may fire while other threads could still run |
 /// | `allow_leaks` | A run may leave an `Arc`, a tracked allocation or a message behind |
 ///

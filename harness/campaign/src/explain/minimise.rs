@@ -182,8 +182,11 @@ impl<'a> Minimiser<'a> {
         if self.best.is_some() && Instant::now() >= self.deadline {
             return Err(Shortened::OutOfTime);
         }
-        let plan =
-            Plan { policy: Policy::Replay(Box::new(schedule)), answers, ..self.base.clone() };
+        let plan = Plan {
+            policy: Policy::Replay(Box::new(schedule)),
+            answers: Some(answers),
+            ..self.base.clone()
+        };
         let (shows, outcome) = (self.attempt)(plan.clone()).ok_or(Shortened::OutOfTime)?;
         let events = outcome.trace.as_ref().map_or(0, |trace| trace.events.len() as u64);
         self.left.runs -= 1;

@@ -22,6 +22,9 @@ use crate::{Executor, Target};
 const MAX_PREEMPTIONS: usize = 16;
 const MAX_SLICES: usize = 512;
 
+/// A run with more spurious events than this stores none, and its replay leaves them to chance.
+const MAX_ANSWERS: usize = 64;
+
 /// The characters of a headline that are kept.
 const LONGEST_MESSAGE: usize = 200;
 
@@ -132,13 +135,14 @@ fn schedule(run: &Outcome, sources: &mut Sources<'_>) -> Vec<StoredSlice> {
     kept.into_iter().map(stored).collect()
 }
 
-/// The spurious events of `run`.
+/// The spurious events of `run`, unless there are too many.
 fn answers(run: &Outcome) -> Vec<StoredAnswer> {
     let stored = |answer: Answer| {
         let actor = run.actors.iter().position(|it| it.lineage.key == answer.choice.actor)?;
         StoredAnswer::new(answer, spawn_path(&run.actors, ActorId(actor as u32)))
     };
-    run.log.iter().flat_map(|log| log.essential_answers()).filter_map(stored).collect()
+    let all = || run.log.iter().flat_map(|log| log.essential_answers());
+    if all().count() > MAX_ANSWERS { Vec::new() } else { all().filter_map(stored).collect() }
 }
 
 /// The pre-emption that ends `logged`, at a statement that its actor has passed `earlier` times.

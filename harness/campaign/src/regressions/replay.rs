@@ -5,8 +5,9 @@
 //! 1. The seed, if this is its build.
 //! 2. The schedule. A line's statements are known only once a run has been there, and some lines
 //!    run only after an earlier pre-emption, so this is repeated while it teaches anything.
-//! 3. In slice: the schedule at other occurrences, and its racing statements as candidates, for any
-//!    thread and occurrence under a random schedule.
+//! 3. In turn: the schedule at other occurrences, and its racing statements as candidates, for any
+//!    thread and occurrence under a random schedule. If the file lists no spurious events, they are
+//!    left to chance here, since the bug may need some that the file could not hold.
 
 use std::collections::BTreeSet;
 
@@ -127,6 +128,11 @@ impl Attempts<'_, '_> {
             tried.push(plan.clone());
             self.run(plan)?;
         }
+        // The run that the file was made of may have had its spurious events from this same chance.
+        if self.bug.is_none() && failure.answers.is_empty() {
+            let plan = Plan { answers: None, ..self.scheduled(false) };
+            self.run(plan)?;
+        }
         let written = self.candidates();
         let mut candidates = UserCandidates::new(&written, target.symbols);
         while self.bug.is_none() && self.runs < MAX_RUNS && self.events < MAX_EVENTS {
@@ -210,9 +216,13 @@ impl Attempts<'_, '_> {
         let extra_points =
             racing.flat_map(|access| self.statements(access)).map(Statement::key).collect();
         let schedule = Schedule { slices, extra_points, stops_time: failure.stops_time };
-        // The same random numbers, for a program that draws any.
-        let plan = self.plan(failure.seed.plan.random, Policy::Replay(Box::new(schedule)));
-        Plan { answers: failure.answers.iter().map(StoredAnswer::answer).collect(), ..plan }
+        let is_left_to_chance = vary && failure.answers.is_empty();
+        let answers = failure.answers.iter().map(StoredAnswer::answer).collect();
+        // The same random number suits a program that draws any. Chance needs others too.
+        let is_redrawn = is_left_to_chance && self.rng.one_in(2);
+        let random = if is_redrawn { self.rng.bits() } else { failure.seed.plan.random };
+        let plan = self.plan(random, Policy::Replay(Box::new(schedule)));
+        Plan { answers: (!is_left_to_chance).then_some(answers), ..plan }
     }
 
     /// A plan with the failure's inputs and run configuration.

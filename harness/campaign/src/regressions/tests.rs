@@ -7,7 +7,7 @@ use racefuzz_core::plan::{Plan, Policy, RunConfig, Subject, SubjectKind};
 use racefuzz_core::run::{End, Outcome, Pace, Run};
 use racefuzz_core::symbols::{Frame, Site, SiteInfo, Statement, Symbols};
 use racefuzz_core::wire::Job;
-use racefuzz_report::files::failure::{self, StoredAnswer};
+use racefuzz_report::files::failure::{self, Failure, StoredAnswer};
 use racefuzz_report::{Recurrence, Status};
 
 use super::{Saved, record};
@@ -66,6 +66,11 @@ fn a_failure_that_needs_a_spurious_wake_up_reproduces_from_its_schedule_in_anoth
     assert_eq!(failure.answers, [StoredAnswer { thread: Vec::new(), occurrence: 4 }]);
 
     assert_ne!(failure.seed.subject, new.subject, "the seed must be of no use");
-    let report = super::replay(&new, &Saved { file: "saved".into(), failure }, &mut Program);
-    assert_eq!((report.regressions[0].verdict, report.runs), (Recurrence::Reproduced, 1));
+    let replay = |failure| {
+        let report = super::replay(&new, &Saved { file: "saved".into(), failure }, &mut Program);
+        (report.regressions[0].verdict, report.runs)
+    };
+    assert_eq!(replay(failure.clone()), (Recurrence::Reproduced, 1));
+    // A file without the events gets them from the random number of its seed.
+    assert_eq!(replay(Failure { answers: Vec::new(), ..failure }), (Recurrence::Reproduced, 2));
 }

@@ -10,6 +10,8 @@
 //! | `verify` | A few runs of `auto`, and then the exhaustive search |
 //!
 //! `strategies.rs` puts them together. A new search implements [`Search`] and gets a line there.
+//! All searches draw on `shared`, which holds the candidates' `statistics` and the `observer` that
+//! decides when to trace a run.
 
 mod directed;
 mod exhaustive;
@@ -56,7 +58,7 @@ pub trait Search: Send {
 
     /// Hears of the observed run that follows a saved failure as far as this build allows, and of
     /// the statements whose order that failure forces.
-    fn begin_at(&mut self, _: &(Plan, Outcome), _: &BTreeSet<Statement>, _: &mut Shared) {}
+    fn begin_at(&mut self, _run: &(Plan, Outcome), _forced: &BTreeSet<Statement>, _: &mut Shared) {}
 
     /// About how many bytes the search holds.
     fn footprint(&self) -> usize {

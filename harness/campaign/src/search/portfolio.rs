@@ -1,11 +1,17 @@
 //! Several searches that share one campaign's runs, and all learn from each run.
 
+use std::collections::BTreeSet;
+
+use racefuzz_core::plan::Plan;
+use racefuzz_core::run::Outcome;
+use racefuzz_core::symbols::Statement;
 use racefuzz_core::wire::Job;
 
 use super::{Finished, Search, Shared};
 
 /// Gives each run to the first member that wants it. A member leaves runs to those after it by
-/// planning nothing now and then.
+/// planning nothing now and then. The portfolio decides which runs are observed, and makes no claim
+/// to have covered anything.
 #[derive(Default)]
 pub struct Portfolio<'a> {
     members: Vec<Box<dyn Search + 'a>>,
@@ -34,6 +40,15 @@ impl Search for Portfolio<'_> {
 
     fn lose(&mut self, run: u64, shared: &Shared) {
         self.members.iter_mut().for_each(|member| member.lose(run, shared));
+    }
+
+    fn begin_at(
+        &mut self,
+        run: &(Plan, Outcome),
+        forced: &BTreeSet<Statement>,
+        shared: &mut Shared,
+    ) {
+        self.members.iter_mut().for_each(|member| member.begin_at(run, forced, shared));
     }
 
     fn footprint(&self) -> usize {

@@ -46,6 +46,7 @@ fn portfolio<'a>(
     let portfolio = Portfolio::default();
     match (settings.user_candidates, settings.effective_strategy()) {
         (Some(written), _) => portfolio.with(Requested::new(written, symbols, shared)),
+        // `directed` has witnesses only if the user has chosen a predictor that makes them.
         (None, Strategy::Directed) => {
             portfolio.with(Witnesses::default()).with(TwoPhase::default())
         }

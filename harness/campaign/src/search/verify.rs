@@ -1,5 +1,10 @@
 //! The search of `verify`: a prelude that finds most bugs fast, and then the exhaustive search.
 
+use std::collections::BTreeSet;
+
+use racefuzz_core::plan::Plan;
+use racefuzz_core::run::Outcome;
+use racefuzz_core::symbols::Statement;
 use racefuzz_core::wire::Job;
 use racefuzz_report::verification::Exploration;
 
@@ -44,6 +49,16 @@ impl<E: Search> Search for Verify<'_, E> {
     fn lose(&mut self, run: u64, shared: &Shared) {
         self.auto.lose(run, shared);
         self.exhaustive.lose(run, shared);
+    }
+
+    fn begin_at(
+        &mut self,
+        run: &(Plan, Outcome),
+        forced: &BTreeSet<Statement>,
+        shared: &mut Shared,
+    ) {
+        self.auto.begin_at(run, forced, shared);
+        self.exhaustive.begin_at(run, forced, shared);
     }
 
     fn footprint(&self) -> usize {

@@ -106,7 +106,7 @@ impl Cycle {
         }
         self.away += 1;
         if self.away > self.window {
-            // The window starts small again now and then, so that a tight loop entered late in a
+            // The window starts small again now and then, so that a tight loop entered late in an
             // actor's life is still seen soon.
             let restart = self.iterations > 0 || self.window >= LONGEST_ITERATION;
             self.window = if restart { 2 } else { (self.window * 2).max(2) };

@@ -27,12 +27,13 @@ pub struct Plan {
     pub policy: Policy,
     /// What RaceFuzzer is to force, above a sampler. Where two disagree, the later one has its way.
     pub candidates: Vec<Candidate>,
-    /// An actor stays postponed for at most 2 to this power steps.
+    /// An actor stays postponed for at most 2 to this power units of [work](crate::run::Outcome::work).
     pub postponement_timeout: u8,
     /// The inputs whose values are not left to the scheduler.
     pub inputs: Vec<Pinned>,
-    /// The answers that a replay or DPOR is to give in place of its own.
-    pub answers: Vec<Answer>,
+    /// The answers that a replay or DPOR is to give in place of its own. A replay has no spurious
+    /// events but those that are listed here; without a list, it leaves them to chance.
+    pub answers: Option<Vec<Answer>>,
     /// The user's settings, which are the same for a whole campaign.
     pub config: RunConfig,
     /// Whether the run keeps a [log](crate::log::Log). That changes nothing else, and is in no seed.
@@ -48,7 +49,7 @@ impl Plan {
             candidates: Vec::new(),
             postponement_timeout: 0,
             inputs: Vec::new(),
-            answers: Vec::new(),
+            answers: None,
             config,
             logged: false,
         }
@@ -67,7 +68,7 @@ impl Plan {
 
     /// The scheduler for one run of this plan.
     pub(crate) fn scheduler(&self) -> Box<dyn Scheduler> {
-        let seed = self.random.into();
+        let (seed, answers) = (self.random.into(), self.answers.as_deref());
         match &self.policy {
             Policy::Sample { sampler, lengths } => {
                 let sampler = sampler.start(Rng::new(seed, Stream::Sampler), lengths);
@@ -78,9 +79,9 @@ impl Plan {
                 let coin = LazyRng::new(seed, Stream::Races);
                 Box::new(RaceFuzzer::new(sampler, &self.candidates, timeout, coin))
             }
-            Policy::Replay(schedule) => Box::new(Replay::new((**schedule).clone(), &self.answers)),
+            Policy::Replay(schedule) => Box::new(Replay::new((**schedule).clone(), answers)),
             Policy::Dpor(prefix) => {
-                Box::new(Dpor::new(prefix, &self.answers, self.config.early_timeouts))
+                Box::new(Dpor::new(prefix, answers, self.config.early_timeouts))
             }
         }
     }

@@ -242,11 +242,14 @@ fn unpack(wire: Vec<WireStep>) -> Option<Vec<Candidate>> {
     candidates.iter().all(Candidate::is_well_formed).then_some(candidates)
 }
 
-/// The list at the start of `bytes` with what follows it, or an empty list if there are no bytes.
-fn optional_list<T: DeserializeOwned>(bytes: &[u8]) -> Result<(Vec<T>, &[u8]), SeedError> {
+/// The list at the start of `bytes` with what follows it, unless there are no bytes.
+fn optional_list<T: DeserializeOwned>(bytes: &[u8]) -> Result<(Option<Vec<T>>, &[u8]), SeedError> {
     match bytes {
-        [] => Ok((Vec::new(), bytes)),
-        _ => postcard::take_from_bytes(bytes).map_err(|_| SeedError::Damaged),
+        [] => Ok((None, bytes)),
+        _ => match postcard::take_from_bytes(bytes) {
+            Ok((list, rest)) => Ok((Some(list), rest)),
+            Err(_) => Err(SeedError::Damaged),
+        },
     }
 }
 
@@ -267,11 +270,11 @@ impl fmt::Display for Seed {
         };
         plan.candidates.iter().for_each(|candidate| pack(candidate, &mut body.steps));
         let mut bytes = postcard::to_extend(&body, vec![VERSION]).map_err(|_| fmt::Error)?;
-        if !plan.inputs.is_empty() || !plan.answers.is_empty() {
+        if !plan.inputs.is_empty() || plan.answers.is_some() {
             bytes = postcard::to_extend(&plan.inputs, bytes).map_err(|_| fmt::Error)?;
         }
-        if !plan.answers.is_empty() {
-            bytes = postcard::to_extend(&plan.answers, bytes).map_err(|_| fmt::Error)?;
+        if let Some(answers) = &plan.answers {
+            bytes = postcard::to_extend(answers, bytes).map_err(|_| fmt::Error)?;
         }
         bytes.extend(checksum(&bytes));
         f.write_str(&BASE32.encode(&bytes))
@@ -304,7 +307,7 @@ impl FromStr for Seed {
         let (answers, _) = optional_list(rest)?;
         let plan = Plan {
             logged: false,
-            inputs,
+            inputs: inputs.unwrap_or_default(),
             answers,
             random: u32::from_le_bytes(body.random),
             policy: body.policy.into(),
@@ -353,9 +356,16 @@ mod tests {
         seed.plan.inputs = vec![crate::plan::Pinned::new("größe", u64::MAX)];
         seed.plan.policy = Policy::Sample { sampler: SamplerKind::Urw, lengths: vec![9, 4] };
         let choice = ChoiceId { actor: ActorKey(1), kind: ChoiceKind::Spurious, occurrence: 2 };
-        seed.plan.answers = vec![Answer { choice, option: 1 }];
+        seed.plan.answers = Some(vec![Answer { choice, option: 1 }]);
         seed.plan.config = RunConfig { cpus: 3, early_timeouts: true, ..RunConfig::default() };
         assert_eq!(format!(" {seed}\r\n").to_uppercase().parse(), Ok(seed));
+    }
+
+    #[test]
+    fn an_empty_list_of_answers_is_not_the_lack_of_one() {
+        let mut seed = seed(Vec::new());
+        seed.plan.answers = Some(Vec::new());
+        assert_eq!(seed.to_string().parse(), Ok(seed));
     }
 
     #[test]

@@ -144,7 +144,7 @@ impl Run {
 
     #[inline]
     fn longest_spin(&self) -> u64 {
-        (self.config.max_steps / 20).max(SHORTEST_SUSPECT_SPIN)
+        (self.engine.max_work / 20).max(SHORTEST_SUSPECT_SPIN)
     }
 
     #[cold]

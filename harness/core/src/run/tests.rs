@@ -215,9 +215,10 @@ fn a_replay_has_the_spurious_events_of_its_log_and_no_others() {
         assert_eq!(log.answers.len(), lines.iter().filter(|&line| line % 2 == 1).count());
         spurious += log.answers.len();
         let slices = log.slices.iter().map(|logged| logged.slice).collect();
-        let plain = replaying(Schedule { slices, ..Default::default() });
+        let replay = replaying(Schedule { slices, ..Default::default() });
+        let plain = Plan { answers: Some(Vec::new()), ..replay };
         assert!(run(&plain, waiters(), false).0.iter().all(|line| line % 2 == 0));
-        let plan = Plan { answers: log.essential_answers().collect(), ..plain };
+        let plan = Plan { answers: Some(log.essential_answers().collect()), ..plain };
         assert_eq!(run(&plan, waiters(), false).0, lines);
     }
     assert!((70..130).contains(&spurious));

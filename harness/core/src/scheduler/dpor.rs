@@ -165,7 +165,7 @@ impl Scheduler for Dpor {
 impl Dpor {
     /// A scheduler that follows `prefix`. If there are `answers`, the first is a spurious event to
     /// try.
-    pub fn new(prefix: &SchedulePrefix, answers: &[Answer], early_timeouts: bool) -> Self {
+    pub fn new(prefix: &SchedulePrefix, answers: Option<&[Answer]>, early_timeouts: bool) -> Self {
         Self {
             extra_points: prefix.extra_points.clone(),
             is_bounded: prefix.is_bounded,
@@ -173,7 +173,7 @@ impl Dpor {
             path: Path::new(&prefix.deviations, &prefix.sleep_set),
             races: RaceAnalysis::new(prefix.is_bounded),
             loops: Loops::new(prefix),
-            spurious: Spurious::new(answers.first().map(|answer| answer.choice)),
+            spurious: Spurious::new(answers.and_then(<[_]>::first).map(|answer| answer.choice)),
             hits: Hits::default(),
             slice: None,
             folded: None,

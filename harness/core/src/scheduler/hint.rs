@@ -27,7 +27,7 @@ pub enum Preference {
 
 /// The actors among which a sampler should pick.
 pub struct Offer<'a> {
-    /// The enabled actors that the hint leaves. There is at least one.
+    /// The enabled actors that the hint leaves, in no particular order. There is at least one.
     pub options: &'a [ActorId],
     /// All actors, indexed by id.
     pub actors: &'a [Actor],

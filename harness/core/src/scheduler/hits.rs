@@ -10,7 +10,7 @@ const MAX_HITS: usize = 16;
 /// A candidate that was made to happen.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Hit {
-    /// Its index in the plan.
+    /// Its index in the plan; 0 for a race that a plan without candidates has shown.
     pub candidate: usize,
     /// Who took each step, in the order in which they were released.
     pub steps: Vec<Step>,

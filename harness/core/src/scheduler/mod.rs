@@ -7,6 +7,7 @@
 //! | `dpor.rs` | Dynamic partial-order reduction: one run of an exhaustive search |
 //! | One for each line of `samplers!` below | A [`Sampler`], which needs only a random number |
 
+mod actor_sample;
 mod dpor;
 mod hint;
 mod hits;
@@ -15,7 +16,6 @@ mod needs;
 mod observation;
 mod race_fuzzer;
 mod replay;
-mod sampling;
 mod strategy;
 #[cfg(test)]
 mod tests;
@@ -76,8 +76,8 @@ pub trait Scheduler {
     }
 }
 
-/// A scheduler that draws a schedule at random. A search can give it to any run, on its own or
-/// beneath RaceFuzzer.
+/// A scheduler that needs no more of a plan than its random number, if that. Users can choose it by
+/// name, and a search can give it to any run, on its own or beneath RaceFuzzer.
 pub trait Sampler: Scheduler + Sized {
     /// How many of the estimated lengths [`Self::new`] needs. They lengthen every seed.
     const LENGTHS: usize = 0;

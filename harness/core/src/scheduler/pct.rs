@@ -4,8 +4,8 @@
 //! Actors get random priorities, and the highest runs. At a few random steps the running actor
 //! drops below all others. So does an actor that yields, or a spin would never end.
 
+use super::actor_sample::ActorSample;
 use super::hint::Hint;
-use super::sampling::ActorSample;
 use super::{Sampler, Scheduler};
 use crate::engine::{ActorId, Engine, Rng};
 

@@ -7,8 +7,8 @@
 //! Unlike in the paper, a yield draws all priorities again. The yielding actor may be waiting for
 //! one with a priority so low that it would otherwise spin for very long.
 
+use super::actor_sample::ActorSample;
 use super::hint::Hint;
-use super::sampling::ActorSample;
 use super::{Sampler, Scheduler};
 use crate::engine::{ActorId, Engine, Rng};
 

@@ -2,19 +2,34 @@
 //! Programs", PLDI 2008. The comments below give the paper's line numbers.
 //!
 //! An actor that reaches a statement of the race set is postponed. When another arrives at a step
-//! that races with it, the race is real, and one of the two goes first.
+//! that races with it, the race is real, and one of the two goes first:
+//!
+//! ```text
+//! while some actor is enabled or postponed                      the loop of Run::next
+//!     if the running actor t is at a statement of the race set  arrive
+//!         postpone t
+//!         if t races with postponed actors                      Matcher::racing
+//!             record the race                                   resolve
+//!             release the winner, and keep the loser postponed
+//!     if all actors that could run are postponed, release one   release_one
+//!     run a winner, or else a random enabled actor              next_actor
+//! if some actor has not ended, report a deadlock                Run::next
+//! ```
 //!
 //! What to wait for is up to a [`Matcher`], which is the paper's Algorithm 2. Given a lock cycle, the
 //! same loop is DeadlockFuzzer (Joshi, Park, Sen and Naik, PLDI 2009), and given an atomicity
 //! pattern it is AtomFuzzer (Park and Sen, FSE 2008).
 //!
-//! It differs from the paper in three ways.
+//! It differs from the paper in these ways.
 //!
-//! - A plan may have several candidates, and each may have any number of steps.
+//! - A plan may have several candidates, and each may have any number of steps. Of several racing
+//!   actors only the last loses.
+//! - A coin resolves a race only if the candidate asks for that. `auto` forces the listed order.
 //! - Any sampler picks among the actors that are not postponed, and not only a uniform one.
 //! - An actor is postponed as it arrives, and not when it is picked. The sampler thus draws the same
 //!   numbers as without the candidate, and the run repeats the one that the candidate was predicted
 //!   from up to the first arrival.
+//! - Postponing stops for good after [`MAX_EXPIRIES`] or [`MAX_ARRIVALS`].
 
 use std::collections::VecDeque;
 
@@ -44,7 +59,7 @@ pub struct RaceFuzzer {
     hits: Hits,
     /// Whether an actor has been postponed since the last look for races.
     has_arrival: bool,
-    /// For how much work actors stay postponed with nothing coming of it.
+    /// For how much [work](crate::run::Outcome::work) actors stay postponed with nothing coming of it.
     timeout: u64,
     /// The amount of work at which that timeout expires.
     expiry: u64,
@@ -55,6 +70,7 @@ pub struct RaceFuzzer {
 
 impl Scheduler for RaceFuzzer {
     fn arrive(&mut self, engine: &mut Engine, step @ (actor, op): Step) -> bool {
+        // An operation that has no memory or lock, such as a yield, races with nothing.
         if !engine.is_concurrent() || op.size == 0 || self.has_given_up() {
             return false;
         }
@@ -63,7 +79,8 @@ impl Scheduler for RaceFuzzer {
         for matcher in &mut self.matchers {
             is_in_race_set |= matcher.arrive(engine, step);
         }
-        // Line 21: postponed := postponed ∪ {t}
+        // Line 21: postponed := postponed ∪ {t}. This comes first, so that `next_actor` need only
+        // look for a race among the postponed actors.
         if is_in_race_set {
             self.postpone(engine, actor);
         }
@@ -82,15 +99,16 @@ impl Scheduler for RaceFuzzer {
         if engine.any_postponed() {
             self.release_if_overdue(engine);
         }
-        // Lines 12 and 16: s := Execute(s, t)
+        // Lines 12 and 16: a winner is the next to be executed.
         while let Some(winner) = self.winners.pop_front() {
             if engine.actor(winner).is_enabled() {
                 return Some(winner);
             }
         }
-        // Lines 26 and 27: if postponed = Enabled(s), remove a random element from postponed
+        // Lines 26 and 27: if postponed = Enabled(s), release one. The paper takes a random
+        // one, and we the one whose release spoils least.
         while engine.enabled().is_empty() && self.release_one(engine) {}
-        // Lines 5 and 24: t := a random thread in Enabled(s) \ postponed
+        // Line 5: t := a random thread in Enabled(s) \ postponed. The run executes it (line 24).
         self.sampler.next_actor(engine, hint)
     }
 
@@ -142,12 +160,12 @@ impl RaceFuzzer {
             racing.reverse();
         }
         if let Some(mut steps) = completed {
-            let earlier = steps.len() - racing.len();
+            let taken_before = steps.len() - racing.len();
             if is_reversed {
-                steps[earlier..].reverse();
+                steps[taken_before..].reverse();
             }
-            let (simultaneous, forbidden) = (earlier == 0, matcher.candidate.forbidden);
-            // Line 9: print "ERROR: actual race found"
+            let (simultaneous, forbidden) = (taken_before == 0, matcher.candidate.forbidden);
+            // Line 9: an actual race is found. `Hit::is_finding` says whether that is a bug already.
             self.hits.add(Hit { candidate, steps, simultaneous, forbidden });
             // Line 14: the loser stays postponed, so that the winner can get far enough to do harm.
             matcher.keep_postponed(racing.pop().expect("a race has a loser"), simultaneous);

@@ -18,7 +18,7 @@ const MAX_UNSCHEDULED_STEPS: u32 = 1 << 16;
 
 pub struct Replay {
     schedule: Schedule,
-    answers: FxHashMap<ChoiceId, u64>,
+    answers: Option<FxHashMap<ChoiceId, u64>>,
     /// The index of the time slice that is under way, or else comes next.
     position: usize,
     /// The actor of that time slice, once it is under way.
@@ -57,7 +57,7 @@ impl Scheduler for Replay {
         choice: Choice,
         chance: &mut Chance,
     ) -> u64 {
-        if let Some(&option) = self.answers.get(&id) {
+        if let Some(&option) = self.answers.as_ref().and_then(|answers| answers.get(&id)) {
             return choice.fit(option);
         }
         match choice {
@@ -68,7 +68,8 @@ impl Scheduler for Replay {
             }
             // The wait times out only if its actor then gets a time slice.
             Choice::Timeout => 1,
-            Choice::Spurious { .. } => 0,
+            Choice::Spurious { .. } if self.answers.is_some() => 0,
+            Choice::Spurious { .. } => chance.answer(choice),
             // The plan pins every input that the logged run had, so this one is new.
             Choice::Value { .. } => chance.answer(choice),
         }
@@ -92,14 +93,14 @@ impl Scheduler for Replay {
 }
 
 impl Replay {
-    pub fn new(schedule: Schedule, answers: &[Answer]) -> Self {
+    pub fn new(schedule: Schedule, answers: Option<&[Answer]>) -> Self {
         let mut slices_of = FxHashMap::<_, Vec<_>>::default();
         for (index, slice) in schedule.slices.iter().enumerate() {
             slices_of.entry(slice.actor).or_default().push(index);
         }
         Self {
             schedule,
-            answers: answers.iter().map(|answer| (answer.choice, answer.option)).collect(),
+            answers: answers.map(|all| all.iter().map(|it| (it.choice, it.option)).collect()),
             position: 0,
             current: None,
             slices_of,

@@ -5,8 +5,8 @@
 //! of independent actors is equally likely, however unequal their lengths. An actor also carries
 //! the weight of the children that it has yet to spawn.
 
+use super::actor_sample::ActorSample;
 use super::hint::Hint;
-use super::sampling::ActorSample;
 use super::{Sampler, Scheduler};
 use crate::engine::{Actor, ActorId, Engine, Rng};
 

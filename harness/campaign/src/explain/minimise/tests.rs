@@ -123,7 +123,14 @@ fn only_the_spurious_events_that_a_failure_needs_are_kept() {
     assert!(Choices::of(&outcome).answers.len() > 4);
     let minimiser =
         Minimiser::new(&plan, &outcome, Vec::new(), Effort::FINDING, never(), &mut attempt);
-    let kept: Vec<_> =
-        minimiser.run().unwrap().0.answers.iter().map(|it| it.choice.occurrence).collect();
+    let kept: Vec<_> = minimiser
+        .run()
+        .unwrap()
+        .0
+        .answers
+        .iter()
+        .flatten()
+        .map(|it| it.choice.occurrence)
+        .collect();
     assert_eq!(kept, [3, 7]);
 }

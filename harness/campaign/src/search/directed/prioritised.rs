@@ -34,7 +34,7 @@ impl Search for Prioritised {
             return Some(shared.force(context, [entry.candidate.clone()], entry.family));
         }
         let plan = fresh_plan(shared);
-        // Two windows that have each been seen may never have been open at once.
+        // One such run in three forces a second candidate too, since each may be harmless alone.
         let other = shared.rng.one_in(3).then(|| queue.best_of_a_few(shared)).flatten();
         let other = other.map(|(other, _)| vary(&queue.entry(other).candidate, &mut shared.rng));
         let candidate = vary(&entry.candidate, &mut shared.rng);

@@ -14,13 +14,19 @@ use crate::search::pending::Pending;
 use crate::search::statistics::{FamilyId, Statistics};
 use crate::search::{Finished, Shared};
 
-/// Factors on an entry's priority: one for each candidate in its context, one if some run has shown
-/// its order already, and one if it has no context left to be tried in.
+/// The factor on an entry's priority for each candidate in its context.
 const PER_DEPTH: f32 = 0.8;
+
+/// The factor if some run has shown the entry's order already.
 const IF_SEEN: f32 = 0.02;
+
+/// The factor if the entry has no context left to be tried in.
 const IF_STALE: f32 = 0.3;
 
-/// Beyond this many entries, a new one needs at least the priority of an ordinary pair.
+/// The priority of a racing pair of which nothing special is known.
+const ORDINARY_PRIORITY: f32 = 1.0;
+
+/// Beyond this many entries, a new one needs at least [`ORDINARY_PRIORITY`].
 const MAX_ENTRIES: usize = 50_000;
 
 /// For this many runs, all entries are compared. After that, only [`SAMPLE`] of them are.
@@ -97,7 +103,7 @@ impl CandidateQueue {
             if new.priority_in_context() >= old.priority_in_context() {
                 *old = new;
             }
-        } else if self.entries.len() < MAX_ENTRIES || priority >= 1.0 {
+        } else if self.entries.len() < MAX_ENTRIES || priority >= ORDINARY_PRIORITY {
             let point = *self.points.entry(new.postponed_at).or_insert(self.postponements.len());
             self.postponements.resize(self.points.len(), 0);
             self.by_identity.insert(new.identity, self.entries.len());

@@ -1,5 +1,8 @@
-//! The strategy `directed`, which keeps to the RaceFuzzer paper. The first phase predicts candidates.
-//! The second forces one in each run, by its statements alone, and resolves the race by a coin.
+//! The strategy `directed`, after the RaceFuzzer paper. The first phase predicts candidates. The
+//! second forces one in each run, by its statements alone, and resolves the race by a coin.
+//!
+//! Unlike in the paper, candidates are ranked, the sampler is POS, and the first phase goes on in a
+//! share of the runs.
 
 use racefuzz_core::candidate::{Candidate, Resolution};
 use racefuzz_core::wire::Job;

@@ -25,7 +25,7 @@ impl SpuriousEvents {
     pub fn learn(&mut self, plan: &Plan, backtrack: &BacktrackSet) {
         for &(choice, (actor, op)) in &backtrack.may_be_spurious {
             let with_event =
-                || Plan { answers: vec![Answer { choice, option: 1 }], ..plan.clone() };
+                || Plan { answers: Some(vec![Answer { choice, option: 1 }]), ..plan.clone() };
             self.0.entry((op.statement, actor)).or_insert_with(with_event);
         }
     }

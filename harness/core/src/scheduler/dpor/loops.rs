@@ -77,7 +77,7 @@ impl Loops {
         &mut self.states[id.index()]
     }
 
-    /// Notes that `actor` has come to its pending operation, or to its end, in the time `slice`.
+    /// Notes that `actor` has come to its pending operation, or to its end, in `slice`.
     pub fn arrive(&mut self, id: ActorId, actor: &Actor, slice: Option<u32>) {
         let position @ (site, _) = position(actor);
         let sites = &mut self.state(id).sites;
