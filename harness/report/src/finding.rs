@@ -51,6 +51,29 @@ pub struct Finding {
     pub timeline: Option<Arc<Timeline>>,
 }
 
+impl Finding {
+    /// A finding that one run has shown, with nothing yet on how to repeat or explain it.
+    pub fn new(kind: Kind, message: String, sites: Vec<Participant>) -> Self {
+        Self {
+            kind,
+            message,
+            seed: String::new(),
+            first_run: 0,
+            hits: 1,
+            schedule: String::new(),
+            inputs: BTreeMap::new(),
+            sites,
+            likely_cause: Vec::new(),
+            notes: Vec::new(),
+            output: String::new(),
+            preemptions: None,
+            counterexample: None,
+            file: None,
+            timeline: None,
+        }
+    }
+}
+
 /// The kinds of bug.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]

@@ -37,23 +37,7 @@ impl Unconfirmed {
         let mut lines: Vec<_> = places.map(|at| (at.file.clone(), at.line)).collect();
         lines.sort_unstable();
         lines.dedup();
-        let finding = Finding {
-            kind,
-            message,
-            seed: String::new(),
-            first_run: 0,
-            hits: 1,
-            schedule: String::new(),
-            sites,
-            likely_cause: Vec::new(),
-            notes: Vec::new(),
-            output: String::new(),
-            preemptions: None,
-            counterexample: None,
-            file: None,
-            timeline: None,
-            inputs: Default::default(),
-        };
+        let finding = Finding::new(kind, message, sites);
         Self { identity: (kind, lines), finding, steps, is_warning: false, remedy: Vec::new() }
     }
 

@@ -39,24 +39,15 @@ fn race() -> Finding {
         caller,
     };
     Finding {
-        kind: Kind::DataRace,
-        message: String::new(),
-        seed: String::new(),
         first_run: 1,
-        hits: 1,
-        schedule: String::new(),
-        sites: vec![
-            participant(at("src/stats.rs", 14), None),
-            participant(at("flume-0.9.2/src/lib.rs", 309), Some(at("src/main.rs", 5))),
-        ],
-        likely_cause: Vec::new(),
-        notes: Vec::new(),
-        output: String::new(),
-        preemptions: None,
-        counterexample: None,
-        file: None,
-        timeline: None,
-        inputs: Default::default(),
+        ..Finding::new(
+            Kind::DataRace,
+            String::new(),
+            vec![
+                participant(at("src/stats.rs", 14), None),
+                participant(at("flume-0.9.2/src/lib.rs", 309), Some(at("src/main.rs", 5))),
+            ],
+        )
     }
 }
 

@@ -54,21 +54,10 @@ fn participant(thread: &str, label: &str, location: Location) -> Participant {
 
 fn finding(kind: Kind, message: &str, sites: impl IntoIterator<Item = Participant>) -> Finding {
     Finding {
-        kind,
-        message: message.into(),
         seed: "4kq7v2m9x81c".into(),
         first_run: 3,
-        hits: 1,
         schedule: "9f3c1e0a77b2d410".into(),
-        sites: sites.into_iter().collect(),
-        likely_cause: Vec::new(),
-        notes: Vec::new(),
-        output: String::new(),
-        preemptions: None,
-        counterexample: None,
-        file: None,
-        timeline: None,
-        inputs: Default::default(),
+        ..Finding::new(kind, message.into(), sites.into_iter().collect())
     }
 }
 
