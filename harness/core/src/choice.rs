@@ -4,9 +4,11 @@
 //! [scheduler](crate::scheduler::Scheduler::choose) and [logs](crate::log::Log::answers) the answer.
 //! The options of a choice are numbered, and 0 is the plain one: what an idle machine would do.
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::{ActorKey, LazyRng, Reason, Rng, Step, Stream};
+use crate::symbols::Site;
 
 /// Something that could go more than one way.
 #[derive(Clone, Copy, Debug)]
@@ -35,6 +37,19 @@ pub enum Choice {
         /// Its options.
         domain: Domain,
     },
+    /// Which branch a `select!` polls first.
+    Branch {
+        /// How many there are.
+        count: u32,
+        /// The `select!`, if one branch may still go first every time. A long streak is too unlikely
+        /// to blame a program for.
+        streak: Option<Site>,
+    },
+    /// Whether an await that could be cancelled returns `Pending` although no other task is to run,
+    /// which is option 1.
+    Pending,
+    /// Whether the thread of a task is held up until the next timer is due, which is option 1.
+    Delay,
 }
 
 /// The variants of [`Choice`], without their data.
@@ -45,6 +60,9 @@ pub enum ChoiceKind {
     Timeout,
     Spurious,
     Value,
+    Branch,
+    Pending,
+    Delay,
 }
 
 impl Choice {
@@ -55,6 +73,9 @@ impl Choice {
             Self::Timeout => ChoiceKind::Timeout,
             Self::Spurious { .. } => ChoiceKind::Spurious,
             Self::Value { .. } => ChoiceKind::Value,
+            Self::Branch { .. } => ChoiceKind::Branch,
+            Self::Pending => ChoiceKind::Pending,
+            Self::Delay => ChoiceKind::Delay,
         }
     }
 
@@ -62,7 +83,8 @@ impl Choice {
     pub fn fit(&self, number: u64) -> u64 {
         match *self {
             Self::Waiter { count, .. } => number % count as u64,
-            Self::Timeout | Self::Spurious { .. } => number.min(1),
+            Self::Branch { count, .. } => number % u64::from(count),
+            Self::Timeout | Self::Spurious { .. } | Self::Pending | Self::Delay => number.min(1),
             Self::Value { domain, .. } => domain.fit(number),
         }
     }
@@ -112,12 +134,18 @@ impl Domain {
 pub struct Chance {
     seed: u32,
     rng: LazyRng,
+    /// The branch that each `select!` favours in this run, if it favours one.
+    favourites: FxHashMap<Site, Option<u64>>,
 }
 
 impl Chance {
     /// The chance of the run whose plan has this random number.
     pub(crate) fn new(seed: u32) -> Self {
-        Self { seed, rng: LazyRng::new(seed.into(), Stream::Choices) }
+        Self {
+            seed,
+            rng: LazyRng::new(seed.into(), Stream::Choices),
+            favourites: FxHashMap::default(),
+        }
     }
 
     /// A random option of `choice`.
@@ -127,6 +155,10 @@ impl Chance {
             // Only every other wait may, or an actor with a periodic timer would never stay asleep.
             Choice::Timeout => self.rng.get().one_in(2).into(),
             Choice::Spurious { one_in, .. } => self.rng.get().one_in(one_in).into(),
+            Choice::Branch { count, streak } => self.branch(count as usize, streak),
+            Choice::Pending => self.rng.get().one_in(4).into(),
+            // The odds differ from run to run, so that a late chance is taken as well as an early one.
+            Choice::Delay => self.rng.get().one_in(2 << (2 * (self.seed % 3))).into(),
             // Each input has a generator of its own, so that its value depends neither on the
             // schedule nor on which other inputs there are.
             Choice::Value { name, domain } => {
@@ -134,6 +166,17 @@ impl Chance {
                 Rng::new(seed, Stream::Inputs).fill(&mut bytes);
                 domain.fit(u64::from_le_bytes(bytes))
             }
+        }
+    }
+
+    /// In half of all runs a `select!` favours one branch, as in swarm testing (Groce and others,
+    /// ISSTA 2012). Uniform draws would need 2ⁿ runs to starve another branch `n` times.
+    fn branch(&mut self, count: usize, streak: Option<Site>) -> u64 {
+        let rng = self.rng.get();
+        let favour = || rng.one_in(2).then(|| rng.below(count) as u64);
+        match streak.and_then(|site| *self.favourites.entry(site).or_insert_with(favour)) {
+            Some(favourite) => favourite % count as u64,
+            None => rng.below(count) as u64,
         }
     }
 }

@@ -23,9 +23,12 @@ pub const ENTROPY: u64 = UNSEEN + 2;
 /// The process's exit status.
 pub const STATUS: u64 = UNSEEN + 3;
 
-/// Whether `actor` has ended.
+/// Which async tasks are ready while a thread is taken up by another.
+pub const READY_TASKS: u64 = UNSEEN + 4;
+
+/// Whether `actor` has ended, and for a task, whether it has been woken or aborted.
 pub fn end_of(actor: ActorId) -> u64 {
-    UNSEEN + 4 + u64::from(actor.0)
+    UNSEEN + 5 + u64::from(actor.0)
 }
 
 /// An access to a range of addresses.

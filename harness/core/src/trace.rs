@@ -30,12 +30,21 @@ pub struct Event {
     /// Whether a library makes this access for its own ends: it is a plain one below a call whose
     /// role is bookkeeping, or an atomic one on the inside of a pthread object.
     pub bookkeeping: bool,
+    /// Whether the actor's future could be suspended here, so that its thread polls another.
+    pub is_await: bool,
 }
 
 impl Event {
     /// An operation that can be a scheduling point.
     pub fn new(actor: ActorId, op: Op) -> Self {
-        Self { actor, op, effect: Effect::Changed, quiet: false, bookkeeping: false }
+        Self {
+            actor,
+            op,
+            effect: Effect::Changed,
+            quiet: false,
+            bookkeeping: false,
+            is_await: false,
+        }
     }
 
     /// An operation that cannot be a scheduling point.

@@ -9,7 +9,7 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `mode`, `hot` | Who is running, and the few words that every hook reads |
+//! | `mode`, `hot`, `per_thread` | Who is running, the few words that every hook reads, and tables of threads |
 //! | `arch` | The processor: assembly, registers, the layout of addresses |
 //! | `os` | Linux and glibc: the real kernel, and the state that a run keeps in its place |
 //! | `memory`, `sites`, `fiber` | The program's heap, stacks and statics; its statements; its threads |
@@ -18,7 +18,7 @@
 //! | `switch` | Running the fiber that the engine names |
 //! | `step` | How a thread stops and blocks, takes signals and is cancelled |
 //! | `syscalls` | The program's system calls: the half of Linux that steps and blocks |
-//! | `hooks` | What the program calls: accesses, atomics, `malloc`, pthreads, libc |
+//! | `hooks` | What the program calls: accesses, atomics, `malloc`, pthreads, libc, async executors |
 //! | `server` | Takes plans from the command, and runs them |
 //!
 //! Code here must not use `std`'s I/O, threads, locks or thread-locals: they would call the
@@ -38,6 +38,7 @@ mod hooks;
 mod hot;
 mod memory;
 mod mode;
+mod per_thread;
 mod server;
 mod sites;
 mod state;

@@ -19,6 +19,7 @@ use crate::os::isolated::Isolated;
 use crate::os::model::process::Process;
 use crate::os::model::threads::Thread;
 use crate::os::sys;
+use crate::per_thread::PerThread;
 use crate::sites::Sites;
 
 /// What a user can do about a test that cannot be controlled.
@@ -49,10 +50,9 @@ pub enum Interruption {
 /// All that a run changes, apart from the program's memory.
 pub struct RunState {
     pub run: Run,
-    /// Indexed by thread id.
-    pub fibers: Vec<Fiber>,
-    /// Indexed likewise. The running fiber's context is with `switch::drive`.
-    pub contexts: Vec<Option<Context>>,
+    pub fibers: PerThread<Fiber>,
+    /// The running fiber's context is with `switch::drive`.
+    pub contexts: PerThread<Option<Context>>,
     /// The thread that last had each slot.
     pub tenants: Vec<ActorId>,
     /// The destructor of each pthread key.
@@ -71,8 +71,8 @@ impl RunState {
     pub fn new(run: Run) -> Self {
         Self {
             run,
-            fibers: Vec::with_capacity(8),
-            contexts: Vec::with_capacity(8),
+            fibers: PerThread::new(),
+            contexts: PerThread::new(),
             tenants: Vec::with_capacity(8),
             keys: Vec::new(),
             panics: Vec::new(),
@@ -96,6 +96,8 @@ impl RunState {
 pub struct Runtime {
     /// The running thread, or the one that ran last.
     pub current: ActorId,
+    /// The actor whose code that thread runs: an async task that it polls, or else itself.
+    pub actor: ActorId,
     /// Whether the next thread that is asked for is libtest's for the test.
     pub awaits_test: bool,
     /// Whether the executable's constructors have run, in this run or an earlier one.
@@ -112,21 +114,21 @@ pub struct Runtime {
 }
 
 impl Runtime {
-    /// Gives the engine's newest thread its fiber.
-    pub fn add_fiber(&mut self, (fiber, context): (Fiber, Context)) {
+    /// Gives the engine's newest thread, `id`, its fiber.
+    pub fn add_fiber(&mut self, id: ActorId, (fiber, context): (Fiber, Context)) {
         let now = &mut self.now;
-        let (id, slot) = (ActorId(now.fibers.len() as u32), fiber.lease.index);
+        let slot = fiber.lease.index;
         fiber.lease.set_thread_id(self.process.threads.id_of(id));
         now.tenants.resize(now.tenants.len().max(slot + 1), id);
         now.tenants[slot] = id;
-        now.fibers.push(fiber);
-        now.contexts.push(Some(context));
+        now.fibers.add(id, fiber);
+        now.contexts.add(id, Some(context));
     }
 
     /// The running fiber.
     #[inline(always)]
     pub fn fiber(&mut self) -> &mut Fiber {
-        &mut self.now.fibers[self.current.index()]
+        &mut self.now.fibers[self.current]
     }
 
     /// What the kernel would keep for the running thread.
@@ -140,24 +142,24 @@ impl Runtime {
         let mut kept = ThreadName::default();
         let name = &name[..name.len().min(kept.len() - 1)];
         kept[..name.len()].copy_from_slice(name);
-        self.now.fibers[thread.index()].posix.name = Some(kept);
+        self.now.fibers[thread].posix.name = Some(kept);
         self.now.run.engine.name(thread, String::from_utf8_lossy(name).into_owned());
     }
 
     pub fn name_of(&self, thread: ActorId) -> ThreadName {
-        self.now.fibers[thread.index()].posix.name.unwrap_or_else(sys::process_name)
+        self.now.fibers[thread].posix.name.unwrap_or_else(sys::process_name)
     }
 
     /// Records an operation of the running thread that orders others, but is no step.
     #[inline]
     pub fn record_quietly(&mut self, op: Op) {
-        self.now.run.record(Event::quiet(self.current, op));
+        self.now.run.record(Event::quiet(self.actor, op));
     }
 
     /// The step that a report shows for a fault of the running thread at `statement`, such as a
     /// panic or a crash. A logged run notes the moment.
     pub fn fault(&mut self, statement: Statement) -> Step {
-        let step = (self.current, Op::bare(OpKind::External, statement));
+        let step = (self.actor, Op::bare(OpKind::External, statement));
         self.now.run.note_fault(step);
         step
     }

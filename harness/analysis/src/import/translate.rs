@@ -164,7 +164,7 @@ impl<'a> Walk<'a> {
                     self.push(id, OpKind::Unlock, lock);
                 }
             }
-            OpKind::Spawn | OpKind::Notify | OpKind::Join => {
+            OpKind::Spawn | OpKind::Notify | OpKind::Handover | OpKind::Join => {
                 let op = match (event.op.kind, other) {
                     (OpKind::Spawn, Some((false, _))) => OpKind::Spawn,
                     (OpKind::Join, Some((_, true))) => OpKind::Join,

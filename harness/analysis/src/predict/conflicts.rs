@@ -4,6 +4,9 @@
 //! excuse them. That is widened from plain accesses to atomics, frees, futex calls and requests for
 //! one lock.
 //!
+//! Async tasks on one thread can change places only at their awaits. So where two tasks conflict, the
+//! awaits that came last before the two events are a pair, whatever the events are.
+//!
 //! A run's accesses are ranges of bytes and not variables, so the earlier accesses are kept by
 //! *granule* of memory. Two accesses that overlap do so in the granule where the later-starting one
 //! begins, so only granules in which some access begins are followed, however large the others are.
@@ -85,6 +88,11 @@ pub(super) fn is_access(event: &Event) -> bool {
     !event.quiet && event.op.size > 0
 }
 
+/// Whether an actor can be postponed at the event.
+pub(super) fn can_postpone(event: &Event) -> bool {
+    is_access(event) || event.is_await
+}
+
 /// The granules in which accesses begin, in order, and the index of each.
 #[derive(Default)]
 struct Granules(Vec<u64>, FxHashMap<u64, usize>);
@@ -119,11 +127,22 @@ fn is_pair(a: &Op, b: &Op) -> bool {
 struct Remembered {
     id: EventId,
     lockset: u32,
+    place: Place,
+}
+
+/// Where an actor is running.
+#[derive(Clone, Copy, Default)]
+struct Place {
+    /// The thread that polls it, unless it is a thread.
+    thread: Option<ActorId>,
+    /// Its latest await.
+    since: Option<EventId>,
 }
 
 #[derive(Clone, Default)]
 struct ActorState {
     held: Held,
+    place: Place,
     /// The index of its latest request for a lock.
     last_request: u32,
 }
@@ -140,6 +159,8 @@ struct Walk<'a> {
     locksets: Locksets,
     /// The actor, the point, the lock and the held locks of each nesting so far.
     nestings: FxHashSet<(ActorId, Point, u32, SmallVec<[u32; 4]>)>,
+    /// The pairs of awaits so far.
+    await_pairs: FxHashSet<[EventId; 2]>,
     granules: Granules,
     /// The history of each granule that several actors touch.
     histories: Vec<Option<Vec<Remembered>>>,
@@ -170,6 +191,9 @@ impl Conflicts {
             }
             walk.visit(EventId(id), event);
         }
+        if !walk.await_pairs.is_empty() {
+            walk.found.pairs.sort_by_key(|pair| pair.later);
+        }
         walk.found
     }
 }
@@ -177,7 +201,7 @@ impl Conflicts {
 fn occurrences(events: &[Event]) -> Vec<u32> {
     let mut counts = FxHashMap::default();
     let count = |event: &Event| {
-        if !is_access(event) {
+        if !can_postpone(event) {
             return 0;
         }
         let count = counts.entry((event.actor, event.op.statement.key())).or_insert(0);
@@ -210,7 +234,14 @@ impl Walk<'_> {
     fn visit(&mut self, id: EventId, event: &Event) {
         let (actor, address) = (event.actor.index(), event.op.address);
         let has_other = address < self.actors.len() as u64;
+        if event.is_await {
+            self.actors[actor].place.since = Some(id);
+        }
         match event.op.kind {
+            OpKind::Handover if has_other => {
+                let thread = self.actors[actor].place.thread.unwrap_or(event.actor);
+                self.actors[address as usize].place.thread = Some(thread);
+            }
             OpKind::Spawn | OpKind::Notify if has_other => {
                 self.hybrid.pass(actor as Thread, address as Thread, id.0);
             }
@@ -264,7 +295,7 @@ impl Walk<'_> {
 
     /// Pairs an access with those in the histories of its granules, and adds it to them.
     fn access(&mut self, id: EventId, event: &Event) {
-        let lockset = self.actors[event.actor.index()].held.lockset;
+        let ActorState { held: Held { lockset, .. }, place, .. } = self.actors[event.actor.index()];
         let occurrences = &self.found.occurrences;
         let own_point = point(event, occurrences[id.index()]);
         for index in self.granules.of(&event.op) {
@@ -296,6 +327,19 @@ impl Walk<'_> {
                 {
                     continue;
                 }
+                if let (Some(earlier), Some(later)) = (remembered.place.since, place.since)
+                    && !self.hybrid.clock(event.actor.0 as Thread).knows(other.actor, earlier.0)
+                    && [earlier, later] != [remembered.id, id]
+                    && self.await_pairs.insert([earlier.min(later), earlier.max(later)])
+                {
+                    let (earlier, later) = (earlier.min(later), earlier.max(later));
+                    self.found.pairs.push(Pair { earlier, later, ordered_by: None });
+                }
+                let shares_thread = remembered.place.thread.unwrap_or(other.actor)
+                    == place.thread.unwrap_or(event.actor);
+                if shares_thread && !(other.is_await && event.is_await) {
+                    continue;
+                }
                 let knows = |order: &&HappensBefore| {
                     order.clock(event.actor).knows(other.actor, remembered.id.0)
                 };
@@ -306,7 +350,7 @@ impl Walk<'_> {
             if let Some(index) = superseded.or((history.len() == HISTORY).then_some(dispensable)) {
                 history.remove(index);
             }
-            history.push(Remembered { id, lockset });
+            history.push(Remembered { id, lockset, place });
         }
     }
 }

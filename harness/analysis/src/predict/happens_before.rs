@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 pub(super) enum Synchronisation {
     /// Release and acquire by atomics and fences, and system calls.
     Atomics,
-    /// All of that, and locks. This is the whole of happens-before.
+    /// All of that, locks, and the turns that tasks take on one thread. This is the whole of happens-before.
     #[default]
     Locks,
 }
@@ -65,6 +65,7 @@ impl HappensBefore {
         match event.op.kind {
             OpKind::Spawn | OpKind::Notify => self.pass(actor, address as usize),
             OpKind::Join => self.pass(address as usize, actor),
+            OpKind::Handover if takes_locks => self.pass(actor, address as usize),
             _ if !takes_locks && event.quiet && own.lock == Some(address) => {}
             OpKind::Load(order) | OpKind::Store(order) | OpKind::Update(order) => {
                 self.access(event, order);

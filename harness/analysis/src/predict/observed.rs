@@ -46,7 +46,7 @@ impl<'a> Observed<'a> {
 
     /// Whether a candidate can postpone an actor at the event.
     pub fn can_postpone(&self, id: EventId) -> bool {
-        conflicts::is_access(self.event(id))
+        conflicts::can_postpone(self.event(id))
     }
 
     /// Whether the pair is a data race if its events can be made adjacent.

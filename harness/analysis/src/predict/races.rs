@@ -1,6 +1,6 @@
 //! Racing pairs: phase 1 of RaceFuzzer, with each pair ranked and given in both orders.
 
-use racefuzz_core::candidate::{Candidate, CandidateKind};
+use racefuzz_core::candidate::{Candidate, CandidateKind, Link};
 use racefuzz_core::engine::{ActorId, OpKind};
 use racefuzz_core::symbols::Statement;
 use racefuzz_core::trace::Effect;
@@ -108,9 +108,15 @@ impl Race {
             second.actor = None;
             hold.1 |= ANY_ACTOR;
         }
+        let mut candidate = Candidate::pair(observed.step(winner, 0), second);
+        // Two awaits stand for the conflict that follows them.
+        let [a, b] = self.order.map(|id| observed.event(id));
+        if a.is_await && !a.op.conflicts_with(&b.op) {
+            candidate.steps[1].link = Link::None;
+        }
         Prediction {
             kind: CandidateKind::Race,
-            candidate: Candidate::pair(observed.step(winner, 0), second),
+            candidate,
             statements: observed.statements(&self.order),
             identity: self.identity,
             postponed_at: hold,

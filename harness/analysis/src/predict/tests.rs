@@ -71,7 +71,7 @@ impl TraceBuilder {
     fn analyse(&self) -> Predictions {
         let thread = |key| {
             let lineage = Lineage { key: ActorKey(key), ..Lineage::default() };
-            ActorInfo { lineage, name: None, steps: 0 }
+            ActorInfo { kind: Default::default(), lineage, name: None, steps: 0 }
         };
         analyse(&self.0, &(0..4).map(thread).collect::<Vec<_>>(), &AllUsers)
     }

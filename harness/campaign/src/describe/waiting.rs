@@ -107,7 +107,8 @@ fn waits(waiter: &Waiter, locks: &mut LockNames, names: &ThreadNames<'_>) -> Par
         WaitsFor::WakeUp if names.places.ends_scope(waiter.at.1.statement) => {
             ("join", "waits for the threads of this scope".into())
         }
-        WaitsFor::WakeUp => ("wait", "waits to be woken".into()),
+        WaitsFor::WakeUp | WaitsFor::Waker => ("wait", "waits to be woken".into()),
+        WaitsFor::Executor => ("wait", "is ready, but no thread is free to poll it".into()),
         WaitsFor::Io => ("wait", "waits for a file descriptor".into()),
         WaitsFor::Spinning if waiter.at.1.kind == OpKind::Sleep => {
             ("spin", "sleeps in a loop".into())

@@ -9,6 +9,7 @@
 mod artifact;
 mod cargo;
 mod compiler;
+mod executors;
 mod flags;
 mod pin;
 mod prebuilt;
@@ -61,7 +62,8 @@ pub fn build_with(pipeline: Pipeline, selection: &Selection, goal: Goal) -> Resu
             target: &target_dir,
             cargo_home: cargo_home.as_deref(),
         };
-        let rustflags = flags::rustflags(&builder.config.rustflags, passes, &folders)?;
+        let mut rustflags = flags::rustflags(&builder.config.rustflags, passes, &folders)?;
+        rustflags.push(executors::version_flag());
         let (lto, opt_level, runtime) = (flags::LTO, Some(flags::OPT_LEVEL), Some(&runtime));
         builder.build(&Recipe { target_dir, rustflags, lto, opt_level, runtime })
     };

@@ -4,6 +4,7 @@ use racefuzz_core::symbols::{Marker, Origin};
 
 use super::dwarf::Dwarf;
 use super::frames::Inlined;
+use super::origin::OVERLAY;
 use super::rules::Kind;
 
 /// Functions that give their marker to whatever is inlined into them, by the end of their file's
@@ -41,6 +42,11 @@ impl Inlined<'_, '_> {
         }
     }
 
+    /// Whether it is in a crate that tells the runtime of its tasks.
+    fn is_woven(&self) -> bool {
+        self.frame.file.contains(OVERLAY)
+    }
+
     fn is_in_table(&self) -> bool {
         ["/hashbrown-", "std/src/collections/hash/"].iter().any(|it| self.frame.file.contains(it))
     }
@@ -68,6 +74,7 @@ fn of_atomic<'image>(frames: &[Inlined<'_, 'image>], dwarf: &Dwarf<'image>) -> O
         Some(user) if matches!(user.kind, Kind::Arc | Kind::Primitive | Kind::Carrier) => {
             Some(Marker::Primitive)
         }
+        Some(user) if user.is_woven() && user.origin != Origin::User => Some(Marker::Primitive),
         Some(user) if user.is_in("condvar/futex.rs", &["::wait"]) => Some(Marker::CondvarWait),
         Some(user) if user.is_in("thread_parking/futex.rs", &["::park"]) => {
             is("fetch_sub").then_some(Marker::Park)
@@ -82,7 +89,9 @@ fn of_function<'image>(frames: &[Inlined<'_, 'image>], dwarf: &Dwarf<'image>) ->
     frames.iter().find_map(|inlined| {
         let &(.., marker) = FUNCTIONS.iter().find(|(file, path, _)| inlined.is_in(file, path))?;
         // tokio runs `spawn_blocking`'s closures and its own workers as tasks, on threads of their own.
-        (!dwarf.instance_name(&inlined.frame).contains("BlockingTask")).then_some(marker)
+        let is_blocking = dwarf.instance_name(&inlined.frame).contains("BlockingTask");
+        let is_steered = marker == Marker::Executor && inlined.is_woven();
+        (!is_blocking && !is_steered).then_some(marker)
     })
 }
 

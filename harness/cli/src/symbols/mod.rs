@@ -25,7 +25,7 @@ pub use self::debug_info::DebugInfo;
 use self::dwarf::Dwarf;
 use self::executable::Executable;
 pub use self::executable::dynamic_strings;
-pub use self::origin::Workspace;
+pub use self::origin::{HOOKS_FILE, OVERLAY, Workspace};
 
 /// A hash of the source of this module, the core and the runtime. Seeds and caches depend on it, so
 /// that nobody has to remember to raise a version.

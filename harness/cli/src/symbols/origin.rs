@@ -11,6 +11,13 @@ const RUST_SRC: &str = "lib/rustlib/src/rust/library";
 const SYSTEM_HEADERS: [&str; 5] =
     ["/usr/include/", "/include/c++/", "/lib/gcc/", "/lib64/gcc/", "/lib/clang/"];
 
+/// The name of a folder that stands in for the root of the file system while an executor is compiled.
+/// The files below it are the originals, with calls of the runtime woven in.
+pub const OVERLAY: &str = "racefuzz-overlay";
+
+/// The file in such a crate that makes those calls. It counts as `std`'s, so that reports pass over it.
+pub const HOOKS_FILE: &str = "racefuzz_hooks.rs";
+
 /// The folders that decide whose code a source file is.
 #[derive(Clone, Debug, Hash)]
 pub struct Workspace {
@@ -44,6 +51,7 @@ impl Workspace {
 
     /// Identifies the file that the debug info calls `recorded`.
     pub(super) fn locate(&self, recorded: &str) -> Source {
+        let recorded = recorded.rsplit_once(OVERLAY).map_or(recorded, |(_, original)| original);
         // The file need not exist here, so `..` is resolved without the file system.
         let path = path_clean::clean(self.root.join(recorded));
         let text = path.to_string_lossy();
@@ -53,6 +61,8 @@ impl Workspace {
         } else if let Some(name) = text.strip_prefix("/rust/deps/").or(text.strip_prefix("/rustc/"))
         {
             (name.to_owned(), Origin::Std)
+        } else if path.ends_with(HOOKS_FILE) {
+            (HOOKS_FILE.to_owned(), Origin::Std)
         } else if SYSTEM_HEADERS.iter().any(|part| text.contains(part)) {
             (text.to_string(), Origin::Std)
         } else if let Some(name) = self.name_in_workspace(&path) {

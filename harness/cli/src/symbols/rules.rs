@@ -129,6 +129,13 @@ const PARKING_LOT_LOCKS: FastPaths = &[
     ("bump*", Role::Ordinary),
 ];
 
+/// By path within the package's `src`. These files keep what belongs to the thread, and not to the task
+/// that it polls.
+const TOKIO: &[(&str, Kind)] = &[
+    ("coop.rs|runtime/coop.rs|task/coop/mod.rs", Kind::Fixed(Role::Bookkeeping)),
+    ("runtime/context.rs|runtime/scheduler/defer.rs", Kind::Fixed(Role::Bookkeeping)),
+];
+
 /// Functions of a lock whose role is that of the function they are inlined into.
 pub const SHARED_FAST_PATHS: &[&str] = &["*_fast"];
 
@@ -168,6 +175,7 @@ pub fn kind_of(name: &str, origin: Origin) -> Kind {
         ("parking_lot", Some(version)) if !matches(PARKING_LOT_RELEASES, version) => None,
         ("parking_lot", _) => look_up(PARKING_LOT, file),
         ("parking_lot_core" | "parking_lot/core", _) => Some(Kind::Fixed(Role::InsideLock)),
+        ("tokio", _) => look_up(TOKIO, file),
         _ => None,
     });
     known.unwrap_or(Kind::Fixed(Role::Ordinary))

@@ -1,4 +1,4 @@
-//! One actor: what gets scheduled. Each thread of the program is one.
+//! One actor: what gets scheduled. Each thread of the program is one, and so is each async task.
 
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
@@ -64,6 +64,22 @@ pub struct Lineage {
     pub key: ActorKey,
 }
 
+/// What sort of thing an actor is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ActorKind {
+    /// A thread of the program's. It is also the future that it gives to a `block_on`.
+    #[default]
+    Thread,
+    /// An async task. It runs on whichever thread polls it.
+    Task,
+    /// A thread that an executor has started for its own use.
+    Worker,
+}
+
+/// The ordinal of an actor's first [`ActorKind::Worker`]. Workers are counted apart, because how
+/// many there are depends on the schedule, and must not change the names of other actors.
+const FIRST_WORKER: u32 = 901;
+
 /// What a blocked actor waits for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Reason {
@@ -77,6 +93,10 @@ pub enum Reason {
     Io(ActorId),
     /// Nothing but its deadline.
     Time,
+    /// A call of its future's waker, or the end of the poll that its thread is making.
+    Waker,
+    /// An executor to poll its future, which is ready.
+    Executor,
 }
 
 impl Reason {
@@ -87,7 +107,7 @@ impl Reason {
             Self::Word(address) => address,
             Self::Actor(id) => u64::from(id.0) << 2 | 1,
             Self::Io(id) => u64::from(id.0) << 2 | 3,
-            Self::Mutex | Self::Time => u64::MAX,
+            Self::Mutex | Self::Time | Self::Waker | Self::Executor => u64::MAX,
         }
     }
 }
@@ -110,6 +130,14 @@ pub struct Block {
 pub struct Actor {
     /// Where it came from.
     pub lineage: Lineage,
+    /// What sort of actor it is.
+    pub kind: ActorKind,
+    /// For a thread, the actor whose code it is running: a task that it polls, or else itself.
+    pub guest: ActorId,
+    /// The await at which its future is suspended or stopped.
+    pub awaits: Option<Op>,
+    /// Whether it is running an executor's own code, which is trusted, and never a step.
+    pub is_in_executor: bool,
     /// The name that the program gave it.
     pub name: Option<String>,
     /// What it does when it next runs. While it runs, what it did last.
@@ -130,16 +158,21 @@ pub struct Actor {
     pub last_ran: u64,
     /// How many steps it has taken.
     pub steps: u32,
-    pub(super) children: u32,
+    children: u32,
+    workers: u32,
     /// Its index in the engine's list of enabled actors, if it is there.
     pub(super) slot: Option<u32>,
     pub(super) spin: Spin,
 }
 
 impl Actor {
-    pub(super) fn new(lineage: Lineage, pending: Op) -> Self {
+    pub(super) fn new(id: ActorId, kind: ActorKind, lineage: Lineage, pending: Op) -> Self {
         Self {
             lineage,
+            kind,
+            guest: id,
+            awaits: None,
+            is_in_executor: kind == ActorKind::Worker,
             name: None,
             pending,
             comparison: None,
@@ -151,6 +184,7 @@ impl Actor {
             last_ran: 0,
             steps: 0,
             children: 0,
+            workers: 0,
             slot: None,
             spin: Spin::default(),
         }
@@ -173,13 +207,13 @@ impl Actor {
     }
 
     /// Counts a new child of this actor, whose id is `id`, and gives that child's lineage.
-    pub(super) fn next_child(&mut self, id: ActorId) -> Lineage {
-        self.children += 1;
-        Lineage {
-            parent: Some(id),
-            ordinal: self.children,
-            key: self.lineage.key.child(self.children),
-        }
+    pub(super) fn next_child(&mut self, id: ActorId, kind: ActorKind) -> Lineage {
+        let (count, first) = match kind {
+            ActorKind::Worker => (&mut self.workers, FIRST_WORKER),
+            ActorKind::Thread | ActorKind::Task => (&mut self.children, 1),
+        };
+        let ordinal = first + std::mem::replace(count, *count + 1);
+        Lineage { parent: Some(id), ordinal, key: self.lineage.key.child(ordinal) }
     }
 
     #[inline(always)]

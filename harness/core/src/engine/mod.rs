@@ -9,13 +9,14 @@ mod locks;
 mod op;
 mod rng;
 mod spin;
+mod tasks;
 #[cfg(test)]
 mod tests;
 mod waits;
 
 use rustc_hash::FxHashMap;
 
-pub use self::actor::{Actor, ActorId, ActorKey, Actors, Block, Lineage, Reason, Step};
+pub use self::actor::{Actor, ActorId, ActorKey, ActorKind, Actors, Block, Lineage, Reason, Step};
 use self::clock::Clock;
 use self::contenders::Contenders;
 pub(crate) use self::op::Position;
@@ -46,7 +47,10 @@ pub struct Engine {
     changed_mutex: Option<(u64, bool)>,
     clock: Clock,
     postponed: usize,
-    is_concurrent: bool,
+    pub(crate) is_concurrent: bool,
+    /// Whether more than one thread has had the program's own code to run.
+    pub(crate) is_parallel: bool,
+    has_tasks: bool,
     steps: u64,
     writes: u64,
     schedule_hash: u64,
@@ -73,6 +77,8 @@ impl Engine {
             clock: Clock::default(),
             postponed: 0,
             is_concurrent: false,
+            is_parallel: false,
+            has_tasks: false,
             steps: 0,
             writes: 0,
             schedule_hash: 0,
@@ -81,7 +87,7 @@ impl Engine {
             enables_all_contenders: false,
             is_time_stopped: false,
         };
-        engine.spawn(None, Statement::default());
+        engine.spawn(None, ActorKind::Thread, Statement::default());
         engine
     }
 
@@ -125,7 +131,7 @@ impl Engine {
         self.postponed > 0
     }
 
-    /// Whether the program has spawned an actor.
+    /// Whether the program has spawned an actor, or has come to a `select!`.
     #[inline]
     pub fn is_concurrent(&self) -> bool {
         self.is_concurrent
@@ -166,11 +172,19 @@ impl Engine {
     }
 
     /// Adds an actor that is about to start. One without a parent is not the program's own.
-    pub(crate) fn spawn(&mut self, parent: Option<ActorId>, at: Statement) -> ActorId {
+    pub(crate) fn spawn(
+        &mut self,
+        parent: Option<ActorId>,
+        kind: ActorKind,
+        at: Statement,
+    ) -> ActorId {
         let id = ActorId(self.actors.len() as u32);
-        let lineage = parent.map(|parent| self.actors[parent.index()].next_child(parent));
+        let lineage = parent.map(|parent| self.actors[parent.index()].next_child(parent, kind));
         self.is_concurrent |= parent.is_some();
-        self.actors.push(Actor::new(lineage.unwrap_or_default(), Op::bare(OpKind::Start, at)));
+        self.is_parallel |= parent.is_some() && kind == ActorKind::Thread;
+        self.has_tasks |= kind == ActorKind::Task;
+        let start = Op::bare(OpKind::Start, at);
+        self.actors.push(Actor::new(id, kind, lineage.unwrap_or_default(), start));
         self.refresh(id);
         id
     }
@@ -206,7 +220,7 @@ impl Engine {
     #[inline(always)]
     pub(crate) fn execute(&mut self, id: ActorId) -> u64 {
         let actor = &mut self.actors[id.index()];
-        let Op { kind, statement, address, .. } = actor.pending;
+        let Op { kind, statement, .. } = actor.pending;
         let work = if matches!(kind, OpKind::Preempt | OpKind::External) { LONG_STEP } else { 1 };
         (self.running, self.steps, self.work) = (id, self.steps + 1, self.work + work);
         (actor.last_ran, actor.steps) = (self.steps, actor.steps.saturating_add(1));
@@ -214,7 +228,15 @@ impl Engine {
             u64::from(id.0) << 40 | u64::from(kind.code()) << 32 | u64::from(statement.site.0);
         self.schedule_hash =
             (self.schedule_hash.rotate_left(23) ^ step).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        if let Some(Block { deadline: Some(deadline), .. }) = actor.block {
+        self.end_wait(id);
+        work
+    }
+
+    /// Takes an actor that is about to run out of whatever it has been waiting in.
+    #[inline(always)]
+    fn end_wait(&mut self, id: ActorId) {
+        let Actor { pending: Op { kind, address, .. }, block, .. } = *self.actor(id);
+        if let Some(Block { deadline: Some(deadline), .. }) = block {
             self.time_out(id, deadline);
         } else if matches!(kind, OpKind::Lock(_))
             && let Some(admitted) = self.contenders.remove(id, address)
@@ -222,7 +244,6 @@ impl Engine {
             // The mutex is free, or `id` could not have run.
             self.block_on_mutex(admitted, false);
         }
-        work
     }
 
     /// Keeps an actor from being enabled although it could run, or stops doing so.

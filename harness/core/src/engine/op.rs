@@ -82,6 +82,10 @@ pub enum OpKind {
     Dispose,
     /// A decision that may depend on what the actor has read. Only some builds record these.
     Branch,
+    /// An await, before which the actor's future could be suspended or has been.
+    Await,
+    /// The actor's thread goes on as the actor whose id is the address.
+    Handover,
 }
 
 impl OpKind {
@@ -103,6 +107,11 @@ impl OpKind {
     /// Whether it asks for a lock.
     pub fn is_request(self) -> bool {
         matches!(self, Self::Lock(_) | Self::TryLock(_))
+    }
+
+    /// Whether it waits for another actor, or for the time.
+    pub fn is_wait(self) -> bool {
+        matches!(self, Self::Join | Self::Wait | Self::Sleep)
     }
 
     /// Whether it leaves its object as other readers expect it.
@@ -136,6 +145,7 @@ impl OpKind {
             Self::Yield | Self::Preempt => 12,
             Self::External => 13,
             Self::Branch => 14,
+            Self::Await | Self::Handover => 15,
         }
     }
 }

@@ -3,7 +3,8 @@ use crate::symbols::LockMode;
 
 fn engine_with<const N: usize>() -> (Engine, [ActorId; N]) {
     let mut engine = Engine::new(1);
-    let ids = [(); N].map(|()| engine.spawn(Some(ActorId::ROOT), Statement::default()));
+    let ids = [(); N]
+        .map(|()| engine.spawn(Some(ActorId::ROOT), ActorKind::Thread, Statement::default()));
     (engine, ids)
 }
 
@@ -54,7 +55,7 @@ fn any_of_many_contenders_can_get_a_lock_first_and_all_get_it() {
         engine.finish(ActorId::ROOT);
         let kind = OpKind::Lock(LockMode::Exclusive);
         for _ in 0..20 {
-            let id = engine.spawn(Some(ActorId::ROOT), Statement::default());
+            let id = engine.spawn(Some(ActorId::ROOT), ActorKind::Thread, Statement::default());
             engine.announce(id, Op { kind, statement: Statement::default(), address: 8, size: 4 });
             engine.request_mutex(id, false);
         }
@@ -79,7 +80,7 @@ fn keys_follow_the_spawn_path_and_not_the_order_of_creation() {
         let (mut engine, parents) = engine_with::<2>();
         let mut keys = [ActorKey(0); 2];
         for index in [first, 1 - first] {
-            let child = engine.spawn(Some(parents[index]), Statement::default());
+            let child = engine.spawn(Some(parents[index]), ActorKind::Thread, Statement::default());
             keys[index] = engine.actor(child).lineage.key;
         }
         keys

@@ -92,7 +92,7 @@ impl Logger {
         let matters = match op.kind {
             Acquired(_) | Unlock | Spawn | Join | Notify | Wake => true,
             // A request shows when it blocks or succeeds, and a wait when it blocks.
-            TryLock(_) | Yield | External => !quiet,
+            TryLock(_) | Yield | External | Await => !quiet,
             kind => !quiet && (kind.is_plain() || kind.is_atomic()),
         };
         if !matters || !self.keeps_entries {
@@ -218,9 +218,10 @@ impl Logger {
         logged.pending = actor.pending;
         logged.end = match actor.block {
             _ if actor.finished => SliceEnd::Finished,
-            Some(_) => SliceEnd::Blocked,
-            None if actor.is_waiting_actively() => SliceEnd::GaveWay,
-            None => SliceEnd::Preempted,
+            // Whether an executor can get to a ready task is no property of that task's own.
+            Some(block) if block.reason != Reason::Executor => SliceEnd::Blocked,
+            _ if actor.is_waiting_actively() => SliceEnd::GaveWay,
+            _ => SliceEnd::Preempted,
         };
         logged.slice.until = match logged.end {
             SliceEnd::Finished | SliceEnd::Blocked if yields > 0 => Until::Stuck,

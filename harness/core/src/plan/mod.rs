@@ -10,7 +10,7 @@ pub use self::input::Pinned;
 pub use self::seed::{Seed, SeedError, Subject, SubjectKind};
 use crate::candidate::Candidate;
 use crate::choice::Answer;
-use crate::engine::{LazyRng, Rng, Stream};
+use crate::engine::{LazyRng, Nanos, Rng, Stream};
 use crate::schedule::Schedule;
 use crate::scheduler::{Dpor, RaceFuzzer, Replay, SamplerKind, SchedulePrefix, Scheduler};
 use crate::symbols::Site;
@@ -151,10 +151,31 @@ pub struct RunConfig {
     pub recognise_locks: bool,
     /// The steps after which a run is cut short.
     pub max_steps: u64,
+    /// Who decides the order of async tasks.
+    pub task_order: TaskOrder,
+    /// For how long in all a run may hold tasks up while timers fire.
+    pub max_delay: Nanos,
 }
 
 impl Default for RunConfig {
     fn default() -> Self {
-        Self { cpus: 4, early_timeouts: false, recognise_locks: true, max_steps: 100_000_000 }
+        Self {
+            cpus: 4,
+            early_timeouts: false,
+            recognise_locks: true,
+            max_steps: 100_000_000,
+            task_order: TaskOrder::Any,
+            max_delay: 10_000_000,
+        }
     }
+}
+
+/// Who decides the order in which async tasks are polled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum TaskOrder {
+    /// The scheduler, among all orders that the executor allows.
+    Any,
+    /// The executor. Its own code is then fuzzed like any other, and its tasks are not actors.
+    Runtime,
 }

@@ -15,9 +15,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::hash::hash;
-use super::{Plan, Policy, RunConfig};
+use super::{Plan, Policy, RunConfig, TaskOrder};
 use crate::candidate::{Candidate, CandidateStep, Link, Resolution};
-use crate::engine::ActorKey;
+use crate::engine::{ActorKey, Nanos};
 use crate::schedule::Schedule;
 use crate::scheduler::{SamplerKind, SchedulePrefix};
 use crate::symbols::{Site, StatementKey};
@@ -94,13 +94,43 @@ pub enum SeedError {
 struct Body {
     random: [u8; 4],
     subject: Subject,
-    /// The postponement timeout, with `check_ordering` in the top bit.
+    /// The postponement timeout, below [`CHECK_ORDERING`] and [`HAS_TASK_CONFIG`].
     timeout: u8,
     policy: WirePolicy,
     /// None for the default of format 1.
-    config: Option<RunConfig>,
+    config: Option<ThreadConfig>,
     /// The steps of all candidates.
     steps: Vec<WireStep>,
+}
+
+const CHECK_ORDERING: u8 = 0x80;
+/// Says that a [`TaskConfig`] follows the body.
+const HAS_TASK_CONFIG: u8 = 0x40;
+
+/// The two parts of a [`RunConfig`], with its fields in order.
+type ThreadConfig = (u16, bool, bool, u64);
+type TaskConfig = (TaskOrder, Nanos);
+
+/// The parts of `config` that are not the default.
+fn split(config: RunConfig) -> (Option<ThreadConfig>, Option<TaskConfig>) {
+    let [own, usual] = [config, RunConfig::default()].map(|it| {
+        (
+            (it.cpus, it.early_timeouts, it.recognise_locks, it.max_steps),
+            (it.task_order, it.max_delay),
+        )
+    });
+    (Some(own.0).filter(|&it| it != usual.0), Some(own.1).filter(|&it| it != usual.1))
+}
+
+fn join(threads: Option<ThreadConfig>, tasks: Option<TaskConfig>) -> RunConfig {
+    let mut it = RunConfig::default();
+    if let Some(threads) = threads {
+        (it.cpus, it.early_timeouts, it.recognise_locks, it.max_steps) = threads;
+    }
+    if let Some(tasks) = tasks {
+        (it.task_order, it.max_delay) = tasks;
+    }
+    it
 }
 
 #[derive(Serialize, Deserialize)]
@@ -242,12 +272,12 @@ fn unpack(wire: Vec<WireStep>) -> Option<Vec<Candidate>> {
     candidates.iter().all(Candidate::is_well_formed).then_some(candidates)
 }
 
-/// The list at the start of `bytes` with what follows it, unless there are no bytes.
-fn optional_list<T: DeserializeOwned>(bytes: &[u8]) -> Result<(Option<Vec<T>>, &[u8]), SeedError> {
+/// The value at the start of `bytes` with what follows it, unless there are no bytes.
+fn optional<T: DeserializeOwned>(bytes: &[u8]) -> Result<(Option<T>, &[u8]), SeedError> {
     match bytes {
         [] => Ok((None, bytes)),
         _ => match postcard::take_from_bytes(bytes) {
-            Ok((list, rest)) => Ok((Some(list), rest)),
+            Ok((value, rest)) => Ok((Some(value), rest)),
             Err(_) => Err(SeedError::Damaged),
         },
     }
@@ -260,16 +290,23 @@ fn checksum(bytes: &[u8]) -> [u8; 2] {
 impl fmt::Display for Seed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let plan = &self.plan;
+        let (config, task_config) = split(plan.config);
+        let flag = |flag, is_set| if is_set { flag } else { 0 };
         let mut body = Body {
             random: plan.random.to_le_bytes(),
             subject: self.subject.clone(),
-            timeout: plan.postponement_timeout | u8::from(self.check_ordering) << 7,
+            timeout: plan.postponement_timeout
+                | flag(CHECK_ORDERING, self.check_ordering)
+                | flag(HAS_TASK_CONFIG, task_config.is_some()),
             policy: plan.policy.clone().into(),
-            config: Some(plan.config).filter(|config| *config != RunConfig::default()),
+            config,
             steps: Vec::new(),
         };
         plan.candidates.iter().for_each(|candidate| pack(candidate, &mut body.steps));
         let mut bytes = postcard::to_extend(&body, vec![VERSION]).map_err(|_| fmt::Error)?;
+        if let Some(task_config) = task_config {
+            bytes = postcard::to_extend(&task_config, bytes).map_err(|_| fmt::Error)?;
+        }
         if !plan.inputs.is_empty() || plan.answers.is_some() {
             bytes = postcard::to_extend(&plan.inputs, bytes).map_err(|_| fmt::Error)?;
         }
@@ -303,8 +340,10 @@ impl FromStr for Seed {
             [version, ..] => return Err(SeedError::Version(*version)),
             [] => return Err(SeedError::Damaged),
         };
-        let (inputs, rest) = optional_list(rest)?;
-        let (answers, _) = optional_list(rest)?;
+        let (task_config, rest) =
+            if body.timeout & HAS_TASK_CONFIG != 0 { optional(rest)? } else { (None, rest) };
+        let (inputs, rest) = optional(rest)?;
+        let (answers, _) = optional(rest)?;
         let plan = Plan {
             logged: false,
             inputs: inputs.unwrap_or_default(),
@@ -312,10 +351,10 @@ impl FromStr for Seed {
             random: u32::from_le_bytes(body.random),
             policy: body.policy.into(),
             candidates: unpack(body.steps).ok_or(SeedError::Damaged)?,
-            postponement_timeout: body.timeout & 0x3f,
-            config: body.config.unwrap_or_default(),
+            postponement_timeout: body.timeout & !(CHECK_ORDERING | HAS_TASK_CONFIG),
+            config: join(body.config, task_config),
         };
-        Ok(Self { subject: body.subject, plan, check_ordering: body.timeout & 0x80 != 0 })
+        Ok(Self { subject: body.subject, plan, check_ordering: body.timeout & CHECK_ORDERING != 0 })
     }
 }
 
@@ -357,7 +396,8 @@ mod tests {
         seed.plan.policy = Policy::Sample { sampler: SamplerKind::Urw, lengths: vec![9, 4] };
         let choice = ChoiceId { actor: ActorKey(1), kind: ChoiceKind::Spurious, occurrence: 2 };
         seed.plan.answers = Some(vec![Answer { choice, option: 1 }]);
-        seed.plan.config = RunConfig { cpus: 3, early_timeouts: true, ..RunConfig::default() };
+        seed.plan.config =
+            RunConfig { cpus: 3, early_timeouts: true, max_delay: 7, ..RunConfig::default() };
         assert_eq!(format!(" {seed}\r\n").to_uppercase().parse(), Ok(seed));
     }
 

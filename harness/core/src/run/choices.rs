@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::Run;
 use crate::choice::{Answer, Chance, Choice, ChoiceId, ChoiceKind};
-use crate::engine::{ActorId, Actors, Nanos, Op, OpKind, Reason, Step};
+use crate::engine::{ActorId, Actors, Block, Nanos, Op, OpKind, Reason, Step};
 use crate::log::EntryKind;
 use crate::plan::{Pinned, Plan};
 use crate::scheduler::Observation;
@@ -50,7 +50,9 @@ impl Run {
 
     /// Blocks the running actor, which must then stop. `at` is what reports show it doing.
     pub fn block(&mut self, actor: ActorId, at: Op, reason: Reason, deadline: Option<Nanos>) {
-        self.with_logger(|logger| logger.push(actor, at, EntryKind::Blocks));
+        if !self.engine.actor(actor).is_in_executor {
+            self.with_logger(|logger| logger.push(actor, at, EntryKind::Blocks));
+        }
         self.engine.announce(actor, at);
         self.engine.block(actor, reason, deadline);
         if self.config.early_timeouts && deadline.is_some() && self.choose(Choice::Timeout) == 1 {
@@ -86,11 +88,14 @@ impl Run {
         (0..count).map(wake).collect()
     }
 
-    /// Wakes those of `actors` that are blocked, for a reason that only the front end can see.
-    pub fn interrupt(&mut self, actors: Actors) {
+    /// Wakes those of `threads` that are blocked in a call, for a reason that only the front end can see.
+    pub fn interrupt(&mut self, threads: Actors) {
         self.outside_input();
-        for actor in actors {
-            if self.engine.actor(actor).block.is_some() {
+        for thread in threads {
+            let actor = self.engine.actor(thread).guest;
+            let is_in_call =
+                |block: Block| !matches!(block.reason, Reason::Waker | Reason::Executor);
+            if self.engine.actor(actor).block.is_some_and(is_in_call) {
                 self.engine.interrupt(actor);
             }
         }
@@ -100,6 +105,9 @@ impl Run {
     /// once in `one_in` times. The address of the operation must name its object.
     pub fn is_spurious(&mut self, step @ (_, op): Step, one_in: usize) -> bool {
         let choice = Choice::Spurious { step, one_in };
+        if self.engine.actor(step.0).is_in_executor {
+            return false;
+        }
         // Chance would keep a livelock from repeating.
         if self.is_detecting_livelock() && !self.needs.is_systematic {
             self.identify(choice);

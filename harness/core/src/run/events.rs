@@ -40,7 +40,7 @@ impl Run {
     /// Notes an operation that has been done.
     #[inline(always)]
     pub fn record(&mut self, event: Event) {
-        if self.annotations.is_watching() {
+        if self.annotations.is_watching() && !self.engine.actor(event.actor).is_in_executor {
             self.annotations.watch(event);
         }
         self.record_incidental(event);
@@ -50,9 +50,38 @@ impl Run {
     /// reference count. It cannot break an atomic region.
     #[inline]
     pub fn record_incidental(&mut self, event: Event) {
+        if self.tasks.are_active() && self.engine.actor(event.actor).is_in_executor {
+            return self.record_trusted(event);
+        }
+        self.record_everywhere(event);
+    }
+
+    /// Notes an operation of an executor's own. It is no step, and matters only in what it orders.
+    fn record_trusted(&mut self, event: Event) {
+        use OpKind::*;
+        let event = Event { quiet: true, ..event };
+        match event.op.kind {
+            Spawn | Join | Reuse => self.record_everywhere(event),
+            Load(_) | Store(_) | Update(_) | Fence(_) | External | Handover => {
+                if let Some(robustness) = &mut self.robustness {
+                    robustness.synchronise(event);
+                }
+                self.add_to_trace(event);
+            }
+            _ => {}
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn record_everywhere(&mut self, event: Event) {
         if self.is_exhaustive() || self.logger.is_some() {
             self.tell_scheduler_and_log(event);
         }
+        self.add_to_trace(event);
+    }
+
+    #[inline(always)]
+    fn add_to_trace(&mut self, event: Event) {
         if self.is_tracing()
             && let Some(trace) = &mut self.trace
         {

@@ -22,6 +22,7 @@ mod outcome;
 mod points;
 mod robustness;
 mod symbolic;
+mod tasks;
 #[cfg(test)]
 mod tests;
 mod time;
@@ -41,8 +42,10 @@ pub use self::outcome::{
     Unsearched, Waiter, WaitsFor,
 };
 use self::robustness::Robustness;
+use self::tasks::Tasks;
+pub use self::tasks::{Code, Gate, Key, Requeue, Section, Wake};
 pub use self::waiting::lock_cycle;
-use crate::engine::{ActorId, Engine, Idleness, LazyRng, OpKind, Reason, Stream};
+use crate::engine::{ActorId, ActorKind, Engine, Idleness, LazyRng, OpKind, Reason, Stream};
 use crate::footprint::{Access, STATUS};
 use crate::log::Logger;
 use crate::plan::{Plan, Policy, RunConfig};
@@ -69,6 +72,7 @@ pub struct Run {
     choices: Choices,
     logger: Option<Box<Logger>>,
     trace: Option<Trace>,
+    tasks: Tasks,
     annotations: Annotations,
     livelock: LivelockDetector,
     idleness: Idleness,
@@ -108,6 +112,7 @@ impl Run {
             choices: Choices::new(plan),
             logger: plan.logged.then(|| Box::new(Logger::new(observe, named_sites()))),
             trace: observe.then(Trace::default),
+            tasks: Tasks::default(),
             annotations: Annotations::default(),
             livelock: LivelockDetector::new(),
             idleness: Idleness::default(),
@@ -146,9 +151,19 @@ impl Run {
         self.livelock.abandon();
     }
 
-    /// Adds an actor. One without a parent is not the program's own, such as its test harness.
+    /// Adds a thread. One without a parent is not the program's own, such as its test harness.
     pub fn spawn(&mut self, parent: Option<ActorId>, at: Statement) -> ActorId {
-        let id = self.engine.spawn(parent, at);
+        if !parent.is_some_and(|parent| self.engine.actor(parent).is_in_executor) {
+            return self.spawn_as(ActorKind::Thread, parent, at);
+        }
+        let worker = self.spawn_as(ActorKind::Worker, parent, at);
+        self.add_worker(worker);
+        worker
+    }
+
+    /// Adds an actor of any `kind`, which the front end runs as it would a thread.
+    pub fn spawn_as(&mut self, kind: ActorKind, parent: Option<ActorId>, at: Statement) -> ActorId {
+        let id = self.engine.spawn(parent, kind, at);
         self.livelock = LivelockDetector::new();
         if let Some(parent) = parent {
             self.record_edge(parent, OpKind::Spawn, id, at);
@@ -159,6 +174,7 @@ impl Run {
     /// Ends an actor.
     pub fn finish(&mut self, actor: ActorId) {
         self.engine.finish(actor);
+        self.tasks.forget_host(actor);
         self.livelock = LivelockDetector::new();
     }
 
@@ -174,7 +190,9 @@ impl Run {
         let Feedback { progress, hits, backtrack } = self.scheduler.finish(&self.engine);
         let annotated = std::mem::take(&mut self.annotations.seen);
         let log = self.logger.take().map(|logger| Box::new(logger.finish()));
+        let unseen_panics = self.tasks.panics.take_unseen();
         let is_detailed = end != End::Passed
+            || !unseen_panics.is_empty()
             || self.trace.is_some()
             || log.is_some()
             || hits.iter().any(Hit::is_finding)
@@ -189,6 +207,9 @@ impl Run {
             read_random: self.read_random,
             unsearched: std::mem::take(&mut self.unsearched),
             side_effects: false,
+            reordered_tasks: self.tasks.is_reordered,
+            delay: self.tasks.timers.delay,
+            unseen_panics,
             progress,
             hits: if is_detailed { hits } else { Vec::new() },
             actors: actors.iter().map(ActorInfo::of).collect(),

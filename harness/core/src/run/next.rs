@@ -18,7 +18,7 @@ const FEWEST_TIMEOUTS: u64 = 128;
 /// What happens next.
 #[derive(Debug)]
 pub enum Next {
-    /// This actor does its pending operation.
+    /// This thread goes on, and its [guest](crate::engine::Actor::guest) does its pending operation.
     Run(ActorId),
     /// The program has exited, and its other actors have had their moment.
     Exited,
@@ -41,6 +41,12 @@ impl Run {
             if is_stuck || self.engine.work >= self.engine.max_work {
                 return self.cut_short();
             }
+            if self.tasks.are_active() {
+                if let Some(thread) = self.resume_unscheduled() {
+                    return Next::Run(thread);
+                }
+                self.enable_reachable();
+            }
             let stalled = match self.pick() {
                 Some(next)
                     if self.livelock.is_on()
@@ -50,7 +56,8 @@ impl Run {
                 }
                 Some(next) => {
                     self.execute(next);
-                    return Next::Run(next);
+                    let thread = if self.tasks.are_active() { self.dispatch(next) } else { next };
+                    return Next::Run(thread);
                 }
                 None => End::Deadlock,
             };
@@ -126,7 +133,9 @@ impl Run {
             }
             Outside::Slow => false,
         };
-        (!goes_on).then(|| Next::Stuck(stalled(waiting::waiters(&self.engine, |_| true))))
+        let end =
+            || self.stranded().unwrap_or_else(|| stalled(waiting::waiters(&self.engine, |_| true)));
+        (!goes_on).then(|| Next::Stuck(end()))
     }
 
     /// Notes that an actor has begun to panic.

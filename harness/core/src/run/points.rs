@@ -5,18 +5,38 @@ use crate::engine::{ActorId, Op, OpKind};
 use crate::scheduler::Preference;
 
 impl Run {
-    /// Sets what the running actor does next. It must then stop.
+    /// Sets what the running actor does next. True if it must then stop, as it always must unless it
+    /// has to do with an executor.
     #[inline(always)]
-    pub fn announce(&mut self, actor: ActorId, op: Op) {
+    pub fn announce(&mut self, actor: ActorId, op: Op) -> bool {
+        if self.tasks.are_active() {
+            return self.announce_among_tasks(actor, op);
+        }
         self.arrive(actor, op);
         self.set_pending(actor, op);
+        true
+    }
+
+    #[inline(never)]
+    fn announce_among_tasks(&mut self, actor: ActorId, op: Op) -> bool {
+        let stops = if self.is_unscheduled(actor) {
+            self.engine.set_pending(actor, op);
+            matches!(op.kind, OpKind::Yield | OpKind::Preempt)
+        } else {
+            let is_wanted = self.arrive(actor, op);
+            self.set_pending(actor, op);
+            let spins = matches!(self.preference, Preference::Yield(_));
+            is_wanted || spins || op.size == 0 || !self.engine.is_cooperative()
+        };
+        self.engine.work += u64::from(!stops);
+        stops
     }
 
     /// Announces a plain access only if the scheduler wants a scheduling point there. True if so,
     /// and the actor must stop.
     #[inline(always)]
     pub fn offer(&mut self, actor: ActorId, op: Op) -> bool {
-        let stops = self.arrive(actor, op);
+        let stops = !self.is_unscheduled(actor) && self.arrive(actor, op);
         if stops {
             self.set_pending(actor, op);
         }
@@ -32,7 +52,9 @@ impl Run {
     /// among a share of all runs.
     #[inline(always)]
     pub fn offer_optional(&mut self, actor: ActorId, op: Op) -> bool {
-        let stops = self.arrive(actor, op) || self.takes_optional_points;
+        let stops = !self.is_unscheduled(actor)
+            && (self.arrive(actor, op)
+                || self.takes_optional_points && !self.engine.is_cooperative());
         if stops {
             self.set_pending(actor, op);
         }
@@ -51,7 +73,7 @@ impl Run {
     /// that has ended. Only a systematic scheduler hears of it.
     #[inline(always)]
     pub fn offer_invisible(&mut self, actor: ActorId, op: Op) -> bool {
-        if self.needs.is_systematic {
+        if self.needs.is_systematic || self.is_unscheduled(actor) {
             return self.offer(actor, op);
         }
         self.with_logger(|logger| logger.arrive((actor, op)));
@@ -60,7 +82,7 @@ impl Run {
 
     /// True if the scheduler wants a scheduling point before `op`.
     #[inline(always)]
-    fn arrive(&mut self, actor: ActorId, op: Op) -> bool {
+    pub(super) fn arrive(&mut self, actor: ActorId, op: Op) -> bool {
         self.with_logger(|logger| logger.arrive((actor, op)));
         self.needs.sites.may_contain(op.statement.site) && self.tell_scheduler(actor, op)
     }
@@ -76,7 +98,7 @@ impl Run {
     }
 
     #[inline(always)]
-    fn set_pending(&mut self, actor: ActorId, op: Op) {
+    pub(super) fn set_pending(&mut self, actor: ActorId, op: Op) {
         self.takes_optional_points |= matches!(op.kind, OpKind::TryLock(_));
         let before = self.engine.actor(actor).pending.kind;
         let was_invisible =

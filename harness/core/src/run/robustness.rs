@@ -167,7 +167,7 @@ impl Robustness {
         let (address, other) = (event.op.address, ActorId(event.op.address as u32));
         let own = actor(&mut self.actors, event.actor);
         match event.op.kind {
-            OpKind::Spawn | OpKind::Notify => self.pass(event.actor, other),
+            OpKind::Spawn | OpKind::Notify | OpKind::Handover => self.pass(event.actor, other),
             OpKind::Join => self.pass(other, event.actor),
             OpKind::Unlock => self.locks.entry(address).or_default().join(&own.now),
             OpKind::Acquired(_) => own.now.join(self.locks.entry(address).or_default()),

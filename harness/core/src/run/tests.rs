@@ -50,7 +50,7 @@ fn run(plan: &Plan, mut programs: Vec<Program>, repeats: bool) -> (Vec<u32>, Out
                         let line = op.statement.site.0 + u32::from(run.is_spurious((actor, op), 2));
                         run.announce(actor, at(line, OpKind::Read, X));
                     }
-                    Some(op) => run.announce(actor, op),
+                    Some(op) => _ = run.announce(actor, op),
                     None => run.finish(actor),
                 }
             }

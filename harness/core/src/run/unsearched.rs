@@ -38,6 +38,7 @@ impl Run {
     pub fn record_atomic(&mut self, event: Event) {
         if let Some(robustness) = &mut self.robustness
             && self.engine.is_concurrent()
+            && !self.engine.actor(event.actor).is_in_executor
             && robustness.may_be_stale(event)
         {
             self.note_unsearched(Unsearched::StaleRead, event.op.statement);

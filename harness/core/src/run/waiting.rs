@@ -1,7 +1,7 @@
 //! Who waits for what, and whether some of them can never stop.
 
 use super::outcome::{Waiter, WaitsFor};
-use crate::engine::{Actor, ActorId, Engine, OpKind, Reason, Step};
+use crate::engine::{Actor, ActorId, Block, Engine, OpKind, Reason, Step};
 use crate::symbols::LockMode;
 
 /// The program's live actors that are `wanted`, each with what keeps it.
@@ -9,10 +9,13 @@ use crate::symbols::LockMode;
 pub(super) fn waiters(engine: &Engine, wanted: impl Fn(&Actor) -> bool) -> Vec<Waiter> {
     let actors = || (0..).map(ActorId).zip(engine.actors());
     let waiter = |(id, actor): (ActorId, &Actor)| {
-        let op = actor.pending;
+        // A thread that is parked in a `block_on` waits for what its future does.
+        let suspended = actor.awaits.filter(|_| actor.block.is_some());
+        let op = suspended.unwrap_or(actor.pending);
         // A writer may claim a lock first and then wait for its readers. That claim is no hold.
         let is_claim = |&(holder, held): &Step| holder == id && held.statement == op.statement;
         let waits_for = match actor.block.map(|block| block.reason) {
+            Some(Reason::Executor) => WaitsFor::Executor,
             None | Some(Reason::Time) => WaitsFor::Spinning,
             Some(_) if op.kind.is_request() => {
                 let hold = |(id, actor): (_, &Actor)| Some((id, *actor.holds(op.address)?));
@@ -22,6 +25,8 @@ pub(super) fn waiters(engine: &Engine, wanted: impl Fn(&Actor) -> bool) -> Vec<W
                 }
                 WaitsFor::Lock(holders)
             }
+            Some(Reason::Waker) => WaitsFor::Waker,
+            Some(_) if suspended.is_some() => WaitsFor::Waker,
             Some(Reason::Actor(other)) => WaitsFor::Actor(other),
             Some(Reason::Io(_)) => WaitsFor::Io,
             Some(Reason::Word(_) | Reason::Mutex) => WaitsFor::WakeUp,
@@ -30,6 +35,9 @@ pub(super) fn waiters(engine: &Engine, wanted: impl Fn(&Actor) -> bool) -> Vec<W
     };
     actors()
         .filter(|(id, actor)| *id == ActorId::ROOT || actor.lineage.parent.is_some())
+        .filter(|(id, actor)| {
+            *id == ActorId::ROOT || !actor.is_in_executor || actor.awaits.is_some()
+        })
         .filter(|(_, actor)| !actor.finished && wanted(actor))
         .map(waiter)
         .collect()
@@ -47,10 +55,14 @@ pub(super) fn timing_out(engine: &Engine) -> Vec<Waiter> {
 }
 
 /// The actors that wait without a deadline, if some of them wait for each other's locks. That is
-/// a deadlock whatever timers tick, and whatever else still runs.
+/// a deadlock whatever timers tick, and whatever else still runs. An await does not count, since it
+/// may yet be cancelled.
 pub(super) fn deadlocked(engine: &Engine) -> Option<Vec<Waiter>> {
     let is_stuck = |actor: &Actor| {
-        actor.block.is_some_and(|block| block.deadline.is_none() && block.reason != Reason::Time)
+        let is_for_good = |block: Block| {
+            block.deadline.is_none() && !matches!(block.reason, Reason::Time | Reason::Waker)
+        };
+        actor.awaits.is_none() && actor.block.is_some_and(is_for_good)
     };
     let could_be_in_ring = |actor: &Actor| {
         is_stuck(actor) && actor.pending.kind.is_request() && !actor.held.is_empty()

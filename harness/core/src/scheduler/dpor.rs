@@ -92,6 +92,8 @@ impl Scheduler for Dpor {
             Choice::Value { domain: Domain::Finite(count), .. } => {
                 self.path.value(count, engine.schedule_hash())
             }
+            Choice::Branch { count, .. } => self.path.value(count.into(), engine.schedule_hash()),
+            Choice::Pending | Choice::Delay => self.path.value(2, engine.schedule_hash()),
             // Only a solver can cover these, and it pins them. Zero stands for the plainest value.
             Choice::Value { domain: Domain::Bits(_), .. } => 0,
             // Whether the wait does time out is then a choice of its actor.
@@ -111,9 +113,10 @@ impl Scheduler for Dpor {
         Needs { sites: SiteFilter::ALL, is_systematic: true, is_exhaustive: true }
     }
 
-    fn arrive(&mut self, _: &mut Engine, (_, op): Step) -> bool {
+    fn arrive(&mut self, engine: &mut Engine, (_, op): Step) -> bool {
         op.kind != OpKind::Preempt
-            && (op.size == 0 || self.extra_points.contains(&op.statement.site))
+            && (op.size == 0
+                || !engine.is_cooperative() && self.extra_points.contains(&op.statement.site))
     }
 
     fn observe(&mut self, engine: &mut Engine, observation: Observation<'_>) {

@@ -70,8 +70,10 @@ pub struct RaceFuzzer {
 
 impl Scheduler for RaceFuzzer {
     fn arrive(&mut self, engine: &mut Engine, step @ (actor, op): Step) -> bool {
-        // An operation that has no memory or lock, such as a yield, races with nothing.
-        if !engine.is_concurrent() || op.size == 0 || self.has_given_up() {
+        // An operation that has no memory or lock, such as a yield, races with nothing. But an await
+        // stands for all that its task does up to the next.
+        let can_race = op.size > 0 || engine.actor(actor).awaits == Some(op);
+        if !engine.is_concurrent() || !can_race || self.has_given_up() {
             return false;
         }
         // Line 6: if NextStmt(s, t) ∈ RaceSet

@@ -1,12 +1,12 @@
 use super::*;
-use crate::engine::Stream;
+use crate::engine::{ActorKind, Stream};
 use crate::symbols::Statement;
 
 /// In how many of 4,000 runs an actor with one step goes after all ten steps of another.
 fn late_runs(sampler: SamplerKind, lengths: &[u32]) -> usize {
     let is_late = |&seed: &u64| {
         let mut engine = Engine::new(seed);
-        let short = engine.spawn(None, Statement::default());
+        let short = engine.spawn(None, ActorKind::Thread, Statement::default());
         let mut sampler = sampler.start(Rng::new(seed, Stream::Sampler), lengths);
         (0..10).all(|_| {
             let next = sampler.next_actor(&mut engine, Hint::default()).unwrap();
@@ -32,7 +32,8 @@ fn every_sampler_keeps_to_the_hint() {
     for sampler in Strategy::NAMES.iter().filter_map(|(_, strategy)| strategy.sampler()) {
         for seed in 0..20 {
             let mut engine = Engine::new(seed);
-            let [a, b] = [(); 2].map(|()| engine.spawn(None, Statement::default()));
+            let [a, b] =
+                [(); 2].map(|()| engine.spawn(None, ActorKind::Thread, Statement::default()));
             let mut scheduler = sampler.start(Rng::new(seed, Stream::Sampler), &[9, 3, 3]);
             let mut pick =
                 |preference, fair| scheduler.next_actor(&mut engine, Hint { preference, fair });

@@ -26,7 +26,7 @@ unsafe extern "C" fn enter_region(_: &Frame, name: *const u8, length: usize) -> 
             // Any operation from now on may end up in a report.
             runtime.sites.needs_context = true;
             // Reference counts are told apart as they are recorded.
-            runtime.now.run.enter_region(runtime.current, &name, |_| false);
+            runtime.now.run.enter_region(runtime.actor, &name, |_| false);
         });
         HOT.recording.store(true, Relaxed);
     }
@@ -36,7 +36,7 @@ unsafe extern "C" fn enter_region(_: &Frame, name: *const u8, length: usize) -> 
 extern "C" fn leave_region(_: &Frame) -> usize {
     if Mode::now() == Mode::Program {
         with(|runtime| {
-            runtime.now.run.leave_region(runtime.current);
+            runtime.now.run.leave_region(runtime.actor);
             HOT.recording.store(runtime.now.run.is_recording(), Relaxed);
         });
     }
@@ -56,7 +56,7 @@ unsafe extern "C" fn sometimes(
         let (place, text) = unsafe { (copied(place, place_length), copied(text, text_length)) };
         with(|runtime| {
             let at = runtime.sites.statement_in_context(frame);
-            runtime.now.run.sometimes((runtime.current, at), &place, &text, held);
+            runtime.now.run.sometimes((runtime.actor, at), &place, &text, held);
         });
     }
     0

@@ -107,7 +107,7 @@ pub unsafe fn compare<W: Word>(
     }
     let set = |comparison| {
         if Mode::now() == Mode::Program {
-            with(|runtime| runtime.now.run.engine.set_comparison(runtime.current, comparison));
+            with(|runtime| runtime.now.run.engine.set_comparison(runtime.actor, comparison));
         }
     };
     let [success, failure] = orders.map(ordering);
@@ -178,7 +178,7 @@ fn request(frame: &Frame, role: Role, address: usize, size: usize) {
 fn is_optional_signal(kind: OpKind) -> bool {
     let notifies = kind == OpKind::Update(Ordering::Relaxed);
     (notifies || kind == OpKind::Load(Ordering::Relaxed))
-        && with(|runtime| runtime.now.run.is_optional_signal(runtime.current, notifies))
+        && with(|runtime| runtime.now.run.is_optional_signal(runtime.actor, notifies))
 }
 
 /// Offers to stop before the access that releases a lock, and ends the hold.
@@ -189,7 +189,7 @@ fn release(frame: &Frame, address: usize, size: usize, keeps_shared: bool) {
         #[inline(always)]
         |runtime| {
             runtime.record(op);
-            runtime.now.run.engine.release(runtime.current, op.address);
+            runtime.now.run.engine.release(runtime.actor, op.address);
             if keeps_shared {
                 runtime.acquired(Op { kind: OpKind::Lock(LockMode::Shared), ..op });
             }
@@ -227,7 +227,7 @@ impl Runtime {
         if HOT.is_recording() {
             let place = Place { statement: self.sites.statement(frame), state: 0 };
             let op = place.op(access.kind, address, size);
-            let event = Event { effect, quiet: !step, ..Event::new(self.current, op) };
+            let event = Event { effect, quiet: !step, ..Event::new(self.actor, op) };
             match self.sites.role(frame) {
                 Role::RefCount | Role::Signal => self.now.run.record_incidental(event),
                 Role::Ordinary
@@ -241,7 +241,7 @@ impl Runtime {
         }
         let (Some(new), Effect::Changed) = (access.new, effect) else { return };
         let engine = &mut self.now.run.engine;
-        engine.changed(self.current, address as u64, new.wrapping_sub(access.old));
+        engine.changed(self.actor, address as u64, new.wrapping_sub(access.old));
         // A modelled mutex follows the real word, whoever writes that, so the two cannot disagree.
         if size == MUTEX_SIZE && (access.old == 0 || new == 0) {
             engine.set_mutex_held(address as u64, new != 0);

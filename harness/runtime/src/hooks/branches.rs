@@ -11,7 +11,7 @@ extern "C" fn enter_block(frame: &Frame) -> usize {
     if HOT.is_recording() && Mode::now() == Mode::Program {
         with(|runtime| {
             let sites = &runtime.sites;
-            runtime.now.run.record_branch(runtime.current, || sites.statement(frame));
+            runtime.now.run.record_branch(runtime.actor, || sites.statement(frame));
         });
     }
     0

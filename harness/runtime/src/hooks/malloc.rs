@@ -29,7 +29,7 @@ unsafe extern "C" {
 impl Runtime {
     fn author(&self, frame: &Frame) -> Author {
         let is_program = Mode::now() == Mode::Program;
-        (self.current, if is_program { self.sites.statement(frame) } else { Statement::default() })
+        (self.actor, if is_program { self.sites.statement(frame) } else { Statement::default() })
     }
 }
 

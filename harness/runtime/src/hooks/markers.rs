@@ -1,6 +1,6 @@
 //! What the [markers](Marker) of the sites that a run reaches tell of it.
 
-use racefuzz_core::engine::OpKind;
+use racefuzz_core::engine::{ActorKind, OpKind};
 use racefuzz_core::run::Unsearched;
 use racefuzz_core::symbols::{Marker, Role, Site, Statement};
 
@@ -20,6 +20,9 @@ type Group = [u8; HASH_GROUP_SIZE];
 #[cold]
 pub fn note_access(frame: &Frame, kind: OpKind, address: usize, size: usize) {
     with(|runtime| {
+        if runtime.now.run.engine.actor(runtime.actor).is_in_executor {
+            return;
+        }
         let reads = |wanted| kind == OpKind::Read && size == wanted;
         let unsearched = match runtime.sites.marker(frame.return_address) {
             Some(Marker::Executor) => Unsearched::Tasks,
@@ -64,7 +67,7 @@ pub fn is_spurious(frame: &Frame, kind: OpKind, address: usize) -> bool {
         && with(|runtime| {
             let place = Place { statement: runtime.sites.statement_in_context(frame), state: 0 };
             // An exhaustive scheduler leaves nothing to chance, so the odds do not matter.
-            runtime.now.run.is_spurious((runtime.current, place.op(kind, address, 0)), usize::MAX)
+            runtime.now.run.is_spurious((runtime.actor, place.op(kind, address, 0)), usize::MAX)
         })
 }
 
@@ -111,7 +114,10 @@ impl Runtime {
     fn polls_second_task(&mut self, frame: &Frame, address: usize) -> bool {
         let is_async = |marker| matches!(marker, Some(Marker::AsyncBody | Marker::AsyncStart));
         let task = if HEAP.contains(&address) { address } else { 0 };
-        !self.callers(frame).any(is_async) && *self.fiber().first_task.get_or_insert(task) != task
+        let is_steered = self.now.run.engine.actor(self.actor).kind == ActorKind::Task;
+        !is_steered
+            && !self.callers(frame).any(is_async)
+            && *self.fiber().first_task.get_or_insert(task) != task
     }
 
     /// Whether a `scan` of the control bytes at `address` shows the program an order that depends
@@ -145,7 +151,7 @@ impl Runtime {
     /// of a thread's start, there is no code but `std`'s.
     fn note_catch(&mut self, frame: &Frame) {
         let (thread, is_caught) =
-            (self.current, self.sites.statement_in_context(frame).caller != Site::NONE);
+            (self.actor, self.sites.statement_in_context(frame).caller != Site::NONE);
         if let Some(panic) = self.now.panics.iter_mut().rfind(|panic| panic.at.0 == thread) {
             panic.is_caught = is_caught;
         }

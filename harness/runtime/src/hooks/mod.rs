@@ -9,6 +9,7 @@ mod atomic_step;
 mod branches;
 mod calls;
 mod exceptions;
+mod executors;
 pub mod exit;
 mod malloc;
 mod markers;

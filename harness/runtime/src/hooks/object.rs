@@ -68,7 +68,9 @@ impl Object {
     /// The threads that wait on the object.
     pub fn waiters(self) -> Vec<ActorId> {
         with(|runtime| {
-            let threads = (0..).map(ActorId).zip(runtime.now.run.engine.actors());
+            let engine = &runtime.now.run.engine;
+            let threads =
+                runtime.now.fibers.iter().map(|(id, _)| (id, engine.actor(engine.actor(id).guest)));
             let waits = |it: &Actor| it.block.is_some_and(|block| block.reason == self.reason());
             threads.filter(|(_, thread)| waits(thread)).map(|(id, _)| id).collect()
         })
@@ -112,7 +114,7 @@ impl Object {
     /// Records the operation that the thread has stopped before.
     pub fn record(self, kind: OpKind, effect: Effect) {
         with(|runtime| {
-            let event = Event::new(runtime.current, self.op(kind));
+            let event = Event::new(runtime.actor, self.op(kind));
             runtime.now.run.record(Event { effect, bookkeeping: kind.is_atomic(), ..event });
         });
     }
@@ -120,7 +122,7 @@ impl Object {
     /// Records an operation that orders others, but is no step.
     pub fn record_quietly(self, kind: OpKind) {
         with(|runtime| {
-            let event = Event::quiet(runtime.current, self.op(kind));
+            let event = Event::quiet(runtime.actor, self.op(kind));
             runtime.now.run.record(Event { bookkeeping: kind.is_atomic(), ..event });
         });
     }
@@ -128,7 +130,7 @@ impl Object {
     /// Notes that a count in the object has changed, so that a loop which does that is no spin.
     pub fn changed(self, delta: i64) {
         with(|runtime| {
-            runtime.now.run.engine.changed(runtime.current, self.address as u64, delta as u64);
+            runtime.now.run.engine.changed(runtime.actor, self.address as u64, delta as u64);
         });
     }
 
@@ -136,7 +138,7 @@ impl Object {
     /// too.
     pub fn acquired(self, mode: LockMode) {
         with(|runtime| {
-            runtime.now.run.acquire(runtime.current, self.op(OpKind::Acquired(mode)));
+            runtime.now.run.acquire(runtime.actor, self.op(OpKind::Acquired(mode)));
             if mode == LockMode::Exclusive {
                 runtime.now.run.engine.set_mutex_held(self.address as u64, true);
             }
@@ -146,7 +148,7 @@ impl Object {
     /// Notes that the running thread has released the lock.
     pub fn released(self) {
         with(|runtime| {
-            runtime.now.run.engine.release(runtime.current, self.address as u64);
+            runtime.now.run.engine.release(runtime.actor, self.address as u64);
             runtime.now.run.engine.set_mutex_held(self.address as u64, false);
         });
     }
@@ -154,7 +156,7 @@ impl Object {
     /// Wakes up to `count` of the object's waiters.
     pub fn wake(self, count: usize) {
         with(|runtime| {
-            runtime.now.run.notify(runtime.current, self.reason(), count, self.place.statement);
+            runtime.now.run.notify(runtime.actor, self.reason(), count, self.place.statement);
         });
     }
 }

@@ -53,7 +53,7 @@ fn attend(frame: &Frame, kind: OpKind, address: usize, size: usize) {
     let quiet = matches!(role, Role::Bookkeeping | Role::InsideLock);
     let stops = with(|runtime| {
         let stops =
-            !quiet && runtime.sites.is_watched(frame) && runtime.now.run.offer(runtime.current, op);
+            !quiet && runtime.sites.is_watched(frame) && runtime.now.run.offer(runtime.actor, op);
         if stops {
             runtime.prepare_to_stop(place);
         }
@@ -65,7 +65,7 @@ fn attend(frame: &Frame, kind: OpKind, address: usize, size: usize) {
     check_live(frame, kind, address, size);
     with(|runtime| {
         let bookkeeping = runtime.now.run.is_tracing() && runtime.sites.is_in_bookkeeping(frame);
-        runtime.now.run.record(Event { quiet, bookkeeping, ..Event::new(runtime.current, op) });
+        runtime.now.run.record(Event { quiet, bookkeeping, ..Event::new(runtime.actor, op) });
     });
 }
 

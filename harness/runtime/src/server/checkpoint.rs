@@ -29,7 +29,8 @@ impl Checkpoint {
     ) -> Result<Self, String> {
         runtime.process.take_snapshot();
         let fiber = runtime.fiber().clone();
-        let context = runtime.now.contexts[0].take().ok_or("the main thread is gone")?;
+        let context =
+            runtime.now.contexts[ActorId::ROOT].take().ok_or("the main thread is gone")?;
         let (heap, lease) = (runtime.heap.used(), &fiber.lease);
         let others =
             [shadow_of(heap.clone()), heap, in_use..lease.stack.0.end, lease.thread_locals.clone()];
@@ -59,10 +60,13 @@ impl Checkpoint {
         runtime.now.keys.clone_from(&self.keys);
         if let Some(test) = self.test {
             let thread = new_thread(&mut runtime.slots, test);
-            runtime.add_fiber(thread.unwrap_or_else(|| sys::die("cannot start a thread")));
+            runtime.add_fiber(
+                ActorId::ROOT,
+                thread.unwrap_or_else(|| sys::die("cannot start a thread")),
+            );
             let harness = runtime.now.run.spawn(None, Statement::default());
             runtime.now.run.engine.block(harness, Reason::Actor(ActorId::ROOT), None);
         }
-        runtime.add_fiber((self.main.0.clone(), context));
+        runtime.add_fiber(runtime.process.threads.main, (self.main.0.clone(), context));
     }
 }

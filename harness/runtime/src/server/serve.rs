@@ -4,6 +4,7 @@ use std::convert::Infallible;
 use std::ffi::c_int;
 use std::mem::discriminant;
 
+use racefuzz_core::engine::ActorId;
 use racefuzz_core::run::{End, Outcome, Pace, Run};
 use racefuzz_core::wire::{Job, Reply};
 
@@ -76,7 +77,7 @@ fn boot(loaded: &Loaded, start: impl FnOnce() -> c_int + 'static) -> Result<(), 
             start();
         });
         fiber.is_harness = is_harness;
-        runtime.add_fiber((fiber, context));
+        runtime.add_fiber(ActorId::ROOT, (fiber, context));
         Ok(())
     })
 }
@@ -92,7 +93,8 @@ impl Server {
         let Ok(outcome) =
             Pace::settle(&job.plan, |pace| Ok::<_, Infallible>(run_at(pace, job.observe)));
         let is_reported = match &outcome.end {
-            End::Passed | End::Uncontrolled { .. } | End::Remote { .. } => false,
+            End::Passed => !outcome.unseen_panics.is_empty(),
+            End::Uncontrolled { .. } | End::Remote { .. } => false,
             End::CutShort(spinners) => !spinners.is_empty(),
             _ => true,
         };
@@ -144,6 +146,9 @@ fn await_outcome(child: Isolated) -> Outcome {
 fn conclude(end: End) -> Outcome {
     let outcome = with(|runtime| {
         let mut outcome = runtime.now.run.conclude(end, runtime.process.output.kept());
+        for panic in &mut outcome.unseen_panics {
+            panic.output_end = runtime.process.output.offset(panic.output_end);
+        }
         outcome.side_effects = runtime.process.side_effects;
         if let Some(trace) = &mut outcome.trace {
             trace.load_address = runtime.sites.base as u64;

@@ -55,6 +55,7 @@ fn start_up() {
     let plan = Plan::undirected(0, Policy::RANDOM, RunConfig::default());
     state::install(Runtime {
         current: ActorId::ROOT,
+        actor: ActorId::ROOT,
         awaits_test: setup.libtest,
         has_reached_main: false,
         is_forked: false,

@@ -32,7 +32,7 @@ fn preempt(place: Place, address: usize) {
     take_signals_if_spinning(place);
     with(|runtime| {
         runtime.prepare_to_stop(place);
-        runtime.now.run.announce(runtime.current, place.op(OpKind::Preempt, address, 0));
+        runtime.now.run.announce(runtime.actor, place.op(OpKind::Preempt, address, 0));
     });
     suspend();
     cancellation::end_if_asynchronous(place);

@@ -56,7 +56,7 @@ pub fn take_signals(place: Place) -> Option<Wake> {
 /// Has the running thread take its signals if it spins, since it may be waiting for a handler.
 #[inline(always)]
 pub fn take_signals_if_spinning(place: Place) {
-    if is_active() && with(|runtime| runtime.now.run.engine.actor(runtime.current).is_spinning()) {
+    if is_active() && with(|runtime| runtime.now.run.engine.actor(runtime.actor).is_spinning()) {
         take_all(place);
     }
 }

@@ -42,22 +42,23 @@ impl Runtime {
     pub fn prepare_to_stop(&mut self, place: Place) {
         self.fiber().state = place.state;
         let writes = HOT.take_shared_writes();
-        self.now.run.engine.wrote_plainly(self.current, writes);
+        self.now.run.engine.wrote_plainly(self.actor, writes);
     }
 
-    /// Announces `op` as the running thread's next step. The thread must then [`suspend`].
+    /// Announces `op` as the running thread's next step. True if the thread must then [`suspend`].
     #[inline(always)]
-    fn announce(&mut self, place: Place, op: Op) {
+    fn announce(&mut self, place: Place, op: Op) -> bool {
         self.settle_request();
         self.prepare_to_stop(place);
-        self.now.run.announce(self.current, op);
+        // An operation that is no step counts as a plain access does, so a loop of them is pre-empted.
+        self.now.run.announce(self.actor, op) || HOT.spend(1)
     }
 
     /// Notes that the running thread is past its last request for a lock. After a blocking request
     /// the thread holds the lock even if it never wrote to the lock, since a fair lock is handed
     /// over.
     #[inline(always)]
-    fn settle_request(&mut self) {
+    pub fn settle_request(&mut self) {
         if let Some((request @ Op { kind: OpKind::Lock(_), .. }, false)) = self.fiber().request {
             self.acquired(request);
         }
@@ -70,14 +71,14 @@ impl Runtime {
         let (OpKind::Lock(mode) | OpKind::TryLock(mode)) = request.kind else { return };
         let acquired = Op { kind: OpKind::Acquired(mode), ..request };
         self.fiber().request = Some((request, true));
-        self.now.run.acquire(self.current, acquired);
+        self.now.run.acquire(self.actor, acquired);
     }
 
     /// Records an operation of the running thread at which it could have been postponed.
     #[inline]
     pub fn record(&mut self, op: Op) {
         if HOT.is_recording() {
-            self.now.run.record(Event::new(self.current, op));
+            self.now.run.record(Event::new(self.actor, op));
         }
     }
 }
@@ -85,27 +86,32 @@ impl Runtime {
 /// Stops the running thread before `op`, until the scheduler picks the thread.
 #[inline(always)]
 pub fn stop_before(place: Place, op: Op) {
-    with(
+    let stops = with(
         #[inline(always)]
         |runtime| runtime.announce(place, op),
     );
-    suspend();
+    if stops {
+        suspend();
+    }
 }
 
 /// Stops the running thread before `op`, which asks for a lock. If the engine models that as a
 /// mutex, `is_held` says whether it is held now, and the thread is picked only once it is free.
 #[inline(always)]
 pub fn stop_before_lock(place: Place, op: Op, is_held: Option<bool>) {
-    with(
+    let stops = with(
         #[inline(always)]
         |runtime| {
-            runtime.announce(place, op);
-            if let Some(is_held) = is_held {
-                runtime.now.run.engine.request_mutex(runtime.current, is_held);
+            let stops = runtime.announce(place, op) || is_held == Some(true);
+            if let Some(is_held) = is_held.filter(|_| stops) {
+                runtime.now.run.engine.request_mutex(runtime.actor, is_held);
             }
+            stops
         },
     );
-    suspend();
+    if stops {
+        suspend();
+    }
 }
 
 /// Lets the scheduler decide when the running thread does `op`, and records it as done.
@@ -125,7 +131,7 @@ pub fn offer_optional(place: Place, kind: OpKind, address: usize, size: usize) -
         |runtime| {
             runtime.settle_request();
             runtime.prepare_to_stop(place);
-            runtime.now.run.offer_optional(runtime.current, op)
+            runtime.now.run.offer_optional(runtime.actor, op)
         },
     );
     if stops {
@@ -139,7 +145,7 @@ pub fn offer_optional(place: Place, kind: OpKind, address: usize, size: usize) -
 #[inline]
 pub fn offer_invisible(place: Place, op: Op) -> bool {
     let stops = Mode::now() == Mode::Program
-        && with(|runtime| runtime.now.run.offer_invisible(runtime.current, op));
+        && with(|runtime| runtime.now.run.offer_invisible(runtime.actor, op));
     if stops {
         with(|runtime| {
             runtime.settle_request();
@@ -156,10 +162,10 @@ pub fn offer_invisible(place: Place, op: Op) -> bool {
 pub fn block(place: Place, op: Op, reason: Reason, deadline: Option<Nanos>) -> bool {
     with(|runtime| {
         runtime.prepare_to_stop(place);
-        runtime.now.run.block(runtime.current, op, reason, deadline);
+        runtime.now.run.block(runtime.actor, op, reason, deadline);
     });
     suspend();
-    with(|runtime| !runtime.now.run.engine.actor(runtime.current).timed_out)
+    with(|runtime| !runtime.now.run.engine.actor(runtime.actor).timed_out)
 }
 
 /// Stops the running thread for good. The engine must know not to pick it again.
@@ -182,7 +188,7 @@ pub fn exit_program(statement: Statement, status: c_int) -> ! {
     with(|runtime| {
         let at = runtime.fault(statement);
         runtime.now.exit.get_or_insert((status & 0xff, at));
-        runtime.now.run.exit(runtime.current);
+        runtime.now.run.exit(runtime.actor);
     });
     abandon()
 }
@@ -216,6 +222,6 @@ pub fn check_live(frame: &Frame, kind: OpKind, address: usize, size: usize) {
 pub fn report_freed(op: Op) {
     if let Some(block) = heap::freed_block(op.address as usize, op.size as usize) {
         let (allocation, free) = block.history();
-        end_run(End::Freed { access: (with(|runtime| runtime.current), op), free, allocation });
+        end_run(End::Freed { access: (with(|runtime| runtime.actor), op), free, allocation });
     }
 }

@@ -23,7 +23,9 @@ impl Runtime {
         }
         End::Failed {
             status,
-            exit: Some(at).filter(|(thread, _)| !self.now.fibers[thread.index()].is_harness),
+            exit: Some(at).filter(|(thread, _)| {
+                !self.now.fibers.get(*thread).is_some_and(|it| it.is_harness)
+            }),
             panics,
             verdict: String::from_utf8_lossy(self.process.verdict.kept()).into_owned(),
         }
@@ -36,7 +38,8 @@ impl Runtime {
         let may_yet_wake = |waiter: &&Waiter| match waiter.waits_for {
             WaitsFor::Io => self.process.is_open_to_outside(),
             WaitsFor::WakeUp | WaitsFor::Spinning => self.process.expects_wake_up(),
-            WaitsFor::Lock(_) | WaitsFor::Actor(_) => false,
+            WaitsFor::Waker => self.process.is_open_to_outside() || self.process.expects_wake_up(),
+            WaitsFor::Lock(_) | WaitsFor::Actor(_) | WaitsFor::Executor => false,
         };
         let excuse = match waiters.iter().find(may_yet_wake) {
             _ if self.process.has_undelivered_signal() => waiters.first().zip(Some(
@@ -49,7 +52,7 @@ impl Runtime {
         if let Some((waiter, what)) = excuse.filter(|_| lock_cycle(waiters).is_empty()) {
             return End::Uncontrolled { what: format!("{what}; {LEAVE_OUT}"), at: waiter.at };
         }
-        let is_spinning = self.now.fibers.iter().any(|fiber| fiber.hookless_spin.is_parked);
+        let is_spinning = self.now.fibers.iter().any(|(_, fiber)| fiber.hookless_spin.is_parked);
         if is_spinning { End::Livelock(waiters.clone()) } else { end }
     }
 }

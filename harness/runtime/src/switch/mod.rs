@@ -37,7 +37,7 @@ pub fn drive(thread_pointer: &mut ThreadPointer) -> Interruption {
         };
         context.resume();
         Mode::Outside.enter();
-        with(|runtime| runtime.now.contexts[runtime.current.index()] = Some(context));
+        with(|runtime| runtime.now.contexts[runtime.current] = Some(context));
     }
 }
 
@@ -66,7 +66,7 @@ impl Runtime {
         // thread-locals.
         unsafe { thread_pointer.set(handle) };
         if is_harness { Mode::Harness } else { Mode::Program }.enter();
-        Ok(self.now.contexts[thread.index()].take().expect("no fiber is running"))
+        Ok(self.now.contexts[thread].take().expect("no fiber is running"))
     }
 
     /// Takes the next step's decision on the fiber that has just announced or blocked. True if
@@ -111,6 +111,7 @@ impl Runtime {
     #[inline(always)]
     fn begin_step(&mut self) {
         let is_harness = self.fiber().is_harness;
+        self.actor = self.now.run.engine.actor(self.current).guest;
         HOT.steps.store(HOT.steps.load(Relaxed) + 1, Relaxed);
         HOT.budget.store(if is_harness { i64::MAX } else { BUDGET }, Relaxed);
         HOT.shared_writes.store(0, Relaxed);

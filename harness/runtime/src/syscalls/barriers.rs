@@ -57,11 +57,11 @@ pub fn fence_all_threads(call: &Call) {
     let fence = call.op(OpKind::Fence(Ordering::SeqCst));
     with(|runtime| {
         let (run, current) = (&mut runtime.now.run, runtime.current);
-        let is_fenced = |id: &ActorId| *id != current && !runtime.now.fibers[id.index()].is_harness;
+        let is_fenced = |id: &ActorId| *id != current && !runtime.now.fibers[*id].is_harness;
         if run.is_recording() {
             let others = runtime.process.threads.live().filter(is_fenced);
             for thread in [current].into_iter().chain(others).chain([current]) {
-                run.record(Event::quiet(thread, fence));
+                run.record(Event::quiet(run.engine.actor(thread).guest, fence));
             }
         }
     });

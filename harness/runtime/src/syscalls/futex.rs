@@ -52,7 +52,7 @@ pub fn serve(call: &Call) -> isize {
 fn wake(call: &Call, set: u32) -> isize {
     let (word, count, at) = (call.args[0], call.int(2).max(1) as usize, call.place.statement);
     let woken = with(|runtime| {
-        let (run, thread) = (&mut runtime.now.run, runtime.current);
+        let (run, thread) = (&mut runtime.now.run, runtime.actor);
         let mut woken = run.notify(thread, Reason::Word(word as u64), count, at);
         for queue in runtime.process.bit_sets.matching(word, set) {
             woken += run.notify(thread, queue, count - woken, at);
@@ -120,7 +120,7 @@ fn await_wake(call: &Call, op: Op, set: u32) -> isize {
         Wake::TimedOut => {
             if let Some((request, true)) = request {
                 // A writer that has claimed the lock, and gives up waiting for its readers.
-                with(|runtime| runtime.now.run.engine.release(runtime.current, request.address));
+                with(|runtime| runtime.now.run.engine.release(runtime.actor, request.address));
             }
             error(libc::ETIMEDOUT)
         }

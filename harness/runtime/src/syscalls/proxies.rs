@@ -13,7 +13,7 @@ pub fn update() {
 
 impl Runtime {
     fn update_proxies(&mut self) {
-        for thread in self.process.threads.ids() {
+        for thread in self.process.threads.ids().collect::<Vec<_>>() {
             let threads = &mut self.process.threads;
             if threads[thread].has_ended {
                 continue;
@@ -30,9 +30,8 @@ impl Runtime {
             }
         }
         let threads = &mut self.process.threads;
-        for thread in threads.ids() {
-            let has_ended = threads[thread].has_ended;
-            threads[thread].proxy.take_if(|_| has_ended).into_iter().for_each(Proxy::end);
+        for thread in threads.all_mut() {
+            thread.proxy.take_if(|_| thread.has_ended).into_iter().for_each(Proxy::end);
         }
     }
 }

@@ -49,8 +49,8 @@ pub fn change_action(call: &Call) -> isize {
                 .signals
                 .set_action(signal, Action { mask: action.mask & !UNSTOPPABLE, ..action });
             if process.signals.disposition(signal) == Disposition::Nothing {
-                for thread in process.threads.ids() {
-                    process.threads[thread].pending.retain(|it| it.info.signal != signal);
+                for thread in process.threads.all_mut() {
+                    thread.pending.retain(|it| it.info.signal != signal);
                 }
             }
         });

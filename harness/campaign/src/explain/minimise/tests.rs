@@ -46,7 +46,7 @@ fn count(plan: &Plan, threads: usize, rounds: usize) -> (usize, Outcome) {
         if *steps == 2 * rounds {
             run.finish(thread)
         } else {
-            run.announce(thread, ops[*steps % 2])
+            run.announce(thread, ops[*steps % 2]);
         }
         *steps += 1;
     }

@@ -173,6 +173,7 @@ impl<'a> Builder<'a> {
             inner: self.config.rustc_wrapper.clone(),
             host_flags: self.host_flags().to_vec(),
             opt_level: recipe.opt_level,
+            weaves: recipe.runtime.is_some(),
         });
 
         let mut cargo = cargo(subcommand);

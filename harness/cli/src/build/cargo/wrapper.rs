@@ -4,6 +4,7 @@
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
+use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -12,7 +13,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::build::flags;
+use crate::build::{executors, flags};
 use crate::error::could_not;
 use crate::files;
 
@@ -39,6 +40,8 @@ pub struct Adjustments {
     pub host_flags: Vec<String>,
     /// The level at which all other crates are optimised, if not their own.
     pub opt_level: Option<u8>,
+    /// Whether async executors get their calls of the runtime.
+    pub weaves: bool,
 }
 
 impl Mode {
@@ -67,12 +70,41 @@ pub fn run(mut words: Vec<OsString>) -> Result<()> {
                 adjustments.apply(&mut words);
             }
             words.splice(..0, adjustments.inner.map(OsString::from));
+            if is_from_cargo && adjustments.weaves && compile_woven(&words)? {
+                return Ok(());
+            }
         }
         None => {}
     }
     let mut words = words.into_iter();
     let program = words.next().unwrap_or_default();
     Err(Command::new(&program).args(words).exec()).with_context(could_not("run", &program))
+}
+
+/// Compiles the crate with [calls woven in](executors), if it is an executor. False if it is none, or
+/// if that fails, so that it must be compiled as it is.
+fn compile_woven(words: &[OsString]) -> Result<bool> {
+    let value = |option| values(words, option).next();
+    let (Some(name), Some(out_dir), Some(_)) =
+        (value("--crate-name"), value("--out-dir"), value("--target"))
+    else {
+        return Ok(false);
+    };
+    let Some(woven) = executors::weave(words, &name.to_string_lossy(), Path::new(out_dir))? else {
+        return Ok(false);
+    };
+    // Cargo must not hear of the errors of an attempt that is given up.
+    let output = Command::new(&woven[0])
+        .args(&woven[1..])
+        .output()
+        .with_context(could_not("run", &woven[0]))?;
+    match output.status.success() {
+        true => io::stderr().write_all(&output.stderr)?,
+        false => {
+            fs::write(Path::new(out_dir).join(name).with_extension("unwoven.json"), output.stderr)?
+        }
+    }
+    Ok(output.status.success())
 }
 
 impl Adjustments {

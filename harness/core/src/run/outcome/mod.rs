@@ -5,7 +5,7 @@ mod annotated;
 use serde::{Deserialize, Serialize};
 
 pub use self::annotated::{Annotated, Condition, Input, Intrusion};
-use crate::engine::{Actor, ActorId, Lineage, Step};
+use crate::engine::{Actor, ActorId, ActorKind, Lineage, Nanos, Step};
 use crate::log::Log;
 use crate::scheduler::{BacktrackSet, Hit, Progress};
 use crate::symbols::Statement;
@@ -36,6 +36,13 @@ pub struct Outcome {
     /// Whether it changed something that other processes see, such as a file or a fixed port, so
     /// that two runs at once could collide. Only the front end can tell.
     pub side_effects: bool,
+    /// Whether a task was polled out of its executor's own order, or suspended at an await that
+    /// was ready.
+    pub reordered_tasks: bool,
+    /// For how long its tasks were held up while timers fired.
+    pub delay: Nanos,
+    /// The panics that ended tasks before the test did, and whose results nobody looked at.
+    pub unseen_panics: Vec<Panic>,
     /// How far it got with each of the plan's candidates.
     pub progress: Vec<Progress>,
     /// The candidates that happened, the latest last. Left out for a run that was not observed
@@ -60,6 +67,8 @@ pub struct Outcome {
 pub struct ActorInfo {
     /// Where it came from.
     pub lineage: Lineage,
+    /// What sort of actor it is.
+    pub kind: ActorKind,
     /// The name that the program gave it.
     pub name: Option<String>,
     /// How many steps it took.
@@ -68,7 +77,12 @@ pub struct ActorInfo {
 
 impl ActorInfo {
     pub(super) fn of(actor: &Actor) -> Self {
-        Self { lineage: actor.lineage, name: actor.name.clone(), steps: actor.steps }
+        Self {
+            lineage: actor.lineage,
+            kind: actor.kind,
+            name: actor.name.clone(),
+            steps: actor.steps,
+        }
     }
 }
 
@@ -191,6 +205,10 @@ pub enum WaitsFor {
     WakeUp,
     /// It waits for a file descriptor.
     Io,
+    /// Its future is suspended at an await, and nobody calls its waker.
+    Waker,
+    /// Its future is ready, but no thread gets round to polling it.
+    Executor,
     /// It can run, but only goes round a loop.
     Spinning,
 }

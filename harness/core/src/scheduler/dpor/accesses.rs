@@ -36,7 +36,8 @@ pub fn of(
         Acquired(mode) => (mode == LockMode::Exclusive, Class::Synchronising),
         Read | Write | VolatileRead | VolatileWrite | Free | Lock(_) | TryLock(_) | Unlock
         | Wait | Wake => (!op.kind.only_reads(), Class::Synchronising),
-        Reuse | Fence(_) | Start | Spawn | Notify | Sleep | Yield | Preempt | Dispose | Branch => {
+        Reuse | Fence(_) | Start | Spawn | Notify | Sleep | Yield | Preempt | Dispose | Branch
+        | Await | Handover => {
             return None;
         }
     };

@@ -185,6 +185,23 @@ impl RaceAnalysis {
         }
     }
 
+    /// The actors that could have been chosen for the step that is under way.
+    pub fn alternatives(&self) -> Actors {
+        let origin = self.steps.last().and_then(|step| step.origin.as_ref());
+        origin.map(|origin| origin.eligible.clone()).unwrap_or_default()
+    }
+
+    /// Asks for a run in which `actor`, one of the [`Self::alternatives`], is chosen instead.
+    pub fn try_instead(&mut self, actor: ActorId) {
+        match self.steps.last().and_then(|step| step.origin.as_ref()) {
+            Some(_) if self.is_bounded => self.try_all(self.steps.len() - 1),
+            Some(&Origin { choice, .. }) if self.is_reporting => {
+                self.points.push(BacktrackPoint { choice, initials: Actors::from_slice(&[actor]) });
+            }
+            _ => {}
+        }
+    }
+
     /// Notes that `memory` has a new owner.
     pub fn forget(&mut self, memory: Access) {
         self.history.forget(memory);

@@ -4,7 +4,7 @@ use super::history::Class;
 use super::loops::FoldedLoop;
 use super::races::Origin;
 use super::{Dpor, Slice, accesses};
-use crate::engine::{ActorId, Engine, OpKind, Reason};
+use crate::engine::{ActorId, ActorKind, Engine, OpKind, Reason};
 use crate::footprint::{Access, CLOCK, SYSTEM, UNSEEN, end_of};
 use crate::scheduler::observation::Caveat;
 use crate::symbols::Site;
@@ -43,7 +43,9 @@ impl Dpor {
                 self.slice
                     .get_or_insert(Slice { actor, choice: None, is_invisible: false })
                     .is_invisible = false;
-                self.races.order(actor, ActorId(op.address as u32));
+                // An executor may start a task in the step of another actor than its parent.
+                let spawner = self.races.running().unwrap_or(actor);
+                self.races.order(spawner, ActorId(op.address as u32));
             }
             OpKind::Reuse => self.races.forget(Access::of(&op, true)),
             OpKind::Acquired(_) => self.races.hold(op.address, true),
@@ -82,7 +84,7 @@ impl Dpor {
                 Reason::Word(word) => word,
                 Reason::Actor(joined) => end_of(joined),
                 Reason::Io(_) => SYSTEM,
-                Reason::Mutex | Reason::Time => CLOCK,
+                Reason::Mutex | Reason::Time | Reason::Waker | Reason::Executor => CLOCK,
             }));
         }
     }
@@ -110,6 +112,7 @@ impl Dpor {
         // A deadline may have passed before its wait began.
         engine.advance_to(engine.now());
         self.races.is_reporting = self.path.is_new();
+        self.note_displaced(engine, id);
         let footprint = self.races.end_step(engine);
         self.path.end_step(&footprint);
 
@@ -128,6 +131,20 @@ impl Dpor {
         let gives_way = matches!(actor.pending.kind, OpKind::Yield | OpKind::Sleep);
         if waits || gives_way || !actor.is_free() {
             self.slice = None;
+        }
+    }
+
+    /// Makes the step of `id` conflict with the tasks that it keeps from being polled: by cancelling
+    /// them, or by stopping between two awaits and so keeping their thread.
+    fn note_displaced(&mut self, engine: &Engine, id: ActorId) {
+        let is_displaced = |other: &ActorId| {
+            let actor = engine.actor(*other);
+            let waits = actor.block.is_some_and(|block| block.reason == Reason::Executor);
+            *other != id && (waits || actor.finished && actor.kind == ActorKind::Task)
+        };
+        for other in self.races.alternatives().into_iter().filter(is_displaced) {
+            self.races.try_instead(other);
+            self.synchronise(Access::write(end_of(other)));
         }
     }
 
@@ -151,7 +168,7 @@ impl Dpor {
             Reason::Actor(other) if self.is_bounded || block.deadline.is_some() => {
                 self.synchronise(Access::read(end_of(other)));
             }
-            Reason::Mutex | Reason::Actor(_) | Reason::Time => {}
+            Reason::Mutex | Reason::Actor(_) | Reason::Time | Reason::Waker | Reason::Executor => {}
         }
         if actor.is_enabled() {
             self.synchronise(Access::read(CLOCK));

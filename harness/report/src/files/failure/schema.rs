@@ -191,6 +191,7 @@ impl SettingsKeys {
                 .lock_recognition
                 .as_ref()
                 .map_or(usual.recognise_locks, |it| it.0),
+            ..usual
         }
     }
 }

@@ -40,7 +40,7 @@ unsafe extern "C" fn get_name(
 
 unsafe extern "C" fn get_attributes(_: &Frame, handle: usize, out: *mut pthread_attr_t) -> usize {
     let found = with(|runtime| {
-        let fiber = &runtime.now.fibers[runtime.thread_of(handle)?.index()];
+        let fiber = &runtime.now.fibers[runtime.thread_of(handle)?];
         Some((fiber.lease.stack.0.clone(), fiber.detached))
     });
     let Some((stack, is_detached)) = found else { return NO_SUCH_THREAD };

@@ -45,15 +45,16 @@ extern "C" fn request(frame: &Frame, handle: usize) -> usize {
     flag.changed(1);
     let is_out_of_reach = with(|runtime| {
         runtime.now.run.note_caveat(Caveat::Interruption);
-        let target = &mut runtime.now.fibers[thread.index()].posix.cancellation;
+        let target = &mut runtime.now.fibers[thread].posix.cancellation;
         let engine = &mut runtime.now.run.engine;
         target.request = Some(cancel);
-        if !target.is_due() || engine.actor(thread).block.is_none() {
+        let actor = engine.actor(thread).guest;
+        if !target.is_due() || engine.actor(actor).block.is_none() {
             return false;
         }
         let was_waiting = std::mem::take(&mut target.is_waiting);
         if was_waiting {
-            engine.interrupt(thread);
+            engine.interrupt(actor);
         }
         !was_waiting && target.is_asynchronous
     });

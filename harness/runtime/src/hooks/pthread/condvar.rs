@@ -40,7 +40,7 @@ impl Condvar {
 
 fn signalling_step(object: Object, kind: OpKind) {
     let notifies = kind == OpKind::Wake;
-    match with(|runtime| runtime.now.run.is_optional_signal(runtime.current, notifies)) {
+    match with(|runtime| runtime.now.run.is_optional_signal(runtime.actor, notifies)) {
         true => object.optional_step(kind),
         false => object.step(kind),
     }
@@ -62,7 +62,7 @@ fn wait_for(frame: &Frame, condvar: &Condvar, mutex: &Mutex, timeout: Timeout) -
     }
     mutex.waiters.update(|count| count + 1);
     let is_spurious =
-        with(|runtime| runtime.now.run.is_spurious((runtime.current, op), SPURIOUS_ONE_IN));
+        with(|runtime| runtime.now.run.is_spurious((runtime.actor, op), SPURIOUS_ONE_IN));
     let waited = match is_spurious {
         true => Waited::Woken,
         false => cancellation::block(object.place, op, object.reason(), deadline),
@@ -116,7 +116,7 @@ pub extern "C" fn destroy(frame: &Frame, condvar: &Condvar) -> usize {
     let object = Object::new(frame, condvar);
     object.step(OpKind::Wake);
     while let Some(waiter) = object.waiters().pop() {
-        with(|runtime| runtime.now.fibers[waiter.index()].posix.holds_up_destruction = true);
+        with(|runtime| runtime.now.fibers[waiter].posix.holds_up_destruction = true);
         block(object.place, object.op(OpKind::Wait), condvar.destruction(object).reason(), None);
     }
     0

@@ -60,7 +60,7 @@ impl Runtime {
     /// The last thread is taken to have joined the others.
     fn outlives_all(&mut self) -> bool {
         let current = self.current;
-        let others = (0..self.now.fibers.len() as u32).map(ActorId).filter(|&id| id != current);
+        let others = self.now.fibers.iter().map(|(id, _)| id).filter(|&id| id != current);
         let run = &mut self.now.run;
         if !others.clone().all(|id| run.engine.actor(id).finished) {
             return false;
@@ -75,14 +75,14 @@ impl Runtime {
 
     /// Gives a thread's slot back once it has ended and nobody can ask about it any more.
     fn retire_if_done(&mut self, thread: ActorId) {
-        let fiber = &self.now.fibers[thread.index()];
+        let fiber = &self.now.fibers[thread];
         if fiber.detached && self.now.run.engine.actor(thread).finished {
             self.slots.give_back(&fiber.lease);
         }
     }
 
     fn detach(&mut self, thread: ActorId) {
-        if !std::mem::replace(&mut self.now.fibers[thread.index()].detached, true) {
+        if !std::mem::replace(&mut self.now.fibers[thread].detached, true) {
             self.retire_if_done(thread);
         }
     }
@@ -91,13 +91,13 @@ impl Runtime {
         let (mut fiber, context) = new_thread(&mut self.slots, request)?;
         fiber.posix.name = self.fiber().posix.name;
         let (handle, memory) = (fiber.lease.handle, fiber.lease.memory());
-        let child = self.now.run.spawn(Some(self.current), place.statement);
+        let child = self.now.run.spawn(Some(self.actor), place.statement);
         if fiber.lease.index < self.now.tenants.len() {
             let reuse = place.op(OpKind::Reuse, memory.start, memory.len());
             self.now.run.record(Event::quiet(child, reuse));
         }
-        self.process.threads.start(self.current);
-        self.add_fiber((fiber, context));
+        self.process.threads.start(child, self.current);
+        self.add_fiber(child, (fiber, context));
         Some((child, handle))
     }
 }
@@ -166,7 +166,7 @@ pub unsafe extern "C" fn create(
     if with(|runtime| std::mem::take(&mut runtime.awaits_test)) {
         // Each run comes back here once its test thread has ended.
         reach_snapshot(Some(request));
-        let handle = with(|runtime| runtime.now.fibers[ActorId::ROOT.index()].lease.handle);
+        let handle = with(|runtime| runtime.now.fibers[ActorId::ROOT].lease.handle);
         // SAFETY: the caller gave this place for the handle.
         unsafe { out.write(handle) };
         return 0;
@@ -200,7 +200,7 @@ fn join_within(frame: &Frame, handle: usize, out: Option<&Cell<usize>>, timeout:
     if timeout == Timeout::Zero && !has_ended {
         return BUSY;
     }
-    if with(|runtime| runtime.now.fibers[thread.index()].detached) {
+    if with(|runtime| runtime.now.fibers[thread].detached) {
         return INVALID;
     }
     if thread == current {
@@ -217,9 +217,9 @@ fn join_within(frame: &Frame, handle: usize, out: Option<&Cell<usize>>, timeout:
         }
     }
     let result = with(|runtime| {
-        runtime.now.run.record_edge(current, OpKind::Join, thread, place.statement);
+        runtime.now.run.record_edge(runtime.actor, OpKind::Join, thread, place.statement);
         runtime.detach(thread);
-        runtime.now.fibers[thread.index()].result
+        runtime.now.fibers[thread].result
     });
     if let Some(out) = out {
         out.set(result);
@@ -260,7 +260,7 @@ extern "C" fn clock_join(
 pub extern "C" fn detach(_: &Frame, handle: usize) -> usize {
     with(|runtime| match runtime.thread_of(handle) {
         None => libc::ESRCH as usize,
-        Some(thread) if runtime.now.fibers[thread.index()].detached => INVALID,
+        Some(thread) if runtime.now.fibers[thread].detached => INVALID,
         Some(thread) => {
             runtime.detach(thread);
             0

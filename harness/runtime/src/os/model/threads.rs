@@ -8,6 +8,7 @@ use racefuzz_core::engine::{ActorId, Nanos};
 use crate::os::proxy::Proxy;
 use crate::os::signals::{Info, Set};
 use crate::os::sys;
+use crate::per_thread::PerThread;
 
 /// The id of the first thread that is not the main one. Real ids are below 2^22
 /// (`PID_MAX_LIMIT`), so such an id names no process even where it reaches the kernel untranslated.
@@ -41,7 +42,7 @@ pub struct Thread {
 
 /// The threads of a run, indexed by id.
 pub struct Threads {
-    all: Vec<Thread>,
+    all: PerThread<Thread>,
     /// The thread that `main` runs on, whose id is the process's.
     pub main: ActorId,
     /// The worker's id, which a run keeps when it moves to a process of its own.
@@ -51,8 +52,9 @@ pub struct Threads {
 
 impl Threads {
     pub fn new(process_id: pid_t) -> Self {
-        let main = Thread::default();
-        Self { all: vec![main.clone()], main: ActorId::ROOT, process_id, main_at_snapshot: main }
+        let mut all = PerThread::new();
+        all.add(ActorId::ROOT, Thread::default());
+        Self { all, main: ActorId::ROOT, process_id, main_at_snapshot: Thread::default() }
     }
 
     pub fn take_snapshot(&mut self) {
@@ -64,14 +66,14 @@ impl Threads {
         self.all.clear();
         self.main = ActorId(has_test_thread.into());
         if has_test_thread {
-            self.all.push(self.main_at_snapshot.child(self.main));
+            self.all.add(ActorId::ROOT, self.main_at_snapshot.child(self.main));
         }
-        self.all.push(self.main_at_snapshot.clone());
+        self.all.add(self.main, self.main_at_snapshot.clone());
     }
 
-    /// Adds the engine's newest thread, which `parent` has started.
-    pub fn start(&mut self, parent: ActorId) {
-        self.all.push(self[parent].child(parent));
+    /// Adds the engine's newest `thread`, which `parent` has started.
+    pub fn start(&mut self, thread: ActorId, parent: ActorId) {
+        self.all.add(thread, self[parent].child(parent));
     }
 
     /// Notes that `thread` has ended.
@@ -90,7 +92,7 @@ impl Threads {
             return Some(self.main);
         }
         let thread = ActorId(id.checked_sub(FIRST_ID)?.try_into().ok()?);
-        let is_live = self.all.get(thread.index()).is_some_and(|it| !it.has_ended);
+        let is_live = self.all.get(thread).is_some_and(|it| !it.has_ended);
         (is_live && thread != self.main).then_some(thread)
     }
 
@@ -114,10 +116,14 @@ impl Threads {
     }
 
     /// Every thread that has been started, the main one first and then the oldest.
-    pub fn ids(&self) -> impl Iterator<Item = ActorId> + use<> {
-        let main = self.main;
-        let others = (0..self.all.len() as u32).map(ActorId).filter(move |&id| id != main);
-        std::iter::once(main).chain(others)
+    pub fn ids(&self) -> impl Iterator<Item = ActorId> {
+        let others = self.all.iter().map(|(id, _)| id).filter(|&id| id != self.main);
+        std::iter::once(self.main).chain(others)
+    }
+
+    /// What is kept for every thread that has been started.
+    pub fn all_mut(&mut self) -> impl Iterator<Item = &mut Thread> {
+        self.all.iter_mut().map(|(_, thread)| thread)
     }
 
     /// The threads that have not ended, in the order of [`Self::ids`].
@@ -137,12 +143,12 @@ impl std::ops::Index<ActorId> for Threads {
     type Output = Thread;
 
     fn index(&self, thread: ActorId) -> &Thread {
-        &self.all[thread.index()]
+        &self.all[thread]
     }
 }
 
 impl std::ops::IndexMut<ActorId> for Threads {
     fn index_mut(&mut self, thread: ActorId) -> &mut Thread {
-        &mut self.all[thread.index()]
+        &mut self.all[thread]
     }
 }

@@ -1,0 +1,67 @@
+//! A folder that shows a package with some of its files replaced.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use anyhow::{Context, Result};
+
+use crate::error::could_not;
+use crate::symbols::OVERLAY;
+
+/// A stand-in for the root of the file system. Below it lie a package's files at their own paths, so
+/// that reports can name the originals. All but the replaced ones are links.
+pub struct Overlay(PathBuf);
+
+impl Overlay {
+    /// The overlay in `out_dir` for the compilation that has this `name`.
+    pub fn new(out_dir: &Path, name: &str) -> Self {
+        Self(out_dir.join(name).join(OVERLAY))
+    }
+
+    /// Where the file at the absolute path `original` is in the overlay.
+    pub fn path_of(&self, original: &Path) -> PathBuf {
+        self.0.join(original.strip_prefix("/").unwrap_or(original))
+    }
+
+    /// Shows the folder `package`, with the text of `files` in place of their own.
+    pub fn create(&self, package: &Path, files: &BTreeMap<PathBuf, String>) -> Result<()> {
+        let create = || {
+            if self.0.exists() {
+                fs::remove_dir_all(&self.0)?;
+            }
+            self.mirror(package, files)?;
+            files.iter().try_for_each(|(file, text)| fs::write(self.path_of(file), text))
+        };
+        create().with_context(could_not("create", &self.0))
+    }
+
+    fn mirror(&self, folder: &Path, files: &BTreeMap<PathBuf, String>) -> io::Result<()> {
+        fs::create_dir_all(self.path_of(folder))?;
+        for entry in fs::read_dir(folder)? {
+            let path = entry?.path();
+            match files.keys().find(|file| file.starts_with(&path)) {
+                None => symlink(&path, self.path_of(&path))?,
+                Some(file) if *file != path => self.mirror(&path, files)?,
+                Some(_) => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// The flags with which panics name files as they would under the command line `words` alone, in
+    /// the folder `current`. Of two flags that fit a path, the later one counts.
+    pub fn remapping(&self, words: &[OsString], current: &Path) -> Vec<OsString> {
+        let own = words.iter().filter_map(|word| {
+            let (from, to) =
+                word.to_str()?.strip_prefix("--remap-path-prefix=")?.rsplit_once('=')?;
+            Some((Path::new(from), to))
+        });
+        let flag = |(from, to): (&Path, &str)| {
+            format!("--remap-path-prefix={}={to}", self.path_of(from).display()).into()
+        };
+        [(Path::new("/"), "/"), (current, "")].into_iter().chain(own).map(flag).collect()
+    }
+}

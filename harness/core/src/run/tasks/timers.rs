@@ -1,0 +1,55 @@
+//! A task is delayed until a timer fires, so that a timeout races with the work that it guards.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::state::HostId;
+use crate::choice::Choice;
+use crate::engine::Nanos;
+use crate::footprint::{Access, CLOCK};
+use crate::run::Run;
+
+/// An executor's timer may fire this much after it is due. tokio rounds up to a millisecond.
+const TICK: Nanos = 1_000_000;
+
+/// How many offers a thread turns down after a delay. tokio looks at its timers once in 61 polls.
+const LAPS: u32 = 64;
+
+#[derive(Default)]
+pub(in crate::run) struct Timers {
+    /// The moments by which timers will have fired, unless they have been dropped.
+    deadlines: BinaryHeap<Reverse<Nanos>>,
+    /// For how long tasks have been delayed so far.
+    pub delay: Nanos,
+}
+
+impl Run {
+    /// Notes that the program sets a timer of an executor's, which is due after `duration`.
+    pub fn set_timer(&mut self, duration: Nanos) {
+        let deadline = self.engine.now().saturating_add(duration).saturating_add(TICK);
+        self.tasks.timers.deadlines.push(Reverse(deadline));
+    }
+
+    /// Has the scheduler decide whether the thread of `host` is held up until the next timer has fired.
+    /// If so, the task that it was about to go on with must wait for another pick.
+    pub(super) fn delay(&mut self, host: HostId) -> bool {
+        let (now, timers) = (self.engine.now(), &mut self.tasks.timers);
+        while timers.deadlines.peek().is_some_and(|&Reverse(deadline)| deadline - TICK <= now) {
+            timers.deadlines.pop();
+        }
+        let allowance = self.config.max_delay.saturating_sub(timers.delay);
+        let next = timers.deadlines.peek().map(|&Reverse(deadline)| deadline);
+        let Some(deadline) = next.filter(|&deadline| deadline - now <= allowance) else {
+            return false;
+        };
+        if self.choose(Choice::Delay) == 0 {
+            return false;
+        }
+        self.note_access(Access::write(CLOCK));
+        self.outside_input();
+        self.engine.advance_to(deadline);
+        self.tasks.timers.delay += deadline - now;
+        (self.tasks[host].laps, self.tasks[host].is_passing) = (LAPS, true);
+        true
+    }
+}
