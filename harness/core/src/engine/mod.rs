@@ -131,7 +131,7 @@ impl Engine {
         self.postponed > 0
     }
 
-    /// Whether the program has spawned an actor, or has come to a `select!`.
+    /// Whether the program has spawned an actor, or has come to a `select!` or a timer that could race.
     #[inline]
     pub fn is_concurrent(&self) -> bool {
         self.is_concurrent

@@ -45,6 +45,7 @@ impl Run {
                 Frame { purpose, code, future: Some(future), ..top }
             }
             Section::Select => {
+                self.engine.is_concurrent = true;
                 Frame { purpose: Purpose::Select { site: at.site, has_awaited: false }, ..top }
             }
             Section::Probe => Frame { purpose: Purpose::Probe, ..top },

@@ -42,6 +42,7 @@ impl Run {
         let Some(deadline) = next.filter(|&deadline| deadline - now <= allowance) else {
             return false;
         };
+        self.engine.is_concurrent = true;
         if self.choose(Choice::Delay) == 0 {
             return false;
         }

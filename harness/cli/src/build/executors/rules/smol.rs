@@ -54,6 +54,13 @@ pub const ASYNC_EXECUTOR: &[Rule] = &[
             future.or(rf::Within::new(|_| rf::executor(), run_forever)),
         )",
     )]),
+    // The generator only says whose queue to steal from.
+    optional(&[replace(
+        ROOT,
+        "async fn run",
+        "fastrand::Rng::new()",
+        "{ let _trusted = rf::executor(); $0 }",
+    )]),
     // A tick must poll one task, so it goes on until it has found the one that was picked.
     needed(&[
         when(
