@@ -1,0 +1,30 @@
+//! Timers that race with work.
+
+/// A delay of 6 ms makes the client give up on a charge that is still made.
+mod timeout_races_reply {
+    use std::time::Duration;
+    use tokio::spawn;
+    use tokio::sync::oneshot;
+    use tokio::time::{sleep, timeout};
+
+    async fn charge_within(limit: Duration) {
+        let (reply, answer) = oneshot::channel();
+        let server = spawn(async move {
+            sleep(Duration::from_millis(2)).await;
+            let _ = reply.send(());
+            "charged"
+        });
+        let acknowledged = timeout(limit, answer).await.is_ok();
+        assert_eq!((server.await.unwrap(), acknowledged), ("charged", true));
+    }
+
+    #[tokio::test]
+    async fn panic() {
+        charge_within(Duration::from_millis(8)).await;
+    }
+
+    #[tokio::test]
+    async fn clean() {
+        charge_within(Duration::from_secs(5)).await;
+    }
+}
