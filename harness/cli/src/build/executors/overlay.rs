@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{self, Write};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 
@@ -33,7 +35,7 @@ impl Overlay {
                 fs::remove_dir_all(&self.0)?;
             }
             self.mirror(package, files)?;
-            files.iter().try_for_each(|(file, text)| fs::write(self.path_of(file), text))
+            files.iter().try_for_each(|(file, text)| write_undated(&self.path_of(file), text))
         };
         create().with_context(could_not("create", &self.0))
     }
@@ -64,4 +66,12 @@ impl Overlay {
         };
         [(Path::new("/"), "/"), (current, "")].into_iter().chain(own).map(flag).collect()
     }
+}
+
+/// Writes a file that seems older than any build. Cargo compiles a crate again if one of its sources
+/// is newer than the start of its last compilation, as these files would always be.
+fn write_undated(path: &Path, text: &str) -> io::Result<()> {
+    let mut file = File::create(path)?;
+    file.write_all(text.as_bytes())?;
+    file.set_modified(SystemTime::UNIX_EPOCH)
 }
