@@ -3,10 +3,10 @@
 use rustc_hash::FxHashSet;
 
 use super::{Entry, EntryKind, Inspector, Log, LoggedSlice, Moment, SliceEnd};
-use crate::choice::Answer;
+use crate::choice::{Answer, Choice};
 use crate::engine::{ActorId, Engine, Op, OpKind, Reason, Step};
 use crate::schedule::{Arrivals, TimeSlice, Until};
-use crate::symbols::Site;
+use crate::symbols::{Site, Statement};
 use crate::trace::{Effect, Event};
 
 /// The most entries. At this many, old plain accesses are dropped, and old steps if need be.
@@ -72,10 +72,22 @@ impl Logger {
         self.arrivals.count(step);
     }
 
-    /// Logs an answer that is not the plain one.
+    /// Logs the `answer` to a `choice` of the running actor, whose next operation is `pending`.
     #[cold]
-    pub fn answer(&mut self, answer: Answer) {
-        self.log.answers.push(answer);
+    pub fn answer(&mut self, (actor, pending): Step, choice: Choice, answer: Answer) {
+        let is_plain = answer.option == 0;
+        if !is_plain {
+            self.log.answers.push(answer);
+        }
+        let statement = match choice {
+            Choice::Branch { streak, .. } => {
+                Statement { site: streak.unwrap_or(Site::NONE), ..Statement::default() }
+            }
+            Choice::Pending | Choice::Delay if !is_plain => pending.statement,
+            _ => return,
+        };
+        let kind = EntryKind::Chooses(choice.kind(), answer.option as u32);
+        self.push(actor, Op::bare(OpKind::Await, statement), kind);
     }
 
     fn settle_write(&mut self) {

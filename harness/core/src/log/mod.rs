@@ -95,6 +95,11 @@ pub enum EntryKind {
     TimesOut,
     /// It is a panic, a crash, an exit or a use of freed memory.
     Fault,
+    /// It is an await or a `select!` at which its actor took this option of a choice. Every draw of
+    /// a `select!` is logged, since a streak of plain answers is chance too.
+    Chooses(ChoiceKind, u32),
+    /// It aborts the task whose id is its address.
+    Aborts,
 }
 
 /// What a front end can add to an observed, logged run. Neither function may use the run.

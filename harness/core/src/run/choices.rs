@@ -30,8 +30,10 @@ impl Run {
     pub(super) fn choose(&mut self, choice: Choice) -> u64 {
         let id = self.identify(choice);
         let option = self.scheduler.choose(&self.engine, id, choice, &mut self.choices.chance);
-        if option != 0 {
-            self.with_logger(|logger| logger.answer(Answer { choice: id, option }));
+        if let Some(logger) = &mut self.logger {
+            let running = self.engine.running();
+            let step = (running, self.engine.actor(running).pending);
+            logger.answer(step, choice, Answer { choice: id, option });
         }
         option
     }
