@@ -45,9 +45,12 @@ pub enum Choice {
         /// to blame a program for.
         streak: Option<Site>,
     },
-    /// Whether an await that could be cancelled returns `Pending` although no other task is to run,
+    /// Whether an await returns `Pending` although no other task is to run,
     /// which is option 1.
-    Pending,
+    Pending {
+        /// How seldom chance should have that happen.
+        one_in: usize,
+    },
     /// Whether the thread of a task is held up until the next timer is due, which is option 1.
     Delay,
 }
@@ -74,7 +77,7 @@ impl Choice {
             Self::Spurious { .. } => ChoiceKind::Spurious,
             Self::Value { .. } => ChoiceKind::Value,
             Self::Branch { .. } => ChoiceKind::Branch,
-            Self::Pending => ChoiceKind::Pending,
+            Self::Pending { .. } => ChoiceKind::Pending,
             Self::Delay => ChoiceKind::Delay,
         }
     }
@@ -84,7 +87,9 @@ impl Choice {
         match *self {
             Self::Waiter { count, .. } => number % count as u64,
             Self::Branch { count, .. } => number % u64::from(count),
-            Self::Timeout | Self::Spurious { .. } | Self::Pending | Self::Delay => number.min(1),
+            Self::Timeout | Self::Spurious { .. } | Self::Pending { .. } | Self::Delay => {
+                number.min(1)
+            }
             Self::Value { domain, .. } => domain.fit(number),
         }
     }
@@ -154,9 +159,10 @@ impl Chance {
             Choice::Waiter { count, .. } => self.rng.get().below(count) as u64,
             // Only every other wait may, or an actor with a periodic timer would never stay asleep.
             Choice::Timeout => self.rng.get().one_in(2).into(),
-            Choice::Spurious { one_in, .. } => self.rng.get().one_in(one_in).into(),
+            Choice::Spurious { one_in, .. } | Choice::Pending { one_in } => {
+                self.rng.get().one_in(one_in).into()
+            }
             Choice::Branch { count, streak } => self.branch(count as usize, streak),
-            Choice::Pending => self.rng.get().one_in(4).into(),
             // The odds differ from run to run, so that a late chance is taken as well as an early one.
             Choice::Delay => self.rng.get().one_in(2 << (2 * (self.seed % 3))).into(),
             // Each input has a generator of its own, so that its value depends neither on the

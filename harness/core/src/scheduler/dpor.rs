@@ -37,6 +37,10 @@ use crate::engine::{Actor, ActorId, Actors, Engine, OpKind, Reason, Step};
 use crate::footprint::{Access, CLOCK, Footprint};
 use crate::symbols::Site;
 
+/// How many awaits of one run return `Pending` although no other task is picked. Without a bound, each
+/// await in a `select!` would double the search.
+pub const MAX_PENDING_AWAITS: u64 = 2;
+
 pub struct Dpor {
     extra_points: Vec<Site>,
     is_bounded: bool,
@@ -57,6 +61,7 @@ pub struct Dpor {
     timed_waits: FxHashMap<ActorId, Reason>,
     /// See [`ActorOptions::first_unnamed`].
     first_unnamed: Option<u64>,
+    pending_awaits: u64,
 }
 
 /// A stretch of steps in which one actor runs.
@@ -93,7 +98,13 @@ impl Scheduler for Dpor {
                 self.path.value(count, engine.schedule_hash())
             }
             Choice::Branch { count, .. } => self.path.value(count.into(), engine.schedule_hash()),
-            Choice::Pending | Choice::Delay => self.path.value(2, engine.schedule_hash()),
+            Choice::Pending { .. } if self.pending_awaits == MAX_PENDING_AWAITS => 0,
+            Choice::Pending { .. } => {
+                let option = self.path.value(2, engine.schedule_hash());
+                self.pending_awaits += option;
+                option
+            }
+            Choice::Delay => self.path.value(2, engine.schedule_hash()),
             // Only a solver can cover these, and it pins them. Zero stands for the plainest value.
             Choice::Value { domain: Domain::Bits(_), .. } => 0,
             // Whether the wait does time out is then a choice of its actor.
@@ -184,6 +195,7 @@ impl Dpor {
             awaited: None,
             timed_waits: FxHashMap::default(),
             first_unnamed: None,
+            pending_awaits: 0,
         }
     }
 

@@ -22,8 +22,8 @@ mod tests;
 
 pub(crate) use self::dpor::Dpor;
 pub use self::dpor::{
-    ActorOptions, BacktrackPoint, BacktrackSet, ChoicePoint, Deviation, LONG_LOOP, Options,
-    SchedulePrefix, SleepEntry,
+    ActorOptions, BacktrackPoint, BacktrackSet, ChoicePoint, Deviation, LONG_LOOP,
+    MAX_PENDING_AWAITS, Options, SchedulePrefix, SleepEntry,
 };
 pub use self::hint::{Hint, Offer, Preference};
 pub use self::hits::{Hit, Progress};

@@ -187,6 +187,10 @@ extern "C" fn is_seeking(_: &Frame) -> usize {
     (steering(|runtime| runtime.now.run.is_seeking(runtime.current)) == Some(true)).into()
 }
 
+extern "C" fn is_cut_short(_: &Frame) -> usize {
+    (steering(|runtime| runtime.now.run.is_poll_cut_short(runtime.current)) == Some(true)).into()
+}
+
 extern "C" fn suspend_task(frame: &Frame) -> usize {
     switching(frame, |runtime| runtime.now.run.suspend_task(runtime.current))
 }
@@ -268,6 +272,7 @@ export! {
     "__racefuzz_offer" => offer;
     "__racefuzz_offer_block_on" => offer_block_on;
     "__racefuzz_is_seeking" => is_seeking;
+    "__racefuzz_is_cut_short" => is_cut_short;
     "__racefuzz_suspend_task" => suspend_task;
     "__racefuzz_reach_await" => reach_await;
     "__racefuzz_first_branch" => first_branch;

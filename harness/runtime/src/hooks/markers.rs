@@ -41,11 +41,10 @@ pub fn note_access(frame: &Frame, kind: OpKind, address: usize, size: usize) {
             Some(Marker::Catch) => return runtime.note_catch(frame),
             _ => return,
         };
-        // The order of tasks belongs to no one line, and this comes up at every poll.
-        let at = if unsearched == Unsearched::Tasks {
-            Statement::default()
-        } else {
-            runtime.sites.statement_in_context(frame)
+        // The executor that polls an async body is its caller.
+        let at = match runtime.sites.marker(frame.return_address) {
+            Some(Marker::AsyncStart) => runtime.sites.statement_of_caller(frame),
+            _ => runtime.sites.statement_in_context(frame),
         };
         runtime.now.run.note_unsearched(unsearched, at);
     });

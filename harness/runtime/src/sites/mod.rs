@@ -181,6 +181,11 @@ impl Sites {
         self.walk(frame.cursor())
     }
 
+    /// The statement that called the function which left `frame`.
+    pub fn statement_of_caller(&self, frame: &Frame) -> Statement {
+        self.caller(frame.cursor()).map(|cursor| self.walk(cursor)).unwrap_or_default()
+    }
+
     /// The statement at `cursor`, which is a frame of the running fiber.
     #[inline]
     pub fn walk(&self, mut cursor: Cursor) -> Statement {

@@ -49,6 +49,7 @@ unsafe extern "C" {
     safe fn __racefuzz_offer(task: Key, requeue: Requeue) -> usize;
     safe fn __racefuzz_offer_block_on(waker: Key, requeue: Requeue) -> usize;
     safe fn __racefuzz_is_seeking() -> usize;
+    safe fn __racefuzz_is_cut_short() -> usize;
     safe fn __racefuzz_pass_panic();
     safe fn __racefuzz_suspend_task() -> usize;
     safe fn __racefuzz_reach_await(waker: Key, lock: Key, is_shared: bool) -> usize;
@@ -194,6 +195,13 @@ impl Drop for Polling {
 #[inline(always)]
 pub fn is_seeking() -> bool {
     __racefuzz_is_seeking() != 0
+}
+
+/// Whether an await of this poll has returned `Pending` only because the runtime wanted that. A `select!`
+/// must then return `Pending` too, or a later branch could win that never would.
+#[inline(always)]
+pub fn is_cut_short() -> bool {
+    __racefuzz_is_cut_short() != 0
 }
 
 /// A future that is polled within a section.

@@ -1,7 +1,7 @@
 //! A task comes to an await, an async lock or a `select!`.
 
 use super::polls::Gate;
-use super::state::{FutureId, HostId, Key, Purpose, Stop};
+use super::state::{FutureId, HostId, Interruption, Key, Purpose, Stop};
 use crate::choice::Choice;
 use crate::engine::{ActorId, Op, OpKind};
 use crate::run::Run;
@@ -51,7 +51,7 @@ impl Run {
         }
         let is_passing = self.tasks[host].is_passing;
         if poll.is_preempted || is_passing && self.tasks[id].ready.is_some() && !poll.is_in_lock {
-            return Gate::Hold;
+            return self.cut_short_poll(host, true);
         }
         if poll.is_in_lock {
             return Gate::Poll;
@@ -66,7 +66,6 @@ impl Run {
         }
         (self.tasks[id].awaits, self.tasks[id].last_point) = (op, Some(at.site));
         if is_resumption || self.is_unscheduled(actor) {
-            self.note_await_in_select(host);
             return self.go_on(host, lock.is_some());
         }
         self.tasks[host].stop = Some(Stop::Await);
@@ -82,20 +81,41 @@ impl Run {
         if self.tasks.turn != Some(actor) {
             // Another task has been picked, and this one's step is still to come.
             (self.tasks[id].ready, self.tasks[id].has_arrived) = (Some(op), true);
-            return self.preempt(host);
+            return self.cut_short_poll(host, true);
         }
         self.record_await(actor, op);
-        let may_be_cancelled = self.note_await_in_select(host) || self.tasks[id].is_aborted;
-        let may_be_pending = self.tasks[host].poll().is_some_and(|poll| poll.may_be_pending);
-        let is_pending = may_be_cancelled && may_be_pending && self.choose(Choice::Pending) == 1;
-        if !is_pending && !self.delay(host) {
+        let interruption = if self.may_be_pending(host, id) && self.choose_pending(host) {
+            self.tasks[id].interruption = Some(Interruption::Pending);
+            Interruption::Pending
+        } else if self.delay(host) {
+            self.interrupt_by_delay(id);
+            Interruption::Delay
+        } else {
             return self.go_on(host, is_lock);
-        }
+        };
         let future = &mut self.tasks[id];
         (future.ready, future.has_arrived) = (Some(Op::bare(OpKind::Await, op.statement)), false);
         future.request = Some(op).filter(|op| op.kind.is_request());
-        future.was_pending_by_choice = is_pending;
-        self.preempt(host)
+        self.cut_short_poll(host, interruption == Interruption::Delay)
+    }
+
+    /// Whether it could matter that the await at which a future has stopped returns `Pending`, even if
+    /// no other task runs: another branch then gets on, or the future is dropped there.
+    fn may_be_pending(&mut self, host: HostId, id: FutureId) -> bool {
+        let is_in_select =
+            self.tasks[host].linked_frames().any(|it| matches!(it.purpose, Purpose::Select(_)));
+        match self.tasks[host].poll().and_then(|poll| poll.follows) {
+            // Otherwise a future could be put off for ever.
+            Some(Interruption::Pending) => false,
+            Some(Interruption::Delay) => true,
+            None => is_in_select || self.tasks[id].is_aborted,
+        }
+    }
+
+    fn choose_pending(&mut self, host: HostId) -> bool {
+        let is_timer_due =
+            self.tasks[host].poll().is_some_and(|it| it.follows == Some(Interruption::Delay));
+        self.choose(Choice::Pending { one_in: if is_timer_due { 2 } else { 4 } }) == 1
     }
 
     fn go_on(&mut self, host: HostId, is_lock: bool) -> Gate {
@@ -106,24 +126,20 @@ impl Run {
         Gate::Poll
     }
 
-    fn preempt(&mut self, host: HostId) -> Gate {
+    /// Has the await return `Pending`, and all later ones of this poll too if the task `is_preempted`.
+    fn cut_short_poll(&mut self, host: HostId, is_preempted: bool) -> Gate {
         if let Some(poll) = self.tasks[host].poll() {
-            poll.is_preempted = true;
+            (poll.is_cut_short, poll.is_preempted) = (true, is_preempted);
         }
         self.tasks.is_reordered = true;
         Gate::Hold
     }
 
-    /// Notes an await in each `select!` that is being polled. True if one has had an await before, so
-    /// that a branch may have got somewhere, and would lose that if it were dropped here.
-    fn note_await_in_select(&mut self, host: HostId) -> bool {
-        let mut has_progress = false;
-        for frame in &mut self.tasks[host].frames {
-            if let Purpose::Select { has_awaited, .. } = &mut frame.purpose {
-                has_progress |= std::mem::replace(has_awaited, true);
-            }
-        }
-        has_progress
+    /// Whether an await of the poll that `thread` is making has returned `Pending` at our wish. A
+    /// `select!` must then not go on to a later branch, which the program may count on to lose.
+    pub fn is_poll_cut_short(&mut self, thread: ActorId) -> bool {
+        let host = self.host_of(thread);
+        self.tasks[host].poll().is_some_and(|poll| poll.is_cut_short)
     }
 
     /// Notes that `thread` has polled the async lock at `address`, and whether it has got it.
@@ -191,12 +207,12 @@ impl Run {
     pub fn first_branch(&mut self, thread: ActorId, count: u32, at: Statement) -> u32 {
         let host = self.host_of(thread);
         let top = self.tasks[host].top();
-        let site = if let Purpose::Select { site, .. } = top.purpose { site } else { at.site };
+        let site = if let Purpose::Select(site) = top.purpose { site } else { at.site };
         let draws = self.tasks.draws.entry(site).or_default();
         *draws = draws.saturating_add(1);
         // After the longest streak even the plain answer takes turns, so that no branch starves.
         let turns = draws.saturating_sub(LONGEST_STREAK);
-        let is_preempted = self.tasks[host].poll().is_some_and(|poll| poll.is_preempted);
+        let is_preempted = self.tasks[host].poll().is_some_and(|poll| poll.is_cut_short);
         if count < 2 || is_preempted || self.is_unscheduled(top.actor) {
             return turns % count.max(1);
         }

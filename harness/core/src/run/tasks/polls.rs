@@ -88,6 +88,7 @@ impl Run {
             self.tasks[id].request = Some(op);
         }
         if !is_blocking && self.delay(host) {
+            self.interrupt_by_delay(id);
             self.make_ready(id);
             return self.hold(id, task);
         }
@@ -132,7 +133,8 @@ impl Run {
             resumes_at: future.last_point.take(),
             has_requested: future.request.take().map(|request| request.address),
             is_in_lock: false,
-            may_be_pending: !std::mem::take(&mut future.was_pending_by_choice),
+            is_cut_short: false,
+            follows: future.interruption.take(),
         };
         let (purpose, actor) = (Purpose::Poll(poll), future.actor);
         self.engine.set_await(actor, None);

@@ -10,6 +10,9 @@ use crate::run::Run;
 /// thousand ready tasks than with a few, and those that are passed over go to the back.
 const WINDOW: usize = 16;
 
+/// A ready task is starved once there have been so many wake-ups for each task that lives.
+const PATIENCE: u64 = 8;
+
 /// Unscheduled code that is pre-empted so often without an offer may be waiting for the program. It
 /// then takes its turns like any other code.
 const MAX_PREEMPTIONS: u32 = 256;
@@ -87,7 +90,22 @@ impl Tasks {
                 reachable.push((future, host));
             }
         });
-        if reachable[start..].iter().any(|&(future, _)| self[future].yielded_in.is_some()) {
+        let since = |has_yielded: bool| {
+            let futures = reachable[start..].iter().map(|&(future, _)| &self[future]);
+            futures
+                .filter(|it| it.yielded_in.is_some() == has_yielded)
+                .map(|it| it.ready_since)
+                .min()
+        };
+        let Some(first_yield) = since(true) else {
+            self.reachable = reachable;
+            return;
+        };
+        if since(false).is_some_and(|other| other < first_yield) {
+            reachable
+                .extract_if(start.., |&mut (it, _)| self[it].yielded_in.is_some())
+                .for_each(drop);
+        } else {
             let (oldest, limit) = self.oldest(host);
             let round = oldest.and_then(|oldest| self[oldest].yielded_in);
             let must_wait = |id: FutureId| {
@@ -163,9 +181,27 @@ impl Run {
                 self.tasks.reach_from(host, window);
             }
         }
+        if !self.needs.is_systematic {
+            self.keep_fair();
+        }
         for &(future, _) in &self.tasks.reachable {
             self.engine.set_aside(self.tasks[future].actor, None);
         }
+    }
+
+    /// Leaves only the tasks that have been passed over for long, if there are any. Executors promise that
+    /// a ready task is polled in the end, and a sampler by priorities would starve it.
+    fn keep_fair(&mut self) {
+        let mut reachable = std::mem::take(&mut self.tasks.reachable);
+        let patience = PATIENCE * (self.tasks.by_key.len() as u64).max(WINDOW as u64);
+        let is_starved = |&(future, _): &(FutureId, HostId)| {
+            let Future { actor, ready_since, .. } = self.tasks[future];
+            self.tasks.wakes - ready_since > patience && !self.engine.actor(actor).postponed
+        };
+        if reachable.iter().any(is_starved) {
+            reachable.retain(is_starved);
+        }
+        self.tasks.reachable = reachable;
     }
 
     fn disable_reachable(&mut self, picked: Option<ActorId>) -> Option<(FutureId, HostId)> {

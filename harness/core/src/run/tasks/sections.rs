@@ -19,7 +19,7 @@ pub enum Section {
     },
     /// It is in a `block_on`, whose own code is this.
     BlockOn(Code),
-    /// It polls the branches of a `select!`.
+    /// It polls the branches of a `select!` or a `join!`, where one that is pending lets the others go on.
     Select,
     /// It polls a future once, to see whether that is ready.
     Probe,
@@ -46,7 +46,7 @@ impl Run {
             }
             Section::Select => {
                 self.engine.is_concurrent = true;
-                Frame { purpose: Purpose::Select { site: at.site, has_awaited: false }, ..top }
+                Frame { purpose: Purpose::Select(at.site), ..top }
             }
             Section::Probe => Frame { purpose: Purpose::Probe, ..top },
             Section::Requeue => Frame { purpose: Purpose::Wake(None), code: Code::Executor, ..top },

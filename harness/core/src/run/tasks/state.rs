@@ -96,8 +96,17 @@ pub(super) struct Future {
     pub request: Option<Op>,
     /// The site of the latest await that was a scheduling point, or could have been.
     pub last_point: Option<Site>,
-    /// Whether it has been suspended by [`Choice::Pending`](crate::choice::Choice::Pending).
-    pub was_pending_by_choice: bool,
+    /// The choice that has suspended it, if one has.
+    pub interruption: Option<Interruption>,
+}
+
+/// A choice that suspends a future although no other task has been picked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Interruption {
+    /// [`Choice::Pending`](crate::choice::Choice::Pending).
+    Pending,
+    /// [`Choice::Delay`](crate::choice::Choice::Delay).
+    Delay,
 }
 
 /// A queue of tasks, and the threads that poll them.
@@ -119,7 +128,10 @@ pub(super) struct Poll {
     pub has_requested: Option<u64>,
     /// Whether it is polling an async lock, whose inner awaits belong to the request.
     pub is_in_lock: bool,
-    pub may_be_pending: bool,
+    /// Whether an await has returned `Pending` at our wish, for either reason.
+    pub is_cut_short: bool,
+    /// What has ended the poll before this one, if that was a choice.
+    pub follows: Option<Interruption>,
 }
 
 /// What a [`Frame`] is for.
@@ -141,11 +153,8 @@ pub(super) enum Purpose {
         future: FutureId,
         beside: Option<ExecutorId>,
     },
-    /// A poll of a `select!`, and whether any branch has come to an await.
-    Select {
-        site: Site,
-        has_awaited: bool,
-    },
+    /// A poll of the branches of a `select!` or a `join!`.
+    Select(Site),
     /// A poll whose result the program looks at, so that it must not be `Pending` without cause.
     Probe,
 }
@@ -293,7 +302,7 @@ impl Tasks {
             awaits: start,
             request: None,
             last_point: None,
-            was_pending_by_choice: false,
+            interruption: None,
         });
         FutureId(self.futures.len() - 1)
     }

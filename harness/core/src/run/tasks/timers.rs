@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::state::HostId;
+use super::state::{FutureId, HostId, Interruption};
 use crate::choice::Choice;
 use crate::engine::Nanos;
 use crate::footprint::{Access, CLOCK};
@@ -52,5 +52,12 @@ impl Run {
         self.tasks.timers.delay += deadline - now;
         (self.tasks[host].laps, self.tasks[host].is_passing) = (LAPS, true);
         true
+    }
+
+    /// Notes that `future` has been delayed. A timeout around it can now cancel it at any await, even at
+    /// the one where it is suspended.
+    pub(super) fn interrupt_by_delay(&mut self, future: FutureId) {
+        self.tasks[future].interruption = Some(Interruption::Delay);
+        self.tasks[future].last_point = None;
     }
 }

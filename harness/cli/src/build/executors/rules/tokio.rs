@@ -219,6 +219,18 @@ const AWAITS: &[Rule] = &[
     needed(&[replace(
         &["macros/select.rs"],
         "",
+        "let branch;",
+        "if $rf::is_cut_short() { return ::core::task::Poll::Pending; } $0",
+    )]),
+    needed(&[replace(
+        &["macros/join.rs", "macros/try_join.rs"],
+        "",
+        "let mut is_pending = false;",
+        "let _join = $rf::select(); $0",
+    )]),
+    needed(&[replace(
+        &["macros/select.rs"],
+        "",
         "$crate::macros::support::thread_rng_n(BRANCHES)",
         "$rf::first_branch(BRANCHES).unwrap_or_else(|| $0)",
     )]),
