@@ -3,6 +3,7 @@
 use super::state::{Code, Frame, FutureId, HostId, Key, Purpose, Queueing};
 use crate::engine::{ActorId, ActorKind, Op, OpKind};
 use crate::footprint::{Access, READY_TASKS, end_of};
+use crate::log::EntryKind;
 use crate::run::Run;
 use crate::symbols::Statement;
 use crate::trace::Event;
@@ -63,7 +64,14 @@ impl Run {
             if matches!(self.tasks[future].queueing, Queueing::Idle | Queueing::Deferred) {
                 self.enqueue(host, future);
             }
-            self.tasks[future].is_aborted |= wake == Wake::Abort;
+            if wake == Wake::Abort {
+                self.tasks[future].is_aborted = true;
+                let op = Op {
+                    address: self.tasks[future].actor.0.into(),
+                    ..Op::bare(OpKind::Notify, at)
+                };
+                self.with_logger(|logger| logger.push(top.actor, op, EntryKind::Aborts));
+            }
             // An inner executor passes the wake-ups of its tasks on to the future that drives it.
             let mut frames =
                 self.tasks[host].frames.iter().rev().take_while(|it| it.actor == top.actor);
