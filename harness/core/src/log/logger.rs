@@ -83,7 +83,7 @@ impl Logger {
             Choice::Branch { streak, .. } => {
                 Statement { site: streak.unwrap_or(Site::NONE), ..Statement::default() }
             }
-            Choice::Pending | Choice::Delay if !is_plain => pending.statement,
+            Choice::Pending { .. } | Choice::Delay if !is_plain => pending.statement,
             _ => return,
         };
         let kind = EntryKind::Chooses(choice.kind(), answer.option as u32);
