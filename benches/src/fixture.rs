@@ -31,6 +31,14 @@ impl Fixture {
         Self::new("workloads", "workloads")
     }
 
+    pub fn task_workloads() -> Self {
+        Self::new("task_workloads", "task_workloads")
+    }
+
+    pub fn tasks() -> Self {
+        Self::new("tasks", "tasks")
+    }
+
     pub fn sampling() -> Self {
         Self::new("sampling", "sampling")
     }
@@ -54,6 +62,25 @@ impl Fixture {
     /// The real bugs' twins.
     pub fn fixed() -> Result<Vec<Self>> {
         Self::real("fixed")
+    }
+
+    /// The crates of bugs between async tasks, and the twins of the real ones.
+    pub fn with_tasks() -> Result<Vec<Self>> {
+        let mut all = vec![Self::tasks(), Self::new("smol", "smol")];
+        all.retain(|fixture| fixture.folder.is_dir());
+        for (buggy, fixed) in Self::real("buggy")?.into_iter().zip(Self::fixed()?) {
+            let notes = fs::read_to_string(buggy.folder.with_file_name("NOTES.md"))?;
+            if notes.contains("- Needs task order: yes") {
+                all.extend([buggy, Self { name: format!("{}/fixed", fixed.name), ..fixed }]);
+            }
+        }
+        Ok(all)
+    }
+
+    /// Whether one of its tests should give a finding; see `targets/README.md`.
+    pub fn has_bug(&self, test: &str) -> bool {
+        let is_clean = test.rsplit("::").next().is_some_and(|last| last.starts_with("clean"));
+        !is_clean && !self.folder.ends_with("fixed")
     }
 
     pub fn is_real(&self) -> bool {

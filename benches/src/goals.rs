@@ -18,6 +18,14 @@ impl Goals {
         self.0.push(Goal { wanted: wanted.into(), measured, is_met });
     }
 
+    /// A goal for each of several tests. It does not apply if there is none.
+    pub fn check_each(&mut self, wanted: String, results: &[bool]) {
+        let (met, all) = (results.iter().filter(|is_met| **is_met).count(), results.len());
+        if all > 0 {
+            self.check(wanted, format!("{met} of {all}"), met == all);
+        }
+    }
+
     pub fn are_met(&self) -> bool {
         self.0.iter().all(|goal| goal.is_met)
     }

@@ -16,8 +16,8 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use benchmarks::{
-    build, c, crates, jobs, leaks, memory, predict, replay, sample, scale, search, speed, twins,
-    verify,
+    build, c, crates, jobs, leaks, memory, predict, replay, sample, scale, search, speed, tasks,
+    twins, verify,
 };
 use clap::{Parser, Subcommand};
 use command::Racefuzz;
@@ -43,6 +43,8 @@ enum Benchmark {
     Twins(twins::Options),
     /// The verdicts on the real bugs and on their fixes
     Verify(verify::Options),
+    /// Bugs between async tasks: the search, replays, releases of tokio, and verdicts
+    Tasks(tasks::Options),
     /// Runs to the first failure of the bugs in C and C++, and whether their twins stay clean
     C(c::Options),
     /// Whether findings repeat from their seeds
@@ -90,6 +92,7 @@ fn measure(Arguments { benchmark, racefuzz }: Arguments) -> Result<Goals> {
         Benchmark::Search(options) => search::run(&racefuzz()?, &options),
         Benchmark::Twins(options) => twins::run(&racefuzz()?, &options),
         Benchmark::Verify(options) => verify::run(&racefuzz()?, &options),
+        Benchmark::Tasks(options) => tasks::run(&racefuzz()?, &options),
         Benchmark::C(options) => c::run(&racefuzz()?, &options),
         Benchmark::Replay(options) => replay::run(&racefuzz()?, &options),
         Benchmark::Jobs(options) => jobs::run(&racefuzz()?, &options),

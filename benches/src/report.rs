@@ -41,6 +41,11 @@ impl Test {
         self.status == "clean" && self.runs == runs
     }
 
+    /// The run of its first finding, or infinity.
+    pub fn runs_to_finding(&self) -> f64 {
+        self.findings.iter().map(|finding| finding.first_run as f64).fold(f64::INFINITY, f64::min)
+    }
+
     /// Its status, with the reason if there is one.
     pub fn outcome(&self) -> String {
         match &self.reason {

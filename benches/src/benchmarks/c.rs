@@ -11,6 +11,7 @@ use crate::command::{Campaign, Racefuzz};
 use crate::fixture::checkout;
 use crate::goals::Goals;
 use crate::markdown::{Table, grouped};
+use crate::report::Test;
 use crate::statistics::median;
 
 /// The most runs that a bug may take, as a median.
@@ -51,9 +52,7 @@ pub fn run(racefuzz: &Racefuzz, options: &Options) -> Result<Goals> {
         };
 
         let tests = (1..=seeds).map(|seed| fuzz(&buggy, seed)).collect::<Result<Vec<_>>>()?;
-        let firsts = tests.iter().map(|test| test.findings.first());
-        let counts =
-            firsts.map(|first| first.map_or(f64::INFINITY, |first| first.first_run as f64));
+        let counts = tests.iter().map(Test::runs_to_finding);
         let findings = tests.iter().flat_map(|test| &test.findings);
         let kinds = Vec::from_iter(BTreeSet::from_iter(findings.map(|it| &it.kind[..])));
         let (typical, most) = (median(counts.clone()), counts.fold(0.0, f64::max));

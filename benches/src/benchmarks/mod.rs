@@ -12,6 +12,7 @@ pub mod sample;
 pub mod scale;
 pub mod search;
 pub mod speed;
+pub mod tasks;
 pub mod twins;
 pub mod verify;
 
@@ -46,8 +47,6 @@ impl Filter {
 
     /// The admitted tests that have a bug, by crate. Those crates are built.
     fn bugs(&self, racefuzz: &Racefuzz) -> Result<Vec<(Fixture, Vec<String>)>> {
-        let is_buggy =
-            |test: &str| test.rsplit("::").next().is_some_and(|last| !last.starts_with("clean"));
         let mut bugs = Vec::new();
         for fixture in Fixture::buggy()? {
             // A real bug's label is known without the cost of a build.
@@ -55,7 +54,7 @@ impl Filter {
                 continue;
             }
             let mut tests = racefuzz.prepare(&fixture)?;
-            tests.retain(|test| is_buggy(test) && self.admits(&fixture.label(test)));
+            tests.retain(|test| fixture.has_bug(test) && self.admits(&fixture.label(test)));
             if !tests.is_empty() {
                 bugs.push((fixture, tests));
             }

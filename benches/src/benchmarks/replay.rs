@@ -68,7 +68,7 @@ pub fn run(racefuzz: &Racefuzz, options: &Options) -> Result<Goals> {
 }
 
 /// How many of `replays` show `finding` again.
-fn count_alike(
+pub(super) fn count_alike(
     racefuzz: &Racefuzz,
     fixture: &Fixture,
     finding: &Finding,

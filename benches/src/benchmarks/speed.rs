@@ -23,50 +23,71 @@ pub struct Options {
 
 struct Workload {
     call: &'static str,
+    fixture: fn() -> Fixture,
     test: &'static str,
+    /// The multiple of shuttle's speed that each challenger must reach.
+    goals: [Option<f64>; 4],
 }
 
-const WORKLOADS: [Workload; 3] = [
-    Workload { call: "counter(4, 25)", test: "counter::clean" },
-    Workload { call: "queue(20)", test: "queue::clean" },
-    Workload { call: "lost_update(false)", test: "lost_update::clean" },
+const fn threads(call: &'static str, test: &'static str, goals: [Option<f64>; 4]) -> Workload {
+    Workload { call, fixture: Fixture::workloads, test, goals }
+}
+
+const fn tasks(call: &'static str, test: &'static str) -> Workload {
+    let goals = [Some(1.0), Some(1.0), None, None];
+    Workload { call, fixture: Fixture::task_workloads, test, goals }
+}
+
+const WORKLOADS: [Workload; 6] = [
+    threads("counter(4, 25)", "counter::clean", [Some(1.5), Some(1.0), Some(3.0), Some(1.5)]),
+    threads("queue(20)", "queue::clean", [Some(1.5), Some(1.0), Some(3.0), Some(1.5)]),
+    threads("lost_update(false)", "lost_update::clean", [None, None, Some(1.0), None]),
+    tasks("tasks::mutex(4, 25)", "mutex::clean"),
+    tasks("tasks::channel(20)", "channel::clean"),
+    tasks("tasks::requests(8)", "requests::clean"),
 ];
 
 pub fn run(racefuzz: &Racefuzz, options: &Options) -> Result<Goals> {
     let Timing { rounds, runs } = options.timing;
     let baseline = Shuttle::Random;
-    // Each with the multiple of the baseline's speed that it must reach on each workload.
-    let challengers: [(&dyn Contender, [Option<f64>; WORKLOADS.len()]); _] = [
-        (&Native { racefuzz, strategy: Some(Strategy::Random) }, [Some(1.5), Some(1.5), None]),
-        (&Native { racefuzz, strategy: None }, [Some(1.0), Some(1.0), None]),
-        (&Shims(Strategy::Random), [Some(3.0), Some(3.0), Some(1.0)]),
-        (&Shims(Strategy::Auto), [Some(1.5), Some(1.5), None]),
+    let challengers: [&dyn Contender; _] = [
+        &Native { racefuzz, strategy: Some(Strategy::Random) },
+        &Native { racefuzz, strategy: None },
+        &Shims(Strategy::Random),
+        &Shims(Strategy::Auto),
     ];
     let mut contenders: Vec<&dyn Contender> = vec![&baseline];
-    contenders.extend(challengers.map(|(contender, _)| contender));
+    contenders.extend(challengers);
 
-    let workloads: Vec<_> =
-        WORKLOADS.iter().enumerate().filter(|(_, w)| options.filter.admits(w.call)).collect();
+    let workloads: Vec<_> = WORKLOADS.iter().filter(|w| options.filter.admits(w.call)).collect();
     ensure!(!workloads.is_empty(), "no program matches the filter");
-    racefuzz.prepare(&Fixture::workloads())?;
     // The last core, because the first tends to serve more interrupts.
     let core = affinity::cores()?.pop();
 
     let mut goals = Goals::default();
     let mut table = Table::new("Program", contenders.iter().map(|contender| contender.name()));
-    for (row, Workload { call, test }) in workloads {
+    for Workload { call, fixture, test, goals: multiples } in workloads {
+        let fixture = fixture();
+        racefuzz.prepare(&fixture)?;
         let measure = |contender: &mut &dyn Contender, round| {
-            let speed = contender.runs_per_second(test, round, runs)?;
+            if !contender.can_run(&fixture, test) {
+                return Ok([f64::NAN]);
+            }
+            let speed = contender.runs_per_second(&fixture, test, round, runs)?;
             eprintln!("{test}, round {round}, {}: {speed:.0} runs/s", contender.name());
             Ok([speed])
         };
         let measure_all = || interleaved_medians(&mut contenders, rounds, measure);
         let speeds = affinity::confined(core.as_slice(), measure_all)?.into_flattened();
         let mut cells = vec![grouped(speeds[0].round() as u64)];
-        for (&(contender, multiples), speed) in challengers.iter().zip(&speeds[1..]) {
+        for ((contender, multiple), speed) in challengers.iter().zip(multiples).zip(&speeds[1..]) {
             let ratio = speed / speeds[0];
-            cells.push(format!("{} ({ratio:.2}×)", grouped(speed.round() as u64)));
-            if let Some(least) = multiples[row] {
+            cells.push(if speed.is_nan() {
+                "–".into()
+            } else {
+                format!("{} ({ratio:.2}×)", grouped(speed.round() as u64))
+            });
+            if let Some(least) = *multiple {
                 let (name, baseline) = (contender.name(), baseline.name());
                 let wanted = format!("`{call}`: {name} is at least {least:.1}× {baseline}");
                 goals.check(wanted, format!("{ratio:.2}×"), ratio >= least);
@@ -76,7 +97,8 @@ pub fn run(racefuzz: &Racefuzz, options: &Options) -> Result<Goals> {
     }
     let runs = grouped(runs);
     println!(
-        "Runs per second on one core, as medians of {rounds} rounds of {runs} runs:\n\n{table}"
+        "Runs per second on one core, as medians of {rounds} rounds of {runs} runs. A dash: the \
+         tool cannot run the program.\n\n{table}"
     );
     Ok(goals)
 }

@@ -20,8 +20,8 @@ pub trait Contender {
     /// Whether it can run this test.
     fn can_run(&self, fixture: &Fixture, test: &str) -> bool;
 
-    /// Makes `runs` runs of a test of `targets/workloads` that has no bug.
-    fn runs_per_second(&self, test: &str, seed: u64, runs: u64) -> Result<f64>;
+    /// Makes `runs` runs of a test that has no bug.
+    fn runs_per_second(&self, fixture: &Fixture, test: &str, seed: u64, runs: u64) -> Result<f64>;
 
     /// Searches each of `tests` for at most `runs` runs. The trials are in the same order.
     fn search(&self, fixture: &Fixture, tests: &[&str], seed: u64, runs: u64)

@@ -23,9 +23,9 @@ impl Contender for Native<'_> {
         true
     }
 
-    fn runs_per_second(&self, test: &str, seed: u64, runs: u64) -> Result<f64> {
+    fn runs_per_second(&self, fixture: &Fixture, test: &str, seed: u64, runs: u64) -> Result<f64> {
         let campaign = Campaign { strategy: self.strategy, ..Campaign::new(seed, runs) };
-        speed(&self.racefuzz.test(&Fixture::workloads(), &[test], campaign).run()?[0], runs)
+        speed(&self.racefuzz.test(fixture, &[test], campaign).run()?[0], runs)
     }
 
     fn search(

@@ -34,7 +34,7 @@ impl Contender for Shims {
         fixture.name == Fixture::workloads().name && program(test).is_some()
     }
 
-    fn runs_per_second(&self, test: &str, seed: u64, runs: u64) -> Result<f64> {
+    fn runs_per_second(&self, _: &Fixture, test: &str, seed: u64, runs: u64) -> Result<f64> {
         speed(&self.fuzz(test, seed, runs)?, runs)
     }
 

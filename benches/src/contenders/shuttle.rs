@@ -12,6 +12,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use rustix::stdio::dup2_stderr;
+use shuttle::future::block_on;
 use shuttle::scheduler::{PctScheduler, RandomScheduler, UrwRandomScheduler};
 use shuttle::{Config, FailurePersistence, MaxSteps, Runner};
 
@@ -20,6 +21,29 @@ use super::{Contender, Trial};
 use crate::fixture::Fixture;
 
 programs_on!(shuttle);
+
+mod task_programs {
+    use shuttle_tokio as tokio;
+    include!(concat!(env!("CARGO_MANIFEST_DIR"), "/../targets/task_workloads/src/programs.rs"));
+}
+
+/// The body of a test of `targets/task_workloads`, on shuttle's own executor.
+fn task_program(test: &str) -> Option<fn()> {
+    Some(match test {
+        "mutex::clean" => || block_on(task_programs::mutex(4, 25)),
+        "channel::clean" => || block_on(task_programs::channel(20)),
+        "requests::clean" => || block_on(task_programs::requests(8)),
+        _ => return None,
+    })
+}
+
+fn body(fixture: &Fixture, test: &str) -> Option<fn()> {
+    match &fixture.name[..] {
+        "workloads" => program(test),
+        "task_workloads" => task_program(test),
+        _ => None,
+    }
+}
 
 /// One of shuttle's schedulers.
 #[derive(Clone, Copy)]
@@ -39,18 +63,24 @@ impl Contender for Shuttle {
     }
 
     fn can_run(&self, fixture: &Fixture, test: &str) -> bool {
-        fixture.name == Fixture::workloads().name && program(test).is_some()
+        body(fixture, test).is_some()
     }
 
-    fn runs_per_second(&self, test: &str, seed: u64, runs: u64) -> Result<f64> {
-        let program = program(test).context("no such program")?;
+    fn runs_per_second(&self, fixture: &Fixture, test: &str, seed: u64, runs: u64) -> Result<f64> {
+        let program = body(fixture, test).context("no such program")?;
         let started = Instant::now();
         let made = self.check(program, seed, runs);
         Ok(made as f64 / started.elapsed().as_secs_f64())
     }
 
-    fn search(&self, _: &Fixture, tests: &[&str], seed: u64, runs: u64) -> Result<Vec<Trial>> {
-        let trial = |test| self.trial(program(test).context("no such program")?, seed, runs);
+    fn search(
+        &self,
+        fixture: &Fixture,
+        tests: &[&str],
+        seed: u64,
+        runs: u64,
+    ) -> Result<Vec<Trial>> {
+        let trial = |test| self.trial(body(fixture, test).context("no such program")?, seed, runs);
         tests.iter().copied().map(trial).collect()
     }
 }
