@@ -3,6 +3,7 @@
 use std::cell::UnsafeCell;
 use std::mem::MaybeUninit;
 use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
 
 use racefuzz_core::engine::{ActorId, Op, OpKind, Step};
 use racefuzz_core::run::{End, Panic, Run};
@@ -12,6 +13,7 @@ use racefuzz_core::trace::Event;
 use crate::arch::SignalContext;
 use crate::arch::layout::same_slot;
 use crate::fiber::{Context, Destructor, Fiber, ThreadName};
+use crate::hot::HOT;
 use crate::memory::heap::Heap;
 use crate::memory::slot::Slots;
 use crate::mode::Mode;
@@ -98,6 +100,10 @@ pub struct Runtime {
     pub current: ActorId,
     /// The actor whose code that thread runs: an async task that it polls, or else itself.
     pub actor: ActorId,
+    /// Whether that is an executor's own code, whose accesses are no steps.
+    pub is_in_executor: bool,
+    /// Whether its atomic accesses are recorded. In an executor's code its plain ones never are.
+    pub records_atomics: bool,
     /// Whether the next thread that is asked for is libtest's for the test.
     pub awaits_test: bool,
     /// Whether the executable's constructors have run, in this run or an earlier one.
@@ -123,6 +129,19 @@ impl Runtime {
         now.tenants[slot] = id;
         now.fibers.add(id, fiber);
         now.contexts.add(id, Some(context));
+    }
+
+    /// Catches up with whose code the running thread is in, and with what must be recorded of that.
+    #[inline(always)]
+    pub fn follow_actor(&mut self) {
+        let (run, is_harness) = (&self.now.run, self.now.fibers[self.current].is_harness);
+        self.actor = run.engine.actor(self.current).guest;
+        self.is_in_executor = run.engine.actor(self.actor).is_in_executor;
+        self.records_atomics = match self.is_in_executor {
+            true => run.records_executors(),
+            false => !is_harness && run.is_recording(),
+        };
+        HOT.recording.store(self.records_atomics && !self.is_in_executor, Relaxed);
     }
 
     /// The running fiber.

@@ -18,6 +18,12 @@ impl Run {
             || self.engine.is_concurrent() && (self.is_exhaustive() || is_logging())
     }
 
+    /// Whether what an executor's own code does can order anything. On a single thread it cannot, since
+    /// each task there comes after the one before it.
+    pub fn records_executors(&self) -> bool {
+        self.is_recording() && (self.engine.is_parallel || self.tasks.has_several_hosts())
+    }
+
     /// Whether events go into a trace now.
     #[inline]
     pub fn is_tracing(&self) -> bool {

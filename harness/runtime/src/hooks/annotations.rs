@@ -1,14 +1,12 @@
 //! What the `racefuzz` library's annotations call when it is compiled with `--cfg racefuzz`.
 
 use std::slice;
-use std::sync::atomic::Ordering::Relaxed;
 
 use racefuzz_core::choice::Domain;
 use racefuzz_core::engine::{OpKind, Ordering};
 
 use super::object::Object;
 use crate::arch::Frame;
-use crate::hot::HOT;
 use crate::mode::Mode;
 use crate::state::with;
 
@@ -27,8 +25,8 @@ unsafe extern "C" fn enter_region(_: &Frame, name: *const u8, length: usize) -> 
             runtime.sites.needs_context = true;
             // Reference counts are told apart as they are recorded.
             runtime.now.run.enter_region(runtime.actor, &name, |_| false);
+            runtime.follow_actor();
         });
-        HOT.recording.store(true, Relaxed);
     }
     0
 }
@@ -37,7 +35,7 @@ extern "C" fn leave_region(_: &Frame) -> usize {
     if Mode::now() == Mode::Program {
         with(|runtime| {
             runtime.now.run.leave_region(runtime.actor);
-            HOT.recording.store(runtime.now.run.is_recording(), Relaxed);
+            runtime.follow_actor();
         });
     }
     0

@@ -9,7 +9,6 @@ use super::atomic_step::{Word, atomic_access, compare, ordering};
 use super::markers::{self, spurious_value};
 use crate::arch::{self, Frame};
 use crate::fiber::Place;
-use crate::hot::HOT;
 use crate::mode::Mode;
 use crate::state::with;
 
@@ -196,7 +195,7 @@ export! {
 extern "C" fn fence(frame: &Frame, order: u32) -> usize {
     if Mode::now() != Mode::Program {
         std::sync::atomic::fence(SeqCst);
-    } else if HOT.is_recording() {
+    } else if with(|runtime| runtime.records_atomics) {
         let op = Place::of(frame).op(OpKind::Fence(ordering(order)), 0, 0);
         with(|runtime| runtime.record_quietly(op));
     }

@@ -11,7 +11,6 @@ use racefuzz_core::trace::{Effect, Event};
 use super::markers::spurious_value;
 use crate::arch::Frame;
 use crate::fiber::Place;
-use crate::hot::HOT;
 use crate::mode::Mode;
 use crate::os::sys;
 use crate::state::{Runtime, with};
@@ -213,7 +212,10 @@ impl Runtime {
         fiber.mid_operation =
             is_load && matches!(role, Role::Lock(_) | Role::TryLock(_) | Role::Unlock);
         fiber.role = role;
-        if continues { Role::InsideLock } else { role }
+        // An executor's own accesses are no steps, but its locks may be held by the program.
+        let is_trusted =
+            self.is_in_executor && matches!(role, Role::Ordinary | Role::RefCount | Role::Signal);
+        if continues || is_trusted { Role::InsideLock } else { role }
     }
 
     /// Records an access that has been made, and tells the engine what it has changed.
@@ -224,8 +226,9 @@ impl Runtime {
             Some(new) if new == access.old => Effect::Same,
             Some(_) => Effect::Changed,
         };
-        if HOT.is_recording() {
-            let place = Place { statement: self.sites.statement(frame), state: 0 };
+        if self.records_atomics {
+            let statement = (!self.is_in_executor).then(|| self.sites.statement(frame));
+            let place = Place { statement: statement.unwrap_or_default(), state: 0 };
             let op = place.op(access.kind, address, size);
             let event = Event { effect, quiet: !step, ..Event::new(self.actor, op) };
             match self.sites.role(frame) {

@@ -31,7 +31,7 @@ fn switching(frame: &Frame, change: impl FnOnce(&mut Runtime)) -> usize {
     let must_requeue = steering(|runtime| {
         runtime.close_stretch(frame);
         change(runtime);
-        runtime.actor = runtime.now.run.engine.actor(runtime.current).guest;
+        runtime.follow_actor();
         runtime.now.run.must_requeue(runtime.current)
     });
     if must_requeue == Some(false) && with(|it| it.now.run.is_out_of_turn(it.current)) {
@@ -153,7 +153,7 @@ extern "C" fn spawn(frame: &Frame, task: Key, executor: Key) -> usize {
         let (executor, at) = (Some(executor).filter(|&it| it != 0), runtime.sites.statement(frame));
         runtime.now.run.spawn_task(runtime.current, task, executor, at);
         // The first spawn begins the trace.
-        HOT.recording.store(runtime.now.run.is_recording(), std::sync::atomic::Ordering::Relaxed);
+        runtime.follow_actor();
     });
     if is_steered.is_none() && executor != 0 && Mode::now() == Mode::Program {
         with(|it| {

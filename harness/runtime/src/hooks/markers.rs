@@ -2,7 +2,7 @@
 
 use racefuzz_core::engine::{ActorKind, OpKind};
 use racefuzz_core::run::Unsearched;
-use racefuzz_core::symbols::{Marker, Role, Site, Statement};
+use racefuzz_core::symbols::{Marker, Role, Site};
 
 use crate::arch::layout::HEAP;
 use crate::arch::{Frame, HASH_GROUP_SIZE};
@@ -20,7 +20,7 @@ type Group = [u8; HASH_GROUP_SIZE];
 #[cold]
 pub fn note_access(frame: &Frame, kind: OpKind, address: usize, size: usize) {
     with(|runtime| {
-        if runtime.now.run.engine.actor(runtime.actor).is_in_executor {
+        if runtime.is_in_executor {
             return;
         }
         let reads = |wanted| kind == OpKind::Read && size == wanted;

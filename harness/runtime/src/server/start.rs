@@ -56,6 +56,8 @@ fn start_up() {
     state::install(Runtime {
         current: ActorId::ROOT,
         actor: ActorId::ROOT,
+        is_in_executor: false,
+        records_atomics: false,
         awaits_test: setup.libtest,
         has_reached_main: false,
         is_forked: false,

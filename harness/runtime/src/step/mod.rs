@@ -77,7 +77,7 @@ impl Runtime {
     /// Records an operation of the running thread at which it could have been postponed.
     #[inline]
     pub fn record(&mut self, op: Op) {
-        if HOT.is_recording() {
+        if self.records_atomics {
             self.now.run.record(Event::new(self.actor, op));
         }
     }

@@ -111,11 +111,10 @@ impl Runtime {
     #[inline(always)]
     fn begin_step(&mut self) {
         let is_harness = self.fiber().is_harness;
-        self.actor = self.now.run.engine.actor(self.current).guest;
+        self.follow_actor();
         HOT.steps.store(HOT.steps.load(Relaxed) + 1, Relaxed);
         HOT.budget.store(if is_harness { i64::MAX } else { BUDGET }, Relaxed);
         HOT.shared_writes.store(0, Relaxed);
-        HOT.recording.store(!is_harness && self.now.run.is_recording(), Relaxed);
         HOT.scrubbing.store(self.now.run.is_detecting_livelock(), Relaxed);
         interception::intercept();
     }

@@ -1,7 +1,8 @@
 //! A task comes to an await, an async lock or a `select!`.
 
 use super::polls::Gate;
-use super::state::{FutureId, HostId, Interruption, Key, Purpose, Stop};
+use super::state::{FutureId, HostId, Interruption, Purpose, Stop};
+use super::terms::Key;
 use crate::choice::Choice;
 use crate::engine::{ActorId, Op, OpKind};
 use crate::run::Run;

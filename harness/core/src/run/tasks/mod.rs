@@ -21,6 +21,7 @@
 //!
 //! | File | Job |
 //! |---|---|
+//! | `terms.rs` | The terms in which a front end speaks of tasks and executors |
 //! | `state.rs` | Futures, executors, and what each thread is in the middle of |
 //! | `sections.rs` | A thread enters and leaves an executor's code, a `block_on` or a `select!` |
 //! | `wakes.rs` | A task is spawned, becomes ready, or ends |
@@ -36,11 +37,12 @@ mod polls;
 mod reach;
 mod sections;
 mod state;
+mod terms;
 mod timers;
 mod wakes;
 
 pub use self::polls::Gate;
 pub use self::sections::Section;
 pub(super) use self::state::Tasks;
-pub use self::state::{Code, Key, Requeue};
+pub use self::terms::{Code, Key, Requeue};
 pub use self::wakes::Wake;

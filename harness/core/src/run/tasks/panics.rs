@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::state::Key;
+use super::terms::Key;
 use crate::engine::ActorId;
 use crate::run::{Panic, Run};
 

@@ -1,8 +1,7 @@
 //! A task is offered, and is held or polled.
 
-use super::state::{
-    Code, Frame, FutureId, Host, HostId, Key, Poll, Purpose, Queueing, Requeue, Stop,
-};
+use super::state::{Frame, FutureId, Host, HostId, Poll, Purpose, Queueing, Stop};
+use super::terms::{Code, Key, Requeue};
 use crate::engine::{ActorId, Op};
 use crate::footprint::{Access, READY_TASKS, end_of};
 use crate::log::EntryKind;

@@ -1,6 +1,7 @@
 //! A thread enters and leaves an executor's code, a `block_on` or a `select!`.
 
-use super::state::{Code, Frame, FutureId, Host, HostId, Key, Purpose, Queueing};
+use super::state::{Frame, FutureId, Host, HostId, Purpose, Queueing};
+use super::terms::{Code, Key};
 use crate::engine::{ActorId, Op, OpKind, Reason};
 use crate::run::Run;
 use crate::symbols::Statement;

@@ -1,37 +1,16 @@
 //! Futures, executors, and what each thread is in the middle of.
 
-use std::collections::VecDeque;
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, VecDeque};
 use std::ops::{Index, IndexMut};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::panics::Panics;
-use super::timers::Timers;
-use crate::engine::{ActorId, Op};
+use super::terms::{Code, Key};
+use crate::engine::{ActorId, Nanos, Op};
 use crate::symbols::Site;
-
-/// The address by which a front end knows a task or an executor. A task's is its waker's data.
-pub type Key = u64;
-
-/// What puts a held task back in its executor's queue: a function of the program's, and its argument.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(C)]
-pub struct Requeue {
-    /// The address of the function.
-    pub function: u64,
-    /// The task.
-    pub task: Key,
-}
-
-/// Whose code a thread is running.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Code {
-    /// The program's, which is searched.
-    Program,
-    /// An executor's, which is trusted.
-    Executor,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct FutureId(usize);
@@ -235,6 +214,15 @@ pub(super) struct Seek {
     pub thread: ActorId,
 }
 
+/// The timers of executors.
+#[derive(Default)]
+pub(in crate::run) struct Timers {
+    /// The moments by which timers will have fired, unless they have been dropped.
+    pub(super) deadlines: BinaryHeap<Reverse<Nanos>>,
+    /// For how long tasks have been delayed so far.
+    pub delay: Nanos,
+}
+
 /// All that a run knows of async code.
 #[derive(Default)]
 pub(in crate::run) struct Tasks {
@@ -272,6 +260,11 @@ impl Tasks {
     #[inline(always)]
     pub fn are_active(&self) -> bool {
         !self.hosts.is_empty()
+    }
+
+    /// Whether more than one has.
+    pub fn has_several_hosts(&self) -> bool {
+        self.hosts.len() > 1
     }
 
     /// Notes that `thread` has ended.

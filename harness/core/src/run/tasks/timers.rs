@@ -1,7 +1,6 @@
 //! A task is delayed until a timer fires, so that a timeout races with the work that it guards.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 
 use super::state::{FutureId, HostId, Interruption};
 use crate::choice::Choice;
@@ -14,14 +13,6 @@ const TICK: Nanos = 1_000_000;
 
 /// How many offers a thread turns down after a delay. tokio looks at its timers once in 61 polls.
 const LAPS: u32 = 64;
-
-#[derive(Default)]
-pub(in crate::run) struct Timers {
-    /// The moments by which timers will have fired, unless they have been dropped.
-    deadlines: BinaryHeap<Reverse<Nanos>>,
-    /// For how long tasks have been delayed so far.
-    pub delay: Nanos,
-}
 
 impl Run {
     /// Notes that the program sets a timer of an executor's, which is due after `duration`.

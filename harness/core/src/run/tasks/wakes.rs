@@ -1,6 +1,7 @@
 //! A task is spawned, becomes ready, or ends.
 
-use super::state::{Code, Frame, FutureId, HostId, Key, Purpose, Queueing};
+use super::state::{Frame, FutureId, HostId, Purpose, Queueing};
+use super::terms::{Code, Key};
 use crate::engine::{ActorId, ActorKind, Op, OpKind};
 use crate::footprint::{Access, READY_TASKS, end_of};
 use crate::log::EntryKind;
