@@ -102,6 +102,8 @@ pub struct Runtime {
     pub actor: ActorId,
     /// Whether that is an executor's own code, whose accesses are no steps.
     pub is_in_executor: bool,
+    /// Whether its atomic accesses, apart from those of locks, are no steps.
+    pub passes_atomics: bool,
     /// Whether its atomic accesses are recorded. In an executor's code its plain ones never are.
     pub records_atomics: bool,
     /// Whether the next thread that is asked for is libtest's for the test.
@@ -137,6 +139,7 @@ impl Runtime {
         let (run, is_harness) = (&self.now.run, self.now.fibers[self.current].is_harness);
         self.actor = run.engine.actor(self.current).guest;
         self.is_in_executor = run.engine.actor(self.actor).is_in_executor;
+        self.passes_atomics = self.is_in_executor || !is_harness && run.switches_only_at_awaits();
         self.records_atomics = match self.is_in_executor {
             true => run.records_executors(),
             false => !is_harness && run.is_recording(),

@@ -4,6 +4,9 @@ use super::Run;
 use crate::engine::{ActorId, Op, OpKind};
 use crate::scheduler::Preference;
 
+/// A poll is long once it has been pre-empted so often.
+const LONG_POLL: u32 = 16;
+
 impl Run {
     /// Sets what the running actor does next. True if it must then stop, as it always must unless it
     /// has to do with an executor.
@@ -17,6 +20,15 @@ impl Run {
         true
     }
 
+    /// Whether accesses to memory are no steps now, since no other actor could go on before the running
+    /// one's next await. A poll that goes on for long may be spinning, which only its steps can show.
+    #[inline]
+    pub fn switches_only_at_awaits(&self) -> bool {
+        self.tasks.are_active()
+            && self.engine.is_cooperative()
+            && self.tasks.preemptions < LONG_POLL
+    }
+
     #[inline(never)]
     fn announce_among_tasks(&mut self, actor: ActorId, op: Op) -> bool {
         let stops = if self.is_unscheduled(actor) {
@@ -25,8 +37,8 @@ impl Run {
         } else {
             let is_wanted = self.arrive(actor, op);
             self.set_pending(actor, op);
-            let spins = matches!(self.preference, Preference::Yield(_));
-            is_wanted || spins || op.size == 0 || !self.engine.is_cooperative()
+            self.tasks.preemptions += u32::from(op.kind == OpKind::Preempt);
+            is_wanted || op.size == 0 || !self.switches_only_at_awaits()
         };
         self.engine.work += u64::from(!stops);
         stops

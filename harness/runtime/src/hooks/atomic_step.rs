@@ -11,6 +11,7 @@ use racefuzz_core::trace::{Effect, Event};
 use super::markers::spurious_value;
 use crate::arch::Frame;
 use crate::fiber::Place;
+use crate::hot::HOT;
 use crate::mode::Mode;
 use crate::os::sys;
 use crate::state::{Runtime, with};
@@ -73,7 +74,11 @@ pub unsafe fn atomic_access<W: Word>(
     if let Some(value) = spurious_value(frame, kinds[0], address, size, None) {
         return value.into();
     }
-    let is_step = Mode::now() == Mode::Program && await_step(frame, kinds[0], address, size);
+    let passes = with(|runtime| runtime.passes(frame));
+    let is_step = match passes {
+        true => pass(frame, kinds[0], address, size),
+        false => Mode::now() == Mode::Program && await_step(frame, kinds[0], address, size),
+    };
     // SAFETY: as above.
     let old = unsafe { W::update(word, &change) };
     let fold = |value: W| value.into() as u64 ^ ((value.into() >> 64) as u64).rotate_left(32);
@@ -82,7 +87,16 @@ pub unsafe fn atomic_access<W: Word>(
         Access { kind: if new.is_some() { kinds[0] } else { kinds[1] }, old: fold(old), new };
     with(
         #[inline(always)]
-        |runtime| runtime.accessed(frame, address, size, access, is_step),
+        |runtime| {
+            if runtime.records_atomics {
+                runtime.record_access(frame, address, size, access, is_step);
+            }
+            match access.new.filter(|&new| new != access.old) {
+                Some(_) if passes => HOT.count_shared_write(),
+                Some(new) => runtime.changed(address, size, access, new),
+                None => {}
+            }
+        },
     );
     W::Register::from(old)
 }
@@ -116,6 +130,14 @@ pub unsafe fn compare<W: Word>(
     let old = unsafe { atomic_access(frame, word, kinds, |old| (old == expected).then_some(new)) };
     set(None);
     old
+}
+
+/// Treats an atomic access as a plain one, which is no step. True, since a trace has it like one that is.
+#[inline(always)]
+fn pass(frame: &Frame, kind: OpKind, address: usize, size: usize) -> bool {
+    spend(frame, address, 1);
+    check_live(frame, kind, address, size);
+    true
 }
 
 /// Stops the running thread if the access begins a step. True if that step is the access itself,
@@ -197,6 +219,17 @@ fn release(frame: &Frame, address: usize, size: usize, keeps_shared: bool) {
 }
 
 impl Runtime {
+    /// Whether the access is no step, because no other actor could go on before it.
+    #[inline(always)]
+    fn passes(&mut self, frame: &Frame) -> bool {
+        let passes = self.passes_atomics
+            && matches!(self.sites.role(frame), Role::Ordinary | Role::RefCount);
+        if passes {
+            self.fiber().role = Role::Ordinary;
+        }
+        passes
+    }
+
     /// The role of an access, given the accesses of the running thread before it.
     #[inline(always)]
     fn classify(&mut self, frame: &Frame, kind: OpKind) -> Role {
@@ -212,37 +245,43 @@ impl Runtime {
         fiber.mid_operation =
             is_load && matches!(role, Role::Lock(_) | Role::TryLock(_) | Role::Unlock);
         fiber.role = role;
-        // An executor's own accesses are no steps, but its locks may be held by the program.
-        let is_trusted =
-            self.is_in_executor && matches!(role, Role::Ordinary | Role::RefCount | Role::Signal);
-        if continues || is_trusted { Role::InsideLock } else { role }
+        if continues { Role::InsideLock } else { role }
     }
 
-    /// Records an access that has been made, and tells the engine what it has changed.
-    #[inline(always)]
-    fn accessed(&mut self, frame: &Frame, address: usize, size: usize, access: Access, step: bool) {
+    /// Records an access that has been made.
+    #[inline(never)]
+    fn record_access(
+        &mut self,
+        frame: &Frame,
+        address: usize,
+        size: usize,
+        access: Access,
+        step: bool,
+    ) {
         let effect = match access.new {
             None => Effect::None,
             Some(new) if new == access.old => Effect::Same,
             Some(_) => Effect::Changed,
         };
-        if self.records_atomics {
-            let statement = (!self.is_in_executor).then(|| self.sites.statement(frame));
-            let place = Place { statement: statement.unwrap_or_default(), state: 0 };
-            let op = place.op(access.kind, address, size);
-            let event = Event { effect, quiet: !step, ..Event::new(self.actor, op) };
-            match self.sites.role(frame) {
-                Role::RefCount | Role::Signal => self.now.run.record_incidental(event),
-                Role::Ordinary
-                    if self.now.run.is_exhaustive()
-                        && self.sites.marker(frame.return_address) != Some(Marker::Primitive) =>
-                {
-                    self.now.run.record_atomic(event);
-                }
-                _ => self.now.run.record(event),
+        let statement = (!self.is_in_executor).then(|| self.sites.statement(frame));
+        let place = Place { statement: statement.unwrap_or_default(), state: 0 };
+        let op = place.op(access.kind, address, size);
+        let event = Event { effect, quiet: !step, ..Event::new(self.actor, op) };
+        match self.sites.role(frame) {
+            Role::RefCount | Role::Signal => self.now.run.record_incidental(event),
+            Role::Ordinary
+                if self.now.run.is_exhaustive()
+                    && self.sites.marker(frame.return_address) != Some(Marker::Primitive) =>
+            {
+                self.now.run.record_atomic(event);
             }
+            _ => self.now.run.record(event),
         }
-        let (Some(new), Effect::Changed) = (access.new, effect) else { return };
+    }
+
+    /// Tells the engine that an access has left a `new` value.
+    #[inline(always)]
+    fn changed(&mut self, address: usize, size: usize, access: Access, new: u64) {
         let engine = &mut self.now.run.engine;
         engine.changed(self.actor, address as u64, new.wrapping_sub(access.old));
         // A modelled mutex follows the real word, whoever writes that, so the two cannot disagree.

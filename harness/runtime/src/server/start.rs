@@ -57,6 +57,7 @@ fn start_up() {
         current: ActorId::ROOT,
         actor: ActorId::ROOT,
         is_in_executor: false,
+        passes_atomics: false,
         records_atomics: false,
         awaits_test: setup.libtest,
         has_reached_main: false,

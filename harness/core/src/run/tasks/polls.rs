@@ -114,6 +114,7 @@ impl Run {
     /// Notes that `actor` has gone past the await `op`.
     pub(super) fn record_await(&mut self, actor: ActorId, op: Op) {
         self.note_access(Access::read(end_of(actor)));
+        self.tasks.preemptions = 0;
         self.engine.set_await(actor, None);
         self.record_everywhere(Event { is_await: true, ..Event::new(actor, op) });
         if actor == ActorId::ROOT {

@@ -245,6 +245,8 @@ pub(in crate::run) struct Tasks {
     pub(super) wakes: u64,
     /// The round of yields that is under way. tokio wakes all of one round together, in no promised order.
     pub(super) round: u64,
+    /// How often the running task has been pre-empted since its last await.
+    pub preemptions: u32,
     /// The async locks that have been taken.
     pub(super) locks: FxHashSet<u64>,
     /// How often each `select!` has drawn a branch.

@@ -98,6 +98,7 @@ impl Runtime {
         }
         self.process.threads.start(child, self.current);
         self.add_fiber(child, (fiber, context));
+        self.follow_actor();
         Some((child, handle))
     }
 }
