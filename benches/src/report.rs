@@ -31,6 +31,9 @@ pub struct Test {
     pub cut_short: u64,
     pub steps: u64,
     pub seconds: f64,
+    /// The most async tasks in one run.
+    pub tasks: u64,
+    pub unsearched: Vec<String>,
     pub warnings: Vec<Finding>,
     pub findings: Vec<Finding>,
 }

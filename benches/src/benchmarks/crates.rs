@@ -48,9 +48,18 @@ const EXAMINED: &str = include_str!("crates.tsv");
 pub fn run(racefuzz: &Racefuzz, options: &Options) -> Result<Goals> {
     let folder = options.folder.clone().unwrap_or_else(|| checkout().join("benches/target/crates"));
     let folder = path::absolute(folder)?;
-    let columns = ["Tests", "Start threads", "Controlled", "Searched", "With findings", "Runs"];
+    let columns = [
+        "Tests",
+        "Concurrent",
+        "Controlled",
+        "Searched",
+        "With tasks",
+        "Of those, searched",
+        "With findings",
+        "Runs",
+    ];
     let mut table = Table::new("Crate", columns);
-    let (mut remarks, mut totals, mut unexamined) = (String::new(), [0; 6], 0);
+    let (mut remarks, mut totals, mut unexamined) = (String::new(), [0; 8], 0);
     let mut builds = BTreeMap::<_, Vec<_>>::new();
     for release in RELEASES.iter().filter(|release| options.filter.admits(release.name)) {
         eprintln!("fuzzing {}", release.name);
@@ -58,11 +67,14 @@ pub fn run(racefuzz: &Racefuzz, options: &Options) -> Result<Goals> {
         made_by.into_iter().for_each(|build| builds.entry(build).or_default().push(release.name));
 
         let concurrent = || tests.iter().filter(|test| test.status != "skipped");
+        let with_tasks = || tests.iter().filter(|test| has_tasks(test));
         let counts = [
             tests.len() as u64,
             concurrent().count() as u64,
             concurrent().filter(|test| is_controlled(test)).count() as u64,
-            concurrent().filter(|test| test.runs > 1).count() as u64,
+            concurrent().filter(|test| is_searched(test)).count() as u64,
+            with_tasks().count() as u64,
+            with_tasks().filter(|test| has_searched_tasks(test)).count() as u64,
             concurrent().filter(|test| !test.findings.is_empty()).count() as u64,
             concurrent().map(|test| test.runs).sum(),
         ];
@@ -78,7 +90,7 @@ pub fn run(racefuzz: &Racefuzz, options: &Options) -> Result<Goals> {
             }
         }
     }
-    let [_, concurrent, controlled, ..] = totals;
+    let [_, concurrent, controlled, _, with_tasks, searched_tasks, ..] = totals;
     ensure!(!builds.is_empty(), "no crate matches the filter");
     table.row("All", totals.map(grouped));
     println!("{table}\n| Crate and target | Test | Result |\n|---|---|---|\n{remarks}");
@@ -89,8 +101,13 @@ pub fn run(racefuzz: &Racefuzz, options: &Options) -> Result<Goals> {
     let mut goals = Goals::default();
     if concurrent > 0 {
         let share = 100.0 * controlled as f64 / concurrent as f64;
+        let wanted = format!("At least {CONTROLLED_GOAL}% of the concurrent tests are controlled");
+        goals.check(wanted, format!("{share:.1}%"), share >= CONTROLLED_GOAL);
+    }
+    if with_tasks > 0 {
+        let share = 100.0 * searched_tasks as f64 / with_tasks as f64;
         let wanted =
-            format!("At least {CONTROLLED_GOAL}% of the tests that start threads are controlled");
+            format!("At least {CONTROLLED_GOAL}% of the tests that spawn tasks are searched");
         goals.check(wanted, format!("{share:.1}%"), share >= CONTROLLED_GOAL);
     }
     goals.check("Every finding is known to be real", format!("{unexamined} not"), unexamined == 0);
@@ -101,6 +118,22 @@ pub fn run(racefuzz: &Racefuzz, options: &Options) -> Result<Goals> {
 /// and shows a finding only if that repeats.
 fn is_controlled(test: &Test) -> bool {
     matches!(&test.status[..], "clean" | "findings") && test.reason.is_none()
+}
+
+/// A finding ends a search, even in its first run.
+fn is_searched(test: &Test) -> bool {
+    test.runs > 1 || !test.findings.is_empty()
+}
+
+/// A test none of whose runs has ended may have tasks, and so counts.
+fn has_tasks(test: &Test) -> bool {
+    test.tasks > 0 || test.status != "skipped" && test.steps == 0 && test.findings.is_empty()
+}
+
+fn has_searched_tasks(test: &Test) -> bool {
+    is_controlled(test)
+        && is_searched(test)
+        && !test.unsearched.iter().any(|it| it.contains("tasks"))
 }
 
 fn verdict_on(release: &str, test: &Test, finding: &Finding) -> Option<&'static str> {

@@ -24,15 +24,17 @@ const fn release(name: &'static str, version: &'static str) -> Release {
     Release { name, version, features: "", selection: &["--tests"], unused: &["criterion"] }
 }
 
-pub const RELEASES: [Release; 14] = [
+pub const RELEASES: [Release; 17] = [
     release("arc-swap", "1.9.5"),
     release("async-channel", "2.5.0"),
     release("async-lock", "3.5.0"),
+    release("bb8", "0.9.1"),
     release("crossbeam-channel", "0.5.17"),
     release("crossbeam-deque", "0.8.8"),
     release("crossbeam-queue", "0.3.14"),
     release("crossbeam-utils", "0.8.23"),
     release("dashmap", "6.2.1"),
+    Release { features: "rt_tokio_1", ..release("deadpool", "0.13.1") },
     release("flume", "0.12.0"),
     // One of its tests runs one of its examples.
     Release { selection: &[], ..release("once_cell", "1.21.4") },
@@ -41,20 +43,51 @@ pub const RELEASES: [Release; 14] = [
     release("thread_local", "1.1.10"),
     Release {
         features: "full,test-util",
-        selection: &["--test=sync_*"],
+        // The rest spawn no task, or need unstable features or another platform.
+        selection: &[
+            "--test=coop_budget",
+            "--test=fs_file",
+            "--test=io_async_fd",
+            "--test=io_copy_bidirectional",
+            "--test=io_driver_drop",
+            "--test=io_mem_stream",
+            "--test=join_handle_panic",
+            "--test=macros_*",
+            "--test=net_unix_pipe",
+            "--test=process_issue_*",
+            "--test=process_stdin_shutdown",
+            "--test=rt_*",
+            "--test=signal_ctrl_c",
+            "--test=signal_realtime",
+            "--test=sync_*",
+            "--test=task_*",
+            "--test=tcp_*",
+            "--test=time_*",
+            "--test=udp",
+            "--test=uds_*",
+            "--test=unix_shutdown",
+        ],
         unused: &[
-            "async-stream",
             "backtrace",
             "futures-concurrency",
-            "futures-test",
             "mio-aio",
             "mockall",
-            "nix",
             "proptest",
-            "tempfile",
             "tracing-mock",
         ],
         ..release("tokio", "1.55.0")
+    },
+    Release {
+        features: "full",
+        selection: &[
+            "--test=abort_on_drop",
+            "--test=io_sync_bridge",
+            "--test=panic",
+            "--test=spawn_pinned",
+            "--test=sync_*",
+            "--test=task_*",
+        ],
+        ..release("tokio-util", "0.7.20")
     },
 ];
 

@@ -137,6 +137,8 @@ impl Tasks {
 impl Run {
     /// A thread that goes on before the scheduler is asked, if there is one.
     pub(in crate::run) fn resume_unscheduled(&mut self) -> Option<ActorId> {
+        // The scheduler may have picked none of the tasks that were enabled for it.
+        self.disable_reachable(None);
         for host in (0..self.tasks.hosts.len()).map(HostId) {
             let (thread, top) = (self.tasks[host].thread, self.tasks[host].top());
             match self.tasks[host].stop {
@@ -169,7 +171,6 @@ impl Run {
 
     /// Enables the ready tasks that a stopped thread could get to, for the scheduler to pick among.
     pub(in crate::run) fn enable_reachable(&mut self) {
-        self.disable_reachable(None);
         if let Some(Seek { future, .. }) = self.tasks.seek.take() {
             self.tasks[future].is_lost = true;
         }
@@ -204,6 +205,8 @@ impl Run {
         self.tasks.reachable = reachable;
     }
 
+    /// Undoes [`Self::enable_reachable`]. Gives the future of `picked` if it was among those, with the
+    /// thread that should poll it.
     fn disable_reachable(&mut self, picked: Option<ActorId>) -> Option<(FutureId, HostId)> {
         let mut reachable = std::mem::take(&mut self.tasks.reachable);
         // A thread that is offered the task is best, and one that must suspend another is worst.
