@@ -15,6 +15,7 @@
 use std::ops::Range;
 
 use racefuzz_core::engine::{ActorId, Op, OpKind};
+use racefuzz_core::symbols::{Role, Symbols};
 use racefuzz_core::trace::Event;
 use racefuzz_core::vector_clock::VectorClock;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -150,6 +151,7 @@ struct ActorState {
 #[derive(Default)]
 struct Walk<'a> {
     events: &'a [Event],
+    symbols: Option<&'a dyn Symbols>,
     hybrid: Hybrid,
     /// The weaker order first.
     happens_before: [HappensBefore; 2],
@@ -168,7 +170,7 @@ struct Walk<'a> {
 }
 
 impl Conflicts {
-    pub fn find(events: &[Event], actors: usize) -> Self {
+    pub fn find(events: &[Event], actors: usize, symbols: &dyn Symbols) -> Self {
         let within_limit = |event: &&Event| event.actor.index() < MAX_ACTORS;
         let events = &events[..events.iter().take_while(within_limit).count()];
         let actors = actors.min(MAX_ACTORS);
@@ -177,6 +179,7 @@ impl Conflicts {
         let events = &events[..within_budget];
         let mut walk = Walk {
             events,
+            symbols: Some(symbols),
             happens_before: [Synchronisation::Atomics, Synchronisation::Locks]
                 .map(|takes_in| HappensBefore::new(takes_in, actors)),
             actors: vec![ActorState::default(); actors],
@@ -297,6 +300,10 @@ impl Walk<'_> {
     fn access(&mut self, id: EventId, event: &Event) {
         let ActorState { held: Held { lockset, .. }, place, .. } = self.actors[event.actor.index()];
         let occurrences = &self.found.occurrences;
+        // Reference counts commute, so they give two tasks no reason to change places.
+        let role = |event: &Event| Some(self.symbols?.info(event.op.statement.site).role);
+        let is_count =
+            |event: &Event| event.op.kind.is_atomic() && role(event) == Some(Role::RefCount);
         let own_point = point(event, occurrences[id.index()]);
         for index in self.granules.of(&event.op) {
             let Some(history) = &mut self.histories[index] else { continue };
@@ -330,6 +337,7 @@ impl Walk<'_> {
                 if let (Some(earlier), Some(later)) = (remembered.place.since, place.since)
                     && !self.hybrid.clock(event.actor.0 as Thread).knows(other.actor, earlier.0)
                     && [earlier, later] != [remembered.id, id]
+                    && ![other, event].into_iter().all(is_count)
                     && self.await_pairs.insert([earlier.min(later), earlier.max(later)])
                 {
                     let (earlier, later) = (earlier.min(later), earlier.max(later));

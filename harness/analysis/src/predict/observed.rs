@@ -22,7 +22,12 @@ pub(super) struct Observed<'a> {
 
 impl<'a> Observed<'a> {
     pub fn new(trace: &'a Trace, actors: &'a [ActorInfo], symbols: &'a dyn Symbols) -> Self {
-        Self { trace, actors, symbols, conflicts: Conflicts::find(&trace.events, actors.len()) }
+        Self {
+            trace,
+            actors,
+            symbols,
+            conflicts: Conflicts::find(&trace.events, actors.len(), symbols),
+        }
     }
 
     pub fn event(&self, id: EventId) -> &Event {

@@ -129,9 +129,12 @@ const PARKING_LOT_LOCKS: FastPaths = &[
     ("bump*", Role::Ordinary),
 ];
 
-/// By path within the package's `src`. These files keep what belongs to the thread, and not to the task
-/// that it polls.
+/// By path within the package's `src`.
 const TOKIO: &[(&str, Kind)] = &[
+    // A task's state is its count of references, with a few flags.
+    ("runtime/task/state.rs", Kind::Fixed(Role::RefCount)),
+    ("runtime/task/*", Kind::Fixed(Role::Bookkeeping)),
+    // These keep what belongs to the thread, and not to the task that it polls.
     ("coop.rs|runtime/coop.rs|task/coop/mod.rs", Kind::Fixed(Role::Bookkeeping)),
     ("runtime/context.rs|runtime/scheduler/defer.rs", Kind::Fixed(Role::Bookkeeping)),
 ];

@@ -124,11 +124,13 @@ impl Run {
 
     fn begin_poll(&mut self, host: HostId, id: FutureId) -> Gate {
         self.tasks.set_queueing(id, Queueing::Idle);
+        let is_linked = self.tasks.is_driven_by(id, host);
         let future = &mut self.tasks[id];
         future.is_polled = true;
         future.inner.clear();
         let poll = Poll {
             future: id,
+            is_linked,
             is_preempted: false,
             resumes_at: future.last_point.take(),
             has_requested: future.request.take().map(|request| request.address),
@@ -155,7 +157,7 @@ impl Run {
         }
     }
 
-    pub(super) fn end_poll(&mut self, host: HostId, Poll { future: id, .. }: Poll) {
+    pub(super) fn end_poll(&mut self, host: HostId, Poll { future: id, is_linked, .. }: Poll) {
         let future = &mut self.tasks[id];
         let (actor, is_idle) = (future.actor, future.queueing == Queueing::Idle);
         future.is_polled = false;
@@ -175,7 +177,9 @@ impl Run {
             }
         }
         match self.tasks.seek.filter(|seek| seek.thread == self.tasks[host].thread) {
-            Some(seek) if !self.can_still_find(host, seek.future) => self.end_seek(host),
+            Some(seek) if is_linked && !self.can_still_find(host, seek.future) => {
+                self.end_seek(host)
+            }
             Some(_) => {}
             None => self.tasks[host].is_passing &= self.tasks[host].laps > 0,
         }

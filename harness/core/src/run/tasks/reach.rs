@@ -2,7 +2,9 @@
 
 use smallvec::SmallVec;
 
-use super::state::{ExecutorId, Future, FutureId, HostId, Purpose, Queueing, Seek, Stop, Tasks};
+use super::state::{
+    ExecutorId, Future, FutureId, HostId, Poll, Purpose, Queueing, Seek, Stop, Tasks,
+};
 use crate::engine::{ActorId, OpKind, Reason};
 use crate::run::Run;
 
@@ -30,16 +32,20 @@ impl<F: FnMut(FutureId)> Walk<'_, F> {
         let tasks = self.tasks;
         if let Some(Stop::Gate(offered)) = tasks[host].stop {
             self.future(offered);
-            // An executor that says nothing of its loop may not be left, nor may a blocking task's.
-            let is_unannounced = |own| tasks[host].executors().all(|it| it != own);
-            if tasks[offered].is_blocking || tasks[offered].executor.is_some_and(is_unannounced) {
+            if !tasks.is_driven_by(offered, host) {
                 return tasks[offered].executor.into_iter().for_each(|it| self.executor(it));
             }
         }
         for frame in tasks[host].linked_frames() {
             match frame.purpose {
                 Purpose::Drive { executor, .. } => self.executor(executor),
-                Purpose::Poll(poll) if tasks[poll.future].is_aside => self.woken(poll.future),
+                Purpose::Poll(Poll { future, is_linked, .. }) => {
+                    if tasks[future].is_aside {
+                        self.woken(future);
+                    }
+                    let own = tasks[future].executor.filter(|_| !is_linked);
+                    own.into_iter().for_each(|executor| self.executor(executor));
+                }
                 Purpose::BlockOn { future, beside } => {
                     if !tasks[future].is_polled && tasks[future].queueing != Queueing::Offered {
                         self.future(future);

@@ -99,6 +99,9 @@ pub(super) struct Executor {
 #[derive(Clone, Copy)]
 pub(super) struct Poll {
     pub future: FutureId,
+    /// Whether the loop that makes it is among the frames below. An executor that is made by hand says
+    /// nothing of its loop, and so cannot be left.
+    pub is_linked: bool,
     /// Whether all its further awaits return `Pending`, as they do once tokio's budget is spent.
     pub is_preempted: bool,
     /// The await at which it was suspended. To come back there is no new step.
@@ -179,12 +182,10 @@ impl Host {
     /// The frames, innermost first, that the thread can leave by returning `Pending`, and then the
     /// first that it cannot.
     pub fn linked_frames(&self) -> impl Iterator<Item = &Frame> {
-        let is_barrier = |frame: &Frame| {
-            use Purpose::*;
-            matches!(
-                frame.purpose,
-                Drive { is_linked: false, .. } | BlockOn { .. } | Probe | Wake(_)
-            )
+        let is_barrier = |frame: &Frame| match frame.purpose {
+            Purpose::Drive { is_linked, .. } | Purpose::Poll(Poll { is_linked, .. }) => !is_linked,
+            Purpose::BlockOn { .. } | Purpose::Probe | Purpose::Wake(_) => true,
+            Purpose::Plain | Purpose::Select(_) => false,
         };
         self.frames[self.frames.iter().rposition(is_barrier).unwrap_or(0)..].iter().rev()
     }
@@ -335,6 +336,12 @@ impl Tasks {
             }
             _ => {}
         }
+    }
+
+    /// Whether the thread of `host` is in the loop or the `block_on` that `future` belongs to.
+    pub(super) fn is_driven_by(&self, future: FutureId, host: HostId) -> bool {
+        let Future { executor, is_blocking, .. } = self[future];
+        !is_blocking && executor.is_none_or(|own| self[host].executors().any(|it| it == own))
     }
 
     /// Whether a poll of `outer` can lead to one of `future`, through inner executors.
