@@ -1,6 +1,7 @@
 //! Bugs from published crates are found, and the releases that fixed them pass every schedule.
 
 mod counterexamples;
+mod tasks;
 
 use racefuzz_report::Kind::{self, DataRace, Deadlock, DoubleFree, Livelock, Panic, UseAfterFree};
 use racefuzz_report::verification::Verdict;
