@@ -164,7 +164,7 @@ impl Chance {
             }
             Choice::Branch { count, streak } => self.branch(count as usize, streak),
             // The odds differ from run to run, so that a late chance is taken as well as an early one.
-            Choice::Delay => self.rng.get().one_in(2 << (2 * (self.seed % 3))).into(),
+            Choice::Delay => self.rng.get().one_in([2, 3, 8, 32][self.seed as usize % 4]).into(),
             // Each input has a generator of its own, so that its value depends neither on the
             // schedule nor on which other inputs there are.
             Choice::Value { name, domain } => {

@@ -82,6 +82,7 @@ impl Run {
         if self.tasks.turn != Some(actor) {
             // Another task has been picked, and this one's step is still to come.
             (self.tasks[id].ready, self.tasks[id].has_arrived) = (Some(op), true);
+            self.tasks[id].interruption = Some(Interruption::Switch);
             return self.cut_short_poll(host, true);
         }
         self.record_await(actor, op);
@@ -109,14 +110,14 @@ impl Run {
             // Otherwise a future could be put off for ever.
             Some(Interruption::Pending) => false,
             Some(Interruption::Delay) => true,
-            None => is_in_select || self.tasks[id].is_aborted,
+            Some(Interruption::Switch) | None => is_in_select || self.tasks[id].is_aborted,
         }
     }
 
     fn choose_pending(&mut self, host: HostId) -> bool {
         let is_timer_due =
             self.tasks[host].poll().is_some_and(|it| it.follows == Some(Interruption::Delay));
-        self.choose(Choice::Pending { one_in: if is_timer_due { 2 } else { 4 } }) == 1
+        self.choose(Choice::Pending { one_in: if is_timer_due { 2 } else { 3 } }) == 1
     }
 
     fn go_on(&mut self, host: HostId, is_lock: bool) -> Gate {
@@ -219,7 +220,10 @@ impl Run {
         }
         self.engine.is_concurrent = true;
         self.outside_input();
-        let option = self.choose(Choice::Branch { count, streak: (turns == 0).then_some(site) });
+        // A branch that has been interrupted is dropped only if another one now goes first.
+        let is_resumed = self.tasks[host].poll().is_some_and(|poll| poll.follows.is_some());
+        let streak = (turns == 0 && !is_resumed).then_some(site);
+        let option = self.choose(Choice::Branch { count, streak });
         ((option + u64::from(turns)) % u64::from(count)) as u32
     }
 }

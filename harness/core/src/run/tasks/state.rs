@@ -79,9 +79,11 @@ pub(super) struct Future {
     pub interruption: Option<Interruption>,
 }
 
-/// A choice that suspends a future although no other task has been picked.
+/// A choice that suspends a future at an await that is ready.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Interruption {
+    /// Another task has been picked.
+    Switch,
     /// [`Choice::Pending`](crate::choice::Choice::Pending).
     Pending,
     /// [`Choice::Delay`](crate::choice::Choice::Delay).
