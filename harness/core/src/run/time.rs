@@ -16,6 +16,14 @@ const READING_TIME: Nanos = STEP_TIME / 4;
 const SPIN_BEFORE_TIME_PASSES: u64 = 1 << 16;
 
 impl Run {
+    /// The time, for an executor to read. It does so at every turn, and so can be said to wait for the
+    /// clock only if the program has set a timer.
+    pub fn read_clock_for_executor(&mut self) -> Nanos {
+        let now = self.read_clock();
+        self.fast_forward.readings -= u64::from(!self.tasks.timers.is_any_set);
+        now
+    }
+
     /// The time, for the program to read.
     pub fn read_clock(&mut self) -> Nanos {
         self.outside_input();

@@ -39,7 +39,7 @@ use crate::symbols::Site;
 
 /// How many awaits of one run return `Pending` although no other task is picked. Without a bound, each
 /// await in a `select!` would double the search.
-pub const MAX_PENDING_AWAITS: u64 = 2;
+pub const MAX_PENDING_AWAITS: u64 = 1;
 
 pub struct Dpor {
     extra_points: Vec<Site>,

@@ -91,7 +91,9 @@ pub fn at(clock: clockid_t, time: &timespec) -> Nanos {
 fn read_elapsed() -> Nanos {
     with(|runtime| {
         let before = runtime.now.run.engine.now();
-        let now = runtime.now.run.read_clock();
+        let run = &mut runtime.now.run;
+        let now =
+            if runtime.is_in_executor { run.read_clock_for_executor() } else { run.read_clock() };
         runtime.thread().time_in_clocks += now - before;
         now
     })

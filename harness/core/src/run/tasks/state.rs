@@ -222,6 +222,8 @@ pub(super) struct Seek {
 pub(in crate::run) struct Timers {
     /// The moments by which timers will have fired, unless they have been dropped.
     pub(super) deadlines: BinaryHeap<Reverse<Nanos>>,
+    /// Whether any has been set so far.
+    pub is_any_set: bool,
     /// For how long tasks have been delayed so far.
     pub delay: Nanos,
 }

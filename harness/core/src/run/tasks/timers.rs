@@ -18,6 +18,7 @@ impl Run {
     /// Notes that the program sets a timer of an executor's, which is due after `duration`.
     pub fn set_timer(&mut self, duration: Nanos) {
         let deadline = self.engine.now().saturating_add(duration).saturating_add(TICK);
+        self.tasks.timers.is_any_set = true;
         self.tasks.timers.deadlines.push(Reverse(deadline));
     }
 
