@@ -66,6 +66,9 @@ const CODEGEN_FLAGS: &[&str] = &[
 /// The level at which the user's crates are optimised. Locks are recognised by what is inlined.
 pub const OPT_LEVEL: u8 = 2;
 
+/// Limits the remapping of paths to those that panics show.
+pub const REMAP_SCOPE: &str = "--remap-path-scope=macro";
+
 /// The profile's `lto`. Thin-local LTO is off too, since it would optimise after instrumenting.
 pub const LTO: &str = "'off'";
 
@@ -148,7 +151,7 @@ pub fn rustflags(user: &[String], passes: Passes, folders: &Folders<'_>) -> Resu
     flags.push(format!("-ldylib={LIBRARY_NAME}"));
 
     // Panic locations are data, and their lengths shift the code. Debug info keeps the real paths.
-    flags.push("--remap-path-scope=macro".to_owned());
+    flags.push(REMAP_SCOPE.to_owned());
     let aliases = [(folders.cargo_home, "~/.cargo"), (Some(folders.target), "target")];
     flags.extend(aliases.iter().filter_map(|(folder, alias)| {
         Some(format!("--remap-path-prefix={}={alias}", (*folder)?.display()))

@@ -8,9 +8,9 @@ use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Output, Stdio};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::build::{executors, flags};
@@ -61,7 +61,7 @@ pub fn run(mut words: Vec<OsString>) -> Result<()> {
     let is_from_cargo = env::var_os("CARGO_CFG_TARGET_ARCH").is_none();
     match env::var(VARIABLE).ok().and_then(|mode| serde_json::from_str(&mode).ok()) {
         Some(Mode::DryRun) => {
-            if let Some(output) = executable_of(&words) {
+            if let Some(output) = output_of(&words) {
                 return File::create(&output).map(drop).with_context(could_not("create", &output));
             }
         }
@@ -81,30 +81,27 @@ pub fn run(mut words: Vec<OsString>) -> Result<()> {
     Err(Command::new(&program).args(words).exec()).with_context(could_not("run", &program))
 }
 
-/// Compiles the crate with [calls woven in](executors), if it is an executor. False if it is none, or
-/// if that fails, so that it must be compiled as it is.
+/// Compiles the crate with [calls woven in](executors), if there are rules for it. False if there are
+/// none, or if the compiler refuses the result, so that the crate must be compiled as it is.
 fn compile_woven(words: &[OsString]) -> Result<bool> {
-    let value = |option| values(words, option).next();
-    let (Some(name), Some(out_dir), Some(_)) =
-        (value("--crate-name"), value("--out-dir"), value("--target"))
-    else {
+    let (Some(_), Some(output)) = (values(words, "--target").next(), output_of(words)) else {
         return Ok(false);
     };
-    let Some(woven) = executors::weave(words, &name.to_string_lossy(), Path::new(out_dir))? else {
-        return Ok(false);
-    };
+    let (overlay, errors) = (output.with_extension("woven"), output.with_extension("unwoven.json"));
+    let Some(woven) = executors::weave(words, &overlay)? else { return Ok(false) };
+    let (program, arguments) = (&woven[0], &woven[1..]);
     // Cargo must not hear of the errors of an attempt that is given up.
-    let output = Command::new(&woven[0])
-        .args(&woven[1..])
-        .output()
-        .with_context(could_not("run", &woven[0]))?;
-    match output.status.success() {
-        true => io::stderr().write_all(&output.stderr)?,
-        false => {
-            fs::write(Path::new(out_dir).join(name).with_extension("unwoven.json"), output.stderr)?
-        }
+    let attempt = Command::new(program).args(arguments).stdout(Stdio::inherit()).output();
+    let Output { status, stderr, .. } = attempt.with_context(could_not("run", program))?;
+    // Cargo would keep a crate that was left unwoven only because the compiler was killed.
+    ensure!(status.code().is_some(), "the compiler was ended by {status}");
+    if status.success() {
+        _ = fs::remove_file(errors);
+        io::stderr().write_all(&stderr)?;
+    } else {
+        fs::write(&errors, stderr).with_context(could_not("write", &errors))?;
     }
-    Ok(output.status.success())
+    Ok(status.success())
 }
 
 impl Adjustments {
@@ -144,8 +141,9 @@ fn rlib_beside(dependency: &OsStr) -> Option<OsString> {
     fs::metadata(OsStr::from_bytes(path)).is_ok().then(|| OsStr::from_bytes(&rlib).into())
 }
 
-/// The executable that `words` would write, unless they only ask a question.
-fn executable_of(words: &[OsString]) -> Option<PathBuf> {
+/// The executable that `words` would write, unless they only ask a question. A library has no such
+/// file, but the path is its own too.
+fn output_of(words: &[OsString]) -> Option<PathBuf> {
     let folder = Path::new(values(words, "--out-dir").next()?);
     let mut name = values(words, "--crate-name").next()?.to_owned();
     name.extend(

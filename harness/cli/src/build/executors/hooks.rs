@@ -6,8 +6,9 @@
 
 extern crate std;
 
+use core::any::type_name;
 use core::future::Future;
-use core::mem::ManuallyDrop;
+use core::mem::{ManuallyDrop, align_of, size_of};
 use core::pin::Pin;
 use core::task::{Context, Poll, RawWaker, RawWakerVTable, Waker};
 use core::time::Duration;
@@ -159,16 +160,25 @@ pub fn abort(task: Key) -> Section {
     Section::new(__racefuzz_enter_abort(task))
 }
 
-/// The thread gives `task`, which may be new, to the function that `schedules` it. Tasks whose
-/// functions are alike are taken to share a queue, unless [`move_task`] says otherwise.
+/// The thread gives `task`, which may be new, to the function that `schedules` it.
 #[inline(always)]
 pub fn schedule<S>(task: Key, schedules: &S) -> Section {
-    let executor = match core::mem::size_of::<S>() >= core::mem::size_of::<Key>() {
-        // SAFETY: the bytes are there, and are only compared. Most such closures hold just a pointer.
-        true => unsafe { key(schedules).cast::<Key>().read_unaligned() },
-        false => key(core::any::type_name::<S>()),
-    };
-    Section::new(__racefuzz_enter_schedule(task, executor))
+    Section::new(__racefuzz_enter_schedule(task, queue_of(schedules)))
+}
+
+/// The key of the queue that a function `schedules` tasks on, unless [`move_task`] says otherwise. It
+/// is the first pointer that the function has captured. Without one the queue is a static, and the
+/// function's type stands for it.
+#[inline(always)]
+fn queue_of<S>(schedules: &S) -> Key {
+    /// No address is so low, but tags and lengths are.
+    const FIRST_PAGE: usize = 4096;
+    let has_words = align_of::<S>() >= align_of::<Key>();
+    let words = if has_words { size_of::<S>() / size_of::<Key>() } else { 0 };
+    // SAFETY: the word is there and aligned. It may be padding, which a volatile read gives as it is.
+    let word = |index| unsafe { key(schedules).cast::<Key>().add(index).read_volatile() };
+    let pointer = (0..words).map(word).find(|word| word.addr() >= FIRST_PAGE);
+    pointer.unwrap_or(key(type_name::<S>()))
 }
 
 /// The thread is offered `task`. None if it must go back to the executor without polling that.
@@ -204,27 +214,17 @@ pub fn is_cut_short() -> bool {
     __racefuzz_is_cut_short() != 0
 }
 
-/// A future that is polled within a section.
-pub struct Within<S, F> {
-    enter: S,
-    future: F,
-}
-
-impl<S: Fn(&Context<'_>) -> Section, F> Within<S, F> {
-    /// `future`, with a call of `enter` before each of its polls.
-    pub fn new(enter: S, future: F) -> Self {
-        Self { enter, future }
+/// Whether a `select!` must take its next branch to be pending, because the poll [`is_cut_short`].
+///
+/// The waker is called, since it may be one of a combinator's that has not been yet. One without data
+/// does nothing, and the program that polls with it expects an answer now.
+#[inline(always)]
+pub fn skips_branch(context: &Context<'_>) -> bool {
+    let skips = !context.waker().data().is_null() && is_cut_short();
+    if skips {
+        context.waker().wake_by_ref();
     }
-}
-
-impl<S: Fn(&Context<'_>) -> Section, F: Future> Future for Within<S, F> {
-    type Output = F::Output;
-
-    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
-        let _section = (self.enter)(context);
-        // SAFETY: the inner future is never moved.
-        unsafe { self.map_unchecked_mut(|this| &mut this.future) }.poll(context)
-    }
+    skips
 }
 
 /// The task that is being polled has returned `Pending`.
@@ -305,10 +305,39 @@ pub fn first_branch(count: u32) -> Option<u32> {
     (__racefuzz_first_branch(count, &mut branch) != 0).then_some(branch)
 }
 
+/// Puts the `branches` of a `select!` in the order in which it polls them. False if that is left to the
+/// executor, as it is when there are too many orders to number.
+///
+/// The caller counts as a random number generator, and so would these accesses if they were inlined.
+#[inline(never)]
+pub fn order_branches<T>(branches: &mut [T]) -> bool {
+    let orders = (1..=branches.len() as u32).try_fold(1, u32::checked_mul);
+    let Some(mut order) = orders.and_then(first_branch).map(|it| it as usize) else { return false };
+    for place in 0..branches.len() {
+        let left = branches.len() - place;
+        branches.swap(place, place + order % left);
+        order /= left;
+    }
+    true
+}
+
 /// Whether an await that may return `Pending` must do so. Its waker has then been called.
 #[inline(always)]
 pub fn is_preempted(context: &Context<'_>) -> bool {
     is_preempted_at(context.waker(), core::ptr::null(), false)
+}
+
+/// `context`, if it is a task's. async-lock's blocking calls poll its futures with a `()` in its place.
+#[inline(always)]
+pub fn of_task<C: ?Sized>(context: &C) -> Option<&Context<'_>> {
+    // SAFETY: no other type has this name.
+    is::<C, Context<'_>>().then(|| unsafe { &*key(context).cast() })
+}
+
+/// Whether `A` and `B` are one type, but for their lifetimes.
+#[inline(always)]
+pub fn is<A: ?Sized, B: ?Sized>() -> bool {
+    type_name::<A>() == type_name::<B>()
 }
 
 #[inline(always)]
@@ -339,22 +368,41 @@ impl Lock {
         Self { is_shared: true, ..Self::exclusive(lock) }
     }
 
-    /// The result of `poll`, which takes the lock if it is ready. It is an await that may return
-    /// `Pending` if there is a `waker`.
-    #[inline(always)]
-    pub fn poll<T>(self, waker: Option<&Waker>, poll: impl FnOnce() -> Poll<T>) -> Poll<T> {
-        if is_preempted_at(waker.unwrap_or(Waker::noop()), self.address as Key, self.is_shared) {
-            return Poll::Pending;
-        }
-        let result = poll();
-        __racefuzz_polled_lock(self.address as Key, self.is_shared, result.is_ready());
-        result
-    }
-
     /// A `future` that takes the lock.
     pub fn around<F>(self, future: F) -> Acquire<F> {
         Acquire { lock: self, future }
     }
+
+    /// The thread has got the lock without waiting for it.
+    #[inline(always)]
+    pub fn hold(self) {
+        _ = poll_lock(Some(self), &mut (), |_| Poll::Ready(()));
+    }
+}
+
+/// The data of a mutex that is only a part of another lock.
+pub struct Part;
+
+/// The result of `poll`, which takes `lock` if it is ready. In the `context` [of a task](of_task) it is
+/// an await that may return `Pending`.
+#[inline(always)]
+pub fn poll_lock<C: ?Sized, T>(
+    lock: Option<Lock>,
+    context: &mut C,
+    poll: impl FnOnce(&mut C) -> Poll<T>,
+) -> Poll<T> {
+    let waker = of_task(context).map_or(Waker::noop(), Context::waker);
+    match lock {
+        Some(lock) if is_preempted_at(waker, lock.address as Key, lock.is_shared) => {
+            return Poll::Pending;
+        }
+        _ => {}
+    }
+    let result = poll(context);
+    if let Some(lock) = lock {
+        __racefuzz_polled_lock(lock.address as Key, lock.is_shared, result.is_ready());
+    }
+    result
 }
 
 /// See [`Lock::around`].
@@ -368,10 +416,10 @@ impl<F: Future> Future for Acquire<F> {
 
     #[inline(always)]
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
-        let (lock, waker) = (self.lock, Some(context.waker()));
+        let lock = Some(self.lock);
         // SAFETY: the inner future is never moved.
         let future = unsafe { self.map_unchecked_mut(|this| &mut this.future) };
-        lock.poll(waker, || future.poll(context))
+        poll_lock(lock, context, |context| future.poll(context))
     }
 }
 

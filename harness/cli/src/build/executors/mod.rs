@@ -7,6 +7,14 @@
 //!
 //! A release in which a rule finds no place, or that does not compile afterwards, is built as it is.
 //! Its tasks are then [named as unsearched](crate::symbols).
+//!
+//! | File | Job |
+//! |---|---|
+//! | `rules/` | What goes where in each crate |
+//! | `edit.rs` | Applies a crate's rules |
+//! | `source.rs` | Finds places in a file by their tokens, and changes them |
+//! | `hooks.rs` | The module that is added to each crate, and calls the runtime |
+//! | `overlay.rs` | The folder that the compiler reads |
 
 mod edit;
 #[cfg(test)]
@@ -14,14 +22,18 @@ mod edit;
 mod hooks;
 mod overlay;
 mod rules;
+mod source;
 
 use std::env;
 use std::ffi::OsString;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
+use self::edit::Crate;
 use self::overlay::Overlay;
+use super::flags::REMAP_SCOPE;
+use crate::error::could_not;
 use crate::files::cache::digest;
 
 /// The source of the module that the woven code calls.
@@ -32,33 +44,35 @@ pub fn version_flag() -> String {
     format!("--cfg=racefuzz_executors=\"{}\"", digest((HOOKS, rules::CRATES)))
 }
 
-/// The compiler's command line `words`, changed to read an overlay below `out_dir`. None if the crate
-/// is no executor, or a release that the rules do not fit.
-pub fn weave(
-    words: &[OsString],
-    crate_name: &str,
-    out_dir: &Path,
-) -> Result<Option<Vec<OsString>>> {
-    let (Ok(package), Some(folder)) =
-        (env::var("CARGO_PKG_NAME"), env::var_os("CARGO_MANIFEST_DIR"))
-    else {
+/// The compiler's command line `words`, changed to read an overlay that is put in `folder`. None if
+/// the crate has no rules, or is a release that they do not fit.
+pub fn weave(words: &[OsString], folder: &Path) -> Result<Option<Vec<OsString>>> {
+    let root = words.iter().position(|word| Path::new(word).ends_with("lib.rs"));
+    let (Some(known), Some(root)) = (crate_being_compiled(), root) else { return Ok(None) };
+    // Cargo names a member's files from the root of the workspace, and all others in full.
+    let workspace = env::current_dir().with_context(could_not("find", "the current folder"))?;
+    let root_file = workspace.join(&words[root]);
+    let package = root_file.ancestors().find(|folder| folder.join("Cargo.toml").exists());
+    let (Some(package), Some(files)) = (package, known.woven_files(&root_file, HOOKS)) else {
         return Ok(None);
     };
-    let is_library = package.replace('-', "_") == crate_name;
-    let known = rules::CRATES.iter().find(|it| it.package == package && is_library);
-    let root = words.iter().position(|word| word.as_encoded_bytes().ends_with(b"lib.rs"));
-    let (Some(known), Some(root)) = (known, root) else { return Ok(None) };
-    let root_file = env::current_dir()?.join(&words[root]);
-    let Some(files) = edit::apply(known, &root_file, HOOKS) else { return Ok(None) };
 
-    let overlay = Overlay::new(out_dir, &digest(words));
-    overlay.create(Path::new(&folder), &files)?;
+    let overlay = Overlay::create(folder, package, &files)?;
     let mut woven = words.to_vec();
     woven[root] = overlay.path_of(&root_file).into();
-    woven.extend(overlay.remapping(words, &env::current_dir()?));
+    let base = Path::new(&words[root]).is_relative().then_some(&*workspace);
+    woven.extend(overlay.remapping(words, base));
+    // Errors in the user's code may point into the crate, and must name its own files too.
+    woven.iter_mut().filter(|word| *word == REMAP_SCOPE).for_each(|word| word.push(",diagnostics"));
     // The crate may forbid `unsafe`, or deny what the added code leaves unused.
     if !words.iter().any(|word| word == "--cap-lints") {
         woven.push("--cap-lints=allow".into());
     }
     Ok(Some(woven))
+}
+
+/// The rules for the library that cargo has started this process to compile.
+fn crate_being_compiled() -> Option<&'static Crate> {
+    let (package, name) = (env::var("CARGO_PKG_NAME").ok()?, env::var("CARGO_CRATE_NAME").ok()?);
+    rules::CRATES.iter().find(|known| known.package == package && package.replace('-', "_") == name)
 }

@@ -13,14 +13,30 @@ use anyhow::{Context, Result};
 use crate::error::could_not;
 use crate::symbols::OVERLAY;
 
+const REMAP: &str = "--remap-path-prefix";
+
 /// A stand-in for the root of the file system. Below it lie a package's files at their own paths, so
 /// that reports can name the originals. All but the replaced ones are links.
 pub struct Overlay(PathBuf);
 
 impl Overlay {
-    /// The overlay in `out_dir` for the compilation that has this `name`.
-    pub fn new(out_dir: &Path, name: &str) -> Self {
-        Self(out_dir.join(name).join(OVERLAY))
+    /// Makes an overlay in `folder`, in place of any that is there. It shows the folder `package`, with
+    /// the text of `files` in place of their own.
+    pub fn create(
+        folder: &Path,
+        package: &Path,
+        files: &BTreeMap<PathBuf, String>,
+    ) -> Result<Self> {
+        let new = Self(folder.join(OVERLAY));
+        let fill = || {
+            if new.0.exists() {
+                fs::remove_dir_all(&new.0)?;
+            }
+            new.mirror(package, files)?;
+            files.iter().try_for_each(|(file, text)| write_undated(&new.path_of(file), text))
+        };
+        fill().with_context(could_not("create", &new.0))?;
+        Ok(new)
     }
 
     /// Where the file at the absolute path `original` is in the overlay.
@@ -28,18 +44,7 @@ impl Overlay {
         self.0.join(original.strip_prefix("/").unwrap_or(original))
     }
 
-    /// Shows the folder `package`, with the text of `files` in place of their own.
-    pub fn create(&self, package: &Path, files: &BTreeMap<PathBuf, String>) -> Result<()> {
-        let create = || {
-            if self.0.exists() {
-                fs::remove_dir_all(&self.0)?;
-            }
-            self.mirror(package, files)?;
-            files.iter().try_for_each(|(file, text)| write_undated(&self.path_of(file), text))
-        };
-        create().with_context(could_not("create", &self.0))
-    }
-
+    /// Links to everything in `folder` that neither is one of `files` nor holds one.
     fn mirror(&self, folder: &Path, files: &BTreeMap<PathBuf, String>) -> io::Result<()> {
         fs::create_dir_all(self.path_of(folder))?;
         for entry in fs::read_dir(folder)? {
@@ -53,18 +58,19 @@ impl Overlay {
         Ok(())
     }
 
-    /// The flags with which panics name files as they would under the command line `words` alone, in
-    /// the folder `current`. Of two flags that fit a path, the later one counts.
-    pub fn remapping(&self, words: &[OsString], current: &Path) -> Vec<OsString> {
-        let own = words.iter().filter_map(|word| {
-            let (from, to) =
-                word.to_str()?.strip_prefix("--remap-path-prefix=")?.rsplit_once('=')?;
-            Some((Path::new(from), to))
+    /// The flags with which panics name files as they would under the command line `words` alone, whose
+    /// paths may start from a `base`. Of two flags that fit a path, the later one counts.
+    pub fn remapping(&self, words: &[OsString], base: Option<&Path>) -> Vec<OsString> {
+        let own = words.windows(2).filter_map(|pair| {
+            let word = pair[1].to_str()?;
+            let value = if pair[0] == REMAP { word } else { word.strip_prefix(REMAP)?.get(1..)? };
+            value.rsplit_once('=').map(|(from, to)| (Path::new(from), to))
         });
         let flag = |(from, to): (&Path, &str)| {
-            format!("--remap-path-prefix={}={to}", self.path_of(from).display()).into()
+            format!("{REMAP}={}={to}", self.path_of(from).display()).into()
         };
-        [(Path::new("/"), "/"), (current, "")].into_iter().chain(own).map(flag).collect()
+        let originals = [(Path::new("/"), "/")].into_iter().chain(base.map(|base| (base, "")));
+        originals.chain(own).map(flag).collect()
     }
 }
 

@@ -30,7 +30,7 @@ pub const ASYNC_TASK: &[Rule] = &[
     needed(&[replace(
         &["task.rs"],
         "fn poll_task",
-        "let output = ~ get_output ~;",
+        "let output = output.read();",
         "rf::join(ptr); $0",
     )]),
 ];
@@ -42,17 +42,22 @@ pub const ASYNC_EXECUTOR: &[Rule] = &[
     needed(&[replace(
         ROOT,
         "async fn run",
-        "let mut runner = ~;",
+        "let ~ = Runner::new(~);",
         "$0 let executor = rf::key(runner.state) as usize;",
     )]),
+    // Neither side of this `or` is ever cancelled, so it must not count as a `select!`.
     needed(&[replace(
         ROOT,
         "async fn run",
-        "future.or(run_forever)",
-        "rf::Within::new(
-            move |cx| rf::drive_in(executor as rf::Key, cx),
-            future.or(rf::Within::new(|_| rf::executor(), run_forever)),
-        )",
+        "future.or(run_forever).await",
+        "let (mut future, mut run_forever) = (core::pin::pin!(future), core::pin::pin!(run_forever));
+        future::poll_fn(move |cx| {
+            let _loop = rf::drive_in(executor as rf::Key, cx);
+            if let Poll::Ready(output) = future.as_mut().poll(cx) { return Poll::Ready(output); }
+            let _trusted = rf::executor();
+            run_forever.as_mut().poll(cx)
+        })
+        .await",
     )]),
     // The generator only says whose queue to steal from.
     optional(&[replace(
@@ -105,13 +110,4 @@ pub const ASYNC_IO: &[Rule] = &[
         "rf::set_timer(when.saturating_duration_since(Instant::now())); let _trusted = rf::executor();",
     )]),
     optional(&[start(&["reactor.rs"], "fn remove_timer", TRUSTED)]),
-];
-
-pub const FUTURES_LITE: &[Rule] = &[
-    needed(&[start(
-        &["future.rs"],
-        "pub fn block_on",
-        "let (_block_on, future) = rf::block_on(future, false);",
-    )]),
-    needed(&[start(&["future.rs"], "Future for PollOnce / fn poll", "let _probe = rf::probe();")]),
 ];
