@@ -65,3 +65,36 @@ async fn deadlock_beside_the_driver() {
     tokio::spawn(async move { notifier.notify_waiters() });
     notify.notified().await;
 }
+
+/// On one thread, a server that counts a message after echoing it may do so after the client has looked.
+mod counted_late {
+    use super::*;
+
+    async fn echo_and_count(counts_first: bool) {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let mut client = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
+        let served = Arc::new(tokio::sync::Mutex::new(0));
+        let count = Arc::clone(&served);
+        tokio::spawn(async move {
+            let (mut stream, _) = listener.accept().await.unwrap();
+            let byte = stream.read_u8().await.unwrap();
+            *count.lock().await += u32::from(counts_first);
+            stream.write_u8(byte).await.unwrap();
+            tokio::task::yield_now().await;
+            *count.lock().await += u32::from(!counts_first);
+        });
+        client.write_u8(7).await.unwrap();
+        assert_eq!(client.read_u8().await.unwrap(), 7);
+        assert_eq!(*served.lock().await, 1);
+    }
+
+    #[tokio::test]
+    async fn panic() {
+        echo_and_count(false).await;
+    }
+
+    #[tokio::test]
+    async fn clean() {
+        echo_and_count(true).await;
+    }
+}

@@ -68,3 +68,128 @@ mod lock_order {
         }
     }
 }
+
+/// A writer queues between the two reads of one task, and tokio's lock lets no reader past it.
+mod read_twice {
+    use std::sync::Arc;
+    use tokio::spawn;
+    use tokio::sync::RwLock;
+
+    async fn read_beside_a_writer(keeps_first: bool) {
+        let limit = Arc::new(RwLock::new(1));
+        let other = limit.clone();
+        let reader = spawn(async move {
+            let _first = Some(other.read().await).filter(|_| keeps_first);
+            *other.read().await
+        });
+        spawn(async move { *limit.write().await = 2 }).await.unwrap();
+        reader.await.unwrap();
+    }
+
+    #[tokio::test]
+    async fn deadlock() {
+        read_beside_a_writer(true).await;
+    }
+
+    #[tokio::test]
+    async fn clean() {
+        read_beside_a_writer(false).await;
+    }
+}
+
+/// Both tasks miss the cache under the read lock before either takes the write lock.
+mod filled_twice {
+    use std::sync::Arc;
+    use tokio::spawn;
+    use tokio::sync::RwLock;
+
+    async fn fill_from_two_tasks(looks_again: bool) {
+        let fill = |cache: Arc<RwLock<Vec<u32>>>| async move {
+            if cache.read().await.is_empty() {
+                let mut cache = cache.write().await;
+                if !looks_again || cache.is_empty() {
+                    cache.push(7);
+                }
+            }
+        };
+        let cache = Arc::new(RwLock::new(Vec::new()));
+        for task in [spawn(fill(cache.clone())), spawn(fill(cache.clone()))] {
+            task.await.unwrap();
+        }
+        assert_eq!(*cache.read().await, [7]);
+    }
+
+    #[tokio::test]
+    async fn panic() {
+        fill_from_two_tasks(false).await;
+    }
+
+    #[tokio::test]
+    async fn clean() {
+        fill_from_two_tasks(true).await;
+    }
+}
+
+/// Each task takes one of the two permits, and waits for the other.
+mod permits_one_by_one {
+    use std::sync::Arc;
+    use tokio::spawn;
+    use tokio::sync::Semaphore;
+
+    async fn take_two_permits(batches: &'static [u32]) {
+        let take = |pool: Arc<Semaphore>| async move {
+            let mut permits = Vec::new();
+            for &count in batches {
+                permits.push(pool.acquire_many(count).await.unwrap());
+            }
+        };
+        let pool = Arc::new(Semaphore::new(2));
+        for task in [spawn(take(pool.clone())), spawn(take(pool))] {
+            task.await.unwrap();
+        }
+    }
+
+    #[tokio::test]
+    async fn deadlock() {
+        take_two_permits(&[1, 1]).await;
+    }
+
+    #[tokio::test]
+    async fn clean() {
+        take_two_permits(&[2]).await;
+    }
+}
+
+/// A task is suspended with a blocking lock, and the next task on its thread asks for that lock.
+mod blocking_lock_across_await {
+    use std::sync::{Arc, Mutex};
+    use tokio::sync::mpsc;
+    use tokio::task::{LocalSet, spawn_local};
+
+    async fn count_and_report(keeps_lock: bool) {
+        let (count, (reports, _inbox)) = (Arc::new(Mutex::new(0)), mpsc::channel(2));
+        #[allow(clippy::await_holding_lock, reason = "that is the bug")]
+        let add = |count: Arc<Mutex<u32>>, reports: mpsc::Sender<u32>| async move {
+            let mut count = count.lock().unwrap();
+            *count += 1;
+            let (value, _guard) = (*count, keeps_lock.then_some(count));
+            reports.send(value).await.unwrap();
+        };
+        let tasks = async {
+            for task in [(); 2].map(|()| spawn_local(add(count.clone(), reports.clone()))) {
+                task.await.unwrap();
+            }
+        };
+        LocalSet::new().run_until(tasks).await;
+    }
+
+    #[tokio::test]
+    async fn deadlock() {
+        count_and_report(true).await;
+    }
+
+    #[tokio::test]
+    async fn clean() {
+        count_and_report(false).await;
+    }
+}

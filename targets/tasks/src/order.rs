@@ -75,3 +75,63 @@ mod unjoined_panic {
         log_out_during(|audits| *audits.unwrap_or(&mut 0) += 1).await;
     }
 }
+
+/// A `JoinSet` gives results as their tasks end.
+#[cfg(feature = "recent")]
+mod results_out_of_order {
+    use tokio::task::JoinSet;
+
+    async fn results() -> Vec<u32> {
+        let (mut set, mut results) = (JoinSet::new(), Vec::new());
+        for index in 0..3 {
+            set.spawn(async move { index });
+        }
+        while let Some(result) = set.join_next().await {
+            results.push(result.unwrap());
+        }
+        results
+    }
+
+    #[tokio::test]
+    async fn panic() {
+        assert_eq!(results().await, [0, 1, 2]);
+    }
+
+    #[tokio::test]
+    async fn clean() {
+        let mut results = results().await;
+        results.sort();
+        assert_eq!(results, [0, 1, 2]);
+    }
+}
+
+/// A task of a `LocalSet` counts on running before one that the runtime polls.
+mod local_before_spawned {
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+    use tokio::spawn;
+    use tokio::task::{LocalSet, spawn_local};
+
+    async fn set_up_and_use(waits: bool) {
+        let is_set_up = Arc::new(AtomicBool::new(false));
+        let other = is_set_up.clone();
+        let tasks = async {
+            let set_up = spawn_local(async move { other.store(true, SeqCst) });
+            if waits {
+                set_up.await.unwrap();
+            }
+            spawn(async move { is_set_up.load(SeqCst) }).await.unwrap()
+        };
+        assert!(LocalSet::new().run_until(tasks).await);
+    }
+
+    #[tokio::test]
+    async fn panic() {
+        set_up_and_use(false).await;
+    }
+
+    #[tokio::test]
+    async fn clean() {
+        set_up_and_use(true).await;
+    }
+}

@@ -92,3 +92,25 @@ mod dropped_message {
         assert_eq!(pump.await.unwrap(), [1]);
     }
 }
+
+/// One branch of `join!` is suspended between its two locks, and the other takes them the other way.
+mod joined_lock_order {
+    use tokio::sync::Mutex;
+
+    async fn both(first: &Mutex<()>, second: &Mutex<()>) {
+        let _first = first.lock().await;
+        let _second = second.lock().await;
+    }
+
+    #[tokio::test]
+    async fn deadlock() {
+        let (a, b) = (Mutex::new(()), Mutex::new(()));
+        tokio::join!(both(&a, &b), both(&b, &a));
+    }
+
+    #[tokio::test]
+    async fn clean() {
+        let (a, b) = (Mutex::new(()), Mutex::new(()));
+        tokio::join!(both(&a, &b), both(&a, &b));
+    }
+}
