@@ -1,34 +1,11 @@
 //! Every test of the target crates gives the result that its name says; see `targets/README.md`.
 
-use racefuzz_report::{Kind, Status, TestReport};
+use racefuzz_report::Status;
 
-use crate::support::{Exit, Project, finding, kinds};
+use crate::support::{Exit, Project, finding, kinds, names, promised_kind};
 
 /// Tests whose every run is so long that the first few must do.
 const SLOW: [&str; 1] = ["spins::try_recv::clean"];
-
-/// The kind of finding that a test's name promises, or none if it promises to be clean.
-fn promised_kind(name: &str) -> Option<Kind> {
-    let promises = [
-        ("atomicity_violation", Some(Kind::AtomicityViolation)),
-        ("clean", None),
-        ("crash", Some(Kind::Crash)),
-        ("data_race", Some(Kind::DataRace)),
-        ("deadlock", Some(Kind::Deadlock)),
-        ("double_free", Some(Kind::DoubleFree)),
-        ("livelock", Some(Kind::Livelock)),
-        ("panic", Some(Kind::Panic)),
-        ("unreached", Some(Kind::Unreached)),
-        ("use_after_free", Some(Kind::UseAfterFree)),
-    ];
-    let last_segment = name.rsplit("::").next().unwrap();
-    let promise = promises.iter().find(|(prefix, _)| last_segment.starts_with(prefix));
-    promise.unwrap_or_else(|| panic!("`{name}` does not say what to expect")).1
-}
-
-fn names<'a>(tests: impl IntoIterator<Item = &'a TestReport>) -> String {
-    tests.into_iter().map(|test| test.name.as_str()).collect::<Vec<_>>().join(" ")
-}
 
 /// Checks all tests of a crate. A clean test uses up its runs, so it gets fewer than a buggy one.
 fn check(name: &str, clean_runs: u64) {

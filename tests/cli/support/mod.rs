@@ -3,6 +3,7 @@
 mod bench;
 mod browser;
 mod invocation;
+mod names;
 mod outcome;
 mod processes;
 mod programs;
@@ -11,6 +12,7 @@ mod project;
 pub use bench::Bench;
 pub use browser::Browser;
 pub use invocation::Invocation;
+pub use names::{names, promised_kind};
 pub use outcome::{Exit, Outcome, finding, kinds, without_process_id};
 pub use processes::{Endless, children_of, parent_if_running, wait_until};
 pub use programs::installed;

@@ -33,6 +33,11 @@ impl Project {
         Self::in_repository(&format!("targets/{path}"), "targets")
     }
 
+    /// The crate of this `name` in `examples/`.
+    pub fn example(name: &str) -> Self {
+        Self::in_repository(&format!("examples/{name}"), "targets")
+    }
+
     /// The tiny programs in `tests/specimens`.
     pub fn specimens() -> Self {
         Self::in_repository("tests/specimens", "specimens")
