@@ -9,8 +9,7 @@ use crate::support::{Exit, Project, finding, names, promised_kind};
 const SLOW: &str = "a_thousand";
 
 /// Bugs that are not found.
-const MISSED: &str = "--skip unjoined_panic --skip check_then_act::hand_made \
-    --skip lock_order::hand_made --skip abort_halfway::hand_made";
+const MISSED: &str = "--skip unjoined_panic";
 
 fn assert_clean(project: &Project, arguments: &str) {
     for test in project.fuzz(arguments).report(Exit::Clean).tests {

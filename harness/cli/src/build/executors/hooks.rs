@@ -207,20 +207,14 @@ pub fn is_seeking() -> bool {
     __racefuzz_is_seeking() != 0
 }
 
-/// Whether an await of this poll has returned `Pending` only because the runtime wanted that. A `select!`
-/// must then return `Pending` too, or a later branch could win that never would.
-#[inline(always)]
-pub fn is_cut_short() -> bool {
-    __racefuzz_is_cut_short() != 0
-}
-
-/// Whether a `select!` must take its next branch to be pending, because the poll [`is_cut_short`].
+/// Whether a `select!` must take its next branch to be pending. It must after an await of this poll has
+/// returned `Pending` only because the runtime wanted that, or a branch could win that never would.
 ///
 /// The waker is called, since it may be one of a combinator's that has not been yet. One without data
 /// does nothing, and the program that polls with it expects an answer now.
 #[inline(always)]
 pub fn skips_branch(context: &Context<'_>) -> bool {
-    let skips = !context.waker().data().is_null() && is_cut_short();
+    let skips = !context.waker().data().is_null() && __racefuzz_is_cut_short() != 0;
     if skips {
         context.waker().wake_by_ref();
     }

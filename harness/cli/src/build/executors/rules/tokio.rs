@@ -220,7 +220,7 @@ const AWAITS: &[Rule] = &[
         &["macros/select.rs"],
         "",
         "let branch;",
-        "if $rf::is_cut_short() { return ::core::task::Poll::Pending; } $0",
+        "if $rf::skips_branch(cx) { return ::core::task::Poll::Pending; } $0",
     )]),
     needed(&[replace(
         &["macros/join.rs", "macros/try_join.rs"],
