@@ -29,6 +29,7 @@ mod stored;
 mod suites;
 mod support;
 mod surroundings;
+mod task_reports;
 mod tasks;
 mod toolchains;
 mod traces;

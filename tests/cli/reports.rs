@@ -22,7 +22,7 @@ const REDACTIONS: [(&str, &str); 8] = [
 ];
 
 /// A bug that any run can meet has a likely cause only if a directed run met it first.
-const LIKELY_CAUSE: (&str, &str) =
+pub const LIKELY_CAUSE: (&str, &str) =
     (r"(?m)^note: the likely cause.*\n(?:(?: *-->| *:::| *\d* \||\.\.\.).*\n)*", "");
 
 /// The output of the first search whose finding `is_wanted`.
@@ -34,7 +34,7 @@ fn output_where(specimen: &str, is_wanted: impl Fn(&Finding) -> bool) -> String 
     wanted.expect("no seed gives the wanted finding").stdout
 }
 
-fn assert_snapshot(specimen: &str, output: &str, more_redactions: &[(&str, &str)]) {
+pub fn assert_snapshot(specimen: &str, output: &str, more_redactions: &[(&str, &str)]) {
     insta::with_settings!({
         filters => [&REDACTIONS, more_redactions].concat(),
         omit_expression => true,

@@ -40,6 +40,9 @@ pub struct Finding {
     /// How often the counterexample's run switches away from a thread that could go on.
     #[serde(default)]
     pub preemptions: Option<u64>,
+    /// What the counterexample's run needs besides switches between threads.
+    #[serde(default)]
+    pub needs: Vec<Need>,
     /// How the bug comes about, in the shortest schedule found. None if no one run shows the bug.
     #[serde(default, rename = "story")]
     pub counterexample: Option<Counterexample>,
@@ -67,6 +70,7 @@ impl Finding {
             notes: Vec::new(),
             output: String::new(),
             preemptions: None,
+            needs: Vec::new(),
             counterexample: None,
             file: None,
             timeline: None,
@@ -107,17 +111,31 @@ impl fmt::Display for Kind {
     }
 }
 
-/// One thread's part in a finding.
+/// Something that a bug needs besides switches between threads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Need {
+    /// Async tasks run in an order that their executor allows, but does not choose by itself.
+    TaskOrder,
+    /// A wait ends, or a weak exchange fails, for no reason.
+    Spurious,
+    /// A task is held up while a timer fires.
+    Delay,
+}
+
+/// The part that one thread or task has in a finding.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "deserialize", derive(Deserialize))]
 pub struct Participant {
-    /// The thread's name, or its spawn path such as `thread 2.1`.
+    /// The thread's name, or a spawn path such as `thread 2.1` or `task 1`.
     pub thread: String,
     /// What the thread does there: `read`, `write`, `atomic-load`, `lock`, `holds`, `free`, `panic`, ….
     pub access: String,
     /// The access in words that follow the thread's name: "waits for lock A".
     pub label: String,
-    /// The innermost frame outside `std`, or the innermost of all if there is none.
+    /// The innermost frame outside `std`, or the innermost of all if there is none. For an await it
+    /// is the nearest frame in the user's workspace.
     #[serde(flatten)]
     pub location: Location,
     /// The nearest frame in the user's workspace, where `location` is not in it.

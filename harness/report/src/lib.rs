@@ -28,7 +28,7 @@ pub mod verification;
 
 pub use self::candidates::{CandidateStatistics, CandidateStatus, Candidates};
 pub use self::counterexample::{Counterexample, Segment, SegmentEvent, Shortened};
-pub use self::finding::{Finding, Kind, Participant};
+pub use self::finding::{Finding, Kind, Need, Participant};
 pub use self::location::Location;
 pub use self::regression::{Recurrence, Regression};
 pub use self::report::{CoveragePoint, Report, Status, TestReport, VERSION};

@@ -15,6 +15,8 @@ pub type ThreadIndex = u32;
 pub type StepIndex = u32;
 /// An index into [`Timeline::objects`].
 pub type ObjectIndex = u32;
+/// An index into [`Timeline::callees`].
+pub type CalleeIndex = u32;
 /// An index into [`Timeline::places`].
 pub type PlaceIndex = u32;
 /// An index into [`Timeline::locations`].
@@ -23,13 +25,15 @@ pub type LocationIndex = u32;
 /// The run of a finding's counterexample, from its first spawn on.
 ///
 /// It has every synchronising operation, and those plain accesses that touch memory which one
-/// thread writes and another uses.
+/// thread writes and another uses. An async task counts as a thread here.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Timeline {
     /// The threads' names or spawn paths, in order of creation.
     pub threads: Vec<String>,
     /// Names for memory and locks, which are those of the counterexample: `A`, `B`, ….
     pub objects: Vec<String>,
+    /// The functions and futures of dependencies that tasks call and await: `Notify::notified`.
+    pub callees: Vec<String>,
     /// Places in the source.
     pub locations: Vec<Location>,
     /// Where steps are taken.
@@ -79,6 +83,9 @@ pub struct Step {
     pub read: Option<Value>,
     /// The value that it leaves, if it writes and that is known.
     pub written: Option<Value>,
+    /// Whether it is inside an executor or an async primitive. Other steps then say what came of the
+    /// call, and this one is shown only on request.
+    pub is_internal: bool,
 }
 
 /// The kinds of step.
@@ -111,6 +118,12 @@ pub enum Action {
     Unlock,
     /// A thread is started.
     Spawn,
+    /// A task is spawned.
+    SpawnTask,
+    /// A task is polled for the first time.
+    Begin,
+    /// A task is aborted.
+    Abort,
     /// The thread begins to wait for another's end.
     AwaitThread,
     /// The thread has seen another's end.
@@ -129,8 +142,24 @@ pub enum Action {
     Yield,
     /// The thread goes round a loop without synchronising.
     Spin,
-    /// The thread calls the operating system.
+    /// The thread calls the operating system, or an async primitive.
     Call,
+    /// The thread drops an async primitive.
+    Drop,
+    /// The task polls a future.
+    Await,
+    /// That future is not ready, so the task is suspended until it is woken.
+    Suspend,
+    /// The task is ready, but no thread gets round to polling it.
+    AwaitPoll,
+    /// An await returns `Pending` although it could be ready.
+    Pending,
+    /// A `select!` begins with this branch, from 0.
+    Select(u32),
+    /// The task is held up until a timer has fired.
+    Delay,
+    /// The future of an aborted task is dropped.
+    Cancel,
     /// The thread panics.
     Panic,
     /// The thread gets a fatal signal.
@@ -146,6 +175,8 @@ pub enum Object {
     Memory(ObjectIndex),
     /// Another thread.
     Thread(ThreadIndex),
+    /// A function or a future of a dependency.
+    Callee(CalleeIndex),
 }
 
 /// The contents of at most eight bytes.
@@ -166,6 +197,8 @@ pub struct Slice {
     pub steps: Range<StepIndex>,
     /// Why the time slice ends.
     pub end: SliceEnding,
+    /// The await at which it leaves a task, which then has no stack frames.
+    pub suspended_at: Option<PlaceIndex>,
 }
 
 /// Why a time slice ends.
@@ -179,6 +212,8 @@ pub enum SliceEnding {
         before: Option<Action>,
         /// What that action is done to.
         object: Option<Object>,
+        /// Whether it stands at an await, so that its thread goes on with another task.
+        is_at_await: bool,
     },
     /// The thread has to wait.
     Blocked,

@@ -151,6 +151,7 @@ fn huge(mut report: Report) -> Report {
         place: 0,
         read: None,
         written: (index % 5 == 1).then_some(Value::Number(index.into())),
+        is_internal: false,
     };
     failed.findings[0].timeline = Some(Arc::new(Timeline {
         threads: (0..50).map(|thread| format!("worker {thread}")).collect(),

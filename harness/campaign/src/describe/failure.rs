@@ -1,7 +1,7 @@
 //! Runs that fail: by a panic or an exit, by a use of freed memory, or by a crash.
 
 use racefuzz_core::engine::{ActorId, OpKind, Step};
-use racefuzz_core::run::{Panic, STACK_OVERFLOW};
+use racefuzz_core::run::{Outcome, Panic, STACK_OVERFLOW};
 use racefuzz_report::Kind;
 
 use super::names::{Part, ThreadNames, words};
@@ -65,6 +65,29 @@ pub fn failed(
         Some(explanation) => found.note(explanation),
         None => found,
     }
+}
+
+/// The panics of tasks that nobody joins, in a run that passes.
+pub fn unseen(outcome: &Outcome, names: &ThreadNames<'_>) -> Vec<Unconfirmed> {
+    let describe = |(panic, printed): (&Panic, Option<Printed>)| {
+        let name = names.quoted(panic.at.0);
+        let (message, part) = match printed {
+            Some(printed) => (printed.message.clone(), panicking(panic.at, &printed, names)),
+            None => (format!("{name} panicked"), names.part(panic.at, "panic", "panics")),
+        };
+        Unconfirmed {
+            is_unseen_panic: true,
+            ..Unconfirmed::new(Kind::Panic, message, vec![part], 1)
+        }
+        .note("nobody joins the task, so the test passed; in other runs the task does not panic")
+    };
+    with_messages(&outcome.unseen_panics, &outcome.output).into_iter().map(describe).collect()
+}
+
+/// An `unseen` panic as a note to another finding.
+pub fn aside(unseen: &Unconfirmed, names: &ThreadNames<'_>) -> String {
+    let (name, place) = names.whereabouts(unseen.steps[0]);
+    format!("earlier, {name} panicked at {place}, and nobody joined it")
 }
 
 /// The compiler may merge the code of two panics, so the printed line is surer than the stack's.

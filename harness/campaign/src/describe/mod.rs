@@ -1,7 +1,10 @@
 //! From what happened in a run to findings in the user's terms.
 
 mod annotated;
+mod callee;
+mod calls;
 mod failure;
+mod hang;
 mod names;
 mod output;
 mod race;
@@ -14,6 +17,8 @@ use racefuzz_core::plan::Seed;
 use racefuzz_core::run::{Condition, End, Outcome};
 use racefuzz_report::Kind;
 
+pub use self::callee::CalleeKind;
+pub use self::calls::{Call, Calls};
 pub use self::names::{Places, ThreadNames, letter, location, spawn_path, words};
 pub use self::unconfirmed::{Identity, Unconfirmed, locations};
 use crate::{ExecutorError, Target};
@@ -74,7 +79,16 @@ impl<'a> Describer<'a> {
         let races = outcome.hits.iter().filter_map(|hit| race::forced(hit, &outcome.end, names));
         let intrusions = annotated.intrusions.iter().map(|it| annotated::intrusion(it, names));
         let leak = annotated.leak.iter().map(|leak| annotated::leak(leak, names));
-        let consequences = leak.chain(ending).map(|mut found| {
+        let mut unseen = failure::unseen(outcome, names);
+        // In a run that fails, a task's panic may be the cause of that, and is no finding of its own.
+        if outcome.end != End::Passed {
+            let panics = unseen.drain(..).filter(|panic| {
+                ending.as_ref().is_some_and(|ending| ending.identity != panic.identity)
+            });
+            let notes: Vec<_> = panics.take(1).map(|it| failure::aside(&it, names)).collect();
+            ending = ending.map(|ending| notes.into_iter().fold(ending, Unconfirmed::note));
+        }
+        let consequences = unseen.into_iter().chain(leak).chain(ending).map(|mut found| {
             found.finding.likely_cause = race::likely_cause(outcome, names);
             found
         });
@@ -130,6 +144,9 @@ fn ending(outcome: &Outcome, names: &ThreadNames<'_>) -> Option<Unconfirmed> {
         End::CutShort(spinners) if spinners.is_empty() => return None,
         End::CutShort(spinners) => waiting::suspected_livelock(spinners, names),
         End::Livelock(waiters) => waiting::livelock(waiters, names),
+        End::Deadlock(waiters) if hang::is_async(waiters, names) => {
+            hang::deadlock(waiters, outcome, names)
+        }
         End::Deadlock(waiters) => waiting::deadlock(waiters, names),
         End::Failed { status, exit, panics, verdict } => {
             failure::failed(*status, *exit, panics, verdict, &outcome.output, names)

@@ -1,22 +1,34 @@
-//! Threads and statements as users know them: by name and by source line.
+//! Threads, tasks and statements as users know them: by name and by source line.
 
 use std::cell::RefCell;
 
-use racefuzz_core::engine::{ActorId, OpKind, Step};
+use racefuzz_core::engine::{ActorId, ActorKind, Op, OpKind, Step};
 use racefuzz_core::run::ActorInfo;
-use racefuzz_core::symbols::{Frame, LockMode, Origin, Statement, Symbols};
+use racefuzz_core::symbols::{Frame, LockMode, Origin, Site, Statement, Symbols};
 use racefuzz_report::{Location, Participant};
 use rustc_hash::FxHashMap;
+
+use super::callee::Callee;
+
+/// How the files of executors and of async primitives begin.
+const ASYNC_CRATES: [&str; 6] =
+    ["tokio", "async-", "futures", "smol", "event-listener", "blocking"];
+
+/// The module through which an executor tells the runtime what its tasks do.
+const HOOKS: &str = "::__racefuzz::";
 
 /// Where statements are in the source. Debug info is slow to search, so answers are kept.
 pub struct Places<'a> {
     symbols: &'a dyn Symbols,
     known: RefCell<FxHashMap<Statement, (Location, Option<Location>)>>,
+    callees: RefCell<FxHashMap<Statement, Option<Callee>>>,
+    hooks: RefCell<FxHashMap<Site, Option<String>>>,
 }
 
 impl<'a> Places<'a> {
     pub fn new(symbols: &'a dyn Symbols) -> Self {
-        Self { symbols, known: RefCell::default() }
+        let (known, callees, hooks) = Default::default();
+        Self { symbols, known, callees, hooks }
     }
 
     /// The innermost frame outside `std`, and the nearest in the workspace if that is another.
@@ -38,6 +50,61 @@ impl<'a> Places<'a> {
             .any(|&site| self.symbols.info(site).origin == Origin::User)
     }
 
+    /// The frames of `statement` that lie between the user's code and `std`, innermost first.
+    pub fn in_dependencies(&self, statement: Statement) -> Vec<Frame> {
+        let frames = statement.frames(self.symbols).into_iter();
+        let inner = frames.take_while(|frame| frame.origin != Origin::User);
+        inner.filter(|frame| frame.origin == Origin::Dependency).collect()
+    }
+
+    /// The nearest line of the user's workspace at `statement`.
+    pub fn users_line(&self, statement: Statement) -> Option<Location> {
+        let (location, caller) = self.of(statement);
+        caller.or(self.involves_user(statement).then_some(location))
+    }
+
+    /// Whether `statement` is inside an executor or an async primitive.
+    pub fn is_async(&self, statement: Statement) -> bool {
+        let is_async = |frame: &Frame| ASYNC_CRATES.iter().any(|it| frame.file.starts_with(it));
+        self.in_dependencies(statement).iter().any(is_async)
+    }
+
+    /// The outermost function of a dependency that is known to be on the stack at `statement`.
+    pub fn callee(&self, statement: Statement) -> Option<Callee> {
+        let look_up = || {
+            let frames = statement.frames(self.symbols);
+            let user = frames.iter().find(|frame| frame.origin == Origin::User);
+            // A macro such as `select!` has its lines in a dependency, but makes functions of the user's.
+            let others = [Some("core"), user.map(crate_name)];
+            let inner = self.in_dependencies(statement);
+            let outermost = inner.iter().rfind(|frame| !others.contains(&Some(crate_name(frame))));
+            outermost.map(|frame| Callee::of(&frame.function))
+        };
+        self.callees.borrow_mut().entry(statement).or_insert_with(look_up).clone()
+    }
+
+    /// The function by which an executor reports `statement`, if it is no access of the program's.
+    pub fn hook(&self, statement: Statement) -> Option<String> {
+        let look_up = || {
+            let innermost = self.symbols.frames(statement.site).into_iter().next()?;
+            Some(innermost.function.split_once(HOOKS)?.1.into())
+        };
+        self.hooks.borrow_mut().entry(statement.site).or_insert_with(look_up).clone()
+    }
+
+    /// Whether `op` is an await, or is on an async lock.
+    pub fn is_await(&self, op: Op) -> bool {
+        use OpKind::*;
+        op.kind == Await
+            || matches!(op.kind, Lock(_) | Acquired(_) | Unlock | Yield)
+                && self.hook(op.statement).is_some()
+    }
+
+    /// The debug info.
+    pub fn symbols(&self) -> &'a dyn Symbols {
+        self.symbols
+    }
+
     fn look_up(&self, statement: Statement) -> (Location, Option<Location>) {
         let mut frames = statement.frames(self.symbols);
         hide_shims(&mut frames);
@@ -57,6 +124,11 @@ impl<'a> Places<'a> {
 pub fn location(frame: &Frame) -> Location {
     let Frame { function, file, line, column, path, .. } = frame.clone();
     Location { function, file, line, column, path }
+}
+
+/// The crate that defines the function of `frame`.
+fn crate_name(frame: &Frame) -> &str {
+    frame.function.trim_start_matches('<').split("::").next().unwrap_or_default()
 }
 
 /// Drops the frames of this library's shims and of what they call, which a native run sees.
@@ -98,12 +170,23 @@ impl ThreadNames<'_> {
         let path = path.join(".");
         match &thread.name {
             None if path.is_empty() => "the test harness".into(),
+            None if thread.kind == ActorKind::Task => format!("task {path}"),
             None => format!("thread {path}"),
             Some(name) if self.actors.iter().filter(|t| t.name == thread.name).count() > 1 => {
                 format!("{name} #{path}")
             }
             Some(name) => name.clone(),
         }
+    }
+
+    /// Whether `id` is an async task.
+    pub fn is_task(&self, id: ActorId) -> bool {
+        self.actors.get(id.index()).is_some_and(|actor| actor.kind == ActorKind::Task)
+    }
+
+    /// Whether any of the actors is an async task.
+    pub fn has_tasks(&self) -> bool {
+        self.actors.iter().any(|actor| actor.kind == ActorKind::Task)
     }
 
     /// A thread's name as it stands in a sentence.
@@ -120,9 +203,12 @@ impl ThreadNames<'_> {
         (self.quoted(actor), format!("{}:{}", place.file, place.line))
     }
 
-    /// `step` in the given words.
+    /// `step` in the given words. An await is put at the user's line.
     pub fn part(&self, step @ (actor, op): Step, access: &str, label: impl Into<String>) -> Part {
-        let (location, caller) = self.places.of(op.statement);
+        let (location, caller) = match self.places.of(op.statement) {
+            (_, Some(caller)) if self.places.is_await(op) => (caller, None),
+            place => place,
+        };
         let (thread, access, label) = (self.name(actor), access.into(), label.into());
         (step, Participant { thread, access, label, location, caller })
     }
@@ -151,6 +237,8 @@ pub fn words(kind: OpKind) -> (&'static str, &'static str) {
         OpKind::Unlock => ("unlock", "unlocks"),
         OpKind::Wait => ("wait", "waits"),
         OpKind::Wake | OpKind::Notify => ("wake", "notifies"),
+        OpKind::Await => ("await", "awaits"),
+        OpKind::Yield => ("call", "yields"),
         _ => ("call", "calls"),
     }
 }

@@ -4,10 +4,17 @@ use racefuzz_analysis::predict::{Unordered, Weakness};
 use racefuzz_core::engine::{OpKind, Ordering, Step};
 use racefuzz_core::run::{End, Outcome};
 use racefuzz_core::scheduler::Hit;
+use racefuzz_core::symbols::Frame;
 use racefuzz_report::{Kind, Participant};
 
 use super::names::{ThreadNames, words};
 use super::unconfirmed::Unconfirmed;
+
+/// Where executors keep the state of a task.
+const TASK_RECORDS: [&str; 2] = ["/src/runtime/task/", "async-task-"];
+
+/// The hooks that report a new task. Its first step has their statement.
+const SPAWN_HOOKS: [&str; 2] = ["spawn", "schedule"];
 
 /// The finding that `hit` is in itself, if any, in a run that came to this `end`.
 pub fn forced(hit: &Hit, end: &End, names: &ThreadNames<'_>) -> Option<Unconfirmed> {
@@ -63,12 +70,38 @@ pub fn likely_cause(outcome: &Outcome, names: &ThreadNames<'_>) -> Vec<Participa
     // A lock cycle, or the race with a free, is the failure itself and not its cause.
     let is_the_failure = |hit: &Hit| match (&outcome.end, hit.steps.last()) {
         (End::Deadlock(waiters), _) => {
-            hit.steps.iter().rev().take(2).all(|step| waiters.iter().any(|it| it.at == *step))
+            // The request for an async lock and the wait for it are two statements.
+            let is_wait = |&(actor, op): &Step, (waiter, wait): Step| {
+                let is_same_lock = op.kind.is_request() && op.address == wait.address;
+                actor == waiter && (op == wait || is_same_lock && names.places.is_await(op))
+            };
+            hit.steps.iter().rev().take(2).all(|step| waiters.iter().any(|it| is_wait(step, it.at)))
         }
         (End::Freed { access, free, .. }, Some(last)) => last == access && hit.steps[0] == *free,
         _ => false,
     };
     let rank = |hit: &&Hit| (hit.data_race().is_some(), hit.candidate);
     let cause = outcome.hits.iter().max_by_key(rank).filter(|hit| !is_the_failure(hit));
-    cause.iter().flat_map(|hit| &hit.steps).map(|&step| names.doing(step).1).collect()
+    let steps = cause.iter().flat_map(|hit| &hit.steps);
+    steps.map(|&step| racing(step, names)).collect::<Option<_>>().unwrap_or_default()
+}
+
+/// One step of such a race. What a task does inside an async primitive is put at the user's line. `None`
+/// if the step is in an executor's own record of a task, which would tell users nothing.
+fn racing(step @ (_, op): Step, names: &ThreadNames<'_>) -> Option<Participant> {
+    let (site, places) = (names.doing(step).1, names.places);
+    if !names.has_tasks() || !places.is_async(op.statement) {
+        return Some(site);
+    }
+    let is_record = |frame: &Frame| TASK_RECORDS.iter().any(|it| frame.file.contains(it));
+    let label = match (places.hook(op.statement), places.callee(op.statement)) {
+        (Some(hook), _) if SPAWN_HOOKS.iter().any(|it| hook.starts_with(it)) => {
+            "begins to run".into()
+        }
+        (Some(_), _) => site.label.clone(),
+        _ if places.in_dependencies(op.statement).iter().any(is_record) => return None,
+        (_, Some(callee)) if callee.is_future() => "awaits".into(),
+        _ => "makes this call".into(),
+    };
+    Some(Participant { label, location: places.users_line(op.statement)?, caller: None, ..site })
 }

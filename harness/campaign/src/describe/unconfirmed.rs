@@ -25,6 +25,12 @@ pub struct Unconfirmed {
     /// The steps of the participants that a counterexample must show, in the order of their sites.
     pub steps: Vec<Step>,
     pub is_warning: bool,
+    /// Whether it is the panic of a task that nobody joins. That is a finding only if some other run
+    /// passes without it.
+    pub is_unseen_panic: bool,
+    /// Whether only a run that logs its operations can tell who is to blame. Without a log, the
+    /// identity takes in every participant, and so may be one of several for the same bug.
+    pub needs_log: bool,
     /// The lines that must change, where that is known.
     pub remedy: Vec<(String, u32)>,
 }
@@ -38,12 +44,21 @@ impl Unconfirmed {
         lines.sort_unstable();
         lines.dedup();
         let finding = Finding::new(kind, message, sites);
-        Self { identity: (kind, lines), finding, steps, is_warning: false, remedy: Vec::new() }
+        Self {
+            identity: (kind, lines),
+            finding,
+            steps,
+            is_warning: false,
+            is_unseen_panic: false,
+            needs_log: false,
+            remedy: Vec::new(),
+        }
     }
 
     /// Whether it is `finding` again, with the same threads in the same parts.
     pub fn is(&self, finding: &Finding) -> bool {
-        self.finding.kind == finding.kind && self.finding.sites == finding.sites
+        // A run has only one end, of which a log tells more than the outcome alone.
+        self.finding.kind == finding.kind && (self.needs_log || self.finding.sites == finding.sites)
     }
 
     pub(super) fn note(mut self, note: impl Into<String>) -> Self {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use racefuzz_core::engine::{OpKind, Step};
+use racefuzz_core::engine::{ActorId, OpKind, Step};
 use racefuzz_core::run::{Waiter, WaitsFor, lock_cycle};
 use racefuzz_core::symbols::LockMode;
 use racefuzz_report::Kind;
@@ -10,6 +10,8 @@ use rustc_hash::FxHashSet;
 
 use super::names::{Part, ThreadNames, letter};
 use super::unconfirmed::Unconfirmed;
+
+const ALL_JOIN: &str = "every thread waits for another to end";
 
 pub fn deadlock(waiters: &[Waiter], names: &ThreadNames<'_>) -> Unconfirmed {
     let cycle = lock_cycle(waiters);
@@ -36,24 +38,32 @@ pub fn deadlock(waiters: &[Waiter], names: &ThreadNames<'_>) -> Unconfirmed {
     let (mut found, first) =
         stuck(Kind::Deadlock, waiters, |waiter| Some(blame(waiter)) == most, names);
     let name = first.map_or("a thread".into(), |waiter| names.quoted(waiter.at.0));
-    found.finding.message = match (cycle.len(), first.map(|waiter| &waiter.waits_for)) {
-        (1, _) => format!("{name} asks again for a lock that it holds"),
-        (2, _) => "two threads wait for each other's lock".into(),
-        (count @ 3.., _) => format!("{count} threads wait in a ring, each for the next one's lock"),
-        (_, Some(WaitsFor::Lock(_))) => format!("{name} waits for a lock that is never released"),
-        (_, Some(WaitsFor::WakeUp)) => format!("{name} waits for a wake-up that never comes"),
-        (_, Some(WaitsFor::Io)) => {
-            format!("{name} waits for a file descriptor that no thread makes ready")
-        }
-        _ => "every thread waits for another to end".into(),
+    found.finding.message = match first {
+        _ if !cycle.is_empty() => ring(&cycle, names),
+        Some(waiter) => headline(&name, &waiter.waits_for),
+        None => ALL_JOIN.into(),
     };
-    let behind_writer =
-        |waiter: &Waiter| is_shared(&waiter.at) && waiter.holders().iter().any(is_shared);
-    if waiters.iter().any(behind_writer) {
-        return found
-            .note("a read lock is not given while a writer waits, even to a thread that has one");
-    }
     found
+}
+
+/// The headline for a `cycle` of actors, each of which wants a lock that the next holds.
+pub fn ring(cycle: &[ActorId], names: &ThreadNames<'_>) -> String {
+    let noun = if cycle.iter().any(|&it| names.is_task(it)) { "tasks" } else { "threads" };
+    match *cycle {
+        [only] => format!("{} asks again for a lock that it holds", names.quoted(only)),
+        [_, _] => format!("two {noun} wait for each other's lock"),
+        _ => format!("{} {noun} wait in a ring, each for the next one's lock", cycle.len()),
+    }
+}
+
+/// The headline for a deadlock that is due to the waiter with this `name`.
+pub fn headline(name: &str, waits_for: &WaitsFor) -> String {
+    match waits_for {
+        WaitsFor::Lock(_) => format!("{name} waits for a lock that is never released"),
+        WaitsFor::WakeUp => format!("{name} waits for a wake-up that never comes"),
+        WaitsFor::Io => format!("{name} waits for a file descriptor that no thread makes ready"),
+        _ => ALL_JOIN.into(),
+    }
 }
 
 pub fn livelock(waiters: &[Waiter], names: &ThreadNames<'_>) -> Unconfirmed {
@@ -89,26 +99,48 @@ fn stuck<'a>(
     names: &ThreadNames<'_>,
 ) -> (Unconfirmed, Option<&'a Waiter>) {
     let (defining, others): (Vec<_>, Vec<_>) = waiters.iter().partition(|waiter| defines(waiter));
-    let ordered = || defining.iter().chain(&others).copied();
+    let ordered = [&defining[..], &others].concat();
+    let found =
+        with_holders(kind, &ordered, defining.len(), names, |it, locks| waits(it, locks, names));
+    (found, defining.first().copied())
+}
+
+/// A finding with the `part` of each waiter, and then the holders of their locks. The first `defining`
+/// waiters identify it.
+pub fn with_holders(
+    kind: Kind,
+    waiters: &[&Waiter],
+    defining: usize,
+    names: &ThreadNames<'_>,
+    part: impl Fn(&Waiter, &mut LockNames) -> Part,
+) -> Unconfirmed {
     let mut locks = LockNames::default();
-    let mut parts: Vec<_> = ordered().map(|waiter| waits(waiter, &mut locks, names)).collect();
-    for &holder in ordered().flat_map(Waiter::holders) {
+    let mut parts: Vec<_> = waiters.iter().map(|waiter| part(waiter, &mut locks)).collect();
+    for &holder in waiters.iter().flat_map(|waiter| waiter.holders()) {
         if parts.iter().all(|(shown, _)| *shown != holder) {
             parts.push(names.part(holder, "holds", format!("holds {}", locks.name(holder))));
         }
     }
-    (Unconfirmed::new(kind, String::new(), parts, defining.len()), defining.first().copied())
+    let found = Unconfirmed::new(kind, String::new(), parts, defining);
+    let behind_writer =
+        |waiter: &&Waiter| is_shared(&waiter.at) && waiter.holders().iter().any(is_shared);
+    if kind == Kind::Deadlock && waiters.iter().any(behind_writer) {
+        return found
+            .note("a read lock is not given while a writer waits, even to a thread that has one");
+    }
+    found
 }
 
-fn waits(waiter: &Waiter, locks: &mut LockNames, names: &ThreadNames<'_>) -> Part {
+pub fn waits(waiter: &Waiter, locks: &mut LockNames, names: &ThreadNames<'_>) -> Part {
     let (access, label) = match waiter.waits_for {
         WaitsFor::Lock(_) => ("lock", format!("waits for {}", locks.name(waiter.at))),
         WaitsFor::Actor(other) => ("join", format!("waits for {} to end", names.quoted(other))),
         WaitsFor::WakeUp if names.places.ends_scope(waiter.at.1.statement) => {
             ("join", "waits for the threads of this scope".into())
         }
-        WaitsFor::WakeUp | WaitsFor::Waker => ("wait", "waits to be woken".into()),
-        WaitsFor::Executor => ("wait", "is ready, but no thread is free to poll it".into()),
+        WaitsFor::WakeUp => ("wait", "waits to be woken".into()),
+        WaitsFor::Waker => ("await", "waits to be woken".into()),
+        WaitsFor::Executor => ("await", "is ready, but no thread is free to poll it".into()),
         WaitsFor::Io => ("wait", "waits for a file descriptor".into()),
         WaitsFor::Spinning if waiter.at.1.kind == OpKind::Sleep => {
             ("spin", "sleeps in a loop".into())
@@ -128,10 +160,10 @@ fn is_shared((_, op): &Step) -> bool {
 
 /// Letters for locks, in order of first mention.
 #[derive(Default)]
-struct LockNames(Vec<u64>);
+pub struct LockNames(Vec<u64>);
 
 impl LockNames {
-    fn name(&mut self, step @ (_, op): Step) -> String {
+    pub fn name(&mut self, step @ (_, op): Step) -> String {
         let index = self.0.iter().position(|&lock| lock == op.address).unwrap_or_else(|| {
             self.0.push(op.address);
             self.0.len() - 1

@@ -49,7 +49,9 @@ enum Weight {
 /// The counterexample of `draft`, and its pre-emptions. This names the draft's objects.
 pub fn select(draft: &mut Draft, shortened: Shortened) -> (Counterexample, u64) {
     let timeline = &draft.timeline;
-    let last = timeline.decisive.iter().max().copied().unwrap_or(END);
+    // The tasks that run after the last wait has begun are those that could have ended it.
+    let is_hang = !timeline.waits.is_empty() && !draft.events.is_empty();
+    let last = timeline.decisive.iter().max().copied().filter(|_| !is_hang).unwrap_or(END);
     let length = timeline.slices.partition_point(|slice| slice.steps.end <= last);
     let length = (length + 1).min(timeline.slices.len());
     let earlier = &timeline.slices[..length.saturating_sub(1)];
@@ -93,15 +95,29 @@ fn weigh(draft: &Draft, length: usize, last: u32) -> Vec<(Weight, Line)> {
     };
     let first_preempted = (0..length).find(|&slice| is_preempted(slice)).unwrap_or(0);
     let (mut lines, mut interrupted) = (Vec::new(), FxHashSet::default());
+    let mut unbegun = BTreeSet::new();
     for (number, slice) in timeline.slices[..length].iter().enumerate() {
         let (start, mut shown) = (lines.len(), FxHashSet::default());
         // A thread's last store before it is pre-empted matters even if nobody reads it.
         let announces = |&index: &u32| {
             matches!(timeline.steps[index as usize].action, Action::Store | Action::Update)
         };
-        let announcement = slice.steps.clone().rfind(announces).filter(|_| is_preempted(number));
+        let external =
+            || slice.steps.clone().filter(|&it| !timeline.steps[it as usize].is_internal);
+        let announcement = external().rfind(announces).filter(|_| is_preempted(number));
+        let last_shown = external().next_back();
         for index in slice.steps.clone().filter(|&index| index <= last) {
             let step = &timeline.steps[index as usize];
+            if step.is_internal {
+                continue;
+            }
+            if let (Action::SpawnTask, Some(Object::Thread(task))) = (step.action, step.object) {
+                unbegun.insert(task);
+            }
+            // The task that would have seen or changed an atomic may not have run at all.
+            let is_atomic = matches!(step.action, Action::Load | Action::Store | Action::Update);
+            let is_exchange = exchanges[index as usize] || is_atomic && !draft.events.is_empty();
+            let is_event = draft.events.contains(&index);
             let is_routine = draft.accesses[index as usize].1 == Role::RefCount
                 || draft.origins[step.place as usize] == Origin::Std
                 || step.action == Action::Unlock;
@@ -109,24 +125,35 @@ fn weigh(draft: &Draft, length: usize, last: u32) -> Vec<(Weight, Line)> {
             let ends_slice = index + 1 == slice.steps.end
                 && lines.len() > start
                 && matches!(slice.end, SliceEnding::Blocked | SliceEnding::GaveWay);
-            let weight =
-                match exchanges[index as usize] || ends_slice || announcement == Some(index) {
-                    _ if timeline.decisive.iter().take(MAX_DECISIVE).any(|&it| it == index) => {
-                        Weight::Decisive
-                    }
-                    _ if step.action == Action::TimeOut => Weight::Edge,
-                    false => continue,
-                    true if is_routine => Weight::Routine,
-                    true if number < first_preempted => Weight::Prelude,
-                    true if step.action == Action::Notify => Weight::Edge,
-                    true => Weight::Exchange,
-                };
+            let weight = match is_exchange || ends_slice || announcement == Some(index) {
+                _ if timeline.decisive.iter().take(MAX_DECISIVE).any(|&it| it == index) => {
+                    Weight::Decisive
+                }
+                _ if step.action == Action::TimeOut => Weight::Edge,
+                // A task that begins before its elders may do its harm by that alone.
+                _ if step.action == Action::Begin => {
+                    let overtakes = unbegun.first().is_some_and(|&elder| elder < step.thread);
+                    unbegun.remove(&step.thread);
+                    if overtakes { Weight::Edge } else { continue }
+                }
+                _ if is_event => {
+                    let is_last = is_preempted(number) && last_shown == Some(index);
+                    let Some(weight) = of_event(step.action, is_last) else { continue };
+                    weight
+                }
+                false => continue,
+                true if is_routine => Weight::Routine,
+                true if number < first_preempted => Weight::Prelude,
+                true if step.action == Action::Notify => Weight::Edge,
+                true => Weight::Exchange,
+            };
             // One line of source says one thing, however many accesses or iterations are behind it.
             // A load of a new value says more, though, since that may be what ends a loop.
             let at = shown_at(draft, step.place);
             let loaded = step.read.filter(|_| step.action == Action::Load);
             let caller = timeline.user_location(step.place);
-            let is_new = shown.insert((&at.file, at.line, caller, writes(step), loaded));
+            let event = is_event.then_some((step.action, step.object));
+            let is_new = shown.insert((&at.file, at.line, caller, writes(step), loaded, event));
             if is_new || weight == Weight::Decisive || step.action == Action::TimeOut {
                 lines.push((weight, (number, index)));
             }
@@ -141,6 +168,18 @@ fn weigh(draft: &Draft, length: usize, last: u32) -> Vec<(Weight, Line)> {
         }
     }
     lines
+}
+
+/// The weight of a task's event, which `is_last` before a pre-emption or not. None if it tells nothing.
+fn of_event(action: Action, is_last: bool) -> Option<Weight> {
+    use Action::*;
+    match action {
+        Pending | Delay | Select(1..) | Abort | Cancel | Wake => Some(Weight::Edge),
+        Unlock if !is_last => None,
+        Join | AwaitThread => None,
+        SpawnTask | Drop => Some(Weight::Prelude),
+        _ => Some(Weight::Exchange),
+    }
 }
 
 /// Gives more weight to the first two exchanges among `lines`, which lead away from a pre-emption.
@@ -171,7 +210,8 @@ fn exchanges(draft: &Draft, last: u32) -> Vec<bool> {
     let mut objects = BTreeMap::<u64, History>::new();
     for (index, step) in steps.iter().enumerate().take((last as usize).saturating_add(1)) {
         let bytes = draft.accesses[index].0.clone();
-        if !matches!(step.object, Some(Object::Memory(_))) || step.action == Action::Unlock {
+        let is_access = matches!(step.object, Some(Object::Memory(_))) && !step.is_internal;
+        if !is_access || step.action == Action::Unlock {
             continue;
         }
         objects.entry(bytes.start).or_default();
@@ -235,8 +275,8 @@ fn segments(draft: &Draft, lines: &BTreeSet<Line>) -> Vec<Segment> {
             (Some(step), _) => {
                 event(step.place, timeline.label(step) + &sequel(draft, index, &mentioned))
             }
-            (None, SliceEnding::Preempted { place, before, object }) => {
-                event(place, timeline.preemption(before, object))
+            (None, SliceEnding::Preempted { place, before, object, is_at_await }) => {
+                event(place, timeline.preemption(before, object, is_at_await))
             }
             (None, _) => continue,
         };
@@ -259,7 +299,15 @@ fn sequel(draft: &Draft, index: u32, mentioned: &BTreeSet<ObjectIndex>) -> Strin
     let is_stuck = draft.timeline.decisive.contains(&index)
         && draft.timeline.waits.iter().any(|it| (it.thread, it.place) == (step.thread, step.place));
     match step.action {
-        Action::AwaitLock | Action::AwaitThread | Action::Wait if is_stuck => ", for ever".into(),
+        Action::AwaitLock
+        | Action::AwaitThread
+        | Action::Wait
+        | Action::Suspend
+        | Action::AwaitPoll
+            if is_stuck =>
+        {
+            ", for ever".into()
+        }
         _ if is_stuck => ", again and again".into(),
         Action::Free if !names.is_empty() => format!(", and with it {}", names.join(", ")),
         _ => String::new(),

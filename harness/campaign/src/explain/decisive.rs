@@ -41,6 +41,10 @@ pub fn find(kind: Kind, steps: &[Step], entries: &[Entry], log: &Log) -> Vec<Opt
             let find = |step @ (actor, op): Step| match op.kind {
                 OpKind::Acquired(_) => last(step),
                 _ if kind == Kind::Livelock && !op.kind.is_request() => last(step),
+                // A thread may go on to work for its executor once its future is suspended.
+                OpKind::Await => {
+                    entries.iter().rposition(|it| it.kind == EntryKind::Blocks && is(it, step))
+                }
                 // An actor that was pre-empted before a lock that is then taken has logged no wait.
                 _ => entries.iter().rposition(|entry| entry.actor == actor).filter(|&latest| {
                     entries[latest].kind == EntryKind::Blocks && is(&entries[latest], step)

@@ -11,8 +11,9 @@ use racefuzz_report::timeline::{
     StepIndex, Timeline, Value,
 };
 use racefuzz_report::{Location, Participant};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::folding::{Event, EventObject};
 use super::sharing::bytes;
 use crate::describe::{self, Describer, letter};
 
@@ -33,6 +34,8 @@ pub struct Draft {
     pub accesses: Vec<(Range<u64>, Role)>,
     /// The locks that the finding has named, in that order.
     pub named_locks: Vec<ObjectIndex>,
+    /// The steps that are [events](Event) of tasks.
+    pub events: FxHashSet<StepIndex>,
 }
 
 impl Draft {
@@ -40,7 +43,14 @@ impl Draft {
     pub fn name_objects(&mut self, foremost: &[ObjectIndex]) {
         self.timeline.objects = vec![String::new(); self.addresses.len()];
         let mut named = 0;
-        for object in foremost.iter().copied().chain(0..self.addresses.len() as u32) {
+        // What only internal steps touch must not use up the short names.
+        let shown =
+            self.timeline.steps.iter().filter(|it| !it.is_internal && !self.events.is_empty());
+        let shown = shown.filter_map(|step| match step.object {
+            Some(Object::Memory(object)) => Some(object),
+            _ => None,
+        });
+        for object in foremost.iter().copied().chain(shown).chain(0..self.addresses.len() as u32) {
             let name = &mut self.timeline.objects[object as usize];
             if name.is_empty() {
                 *name = letter(named);
@@ -61,12 +71,26 @@ pub struct Builder<'a> {
     objects: FxHashMap<u64, ObjectIndex>,
     locations: FxHashMap<Location, LocationIndex>,
     places: FxHashMap<Statement, PlaceIndex>,
+    /// The places of events, which are lines of the user's.
+    lines: FxHashMap<Location, PlaceIndex>,
+    /// The await at which the latest step or pre-emption has left its actor, if it has.
+    suspended_at: Option<PlaceIndex>,
 }
 
 impl<'a> Builder<'a> {
     pub fn new(describer: &'a Describer<'a>) -> Self {
-        let (draft, serials, objects, locations, places) = Default::default();
-        Self { draft, serials, describer, slice_start: 0, objects, locations, places }
+        let (draft, serials, objects, locations, places, lines, suspended_at) = Default::default();
+        Self {
+            draft,
+            serials,
+            describer,
+            slice_start: 0,
+            objects,
+            locations,
+            places,
+            lines,
+            suspended_at,
+        }
     }
 
     /// Adds the step for `entry`, if it means anything to users. It is `action`, if that is given.
@@ -76,11 +100,74 @@ impl<'a> Builder<'a> {
         let mut value = |value: Option<u64>| Some(self.value(value.filter(|_| has_values)?));
         let (read, written) = (value(entry.read), value(entry.written));
         let (object, place) = (self.object(&entry.op), self.place(entry.op.statement));
-        let step = Step { thread: entry.actor.0, action, object, place, read, written };
+        let step = Step {
+            thread: entry.actor.0,
+            action,
+            object,
+            place,
+            read,
+            written,
+            is_internal: false,
+        };
+        Some(self.add_step(step, (bytes(&entry.op), self.role(&entry.op)), entry.serial))
+    }
+
+    /// Adds the step for an `entry` inside an executor or an async primitive.
+    pub fn push_internal(&mut self, entry: &Entry) {
+        if let Some(step) = self.push(entry, None) {
+            self.draft.timeline.steps[step as usize].is_internal = true;
+        }
+    }
+
+    /// Adds the step for an `event` that happens at `entry`.
+    pub fn push_event(&mut self, entry: &Entry, event: &Event) -> StepIndex {
+        let (object, place) = (self.event_object(event), self.line(&event.line));
+        let (thread, action) = (entry.actor.0, event.action);
+        let step =
+            Step { thread, action, object, place, read: None, written: None, is_internal: false };
+        let step = self.add_step(step, (bytes(&entry.op), Role::Ordinary), entry.serial);
+        self.draft.events.insert(step);
+        self.suspended_at = (entry.kind == EntryKind::Blocks).then_some(place);
+        step
+    }
+
+    fn add_step(&mut self, step: Step, access: (Range<u64>, Role), serial: u64) -> StepIndex {
         self.draft.timeline.steps.push(step);
-        self.draft.accesses.push((bytes(&entry.op), self.role(&entry.op)));
-        self.serials.push(entry.serial);
-        Some(self.serials.len() as u32 - 1)
+        self.draft.accesses.push(access);
+        self.serials.push(serial);
+        self.serials.len() as u32 - 1
+    }
+
+    /// The end of a time slice whose actor is suspended before `event`.
+    pub fn suspension(&mut self, event: &Event) -> SliceEnding {
+        let (object, place) = (self.event_object(event), self.line(&event.line));
+        self.suspended_at = Some(place);
+        SliceEnding::Preempted { place, before: Some(event.action), object, is_at_await: true }
+    }
+
+    fn event_object(&mut self, event: &Event) -> Option<Object> {
+        Some(match event.object.as_ref()? {
+            EventObject::Lock(address) => Object::Memory(self.memory(*address)),
+            EventObject::Task(task) => Object::Thread(task.0),
+            EventObject::Callee(name) => {
+                let callees = &mut self.draft.timeline.callees;
+                let index = callees.iter().position(|known| known == name).unwrap_or_else(|| {
+                    callees.push(name.clone());
+                    callees.len() - 1
+                });
+                Object::Callee(index as u32)
+            }
+        })
+    }
+
+    /// The place that is just this `line` of the user's.
+    pub fn line(&mut self, line: &Location) -> PlaceIndex {
+        if let Some(&known) = self.lines.get(line) {
+            return known;
+        }
+        let place = self.add_place(line.clone(), None, None, Origin::User);
+        self.lines.insert(line.clone(), place);
+        place
     }
 
     /// Puts a step where `participant` stands.
@@ -99,7 +186,8 @@ impl<'a> Builder<'a> {
                 let before =
                     before.or((self.role(pending) == Role::Signal).then_some(Action::Wait));
                 let object = before.and_then(|_| self.object(pending));
-                SliceEnding::Preempted { place: self.place(pending.statement), before, object }
+                let place = self.place(pending.statement);
+                SliceEnding::Preempted { place, before, object, is_at_await: false }
             }
             SliceEnd::Blocked => SliceEnding::Blocked,
             SliceEnd::GaveWay => SliceEnding::GaveWay,
@@ -113,9 +201,10 @@ impl<'a> Builder<'a> {
     pub fn close_slice(&mut self, ActorId(thread): ActorId, end: Option<SliceEnding>) {
         let (last, slices) = (self.serials.len() as u32, &mut self.draft.timeline.slices);
         let first = std::mem::replace(&mut self.slice_start, last);
+        let suspended_at = self.suspended_at.take();
         if let Some(end) = end {
             let first = slices.pop_if(|it| it.thread == thread).map_or(first, |it| it.steps.start);
-            slices.push(Slice { thread, steps: first..last, end });
+            slices.push(Slice { thread, steps: first..last, end, suspended_at });
         }
     }
 

@@ -1,4 +1,4 @@
-//! Shrinking a run: to the fewest pre-emptions, then spurious events, then time slices, then steps.
+//! Shrinking a run: to the fewest pre-emptions, then spurious events and other answers, then time slices, then steps.
 //!
 //! This is a local search in the manner of Jalbert and Sen, "A Trace Simplification Technique for
 //! Effective Debugging of Concurrent Programs", FSE 2010. Unlike there, whole ranges of time slices
@@ -40,8 +40,8 @@ const LEAST_STEPS: u64 = 1 << 16;
 /// Runs a plan, and says whether it shows the finding. `None` if no more runs can be made.
 pub type Attempt<'a> = dyn FnMut(Plan) -> Option<(bool, Outcome)> + 'a;
 
-/// Pre-emptions, answers, time slices and steps.
-type Cost = (usize, usize, usize, u64);
+/// Pre-emptions, answers, whether tasks are reordered, time slices and steps.
+type Cost = (usize, usize, bool, usize, u64);
 
 /// The choices of a run that are edited.
 #[derive(Clone)]
@@ -192,7 +192,13 @@ impl<'a> Minimiser<'a> {
         self.left.runs -= 1;
         self.left.work = self.left.work.saturating_sub(outcome.work + length + EVENT_WORK * events);
         let made = Choices::of(&outcome);
-        let cost = (preemptions(&outcome), made.answers.len(), made.slices.len(), outcome.steps);
+        let cost = (
+            preemptions(&outcome),
+            made.answers.len(),
+            outcome.reordered_tasks,
+            made.slices.len(),
+            outcome.steps,
+        );
         let is_best = shows && self.best.as_ref().is_none_or(|(best, _)| cost < *best);
         if is_best {
             (self.choices, self.best) = (made, Some((cost, plan)));

@@ -7,9 +7,12 @@
 mod counterexample;
 mod decisive;
 mod draft;
+mod folding;
 mod minimise;
+mod needs;
 mod sharing;
 mod timeline;
+mod visibility;
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -74,8 +77,15 @@ impl Explainer<'_> {
         let (run, shortened) = shorter.unwrap_or((original, Shortened::No));
         let mut draft = timeline::draft(&run, &self.describer)?;
         let (counterexample, preemptions) = counterexample::select(&mut draft, shortened);
+        let Self { describer, executor, .. } = self;
+        let mut attempt = |plan, observe| executor.try_once(&Job { plan, observe }).ok()?;
+        let (needs, on_needs) = needs::of(&run, describer, &mut attempt);
+        let Finding { message, sites, output, mut notes, .. } = run.found.finding;
+        notes.retain(|note| run.found.needs_log && !finding.notes.contains(note));
+        finding.notes.splice(..0, notes);
+        finding.notes.extend(on_needs);
+        finding.needs = needs;
         // Other threads may take part now, and the report must agree with its counterexample.
-        let Finding { message, sites, output, .. } = run.found.finding;
         (finding.message, finding.sites, finding.output) = (message, sites, output);
         (finding.counterexample, finding.preemptions) = (Some(counterexample), Some(preemptions));
         finding.timeline = Some(Arc::new(draft.timeline));
@@ -94,6 +104,7 @@ impl Explainer<'_> {
             // A race's notes say whether it did harm, which must not change either.
             found.identity == original.identity
                 && found.is_warning == original.is_warning
+                && found.is_unseen_panic == original.is_unseen_panic
                 && (!is_race || found.finding.notes == original.finding.notes)
         };
         let racing = original.steps.iter().filter(|_| is_race && !seed.check_ordering);
@@ -101,7 +112,7 @@ impl Explainer<'_> {
         let effort = if is_warning { Effort::WARNING } else { Effort::FINDING };
         let deadline = backstop(self.deadline);
         let mut attempt = |plan: Plan| {
-            let outcome = self.run(plan, seed.check_ordering)?;
+            let outcome = self.run(plan, seed.check_ordering || original.needs_log)?;
             Some((self.describer.of_seed(seed, &outcome).iter().any(is_same), outcome))
         };
         let (plan, shortened) =

@@ -1,20 +1,21 @@
 //! From a run's log to its timeline.
 
 use racefuzz_core::engine::{ActorId, Op, OpKind, Step};
-use racefuzz_core::log::{Entry, EntryKind};
-use racefuzz_core::run::{End, WaitsFor};
+use racefuzz_core::log::{Entry, EntryKind, SliceEnd};
+use racefuzz_core::run::{End, Outcome, Waiter, WaitsFor};
 use racefuzz_core::trace::Effect;
 use racefuzz_report::timeline::{
-    Action, LockSpan, Object, ObjectIndex, Rerun, SliceEnding, Timeline, Wait,
+    Action, LockSpan, Object, ObjectIndex, Rerun, SliceEnding, StepIndex, Timeline, Wait,
 };
 use racefuzz_report::{Kind, Participant};
 use rustc_hash::FxHashMap;
 
 use super::draft::{Builder, Draft};
+use super::folding::Folding;
 use super::minimise::leading_slices;
-use super::sharing::Sharing;
+use super::visibility::{Shown, Visibility};
 use super::{FailingRun, decisive};
-use crate::describe::Describer;
+use crate::describe::{Calls, Describer};
 
 /// The timeline of `run`. `None` if the run has no log.
 pub fn draft(run: &FailingRun, describer: &Describer<'_>) -> Option<Draft> {
@@ -30,22 +31,36 @@ pub fn draft(run: &FailingRun, describer: &Describer<'_>) -> Option<Draft> {
     let participants: FxHashMap<_, _> =
         logged.iter().zip(0..).filter_map(|(entry, index)| Some(((*entry)?, index))).collect();
 
-    let (mut builder, sharing) = (Builder::new(describer), Sharing::of(entries));
-    let is_program =
-        |id: ActorId| id == ActorId::ROOT || outcome.actors[id.index()].lineage.parent.is_some();
+    let (mut builder, names) = (Builder::new(describer), describer.names(outcome));
+    let calls = Calls::of(entries, &names);
+    let folding = calls.as_ref().and_then(|calls| Folding::of(calls, &names, &found.steps));
+    let folding = folding.as_ref();
+    let visibility = Visibility::new(run, entries, folding, &describer.places);
     let (slices, mut rest) = (leading_slices(outcome), entries.iter().enumerate().peekable());
     for (number, slice) in slices.iter().enumerate() {
         let next_start = slices.get(number + 1).map_or(u64::MAX, |next| next.start);
         while let Some((index, entry)) = rest.next_if(|(_, entry)| entry.serial < next_start) {
+            let event = visibility.event(index, entry).map(|it| builder.push_event(entry, it));
             if let Some(&participant) = participants.get(&index) {
-                decisive[participant] = builder.push(entry, fault(&finding.sites[participant]));
-            } else if is_program(entry.actor) && sharing.shows(entry) {
-                builder.push(entry, None);
+                let event = event.filter(|_| describer.places.is_await(entry.op));
+                decisive[participant] =
+                    event.or_else(|| builder.push(entry, fault(&finding.sites[participant])));
+                continue;
+            }
+            match visibility.step(index, entry) {
+                Some(Shown::Step(entry)) => _ = builder.push(&entry, None),
+                Some(Shown::Internal(entry)) => builder.push_internal(&entry),
+                None => {}
             }
         }
         let is_lost = log.omitted > 0 && entries.first().is_some_and(|it| next_start <= it.serial);
-        let end = (is_program(slice.actor) && !is_lost).then(|| {
-            if number + 1 == slices.len() { SliceEnding::Over } else { builder.ending(slice) }
+        let suspension = folding.filter(|_| slice.end == SliceEnd::Preempted);
+        let end = (visibility.shows(slice.actor) && !is_lost).then(|| {
+            match suspension.and_then(|folding| folding.suspension(slice)) {
+                _ if number + 1 == slices.len() => SliceEnding::Over,
+                Some(event) => builder.suspension(&event),
+                None => builder.ending(slice),
+            }
         });
         builder.close_slice(slice.actor, end);
     }
@@ -57,7 +72,12 @@ pub fn draft(run: &FailingRun, describer: &Describer<'_>) -> Option<Draft> {
             continue;
         };
         let entry = Entry { serial: u64::MAX, actor, op, kind, read: None, written: None };
-        decisive[index] = builder.push(&entry, fault(site));
+        let is_ready = |it: &Waiter| it.at.0 == actor && it.waits_for == WaitsFor::Executor;
+        let is_ready = waiters(outcome).iter().any(is_ready);
+        decisive[index] = match folding.and_then(|folding| folding.wait(actor, op, is_ready)) {
+            Some(event) => Some(builder.push_event(&entry, &event)),
+            None => builder.push(&entry, fault(site)),
+        };
         let end = if kind == EntryKind::Blocks { SliceEnding::Blocked } else { SliceEnding::Over };
         builder.close_slice(actor, Some(end));
     }
@@ -68,8 +88,8 @@ pub fn draft(run: &FailingRun, describer: &Describer<'_>) -> Option<Draft> {
 
     let locks = found.steps.iter().filter(|(_, op)| op.kind.is_request());
     let named_locks = locks.map(|(_, op)| builder.memory(op.address)).collect();
-    let waits = waits(run, &mut builder);
-    let (Builder { draft, serials, .. }, names) = (builder, describer.names(outcome));
+    let waits = waits(run, &decisive, &mut builder);
+    let Builder { draft, serials, .. } = builder;
     let timeline = Timeline {
         threads: (0..outcome.actors.len() as u32).map(|id| names.name(ActorId(id))).collect(),
         lock_spans: lock_spans(&draft.timeline),
@@ -111,7 +131,7 @@ fn lock_spans(timeline: &Timeline) -> Vec<LockSpan> {
     let mut spans = Vec::new();
     let mut open = FxHashMap::<ObjectIndex, Vec<usize>>::default();
     for (step, index) in timeline.steps.iter().zip(0..) {
-        let Some(Object::Memory(lock)) = step.object else { continue };
+        let (Some(Object::Memory(lock)), false) = (step.object, step.is_internal) else { continue };
         if matches!(step.action, Action::Lock | Action::LockShared) {
             open.entry(lock).or_default().push(spans.len());
             spans.push(LockSpan { lock, from: index, until: None });
@@ -127,24 +147,33 @@ fn lock_spans(timeline: &Timeline) -> Vec<LockSpan> {
     spans
 }
 
-/// Who waits for whom at the end of `run`.
-fn waits(run: &FailingRun, builder: &mut Builder<'_>) -> Vec<Wait> {
-    let (End::Deadlock(waiters) | End::Livelock(waiters) | End::CutShort(waiters)) =
-        &run.outcome.end
-    else {
-        return Vec::new();
-    };
-    let wait = |(site, &(actor, op)): (&Participant, &Step)| {
+/// The actors that are stuck at the end of a run.
+fn waiters(outcome: &Outcome) -> &[Waiter] {
+    match &outcome.end {
+        End::Deadlock(waiters) | End::Livelock(waiters) | End::CutShort(waiters) => waiters,
+        _ => &[],
+    }
+}
+
+/// Who waits for whom at the end of `run`, whose participants have these `decisive` steps.
+fn waits(run: &FailingRun, decisive: &[Option<StepIndex>], builder: &mut Builder<'_>) -> Vec<Wait> {
+    let waiters = waiters(&run.outcome);
+    let wait = |((site, &(actor, op)), step): ((&Participant, &Step), &Option<StepIndex>)| {
+        let event = step.filter(|step| builder.draft.events.contains(step));
+        let event = event.map(|step| builder.draft.timeline.steps[step as usize]);
         let waiter = waiters.iter().find(|waiter| waiter.at == (actor, op))?;
         let (lock, on) = match &waiter.waits_for {
             WaitsFor::Lock(holders) => {
                 (Some(builder.memory(op.address)), holders.iter().map(|it| it.0.0).collect())
             }
             WaitsFor::Actor(other) => (None, vec![other.0]),
-            _ => (None, Vec::new()),
+            _ => match event.and_then(|event| event.object) {
+                Some(Object::Thread(task)) => (None, vec![task]),
+                _ => (None, Vec::new()),
+            },
         };
-        let (place, label) = (builder.place(op.statement), site.label.clone());
-        Some(Wait { thread: actor.0, place, label, lock, on })
+        let place = event.map_or_else(|| builder.place(op.statement), |event| event.place);
+        Some(Wait { thread: actor.0, place, label: site.label.clone(), lock, on })
     };
-    run.found.finding.sites.iter().zip(&run.found.steps).filter_map(wait).collect()
+    run.found.finding.sites.iter().zip(&run.found.steps).zip(decisive).filter_map(wait).collect()
 }

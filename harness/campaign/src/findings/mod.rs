@@ -3,17 +3,19 @@
 
 mod conditions;
 mod repetition;
+mod unseen_panics;
 
 use std::collections::BTreeMap;
 
 use racefuzz_analysis::predict::Unordered;
-use racefuzz_core::plan::{Plan, Seed};
-use racefuzz_core::run::Outcome;
+use racefuzz_core::plan::{Plan, Policy, Seed};
+use racefuzz_core::run::{End, Outcome};
 use racefuzz_core::wire::Job;
 use racefuzz_report::{Finding, Kind, TestReport};
 
 use self::conditions::Conditions;
 pub use self::repetition::RepetitionCheck;
+use self::unseen_panics::UnseenPanics;
 use crate::describe::{Describer, Identity, Unconfirmed};
 use crate::{Executor, ExecutorError, Target};
 
@@ -21,8 +23,11 @@ use crate::{Executor, ExecutorError, Target};
 /// what harm it does, and gives the plainer counterexample.
 const RUNS_TO_FORCE: u64 = 4;
 
+/// How many random runs look for one that passes without the unseen panic of a saved failure.
+const RUNS_TO_AVOID: u32 = 32;
+
 /// What has been decided about a bug.
-#[derive(PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 enum Decision {
     /// An index into [`Findings::confirmed`].
     Confirmed(usize),
@@ -47,6 +52,7 @@ pub struct Findings<'a> {
     /// The data races that wait to be forced, each with the plan and number of the run that had it.
     suspected: BTreeMap<Identity, (Plan, u64)>,
     conditions: Conditions,
+    unseen_panics: UnseenPanics,
 }
 
 impl<'a> Findings<'a> {
@@ -61,6 +67,7 @@ impl<'a> Findings<'a> {
             confirmed: Vec::new(),
             suspected: BTreeMap::new(),
             conditions: Conditions::default(),
+            unseen_panics: UnseenPanics::default(),
         }
     }
 
@@ -103,7 +110,12 @@ impl<'a> Findings<'a> {
 
     /// Takes in everything that the run of `seed` shows, without running it again.
     pub fn accept(&mut self, seed: &Seed, outcome: &Outcome) {
-        for found in self.describer.of_seed(seed, outcome) {
+        let mut all = self.describer.of_seed(seed, outcome);
+        // One run cannot tell whether a task always panics, so a seed is for its other finding, if any.
+        if all.iter().any(|it| !it.is_unseen_panic && !it.is_warning) {
+            all.retain(|it| !it.is_unseen_panic);
+        }
+        for found in all {
             if self.is_new(&found) {
                 self.admit(found, 1);
             }
@@ -123,13 +135,45 @@ impl<'a> Findings<'a> {
         seed: &Seed,
         outcome: &Outcome,
     ) -> Result<Vec<Unconfirmed>, ExecutorError> {
-        let all = self.describer.of_seed(seed, outcome);
+        let mut all = self.describer.of_seed(seed, outcome);
+        if outcome.end == End::Passed {
+            self.unseen_panics.learn(&all);
+        }
+        for found in &all {
+            if self.unseen_panics.is_unavoided(found)
+                && self.unseen_panics.keep(&found.identity, &seed.plan, 1)
+            {
+                self.try_to_avoid(executor, &seed.plan, found)?;
+            }
+        }
+        all.retain(|found| !self.unseen_panics.is_unavoided(found));
         for found in &all {
             if self.is_new(found) {
-                self.admit(self.repeat(executor, seed, &found.identity, 1)?, 1);
+                let again = self.repeat(executor, seed, &found.identity, 1)?;
+                self.admit_as(found.identity.clone(), again, 1);
             }
         }
         Ok(all)
+    }
+
+    /// Looks for a run that passes without the unseen `panic` of the run of `plan`.
+    fn try_to_avoid(
+        &mut self,
+        executor: &mut dyn Executor,
+        plan: &Plan,
+        panic: &Unconfirmed,
+    ) -> Result<(), ExecutorError> {
+        for random in 0..RUNS_TO_AVOID {
+            let plan = Plan::undirected(random, Policy::RANDOM, plan.config);
+            let outcome = executor.try_once(&Job { plan, observe: false })?;
+            if let Some(passed) = outcome.filter(|it| it.end == End::Passed) {
+                self.unseen_panics.learn(&self.describer.in_outcome(&passed));
+            }
+            if !self.unseen_panics.is_unavoided(panic) {
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// Takes in run number `run`, with the data races that its trace has.
@@ -140,9 +184,24 @@ impl<'a> Findings<'a> {
         unordered: &[Unordered],
     ) -> Result<(), ExecutorError> {
         self.conditions.learn(run, plan, outcome);
-        for found in self.describer.in_outcome(outcome) {
-            if self.is_new(&found) {
-                self.admit(self.simplify(executor, plan, &found.identity, run)?, run);
+        let shown = self.describer.in_outcome(outcome);
+        if outcome.end == End::Passed {
+            self.unseen_panics.learn(&shown);
+        }
+        for (identity, (plan, seen)) in self.unseen_panics.take_avoided() {
+            if !self.decided.contains_key(&identity) {
+                let found = self.simplify(executor, &plan, &identity, seen)?;
+                if self.is_new(&found) {
+                    self.admit(found, seen);
+                }
+            }
+        }
+        for found in shown {
+            if self.unseen_panics.is_unavoided(&found) {
+                self.unseen_panics.keep(&found.identity, plan, run);
+            } else if self.is_new(&found) {
+                let again = self.simplify(executor, plan, &found.identity, run)?;
+                self.admit_as(found.identity, again, run);
             } else if let Decision::Confirmed(index) = self.decided[&found.identity] {
                 let Confirmed { finding, last_run, .. } = &mut self.confirmed[index];
                 finding.hits += u64::from(std::mem::replace(last_run, run) != run);
@@ -250,7 +309,8 @@ impl<'a> Findings<'a> {
         self.repeat(executor, &self.describer.target.seed(best, false), identity, run)
     }
 
-    /// The bug of run number `run`, as a fresh run of `seed` shows it.
+    /// The bug of run number `run`, as a fresh run of `seed` shows it. If it
+    /// [needs a log](Unconfirmed::needs_log), it has the identity that a log gives it.
     fn repeat(
         &self,
         executor: &mut dyn Executor,
@@ -260,12 +320,32 @@ impl<'a> Findings<'a> {
     ) -> Result<Unconfirmed, ExecutorError> {
         let job = Job { plan: seed.plan.clone(), observe: seed.check_ordering };
         let shown = self.describer.of_seed(seed, &executor.execute_afresh(&job)?);
-        shown.into_iter().find(|found| found.identity == *identity).ok_or_else(|| {
-            let place = identity.1.first().map(|(file, line)| format!(" at {file}:{line}"));
-            let place = place.unwrap_or_default();
-            let symptom = format!("run {run} went wrong{place}, but did not do so again");
-            repetition::failure(&symptom, &seed.plan, executor, &self.describer)
+        let found =
+            shown.into_iter().find(|found| found.identity == *identity).ok_or_else(|| {
+                let place = identity.1.first().map(|(file, line)| format!(" at {file}:{line}"));
+                let place = place.unwrap_or_default();
+                let symptom = format!("run {run} went wrong{place}, but did not do so again");
+                repetition::failure(&symptom, &seed.plan, executor, &self.describer)
+            })?;
+        if !found.needs_log {
+            return Ok(found);
+        }
+        let job = Job { plan: Plan { logged: true, ..job.plan }, observe: true };
+        let logged = executor.try_once(&job)?.map(|it| self.describer.in_outcome(&it));
+        let same = logged.into_iter().flatten().find(|it| it.is(&found.finding));
+        Ok(match same {
+            Some(Unconfirmed { identity, .. }) => Unconfirmed { identity, ..found },
+            None => found,
         })
+    }
+
+    /// [Admits](Self::admit) a finding that runs without a log know by `alias`, unless its bug is known.
+    fn admit_as(&mut self, alias: Identity, found: Unconfirmed, run: u64) {
+        let identity = found.identity.clone();
+        if !self.decided.contains_key(&identity) {
+            self.admit(found, run);
+        }
+        self.decide(alias, self.decided[&identity]);
     }
 
     /// Enters a finding that run number `run` first showed.

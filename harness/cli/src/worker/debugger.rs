@@ -119,6 +119,7 @@ fn stops(timeline: &Timeline, rerun: &Rerun, breaks: &[u64]) -> Result<Vec<Value
             "label": text::printable(&timeline.label(taken)),
             "file": at.path.as_deref().unwrap_or(Path::new(&at.file)).to_string_lossy(),
             "line": at.line,
+            "awaits": awaits(timeline, if at_end { usize::MAX } else { index }),
         }))
     };
     let mut stops = breaks.iter().copied().chain(decisive).map(stop).collect::<Result<Vec<_>>>()?;
@@ -126,6 +127,18 @@ fn stops(timeline: &Timeline, rerun: &Rerun, breaks: &[u64]) -> Result<Vec<Value
         stops.push(json!({ "serial": u64::MAX, "step": null, "thread": 0, "file": "", "line": 0 }));
     }
     Ok(stops)
+}
+
+/// For each thread, the `file:line` of the await at which it is suspended before the step with this
+/// `index`, if it is.
+fn awaits(timeline: &Timeline, index: usize) -> Vec<Option<String>> {
+    let mut awaits = vec![None; timeline.threads.len()];
+    for slice in timeline.slices.iter().take_while(|slice| slice.steps.start as usize <= index) {
+        let place = slice.suspended_at.filter(|_| slice.steps.end as usize <= index);
+        let location = place.map(|place| timeline.location(place));
+        awaits[slice.thread as usize] = location.map(|at| format!("{}:{}", at.file, at.line));
+    }
+    awaits
 }
 
 /// A script that becomes `worker`, which gdb passes as its argument.

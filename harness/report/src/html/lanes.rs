@@ -18,6 +18,8 @@ pub struct Lanes {
     place: Vec<PlaceId>,
     /// The steps' numbers in the run, unless they simply count from 1.
     numbers: Option<Vec<u64>>,
+    /// Whether these are only the steps of the counterexample.
+    is_excerpt: bool,
     /// Each pre-emption: the step that it precedes, its thread, its index in `labels`, its place.
     preemptions: Vec<[u32; 4]>,
     /// Each lock's name, the step that takes it, and the one that releases it.
@@ -54,15 +56,23 @@ impl Lanes {
             })
             .collect();
         let lock = |index: u32| printable(&timeline.objects[index as usize]);
-        let (steps, mut labels) = (&timeline.steps, Interner::default());
+        // The page leaves internal steps out, and so has indices of its own.
+        let shown: Vec<_> =
+            (0..).zip(&timeline.steps).filter(|(_, it)| !it.is_internal).map(|it| it.0).collect();
+        let index = |step: u32| shown.partition_point(|&earlier| earlier < step) as u32;
+        let steps: Vec<_> = shown.iter().map(|&step| &timeline.steps[step as usize]).collect();
+        let mut labels = Interner::default();
         let label = steps
             .iter()
             .map(|it| intern(&mut labels, (timeline.label(it), class(it.action))))
             .collect();
         let preemptions = timeline.slices.iter().filter_map(|slice| {
-            let SliceEnding::Preempted { place, before, object } = slice.end else { return None };
-            let label = intern(&mut labels, (timeline.preemption(before, object), "other"));
-            Some([slice.steps.end, slice.thread, label, places[place as usize]])
+            let SliceEnding::Preempted { place, before, object, is_at_await } = slice.end else {
+                return None;
+            };
+            let label = timeline.preemption(before, object, is_at_await);
+            let label = intern(&mut labels, (label, "other"));
+            Some([index(slice.steps.end), slice.thread, label, places[place as usize]])
         });
         let waits = timeline.waits.iter().map(|wait| Wait {
             thread: wait.thread,
@@ -75,15 +85,17 @@ impl Lanes {
             thread: steps.iter().map(|step| step.thread).collect(),
             label,
             place: steps.iter().map(|step| places[step.place as usize]).collect(),
-            numbers: None,
+            numbers: (shown.len() < timeline.steps.len())
+                .then(|| shown.iter().map(|&step| u64::from(step) + 1).collect()),
+            is_excerpt: false,
             preemptions: preemptions.collect(),
             labels: printable_labels(labels),
             locks: timeline
                 .lock_spans
                 .iter()
-                .map(|it| (lock(it.lock), it.from, it.until))
+                .map(|it| (lock(it.lock), index(it.from), it.until.map(index)))
                 .collect(),
-            decisive: timeline.decisive.clone(),
+            decisive: timeline.decisive.iter().copied().map(index).collect(),
             waits: waits.collect(),
             omitted: timeline.omitted,
         }
@@ -111,7 +123,7 @@ impl Lanes {
         }
         lanes.decisive.reverse();
         let (threads, labels) = (threads.into_iter().collect(), printable_labels(labels));
-        Self { threads, labels, numbers: Some(numbers), ..lanes }
+        Self { threads, labels, numbers: Some(numbers), is_excerpt: true, ..lanes }
     }
 }
 

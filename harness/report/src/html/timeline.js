@@ -47,7 +47,7 @@ class Timeline {
   }
 
   legend() {
-    const { numbers, omitted } = this.lanes;
+    const { is_excerpt: isExcerpt, omitted } = this.lanes;
     const entry = ([sign, colour, meaning]) => html("span", {}, html("b", { style: `color: var(${colour})` }, sign), meaning);
     const entries = [
       ["○", "--thread-1", "reads"], ["●", "--thread-1", "writes"], ["▪", "--thread-1", "other step"],
@@ -57,7 +57,7 @@ class Timeline {
       "div",
       { class: "row legend" },
       entries.map(entry),
-      numbers && html("span", {}, "Only the story's steps are here; replay with --html for all."),
+      isExcerpt && html("span", {}, "Only the story's steps are here; replay with --html for all."),
       omitted > 0 && html("span", {}, `${counted(omitted, "early operation")} left out.`),
     );
   }

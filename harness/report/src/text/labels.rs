@@ -87,10 +87,9 @@ fn phrase(labels: &[&Label<'_>]) -> String {
     format!("{}{subject} {}", labels[0].order, labels[0].action)
 }
 
-/// A spawn path such as `thread 2.1` as it is, and a name that the program chose in quotes.
+/// A spawn path such as `thread 2.1` or `task 1` as it is, and a name that the program chose in quotes.
 pub fn thread_name(thread: &str) -> String {
-    let is_spawn_path = thread
-        .strip_prefix("thread ")
+    let is_spawn_path = (thread.strip_prefix("thread ").or(thread.strip_prefix("task ")))
         .is_some_and(|path| path.split('.').all(|step| step.parse::<u64>().is_ok()));
     if is_spawn_path { thread.to_owned() } else { format!("\"{}\"", printable::line(thread)) }
 }

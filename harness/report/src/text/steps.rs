@@ -25,6 +25,7 @@ impl Timeline {
         let it = match object {
             Some(Object::Memory(object)) => self.objects[object as usize].clone(),
             Some(Object::Thread(thread)) => thread_name(&self.threads[thread as usize]),
+            Some(Object::Callee(callee)) => format!("`{}`", self.callees[callee as usize]),
             None => "memory".into(),
         };
         match action {
@@ -41,6 +42,10 @@ impl Timeline {
             Action::AwaitLock => format!("waits for lock {it}"),
             Action::Unlock => format!("unlocks {it}"),
             Action::Spawn => format!("starts {it}"),
+            Action::SpawnTask => format!("spawns {it}"),
+            Action::Begin => "begins to run".into(),
+            Action::Drop => format!("drops {it}"),
+            Action::Abort => format!("aborts {it}"),
             Action::AwaitThread => format!("waits for {it} to end"),
             Action::Join => format!("joins {it}"),
             Action::Wait if object.is_some() => format!("waits on {it}"),
@@ -51,7 +56,17 @@ impl Timeline {
             Action::Sleep => "sleeps".into(),
             Action::Yield => "yields".into(),
             Action::Spin => "spins".into(),
+            Action::Call if object.is_some() => format!("calls {it}"),
             Action::Call => "calls the system".into(),
+            Action::Await if object.is_some() => format!("awaits {it}"),
+            Action::Await => "awaits".into(),
+            Action::Suspend if object.is_some() => format!("waits for {it}"),
+            Action::Suspend => "waits to be woken".into(),
+            Action::AwaitPoll => "waits to be polled".into(),
+            Action::Pending => "gets `Pending`".into(),
+            Action::Select(branch) => format!("begins `select!` with branch {}", branch + 1),
+            Action::Delay => "is delayed until a timer fires".into(),
+            Action::Cancel => "is aborted".into(),
             Action::Panic => "panics".into(),
             Action::Crash => "crashes".into(),
             Action::Exit => "exits".into(),
@@ -59,10 +74,16 @@ impl Timeline {
     }
 
     /// A pre-emption, in words that follow its thread's name.
-    pub fn preemption(&self, before: Option<Action>, object: Option<Object>) -> String {
+    pub fn preemption(
+        &self,
+        before: Option<Action>,
+        object: Option<Object>,
+        is_at_await: bool,
+    ) -> String {
+        let verb = if is_at_await { "is suspended" } else { "is pre-empted" };
         match before {
-            Some(action) => format!("is pre-empted before it {}", self.phrase(action, object)),
-            None => "is pre-empted".into(),
+            Some(action) => format!("{verb} before it {}", self.phrase(action, object)),
+            None => verb.into(),
         }
     }
 

@@ -208,6 +208,10 @@ impl<'a> Table<'a> {
             (slice.steps.start.max(window.start), slice.steps.end.min(window.end));
         while index < end {
             let step = &timeline.steps[index as usize];
+            if step.is_internal && !self.unfold {
+                index += 1;
+                continue;
+            }
             let is_decisive = timeline.decisive.contains(&index);
             let is_inside =
                 |place| self.fold(place).is_some_and(|call| call != timeline.location(place));
@@ -219,6 +223,7 @@ impl<'a> Table<'a> {
                 (is_inside(place) || is_in_std)
                     && self.fold(place) == self.fold(step.place)
                     && !timeline.decisive.contains(&other)
+                    && !timeline.steps[other as usize].is_internal
             };
             let length = (index..end).take_while(joins).count().max(1) as u32;
             let indent = self.sources(slice.thread, step.place, is_decisive, &mut at);
@@ -243,9 +248,9 @@ impl<'a> Table<'a> {
         }
         match slice.end {
             _ if slice.steps.end > window.end => {}
-            SliceEnding::Preempted { place, before, object } => {
+            SliceEnding::Preempted { place, before, object, is_at_await } => {
                 let indent = self.sources(slice.thread, place, true, &mut at);
-                let label = printable::line(&timeline.preemption(before, object));
+                let label = printable::line(&timeline.preemption(before, object, is_at_await));
                 self.row(slice.thread, None, ('>', PREEMPTION), &format!("{indent}{label}"));
             }
             SliceEnding::Finished => self.row(slice.thread, None, (' ', Style::new()), "  ends"),

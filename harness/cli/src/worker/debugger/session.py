@@ -43,6 +43,13 @@ def stand(thread):
     return registers if registers[0] else None
 
 
+def awaits(thread):
+    """The await at which a task is suspended at the latest stop. Its frames are gone by then."""
+    serial = exported("RACEFUZZ_STOP")
+    stops = [stop for stop in SESSION["stops"] if stop["serial"] == serial and "awaits" in stop]
+    return stops[-1]["awaits"][thread] if stops else None
+
+
 class FrameId:
     def __init__(self, sp, pc):
         self.sp, self.pc = sp, pc
@@ -104,6 +111,9 @@ def is_outside_std(frame):
 
 def select(thread, wanted=None):
     """Selects the frame of `thread` at the `wanted` file and line, or its first outside `std`."""
+    if awaits(thread):
+        print("%s is suspended at %s, and has no frames." % (SESSION["threads"][thread], awaits(thread)))
+        return gdb.execute("list %s,+0" % awaits(thread))
     registers = stand(thread)
     if registers is None:
         raise gdb.GdbError("%s has not started, or has ended" % SESSION["threads"][thread])
@@ -129,6 +139,9 @@ class Threads(gdb.Command):
                 if registers is None:
                     continue
                 print("\nThread %d, %s:" % (thread, name))
+                if awaits(thread):
+                    print("suspended at", awaits(thread))
+                    continue
                 SPLICE.show(registers)
                 for frame in frames():
                     line = frame.find_sal()
