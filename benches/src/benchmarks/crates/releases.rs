@@ -34,7 +34,18 @@ pub const RELEASES: [Release; 17] = [
     release("crossbeam-queue", "0.3.14"),
     release("crossbeam-utils", "0.8.23"),
     release("dashmap", "6.2.1"),
-    Release { features: "rt_tokio_1", ..release("deadpool", "0.13.1") },
+    Release {
+        features: "rt_tokio_1",
+        selection: &[
+            "--test=managed",
+            "--test=managed_cancellation",
+            "--test=managed_deadlock",
+            "--test=managed_resize",
+            "--test=unmanaged",
+        ],
+        unused: &["async-std", "config", "criterion", "smol-macros"],
+        ..release("deadpool", "0.13.1")
+    },
     release("flume", "0.12.0"),
     // One of its tests runs one of its examples.
     Release { selection: &[], ..release("once_cell", "1.21.4") },

@@ -15,8 +15,11 @@ use crate::report::{Report, Test};
 /// Steps decide, not seconds, so that every machine makes the same runs.
 const SHARES: [(u64, u64); 4] = [(2_000, 1), (20_000, 10), (200_000, 40), (1_000_000, 100)];
 
-/// A test that waits for a child process takes time without steps.
-const BACKSTOP: &str = "--time=30s";
+/// A test that waits for a child process, or keeps an executor busy, takes time without steps.
+const BACKSTOP: &str = "--time=5s";
+
+/// A first run is given up after this, and its grace.
+const FIRST_RUN: &str = "--time=30s";
 
 /// What came of one release.
 pub struct Results {
@@ -57,7 +60,7 @@ impl Results {
             Ok(Report::read(&report)?.tests)
         };
 
-        let mut tests = search("first-runs", 1, &[], release.selection)?;
+        let mut tests = search("first-runs", 1, &[], &[release.selection, &[FIRST_RUN]].concat())?;
         let mut searched = Vec::new();
         for ((target, runs), names) in further_searches(&tests, runs) {
             let flags = [&cargo_flag(target)?, BACKSTOP];
