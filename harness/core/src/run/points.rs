@@ -24,9 +24,9 @@ impl Run {
     /// one's next await. A poll that goes on for long may be spinning, which only its steps can show.
     #[inline]
     pub fn switches_only_at_awaits(&self) -> bool {
-        self.tasks.are_active()
-            && self.engine.is_cooperative()
-            && self.tasks.preemptions < LONG_POLL
+        // A worker that has been woken may be about to poll a task.
+        let is_alone = self.engine.is_cooperative() && self.engine.enabled().len() <= 1;
+        self.tasks.are_active() && is_alone && self.tasks.preemptions < LONG_POLL
     }
 
     #[inline(never)]

@@ -9,6 +9,9 @@ use crate::footprint::{Access, CLOCK};
 /// generous timeout does not meet it here either.
 pub(super) const STEP_TIME: Nanos = 100;
 
+/// The virtual time that a poll takes, from one await to the next.
+const AWAIT_TIME: Nanos = 1_000;
+
 /// The least that it takes to read the clock.
 const READING_TIME: Nanos = STEP_TIME / 4;
 
@@ -38,6 +41,17 @@ impl Run {
             self.engine.advance_to(soon);
         }
         self.engine.now()
+    }
+
+    /// Lets the time pass that a task takes from one await to the next, little of which is steps. A
+    /// program may count on that even while time stands still, but it then fires no timeout.
+    pub(super) fn take_time_for_await(&mut self) {
+        let soon = self.engine.now().saturating_add(AWAIT_TIME);
+        if !self.is_time_stopped()
+            || self.engine.next_deadline().is_none_or(|deadline| deadline > soon)
+        {
+            self.engine.advance_to(soon);
+        }
     }
 
     /// The processor time that the steps of `actor` have taken.

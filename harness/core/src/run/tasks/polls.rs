@@ -115,6 +115,7 @@ impl Run {
     pub(super) fn record_await(&mut self, actor: ActorId, op: Op) {
         self.note_access(Access::read(end_of(actor)));
         self.tasks.preemptions = 0;
+        self.take_time_for_await();
         self.engine.set_await(actor, None);
         self.record_everywhere(Event { is_await: true, ..Event::new(actor, op) });
         if actor == ActorId::ROOT {
@@ -125,12 +126,15 @@ impl Run {
     fn begin_poll(&mut self, host: HostId, id: FutureId) -> Gate {
         self.tasks.set_queueing(id, Queueing::Idle);
         let is_linked = self.tasks.is_driven_by(id, host);
+        let is_on_the_way =
+            self.tasks.seek.is_some_and(|seek| self.tasks.leads_to(id, seek.future));
         let future = &mut self.tasks[id];
         future.is_polled = true;
         future.inner.clear();
         let poll = Poll {
             future: id,
             is_linked,
+            is_on_the_way,
             is_preempted: false,
             resumes_at: future.last_point.take(),
             has_requested: future.request.take().map(|request| request.address),
@@ -157,7 +161,7 @@ impl Run {
         }
     }
 
-    pub(super) fn end_poll(&mut self, host: HostId, Poll { future: id, is_linked, .. }: Poll) {
+    pub(super) fn end_poll(&mut self, host: HostId, Poll { future: id, is_on_the_way, .. }: Poll) {
         let future = &mut self.tasks[id];
         let (actor, is_idle) = (future.actor, future.queueing == Queueing::Idle);
         future.is_polled = false;
@@ -176,12 +180,15 @@ impl Run {
                 self.set_aside(actor, Some(id));
             }
         }
-        match self.tasks.seek.filter(|seek| seek.thread == self.tasks[host].thread) {
-            Some(seek) if is_linked && !self.can_still_find(host, seek.future) => {
-                self.end_seek(host)
-            }
-            Some(_) => {}
-            None => self.tasks[host].is_passing &= self.tasks[host].laps > 0,
+        let Some(seek) = self.tasks.seek.filter(|seek| seek.thread == self.tasks[host].thread)
+        else {
+            self.tasks[host].is_passing &= self.tasks[host].laps > 0;
+            return;
+        };
+        // The way to the task is cut if this future has stopped driving its executor, or is not polled again.
+        let leads_there = self.tasks.leads_to(id, seek.future);
+        if leads_there && is_idle || !leads_there && is_on_the_way {
+            self.end_seek(host);
         }
     }
 

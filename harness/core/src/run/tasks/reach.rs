@@ -248,14 +248,4 @@ impl Run {
         }
         thread
     }
-
-    /// Whether the seek of `host` may yet come to `future`, now that the thread has left a poll.
-    pub(super) fn can_still_find(&self, host: HostId, future: FutureId) -> bool {
-        let mut is_found =
-            self.tasks[host].executors().any(|it| Some(it) == self.tasks[future].executor);
-        if !is_found {
-            self.tasks.walk(host, usize::MAX, |other| is_found |= other == future);
-        }
-        is_found
-    }
 }

@@ -60,11 +60,12 @@ impl Run {
         let executor = self.tasks.executor(executor);
         let is_linked = match self.tasks[host].poll().map(|poll| poll.future) {
             Some(outer) => {
-                let outer = &mut self.tasks[outer];
-                if outer.key == waker && !outer.inner.contains(&executor) {
-                    outer.inner.push(executor);
+                let is_linked = self.tasks[outer].key == waker;
+                if is_linked && !self.tasks[outer].inner.contains(&executor) {
+                    self.tasks[outer].inner.push(executor);
+                    self.tasks[executor].driver = Some(outer);
                 }
-                outer.key == waker
+                is_linked
             }
             None => {
                 let barrier = self.tasks[host].linked_frames().count() - 1;

@@ -12,6 +12,9 @@ use super::terms::{Code, Key};
 use crate::engine::{ActorId, Nanos, Op};
 use crate::symbols::Site;
 
+/// How deep executors lie within each other at most. One whose own task polls it would have no end.
+const MAX_NESTING: usize = 64;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct FutureId(usize);
 
@@ -95,6 +98,8 @@ pub(super) enum Interruption {
 pub(super) struct Executor {
     /// Its tasks that are queued or deferred, in about the order in which it will offer them.
     pub queue: VecDeque<FutureId>,
+    /// The latest future to have polled it, if it is a future itself.
+    pub driver: Option<FutureId>,
 }
 
 /// One poll of a future.
@@ -104,6 +109,8 @@ pub(super) struct Poll {
     /// Whether the loop that makes it is among the frames below. An executor that is made by hand says
     /// nothing of its loop, and so cannot be left.
     pub is_linked: bool,
+    /// Whether it is made for the sake of the task that is sought.
+    pub is_on_the_way: bool,
     /// Whether all its further awaits return `Pending`, as they do once tokio's budget is spent.
     pub is_preempted: bool,
     /// The await at which it was suspended. To come back there is no new step.
@@ -350,10 +357,9 @@ impl Tasks {
 
     /// Whether a poll of `outer` can lead to one of `future`, through inner executors.
     pub(super) fn leads_to(&self, outer: FutureId, future: FutureId) -> bool {
-        self[outer].inner.iter().any(|&executor| {
-            let mut queued = self[executor].queue.iter();
-            self[future].executor == Some(executor) || queued.any(|&it| self.leads_to(it, future))
-        })
+        let around = |future: FutureId| self[future].executor;
+        let executors = std::iter::successors(around(future), |&inner| around(self[inner].driver?));
+        executors.take(MAX_NESTING).any(|executor| self[outer].inner.contains(&executor))
     }
 }
 

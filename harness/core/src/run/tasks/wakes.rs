@@ -172,6 +172,7 @@ impl Run {
     pub(super) fn end_future(&mut self, future: FutureId) {
         let key = self.tasks[future].key;
         self.tasks.by_key.remove(&key);
+        self.tasks.seek.take_if(|seek| seek.future == future);
         self.tasks.set_queueing(future, Queueing::Idle);
         (self.tasks[future].has_ended, self.tasks[future].ready) = (true, None);
     }
