@@ -37,7 +37,7 @@ fn a_failure_file_opens_whole() {
     let [site] = &failure.sites[..] else { panic!("{:?}", failure.sites) };
     assert_eq!(site.line.to_string(), "src/counter.rs:11");
 
-    let threads: Vec<_> = failure.schedule.iter().map(|slice| &slice.thread[..]).collect();
+    let threads: Vec<_> = failure.schedule.iter().map(|slice| &slice.actor.path[..]).collect();
     assert_eq!(threads, [&[][..], &[1], &[2], &[1], &[], &[]]);
     let Until::Preempted(preemption) = &failure.schedule[1].until else {
         panic!("{:?}", failure.schedule)

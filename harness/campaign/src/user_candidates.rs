@@ -3,13 +3,15 @@
 //! A line stands for the statements that runs are seen to execute there, at any depth of inlining
 //! or as the call that leads to them. So a candidate can be forced once every line of it has been
 //! observed, and becomes more exact as more is.
+//!
+//! An await counts as a statement. It stands for all that its task does up to the next one.
 
 use std::collections::BTreeSet;
 
 use racefuzz_core::candidate::{Candidate, CandidateKind, CandidateStep, Link, Resolution};
 use racefuzz_core::engine::{ActorKey, OpKind};
 use racefuzz_core::symbols::{Statement, Symbols};
-use racefuzz_core::trace::Trace;
+use racefuzz_core::trace::{Event, Trace};
 use racefuzz_report::files::candidates::{Line, Unknown, Written, WrittenStep, locate};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -37,8 +39,8 @@ pub struct Entry<'a> {
 pub struct UserCandidates<'a> {
     symbols: &'a dyn Symbols,
     pub entries: Vec<Entry<'a>>,
-    /// Every statement seen so far, with what it does.
-    observed: FxHashMap<Statement, OpKind>,
+    /// Every statement seen so far, with its first event.
+    observed: FxHashMap<Statement, Event>,
     contended: FxHashSet<Statement>,
     /// The index of the entry that is next to be forced.
     cursor: usize,
@@ -63,8 +65,9 @@ impl<'a> UserCandidates<'a> {
     pub fn absorb(&mut self, trace: &Trace, contended: &[Statement]) -> bool {
         self.contended.extend(contended);
         let before = self.observed.len();
-        for op in trace.events.iter().filter(|event| !event.quiet).map(|event| &event.op) {
-            if op.size > 0 && self.observed.insert(op.statement, op.kind).is_none() {
+        for event @ Event { op, .. } in trace.events.iter().filter(|event| !event.quiet) {
+            if (op.size > 0 || event.is_await) && !self.observed.contains_key(&op.statement) {
+                self.observed.insert(op.statement, *event);
                 self.place(op.statement, op.kind);
             }
         }
@@ -95,9 +98,15 @@ impl<'a> UserCandidates<'a> {
         let entry = &self.entries[next];
         let kind = entry.written.kind;
         let last = entry.statements.len() - 1;
-        let steps = entry.written.steps.iter().zip(&entry.statements).enumerate();
+        let chosen: Vec<_> = entry.statements.iter().map(|all| self.choose(all)).collect();
+        // No object ties such steps together: an await has none unless it asks for a lock, and two
+        // tasks may race in what they do after taking two different locks.
+        let events = || chosen.iter().flatten();
+        let is_unlinked = events().any(|event| event.op.size == 0)
+            || kind == CandidateKind::Race && events().all(|event| event.is_await);
+        let steps = entry.written.steps.iter().zip(&chosen).enumerate();
         let steps = steps
-            .map(|(index, (written, statements))| {
+            .map(|(index, (written, events))| {
                 let (party, link) = match kind {
                     _ if index == 0 => (0, Link::None),
                     CandidateKind::Race => (index, Link::Conflicts(0)),
@@ -108,12 +117,13 @@ impl<'a> UserCandidates<'a> {
                     CandidateKind::Atomicity if last > 2 => (1, Link::None),
                     CandidateKind::Atomicity => (1, Link::SameObject(0)),
                 };
-                let adjacent = index > 0 && kind != CandidateKind::Atomicity;
                 CandidateStep {
+                    statements: events.iter().map(|event| event.op.statement.key()).collect(),
                     party: party as u8,
-                    adjacent,
-                    link,
-                    ..self.step(written, statements)
+                    actor: written.thread.as_deref().map(ActorKey::of_path),
+                    occurrence: written.occurrence.map(|nth| nth.saturating_sub(1)),
+                    adjacent: index > 0 && kind != CandidateKind::Atomicity,
+                    link: if is_unlinked { Link::None } else { link },
                 }
             })
             .collect();
@@ -122,23 +132,19 @@ impl<'a> UserCandidates<'a> {
         Some((next, Candidate { steps, resolution, forbidden: entry.written.atomic }))
     }
 
-    fn step(&self, written: &WrittenStep, statements: &BTreeSet<Statement>) -> CandidateStep {
+    /// The first events of those of a line's `statements` at which an actor is to be postponed.
+    fn choose(&self, statements: &BTreeSet<Statement>) -> Vec<&Event> {
         // A line also loads the pointers that lead to its shared data, and releases its own locks.
         // An actor that is postponed there would never race with another.
-        let rank = |statement: &Statement| {
-            let kind = self.observed[statement];
-            (kind != OpKind::Unlock, self.contended.contains(statement), !kind.is_plain())
+        let rank = |Event { op, is_await, .. }: &Event| {
+            let is_contended = self.contended.contains(&op.statement);
+            // Only threads contend for an access, and tasks of one thread take turns only at awaits.
+            let suits_its_actors = if is_contended { !is_await } else { *is_await };
+            (op.kind != OpKind::Unlock, is_contended, !op.kind.is_plain(), suits_its_actors)
         };
-        let best = statements.iter().map(rank).max();
-        let chosen = statements.iter().filter(|statement| Some(rank(statement)) == best);
-        CandidateStep {
-            statements: chosen.map(|statement| statement.key()).collect(),
-            party: 0,
-            actor: written.thread.as_deref().map(ActorKey::of_path),
-            occurrence: written.occurrence.map(|nth| nth.saturating_sub(1)),
-            adjacent: false,
-            link: Link::None,
-        }
+        let events = || statements.iter().map(|statement| &self.observed[statement]);
+        let best = events().map(rank).max();
+        events().filter(|event| Some(rank(event)) == best).collect()
     }
 }
 

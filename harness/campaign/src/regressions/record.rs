@@ -1,7 +1,7 @@
 //! From a finding to its failure file: the time slices of its shortest run, by source line.
 
 use racefuzz_core::choice::Answer;
-use racefuzz_core::engine::{ActorId, OpKind};
+use racefuzz_core::engine::{ActorId, ActorKind, OpKind};
 use racefuzz_core::log::{LoggedSlice, SliceEnd};
 use racefuzz_core::plan::{Plan, Seed};
 use racefuzz_core::run::Outcome;
@@ -9,7 +9,7 @@ use racefuzz_core::schedule;
 use racefuzz_core::trace::{Event, Trace};
 use racefuzz_core::wire::Job;
 use racefuzz_report::files::failure::{
-    Access, Failure, Input, Preemption, StoredAnswer, StoredSlice, Until,
+    Access, Failure, Input, Preemption, StoredActor, StoredAnswer, StoredChoice, StoredSlice, Until,
 };
 use racefuzz_report::{Finding, Kind, Location};
 
@@ -23,7 +23,10 @@ const MAX_PREEMPTIONS: usize = 16;
 const MAX_SLICES: usize = 512;
 
 /// A run with more spurious events than this stores none, and its replay leaves them to chance.
-const MAX_ANSWERS: usize = 64;
+const MAX_SPURIOUS: usize = 64;
+
+/// Of more answers than this in all, only the first are stored.
+const MAX_ANSWERS: usize = 512;
 
 /// The characters of a headline that are kept.
 const LONGEST_MESSAGE: usize = 200;
@@ -130,19 +133,26 @@ fn schedule(run: &Outcome, sources: &mut Sources<'_>) -> Vec<StoredSlice> {
                     .map_or(Until::Yields, |it| Until::Preempted(Box::new(it)))
             }
         };
-        StoredSlice { thread: spawn_path(&run.actors, logged.actor), until }
+        StoredSlice { actor: stored_actor(run, logged.actor), until }
     };
     kept.into_iter().map(stored).collect()
 }
 
-/// The spurious events of `run`, unless there are too many.
+fn stored_actor(run: &Outcome, actor: ActorId) -> StoredActor {
+    let is_task = run.actors.get(actor.index()).is_some_and(|it| it.kind == ActorKind::Task);
+    StoredActor { path: spawn_path(&run.actors, actor), is_task }
+}
+
+/// The answers of `run` that neither its schedule nor its inputs imply.
 fn answers(run: &Outcome) -> Vec<StoredAnswer> {
     let stored = |answer: Answer| {
         let actor = run.actors.iter().position(|it| it.lineage.key == answer.choice.actor)?;
-        StoredAnswer::new(answer, spawn_path(&run.actors, ActorId(actor as u32)))
+        StoredAnswer::new(answer, stored_actor(run, ActorId(actor as u32)))
     };
-    let all = || run.log.iter().flat_map(|log| log.essential_answers());
-    if all().count() > MAX_ANSWERS { Vec::new() } else { all().filter_map(stored).collect() }
+    let all = || run.log.iter().flat_map(|log| log.essential_answers()).filter_map(stored);
+    let is_spurious = |answer: &StoredAnswer| answer.choice == StoredChoice::Spurious;
+    let keeps_spurious = all().filter(is_spurious).nth(MAX_SPURIOUS).is_none();
+    all().filter(|answer| keeps_spurious || !is_spurious(answer)).take(MAX_ANSWERS).collect()
 }
 
 /// The pre-emption that ends `logged`, at a statement that its actor has passed `earlier` times.

@@ -6,8 +6,8 @@
 //! 2. The schedule. A line's statements are known only once a run has been there, and some lines
 //!    run only after an earlier pre-emption, so this is repeated while it teaches anything.
 //! 3. In turn: the schedule at other occurrences, and its racing statements as candidates, for any
-//!    thread and occurrence under a random schedule. If the file lists no spurious events, they are
-//!    left to chance here, since the bug may need some that the file could not hold.
+//!    thread and occurrence under a random schedule. If the file lists no answers, spurious
+//!    events are left to chance here, since the bug may need some that the file could not hold.
 
 use std::collections::BTreeSet;
 
@@ -200,7 +200,7 @@ impl Attempts<'_, '_> {
     fn scheduled(&mut self, vary: bool) -> Plan {
         let failure = self.failure;
         let slice = |slice: &failure::StoredSlice| {
-            let actor = ActorKey::of_path(&slice.thread);
+            let actor = slice.actor.key();
             let until = match &slice.until {
                 failure::Until::Waits => Until::Stuck,
                 failure::Until::Yields => Until::GivesWay,
@@ -278,8 +278,12 @@ impl Attempts<'_, '_> {
         let (mut verdict, mut notes) = (Recurrence::Tried, Vec::new());
         for access in forced(self.failure) {
             let Anchor { line, text, .. } = &access.at;
-            let was =
+            let mut was =
                 if text.is_empty() { line.to_string() } else { format!("`{text}` of {line}") };
+            // All the awaits of one kind share a line of their crate, which tells the user nothing.
+            if let Some(caller) = &access.caller {
+                was += &format!(" (called from {})", caller.line);
+            }
             let (state, note) = match self.sources.find(&access.at) {
                 None if self.sources.has_file_of(&access.at) => {
                     (Recurrence::Gone, format!("{was} is gone"))

@@ -7,7 +7,7 @@ use racefuzz_core::plan::{Plan, Policy, RunConfig, Subject, SubjectKind};
 use racefuzz_core::run::{End, Outcome, Pace, Run};
 use racefuzz_core::symbols::{Frame, Site, SiteInfo, Statement, Symbols};
 use racefuzz_core::wire::Job;
-use racefuzz_report::files::failure::{self, Failure, StoredAnswer};
+use racefuzz_report::files::failure::{self, Failure, StoredActor, StoredAnswer, StoredChoice};
 use racefuzz_report::{Recurrence, Status};
 
 use super::{Saved, record};
@@ -63,7 +63,8 @@ fn a_failure_that_needs_a_spurious_wake_up_reproduces_from_its_schedule_in_anoth
     let report = reports.find(|report| report.status == Status::Findings).unwrap();
     let file = record::failure(&old, "t", &report.findings[0], &mut Program).unwrap().to_string();
     let failure = failure::read(file.as_bytes()).unwrap();
-    assert_eq!(failure.answers, [StoredAnswer { thread: Vec::new(), occurrence: 4 }]);
+    let (actor, choice) = (StoredActor::default(), StoredChoice::Spurious);
+    assert_eq!(failure.answers, [StoredAnswer { actor, occurrence: 4, choice }]);
 
     assert_ne!(failure.seed.subject, new.subject, "the seed must be of no use");
     let replay = |failure| {

@@ -95,8 +95,6 @@ impl<'a> Case<'a> {
             predictor: chosen.predictor.unwrap_or_default(),
             config: RunConfig {
                 recognise_locks: !search.no_lock_recognition,
-                task_order: RunConfig::default().task_order,
-                max_delay: RunConfig::default().max_delay,
                 ..run_config(chosen)
             },
             keep_going: chosen.keep_going.unwrap_or(false),

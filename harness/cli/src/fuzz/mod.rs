@@ -147,6 +147,8 @@ pub fn run_config(chosen: &Overrides) -> RunConfig {
     RunConfig {
         cpus: chosen.cpus.unwrap_or(usual.cpus),
         early_timeouts: chosen.early_timeouts.unwrap_or(usual.early_timeouts),
+        task_order: chosen.task_order.unwrap_or(usual.task_order),
+        max_delay: chosen.max_delay.unwrap_or(usual.max_delay),
         max_steps: chosen.max_steps.unwrap_or(usual.max_steps),
         ..usual
     }

@@ -9,7 +9,10 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, value_parser};
 use racefuzz_analysis::analyses::Predictor;
 use racefuzz_campaign::Bounds;
+use racefuzz_core::engine::Nanos;
+use racefuzz_core::plan::TaskOrder;
 use racefuzz_core::scheduler::Strategy;
+use racefuzz_report::files::parse_delay;
 use racefuzz_report::files::settings::Overrides;
 
 use crate::output::ReportFiles;
@@ -88,6 +91,12 @@ pub struct SearchOptions {
     /// Let sleeps and timeouts end while other threads could still run
     #[arg(long)]
     early_timeouts: bool,
+    /// Search the orders of async tasks (`any`), or leave the order to their executor (`runtime`) [default: any]
+    #[arg(long, value_name = "ORDER", ignore_case = true, value_parser = task_orders())]
+    task_order: Option<TaskOrder>,
+    /// Let a run hold async tasks up for this long in all, while their executor's timers fire [default: 10ms]
+    #[arg(long, value_name = "TIME", value_parser = parse_delay)]
+    max_delay: Option<Nanos>,
     /// Cut a run short after this many steps [default: 100000000]
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
     max_steps: Option<u64>,
@@ -127,6 +136,8 @@ impl SearchOptions {
             predictor: strategy.predictor,
             cpus: self.cpus,
             early_timeouts: self.early_timeouts.then_some(true),
+            task_order: self.task_order,
+            max_delay: self.max_delay,
             max_steps: self.max_steps,
             keep_going: self.keep_going.then_some(true),
             skip: None,
@@ -142,6 +153,12 @@ fn strategies() -> impl TypedValueParser<Value = Strategy> {
 fn predictors() -> impl TypedValueParser<Value = Predictor> {
     PossibleValuesParser::new(Predictor::NAMES.map(|(name, _)| name))
         .try_map(|name| name.parse::<Predictor>())
+}
+
+fn task_orders() -> impl TypedValueParser<Value = TaskOrder> {
+    PossibleValuesParser::new(["any", "runtime"]).map(|name| {
+        if name.eq_ignore_ascii_case("any") { TaskOrder::Any } else { TaskOrder::Runtime }
+    })
 }
 
 fn parse_preemptions(text: &str) -> Result<Preemptions, String> {

@@ -12,5 +12,6 @@ mod yaml;
 
 pub use error::{Error, Position};
 pub use name::safe_name;
+pub use value::parse_delay;
 
 pub use crate::encoding::decode;

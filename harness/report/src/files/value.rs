@@ -1,7 +1,11 @@
 //! The kinds of value that several files have. Each is parsed from the text as typed, quoted or not.
 
+use std::time::Duration;
+
+use racefuzz_core::engine::Nanos;
+use racefuzz_core::plan::TaskOrder;
 use serde::de::value::{self, StrDeserializer};
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::error::expected;
 use super::yaml::{self, scalar};
@@ -67,6 +71,10 @@ impl Switch {
 
 scalar!(Switch, Self::parse);
 
+/// A spawn path, for a key that may be left out.
+#[derive(Serialize, Deserialize)]
+pub struct SpawnPath(#[serde(with = "spawn_path")] pub Vec<u32>);
+
 /// A [`Kind`] as reports spell it, or with other capitals and separators.
 #[derive(Serialize)]
 pub struct KindName(pub Kind);
@@ -77,7 +85,36 @@ scalar!(KindName, |text| {
     kind.map(Self).map_err(|error| error.to_string().replacen("variant", "kind", 1))
 });
 
-/// For `with`: a thread as reports name it. `2.1` is the first child of the main thread's second.
+/// A [`TaskOrder`], in any letter case.
+#[derive(Clone, Copy, Serialize)]
+pub struct TaskOrderName(pub TaskOrder);
+
+scalar!(TaskOrderName, |text| match text.trim().to_lowercase().as_str() {
+    "any" => Ok(Self(TaskOrder::Any)),
+    "runtime" => Ok(Self(TaskOrder::Runtime)),
+    _ => Err(expected("`any` or `runtime`", text)),
+});
+
+/// A stretch of virtual time, which may be zero.
+#[derive(Clone, Copy)]
+pub struct Delay(pub Nanos);
+
+scalar!(Delay, |text| parse_delay(text).map(Self));
+
+impl Serialize for Delay {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&humantime::format_duration(Duration::from_nanos(self.0)))
+    }
+}
+
+/// Reads a value of `max-delay`, such as `10ms` or `0`, or says what is wrong with it.
+pub fn parse_delay(text: &str) -> Result<Nanos, String> {
+    let time = humantime::parse_duration(text.trim())
+        .map_err(|_| expected("`0` or a time with its unit, such as `10ms` or `2s`", text))?;
+    time.as_nanos().try_into().map_err(|_| expected("a time below 584 years", text))
+}
+
+/// For `with`: a thread or task as reports name it. `2.1` is the first child of the main thread's second.
 pub mod spawn_path {
     use serde::{Deserializer, Serializer};
 
@@ -92,7 +129,8 @@ pub mod spawn_path {
         yaml::parse(deserializer, |text| {
             let name = text.trim().to_lowercase();
             let child = |part: &str| part.parse().ok().filter(|&child| child > 0);
-            match name.strip_prefix("thread").unwrap_or(&name).trim_start() {
+            let path = ["thread", "task"].iter().find_map(|word| name.strip_prefix(word));
+            match path.unwrap_or(&name).trim_start() {
                 "main" | "main thread" | "0" => Some(Vec::new()),
                 path => path.split('.').map(child).collect(),
             }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use super::line::Line;
 use super::written::{Written, WrittenStep};
-use crate::files::value::{Count, Ordinal, Switch, spawn_path};
+use crate::files::value::{Count, Ordinal, SpawnPath, Switch};
 use crate::files::yaml::{self, Mapping, Version, mapping};
 use crate::files::{Error, decode};
 
@@ -110,14 +110,11 @@ struct StepKeys {
     at: Option<Line>,
     #[serde(skip_serializing_if = "Option::is_none")]
     caller: Option<Line>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    thread: Option<Thread>,
+    #[serde(alias = "task", skip_serializing_if = "Option::is_none")]
+    thread: Option<SpawnPath>,
     #[serde(skip_serializing_if = "Option::is_none")]
     occurrence: Option<Ordinal>,
 }
-
-#[derive(Serialize, Deserialize)]
-struct Thread(#[serde(with = "spawn_path")] Vec<u32>);
 
 mapping!(
     WrittenStep,
@@ -133,7 +130,7 @@ impl StepKeys {
         Ok(WrittenStep {
             at: self.at.ok_or("a step needs a location, as in `at: src/pool.rs:41`")?,
             caller: self.caller,
-            thread: self.thread.map(|Thread(path)| path),
+            thread: self.thread.map(|SpawnPath(path)| path),
             occurrence: self.occurrence.map(|Count(count)| count as u32),
         })
     }
@@ -145,7 +142,7 @@ impl Serialize for WrittenStep {
             Self { at, caller: None, thread: None, occurrence: None } => at.serialize(serializer),
             Self { at, caller, thread, occurrence } => {
                 let (thread, occurrence) =
-                    (thread.map(Thread), occurrence.map(|n| Count(n.into())));
+                    (thread.map(SpawnPath), occurrence.map(|n| Count(n.into())));
                 StepKeys { at: Some(at), caller, thread, occurrence }.serialize(serializer)
             }
         }

@@ -34,7 +34,7 @@ pub struct WrittenStep {
     pub at: Line,
     /// The line that the step must be called from.
     pub caller: Option<Line>,
-    /// The spawn path of the thread that must take the step; empty for the main thread.
+    /// The spawn path of the thread or task that must take the step; empty for the main thread.
     pub thread: Option<Vec<u32>>,
     /// Which of that thread's visits it is, from 1.
     pub occurrence: Option<u32>,

@@ -1,16 +1,18 @@
 //! Failure files: one bug each, in terms that outlast the build in which it was found.
 
+mod actor;
 mod anchor;
+mod answer;
 mod schema;
 #[cfg(test)]
 mod tests;
 
-use racefuzz_core::choice::{Answer, ChoiceId, ChoiceKind};
-use racefuzz_core::engine::ActorKey;
 use racefuzz_core::plan::{Pinned, RunConfig, Seed, SubjectKind};
 use serde::{Deserialize, Serialize};
 
+pub use self::actor::StoredActor;
 pub use self::anchor::{Anchor, Likeness, Listing};
+pub use self::answer::{StoredAnswer, StoredChoice};
 pub use self::schema::read;
 use super::value;
 use crate::Kind;
@@ -40,40 +42,8 @@ pub struct Failure {
     pub hit: Vec<Access>,
     /// Who runs when.
     pub schedule: Vec<StoredSlice>,
-    /// The spurious events that the schedule needs. A replay has no others.
+    /// The other choices that the schedule needs. A replay gives all the rest their plain answers.
     pub answers: Vec<StoredAnswer>,
-}
-
-/// A wait that ends, or a weak exchange that fails, for no reason.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "an event such as `{ thread: main, occurrence: 2 }`")]
-pub struct StoredAnswer {
-    /// The spawn path of the thread that this happens to; empty for the main thread.
-    #[serde(with = "value::spawn_path")]
-    pub thread: Vec<u32>,
-    /// Which of that thread's chances of a spurious event it is, from 1.
-    #[serde(default = "value::first", deserialize_with = "value::ordinal")]
-    pub occurrence: u32,
-}
-
-impl StoredAnswer {
-    /// The stored form of `answer`, whose actor has the spawn path `thread`. Only a spurious event
-    /// has one: the schedule and the inputs imply all other answers.
-    pub fn new(answer: Answer, thread: Vec<u32>) -> Option<Self> {
-        let ChoiceId { kind, occurrence, .. } = answer.choice;
-        (kind == ChoiceKind::Spurious && answer.option != 0)
-            .then(|| Self { thread, occurrence: occurrence.saturating_add(1) })
-    }
-
-    /// The answer, as a plan has it.
-    pub fn answer(&self) -> Answer {
-        let choice = ChoiceId {
-            actor: ActorKey::of_path(&self.thread),
-            kind: ChoiceKind::Spurious,
-            occurrence: self.occurrence.saturating_sub(1),
-        };
-        Answer { choice, option: 1 }
-    }
 }
 
 /// The value of a named input.
@@ -104,11 +74,11 @@ pub struct Access {
     pub caller: Option<Anchor>,
 }
 
-/// A time slice: a stretch in which one thread runs.
+/// A time slice: a stretch in which one thread or task runs.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct StoredSlice {
-    /// The thread's spawn path; empty for the main thread.
-    pub thread: Vec<u32>,
+    /// That thread or task.
+    pub actor: StoredActor,
     /// How far it gets.
     pub until: Until,
 }

@@ -6,11 +6,16 @@ use racefuzz_core::candidate::CandidateKind;
 use racefuzz_core::plan::{RunConfig, Seed};
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::{Access, Anchor, Failure, Input, Preemption, StoredAnswer, StoredSlice, Until};
+use super::answer::{Event, Select};
+use super::{
+    Access, Anchor, Failure, Input, Preemption, StoredActor, StoredChoice, StoredSlice, Until,
+};
 use crate::Kind;
 use crate::files::candidates::Line;
 use crate::files::error::{Error, expected};
-use crate::files::value::{self, Count, KindName, Ordinal, Switch};
+use crate::files::value::{
+    self, Count, Delay, KindName, Ordinal, SpawnPath, Switch, TaskOrderName,
+};
 use crate::files::yaml::{self, Mapping, Version, mapping, scalar};
 
 const COMMENT: &str =
@@ -95,7 +100,25 @@ struct FailureKeys {
         deserialize_with = "value::or_default",
         skip_serializing_if = "Vec::is_empty"
     )]
-    spurious: Vec<StoredAnswer>,
+    spurious: Vec<Event>,
+    #[serde(
+        default,
+        deserialize_with = "value::or_default",
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    selects: Vec<Select>,
+    #[serde(
+        default,
+        deserialize_with = "value::or_default",
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    pending: Vec<Event>,
+    #[serde(
+        default,
+        deserialize_with = "value::or_default",
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    delays: Vec<Event>,
     complete: Switch,
 }
 
@@ -113,7 +136,10 @@ impl From<Failure> for FailureKeys {
             sites: failure.sites,
             meeting: failure.hit,
             schedule: failure.schedule,
-            spurious: failure.answers,
+            spurious: Event::list(&failure.answers, StoredChoice::Spurious),
+            selects: Select::list(&failure.answers),
+            pending: Event::list(&failure.answers, StoredChoice::Pending),
+            delays: Event::list(&failure.answers, StoredChoice::Delay),
             complete: Switch(true),
         }
     }
@@ -130,6 +156,10 @@ impl FailureKeys {
         if !self.complete.0 {
             return Err(format!("a failure file ends with `{CLOSING}`"));
         }
+        let answers = Event::answers(self.spurious, StoredChoice::Spurious)
+            .chain(self.selects.into_iter().map(Select::answer))
+            .chain(Event::answers(self.pending, StoredChoice::Pending))
+            .chain(Event::answers(self.delays, StoredChoice::Delay));
         Ok(Failure {
             test: self.test,
             target: self.target,
@@ -142,7 +172,7 @@ impl FailureKeys {
             sites: self.sites,
             hit: self.meeting,
             schedule: self.schedule,
-            answers: self.spurious,
+            answers: answers.collect(),
         })
     }
 }
@@ -168,16 +198,23 @@ struct SettingsKeys {
     early_timeouts: Option<Switch>,
     lock_recognition: Option<Switch>,
     time_stands_still: Option<Switch>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    task_order: Option<TaskOrderName>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max_delay: Option<Delay>,
 }
 
 impl SettingsKeys {
     fn new(config: RunConfig, stops_time: bool) -> Self {
+        let (RunConfig { task_order, max_delay, .. }, usual) = (config, RunConfig::default());
         Self {
             cpus: Some(Count(config.cpus.into())),
             max_steps: Some(Count(config.max_steps)),
             early_timeouts: Some(Switch(config.early_timeouts)),
             lock_recognition: Some(Switch(config.recognise_locks)),
             time_stands_still: Some(Switch(stops_time)),
+            task_order: (task_order != usual.task_order).then_some(TaskOrderName(task_order)),
+            max_delay: (max_delay != usual.max_delay).then_some(Delay(max_delay)),
         }
     }
 
@@ -191,7 +228,8 @@ impl SettingsKeys {
                 .lock_recognition
                 .as_ref()
                 .map_or(usual.recognise_locks, |it| it.0),
-            ..usual
+            task_order: self.task_order.map_or(usual.task_order, |it| it.0),
+            max_delay: self.max_delay.map_or(usual.max_delay, |it| it.0),
         }
     }
 }
@@ -225,8 +263,10 @@ impl AccessKeys {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 struct SliceKeys {
-    #[serde(with = "value::spawn_path")]
-    thread: Vec<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    thread: Option<SpawnPath>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    task: Option<SpawnPath>,
     #[serde(skip_serializing_if = "Option::is_none")]
     until: Option<UntilWord>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -246,7 +286,8 @@ mapping!(
 
 impl SliceKeys {
     fn check(self) -> Result<StoredSlice, String> {
-        let Self { thread, until, steps, held_before, occurrence, overtaken_by } = self;
+        let Self { thread, task, until, steps, held_before, occurrence, overtaken_by } = self;
+        let actor = StoredActor::from_keys(thread, task)?;
         let until = match (until, steps, held_before) {
             (None, None, Some(before)) => {
                 let occurrence = occurrence.map_or(1, |Count(count)| count as u32);
@@ -260,13 +301,14 @@ impl SliceKeys {
             (None, Some(Count(steps)), None) => Until::Steps(steps as u32),
             _ => return Err("a turn has exactly one of `until`, `steps` and `held-before`".into()),
         };
-        Ok(StoredSlice { thread, until })
+        Ok(StoredSlice { actor, until })
     }
 }
 
 impl Serialize for StoredSlice {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut keys = SliceKeys { thread: self.thread.clone(), ..SliceKeys::default() };
+        let (thread, task) = self.actor.to_keys();
+        let mut keys = SliceKeys { thread, task, ..SliceKeys::default() };
         match self.until.clone() {
             Until::Waits => keys.until = Some(UntilWord::Waits),
             Until::Yields => keys.until = Some(UntilWord::Yields),

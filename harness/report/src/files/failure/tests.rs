@@ -1,4 +1,5 @@
-use racefuzz_core::plan::{Plan, Policy, Subject};
+use racefuzz_core::choice::{Answer, ChoiceId, ChoiceKind};
+use racefuzz_core::plan::{Plan, Policy, Subject, TaskOrder};
 
 use super::*;
 use crate::files::yaml::tests::hostile_texts;
@@ -25,7 +26,10 @@ fn failure(test: &str, text: &str) -> Failure {
             "atomic-load",
         )),
     };
-    let slice = |thread: &[u32], until| StoredSlice { thread: thread.into(), until };
+    let slice = |path: &[u32], until| StoredSlice {
+        actor: StoredActor { path: path.into(), is_task: false },
+        until,
+    };
     let config = RunConfig { early_timeouts: true, ..RunConfig::default() };
     Failure {
         test: test.into(),
@@ -77,17 +81,59 @@ fn any_text_survives_a_round_trip() {
     }
 }
 
-#[test]
-fn spurious_events_are_counted_from_1() {
-    let (actor, kind) = (ActorKey::of_path(&[2, 10]), ChoiceKind::Spurious);
-    let answer = Answer { choice: ChoiceId { actor, kind, occurrence: 0 }, option: 1 };
-    let stored = StoredAnswer::new(answer, vec![2, 10]).unwrap();
-    assert_eq!((stored.occurrence, stored.answer()), (1, answer));
-    let failure = Failure { answers: vec![stored], ..usual() };
-    assert_eq!(read(failure.to_string().as_bytes()), Ok(failure));
+/// The answer `option` at the first choice of this `kind` that task 2.10 comes to.
+fn stored(kind: ChoiceKind, option: u64) -> Option<StoredAnswer> {
+    let actor = StoredActor { path: vec![2, 10], is_task: true };
+    let answer = Answer { choice: ChoiceId { actor: actor.key(), kind, occurrence: 0 }, option };
+    StoredAnswer::new(answer, actor).inspect(|stored| assert_eq!(stored.answer(), answer))
+}
 
-    let timeout = ChoiceId { kind: ChoiceKind::Timeout, ..answer.choice };
-    assert_eq!(StoredAnswer::new(Answer { choice: timeout, ..answer }, vec![2, 10]), None);
+/// A failure with all that tasks add to the format.
+fn with_tasks() -> Failure {
+    use ChoiceKind::{Branch, Delay, Pending, Spurious};
+    let task = StoredActor { path: vec![1], is_task: true };
+    let answers = [(Spurious, 1), (Branch, 2), (Pending, 1), (Delay, 1)];
+    Failure {
+        config: RunConfig {
+            task_order: TaskOrder::Runtime,
+            max_delay: 1_500_000,
+            ..RunConfig::default()
+        },
+        schedule: vec![StoredSlice { actor: task, until: Until::Waits }],
+        answers: answers.map(|(kind, option)| stored(kind, option).unwrap()).into(),
+        ..usual()
+    }
+}
+
+#[test]
+fn tasks_and_their_choices_are_written_and_read() {
+    let text = with_tasks().to_string();
+    insta::assert_snapshot!(text[text.find("settings:").unwrap()..]);
+    assert_eq!(read(text.as_bytes()), Ok(with_tasks()));
+    let retyped = text.replace("'2.10'", "Task 2.10").replace("runtime", "RUNTIME");
+    assert_eq!(read(retyped.as_bytes()), Ok(with_tasks()));
+}
+
+#[test]
+fn plain_and_implied_answers_are_not_stored() {
+    assert_eq!(stored(ChoiceKind::Branch, 0), None);
+    assert_eq!(stored(ChoiceKind::Timeout, 1), None);
+}
+
+#[test]
+fn bad_edits_of_tasks_are_named() {
+    let text = with_tasks().to_string();
+    let edits = [
+        ("runtime", "tokio"),
+        ("1ms 500us", "1500"),
+        ("- task: '1'\n ", "-"),
+        ("- task: '1'", "- task: '1'\n  thread: main"),
+        ("  first-branch: 3\n", ""),
+        ("first-branch: 3", "first-branch: 0"),
+        ("delays:", "  first-branch: 2\ndelays:"),
+    ];
+    let error = |(old, new)| read(text.replace(old, new).as_bytes()).unwrap_err().to_string();
+    insta::assert_snapshot!(edits.map(error).join("\n"));
 }
 
 #[test]

@@ -8,6 +8,8 @@ mod tests;
 use std::time::Duration;
 
 use racefuzz_analysis::analyses::Predictor;
+use racefuzz_core::engine::Nanos;
+use racefuzz_core::plan::TaskOrder;
 use racefuzz_core::scheduler::Strategy;
 pub use suppression::Suppression;
 use wildmatch::WildMatch;
@@ -62,6 +64,10 @@ pub struct Overrides {
     pub cpus: Option<u16>,
     /// Whether a timeout may fire while other threads could still run.
     pub early_timeouts: Option<bool>,
+    /// Who decides the order of async tasks.
+    pub task_order: Option<TaskOrder>,
+    /// For how long in all a run may hold tasks up while their executor's timers fire.
+    pub max_delay: Option<Nanos>,
     /// The steps after which a run is cut short.
     pub max_steps: Option<u64>,
     /// Whether to go on after a test's first finding.
@@ -85,6 +91,8 @@ impl Overrides {
             predictor: self.predictor.or(base.predictor),
             cpus: self.cpus.or(base.cpus),
             early_timeouts: self.early_timeouts.or(base.early_timeouts),
+            task_order: self.task_order.or(base.task_order),
+            max_delay: self.max_delay.or(base.max_delay),
             max_steps: self.max_steps.or(base.max_steps),
             keep_going: self.keep_going.or(base.keep_going),
             skip: self.skip.or(base.skip),

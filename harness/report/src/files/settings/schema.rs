@@ -10,7 +10,7 @@ use wildmatch::WildMatch;
 use super::suppression::{Place, Suppression};
 use super::{Overrides, Settings, TestEntry};
 use crate::files::error::{Error, expected};
-use crate::files::value::{Count, KindName, Switch};
+use crate::files::value::{Count, Delay, KindName, Switch, TaskOrderName};
 use crate::files::yaml::{self, Mapping, Version, mapping, scalar};
 
 impl Settings {
@@ -39,6 +39,8 @@ macro_rules! with_overrides {
             predictor: Option<PredictorName>,
             cpus: Option<Count<1024>>,
             early_timeouts: Option<Switch>,
+            task_order: Option<TaskOrderName>,
+            max_delay: Option<Delay>,
             max_steps: Option<Count>,
             keep_going: Option<Switch>,
         }
@@ -52,6 +54,8 @@ macro_rules! with_overrides {
                     predictor: self.predictor.map(|PredictorName(predictor)| predictor),
                     cpus: self.cpus.map(|Count(cpus)| cpus as u16),
                     early_timeouts: self.early_timeouts.map(|Switch(on)| on),
+                    task_order: self.task_order.map(|TaskOrderName(order)| order),
+                    max_delay: self.max_delay.map(|Delay(delay)| delay),
                     max_steps: self.max_steps.map(|Count(steps)| steps),
                     keep_going: self.keep_going.map(|Switch(on)| on),
                     skip: None,

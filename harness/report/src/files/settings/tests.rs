@@ -8,12 +8,16 @@ strategy: PCT
 predictor: SeqCheck
 cpus: 4
 early-timeouts: yes
+task-order: Runtime
+max-delay: 1s 500ms
 max-steps: 1_000_000
 keep-going: false
 tests:
   - match: "pool::*"
     runs: 50000
     cpus: 2
+    task-order: any
+    max-delay: 0
   - match: "*::slow"
     time: 1m 30s
   - match: stress
@@ -61,13 +65,22 @@ fn entries_lie_over_the_defaults_in_order() {
         predictor: Some(Predictor::SeqCheck),
         cpus: Some(4),
         early_timeouts: Some(true),
+        task_order: Some(TaskOrder::Runtime),
+        max_delay: Some(1_500_000_000),
         max_steps: Some(1_000_000),
         keep_going: Some(false),
         skip: None,
     };
     assert_eq!(settings.for_test("stress_more"), defaults);
     assert_eq!(settings.for_test("stress").skip.as_deref(), Some("needs a database"));
-    let pool = Overrides { runs: Some(50_000), time: None, cpus: Some(2), ..defaults };
+    let pool = Overrides {
+        runs: Some(50_000),
+        time: None,
+        cpus: Some(2),
+        task_order: Some(TaskOrder::Any),
+        max_delay: Some(0),
+        ..defaults
+    };
     assert_eq!(settings.for_test("pool::a::b"), pool);
     let slow = Overrides { runs: None, time: Some(Duration::from_secs(90)), ..pool };
     assert_eq!(settings.for_test("pool::slow"), slow);
@@ -127,6 +140,9 @@ fn errors_give_the_place_and_the_cause() {
         b"time: 0s",
         b"cpus: 1025",
         b"keep-going: maybe",
+        b"task-order: fifo",
+        b"max-delay: 10",
+        b"max-delay: 600years",
         b"runs 5",
         b"runs:\xc2\xa05",
         b"```yaml\nruns: 5\n```",
