@@ -30,6 +30,7 @@ mod suites;
 mod support;
 mod surroundings;
 mod task_reports;
+mod task_settings;
 mod tasks;
 mod toolchains;
 mod traces;

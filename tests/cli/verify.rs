@@ -151,7 +151,7 @@ fn a_symbolic_input_is_not_passed_off_as_covered() {
 #[test]
 fn chance_that_is_not_searched_keeps_a_test_from_being_verified() {
     let outcome = Project::target("chance").racefuzz("verify --seed 1 --runs 1500").run();
-    for test in outcome.report(Exit::NotDone).tests {
+    for test in outcome.report(Exit::Found).tests {
         assert_eq!(test.verdict, Some(promised_verdict(&test)), "{}\n{outcome}", test.name);
         let cause = match test.name.split("::").next().unwrap() {
             "hash_keys" => "random keys",
@@ -165,14 +165,19 @@ fn chance_that_is_not_searched_keeps_a_test_from_being_verified() {
 }
 
 #[test]
-fn every_search_says_that_it_leaves_the_order_of_tasks_alone() {
-    for strategy in ["auto", "random"] {
-        let outcome =
-            Project::target("chance").fuzz(&format!("tasks:: --runs 5 --strategy {strategy}"));
-        let tests = outcome.report(Exit::Clean).tests;
-        let has_tasks = |test: &TestReport| test.name.contains("inconclusive");
-        assert!(tests.iter().all(|it| has_tasks(it) != it.unsearched.is_empty()), "{outcome}");
-        let notes = outcome.stdout.matches("does not vary the order of the test's async tasks");
-        assert_eq!(notes.count(), tests.iter().filter(|it| has_tasks(it)).count(), "{outcome}");
+fn the_claim_speaks_of_tasks_only_where_there_are_some() {
+    let terms = |arguments: &str| {
+        let verify = format!("verify --seed 1 --runs 1500 --exact {arguments}");
+        let test = Project::target("chance").racefuzz(&verify).run().only_test(Exit::Clean);
+        test.exploration.unwrap().terms.join("\n")
+    };
+    let (tasks, threads) = (terms("tasks::verified_tokio"), terms("spurious::verified_park"));
+    for phrase in ["order of ready tasks", "`Pending`", "`select!`", "10ms", "yields", "trusts"] {
+        assert!(
+            tasks.contains(phrase) && !threads.contains(phrase),
+            "{phrase}: {tasks}\n{threads}"
+        );
     }
+    assert!(terms("tasks::verified_tokio --max-delay 2s").contains("up to 2s"));
+    assert!(!terms("tasks::verified_tokio --max-delay 0").contains("delay"));
 }

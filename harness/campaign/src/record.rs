@@ -24,7 +24,8 @@ pub fn record(
     let is_cut_short = matches!(outcome.end, End::CutShort(_));
     let Some(trace) = outcome.trace.as_ref().filter(|_| outcome.concurrent) else {
         let ending = if is_cut_short { "was cut short" } else { "ended" };
-        let why = format!("a trace begins when a thread is started, and the run {ending} before");
+        let why =
+            format!("a trace begins when a thread or task is started, and the run {ending} before");
         return Err(ExecutorError::Failed(why));
     };
     let run = RecordedRun::new(trace, &outcome.actors, target.symbols);

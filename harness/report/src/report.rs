@@ -52,12 +52,22 @@ pub struct TestReport {
     /// follow "the search".
     #[serde(default)]
     pub unsearched: Vec<String>,
+    /// The executor that has decided the order of the test's async tasks in place of the search, such
+    /// as "tokio 0.2.25". The status then speaks only of threads.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unsteered: Option<String>,
+    /// A change to the test that would let the search cover more.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
     /// Executions of the search, observing ones included.
     pub runs: u64,
     /// Runs that hit a budget: neither findings nor passes.
     pub cut_short: u64,
     /// Scheduling steps in all runs.
     pub steps: u64,
+    /// The most async tasks that one observed run had. Those that were not steered do not count.
+    #[serde(default)]
+    pub tasks: u64,
     /// Wall time of the search, without building.
     pub seconds: f64,
     /// How the number of distinct interleavings grew: at most 64 points, the last at the last run.
@@ -105,7 +115,7 @@ pub enum Status {
     Clean,
     /// At least one run showed a bug.
     Findings,
-    /// There is nothing concurrent in the test.
+    /// The test has nothing concurrent that the search can vary, or is not to be run.
     Skipped,
     /// A run was cut short, the suite's time ran out before the first, or a test that was to be
     /// verified could not be covered.

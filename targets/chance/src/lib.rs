@@ -5,6 +5,7 @@
 #![cfg(test)]
 
 mod hash_keys;
+mod one_thread;
 mod random;
 mod spurious;
 mod stale_reads;

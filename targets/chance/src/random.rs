@@ -1,15 +1,21 @@
-//! Random numbers, which fail each of these tests too seldom for a few runs to notice.
+//! Random numbers, which fail each of these tests too seldom for a few runs to notice. Those of
+//! `select!` are searched.
 
 use std::fs::File;
 use std::io::Read;
 
 #[tokio::test]
-async fn inconclusive_select() {
+async fn insufficient_select() {
     let mut firsts = 0;
-    for _ in 0..30 {
+    for _ in 0..12 {
         firsts += tokio::select! { () = async {} => 1, () = async {} => 0 };
     }
     assert!(firsts > 0);
+}
+
+#[tokio::test]
+async fn verified_select() {
+    assert!(tokio::select! { () = async {} => 1, () = async {} => 2 } > 0);
 }
 
 #[tokio::test]

@@ -1,4 +1,4 @@
-//! Several async tasks, on each kind of executor.
+//! Several async tasks, on each executor that can be steered and on two that cannot.
 
 use std::hint::black_box;
 use std::pin::Pin;
@@ -17,21 +17,21 @@ async fn work(id: u32) {
 }
 
 #[tokio::test]
-async fn inconclusive_tokio() {
+async fn verified_tokio() {
     for task in [1, 2].map(|id| tokio::spawn(work(id))) {
         task.await.unwrap();
     }
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
-async fn inconclusive_tokio_with_a_worker() {
+async fn verified_tokio_with_a_worker() {
     for task in [1, 2].map(|id| tokio::spawn(work(id))) {
         task.await.unwrap();
     }
 }
 
 #[test]
-fn inconclusive_async_task() {
+fn verified_async_task() {
     let (queue, ready) = mpsc::channel();
     for id in [1, 2] {
         let queue = queue.clone();
@@ -43,19 +43,36 @@ fn inconclusive_async_task() {
 }
 
 #[test]
-fn inconclusive_local_pool() {
+fn verified_local_pool() {
     let mut pool = LocalPool::new();
     (1..=2).for_each(|id| pool.spawner().spawn_local(work(id)).unwrap());
     pool.run();
 }
 
 #[tokio::test]
-async fn inconclusive_futures_unordered() {
+async fn verified_futures_unordered() {
     assert_eq!(FuturesUnordered::from_iter([1, 2].map(work)).count().await, 2);
 }
 
 #[test]
+fn inconclusive_old_tokio() {
+    let mut runtime = old_tokio::runtime::Builder::new().basic_scheduler().build().unwrap();
+    for task in [1, 2].map(|id| runtime.spawn(work(id))) {
+        runtime.block_on(task).unwrap();
+    }
+}
+
+#[test]
 fn inconclusive_own_executor() {
+    poll_two_tasks();
+}
+
+#[test]
+fn inconclusive_own_executor_on_each_thread() {
+    both(poll_two_tasks, poll_two_tasks);
+}
+
+fn poll_two_tasks() {
     let tasks = [1, 2].map(|id| Box::pin(work(id)) as Pin<Box<dyn Future<Output = ()>>>);
     for mut task in black_box(tasks) {
         assert!(task.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_ready());

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use racefuzz_core::run::End;
+use racefuzz_core::run::{End, Unsearched};
 use racefuzz_core::wire::Job;
 use racefuzz_report::Kind;
 
@@ -30,7 +30,9 @@ pub fn check(
     use Kind::{AtomicityViolation, DataRace, Leak, Unreached};
     let ends_a_run = |kind| !matches!(kind, DataRace | AtomicityViolation | Unreached | Leak);
     let failures: Vec<_> = findings.errors_mut().filter(|it| ends_a_run(it.kind)).collect();
-    if totals.passed > 0 || failures.is_empty() {
+    // Where the order of tasks is not searched, another might pass.
+    let has_unsteered_tasks = totals.unsearched.contains_key(&Unsearched::Tasks);
+    if totals.passed > 0 || failures.is_empty() || has_unsteered_tasks {
         return Ok(());
     }
     let varies = totals.concurrent || totals.read_random;
@@ -50,7 +52,7 @@ pub fn check(
     let evidence = match varies {
         true if tried < FEWEST_CHANCES => return Ok(()),
         true => format!("none of the {} that were tried passed", totals.runs + tried),
-        false => "it starts no thread".into(),
+        false => "it starts no thread or task".into(),
     };
     for finding in failures {
         finding.notes.push(format!("this fails on every schedule: {evidence}"));

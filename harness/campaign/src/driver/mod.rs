@@ -13,8 +13,8 @@ use std::time::{Duration, Instant};
 
 use racefuzz_analysis::analyses::Predictor;
 use racefuzz_core::wire::Job;
-use racefuzz_report::TestReport;
 use racefuzz_report::verification::Exploration;
+use racefuzz_report::{Status, TestReport};
 
 pub use self::batch::{Batch, Executed};
 use crate::budget::backstop;
@@ -23,6 +23,7 @@ use crate::findings::{Findings, RepetitionCheck};
 use crate::regressions::RegressionReplay;
 use crate::search::{self, Conclusion, Finished, Search, Shared};
 use crate::summary::interleavings::Interleavings;
+use crate::summary::one_thread::Sharing;
 use crate::summary::totals::Totals;
 use crate::summary::{unsearched, verdict};
 use crate::{Executor, ExecutorError, Settings, Target};
@@ -87,6 +88,7 @@ pub struct Campaign<'a> {
     findings: Findings<'a>,
     totals: Totals,
     interleavings: Interleavings,
+    sharing: Sharing,
     repetition: RepetitionCheck,
     /// What has come of the saved failures so far.
     regressions: Vec<RegressionReplay>,
@@ -106,6 +108,15 @@ enum Ending {
     Failed(ExecutorError),
 }
 
+/// What a search has covered and what it has left out. The fields are those of a [`TestReport`].
+#[derive(Default)]
+struct Account {
+    exploration: Option<Exploration>,
+    unsearched: Vec<String>,
+    unsteered: Option<String>,
+    hint: Option<String>,
+}
+
 impl<'a> Campaign<'a> {
     /// A campaign that has made no run yet.
     pub fn new(target: &'a Target<'a>, settings: &'a Settings<'a>) -> Self {
@@ -119,6 +130,7 @@ impl<'a> Campaign<'a> {
             findings: Findings::new(target, settings.is_suppressed),
             totals: Totals::default(),
             interleavings: Interleavings::default(),
+            sharing: Sharing::default(),
             repetition: RepetitionCheck::default(),
             regressions: Vec::new(),
             waiting: VecDeque::new(),
@@ -193,6 +205,7 @@ impl<'a> Campaign<'a> {
         for (Job { mut plan, .. }, outcome) in batch.jobs.into_iter().zip(&mut outcomes) {
             self.totals.count(outcome);
             self.interleavings.count(Some(outcome.schedule_hash));
+            self.sharing.learn(outcome, self.target.symbols);
             self.findings.describer.check_control(outcome)?;
             let number = self.totals.runs;
             self.repetition.learn(number, &plan, outcome);
@@ -292,15 +305,17 @@ impl<'a> Campaign<'a> {
             Some(Ending::Spent) | None => self.settle(executor),
         };
         let seconds = (spent + started.elapsed()).as_secs_f64();
-        let (result, (exploration, unsearched)) =
-            match result.and_then(|()| self.conclude(executor, deadline)) {
-                Ok(account) => (Ok(()), account),
-                Err(error) => (Err(error), Default::default()),
-            };
+        let (result, account) = match result.and_then(|()| self.conclude(executor, deadline)) {
+            Ok(account) => (Ok(()), account),
+            Err(error) => (Err(error), Account::default()),
+        };
+        let Account { exploration, unsearched, unsteered, hint } = account;
         let mut report = TestReport {
             seconds,
             exploration,
             unsearched,
+            unsteered,
+            hint,
             regressions: self
                 .regressions
                 .into_iter()
@@ -310,6 +325,10 @@ impl<'a> Campaign<'a> {
             candidates: self.shared.statistics.report(&self.findings.describer.places),
             ..self.totals.report(self.findings.into_report(), result)
         };
+        // The test has tasks, so to say that it starts none would mislead.
+        if report.status == Status::Skipped && report.unsteered.is_some() {
+            report.reason = report.unsearched.first().map(|term| format!("the search {term}"));
+        }
         if self.settings.verifies {
             verdict::judge(&mut report, executor.is_native());
         }
@@ -331,21 +350,28 @@ impl<'a> Campaign<'a> {
         &mut self,
         executor: &mut dyn Executor,
         deadline: Option<Instant>,
-    ) -> Result<(Option<Exploration>, Vec<String>), ExecutorError> {
+    ) -> Result<Account, ExecutorError> {
         let Self { totals, findings, shared, .. } = self;
         always_fails::check(totals, findings, shared, executor, backstop(deadline))?;
         findings.check_repetition(&self.repetition, executor)?;
         let has_findings = findings.errors().count() > 0;
         if has_findings && !self.settings.keep_going {
-            return Ok((None, Vec::new()));
+            return Ok(Account::default());
         }
         let exploration = self.search.conclude(&mut Conclusion {
             executor,
+            has_tasks: totals.has_tasks(),
             unsearched: &mut totals.unsearched,
             decides_verdict: self.settings.verifies && !has_findings,
             has_unseen_atomics: self.target.has_unseen_atomics,
             has_suppressed_findings: findings.has_suppressed(),
         })?;
-        Ok((exploration, unsearched::terms(&totals.unsearched, &findings.describer.places)))
+        let (met, describer) = (&totals.unsearched, &findings.describer);
+        Ok(Account {
+            exploration,
+            unsearched: unsearched::terms(met, self.settings.config.task_order, describer),
+            unsteered: unsearched::executor(met, describer),
+            hint: self.sharing.hint(&describer.places).filter(|_| !has_findings),
+        })
     }
 }

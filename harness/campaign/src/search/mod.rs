@@ -97,6 +97,8 @@ pub struct Conclusion<'c> {
     pub unsearched: &'c mut BTreeMap<Unsearched, Statement>,
     /// Whether the verdict `verified` hangs on the claim.
     pub decides_verdict: bool,
+    /// Whether the test has tasks or awaits that were searched.
+    pub has_tasks: bool,
     pub has_unseen_atomics: bool,
     pub has_suppressed_findings: bool,
 }

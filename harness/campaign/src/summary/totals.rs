@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use racefuzz_core::engine::ActorKind;
 use racefuzz_core::run::{End, Outcome, Unsearched};
 use racefuzz_core::symbols::Statement;
 use racefuzz_report::text::numbers::duration;
@@ -38,9 +39,13 @@ pub struct Totals {
     longest_late: Duration,
     steps: u64,
     work: u64,
-    /// Whether any run has started a thread or had an input, and so could have gone another way.
+    /// Whether any run has started a thread or task, or had an input, and so could have gone another way.
     pub concurrent: bool,
     pub read_random: bool,
+    /// The most async tasks that one run has been seen to have.
+    tasks: u64,
+    /// Whether a run has been seen to have an await or a delay.
+    has_awaits: bool,
     /// The chance that had a say in some run and was not searched, and where it first did.
     pub unsearched: BTreeMap<Unsearched, Statement>,
 }
@@ -54,6 +59,10 @@ impl Totals {
         self.work += outcome.work;
         self.read_random |= outcome.read_random;
         self.concurrent |= outcome.concurrent || outcome.annotated.varies();
+        let tasks = outcome.actors.iter().filter(|actor| actor.kind == ActorKind::Task).count();
+        self.tasks = self.tasks.max(tasks as u64);
+        let mut events = outcome.trace.iter().flat_map(|trace| &trace.events);
+        self.has_awaits = self.has_awaits || outcome.delay > 0 || events.any(|it| it.is_await);
         for &(kind, at) in &outcome.unsearched {
             self.unsearched.entry(kind).or_insert(at);
         }
@@ -79,10 +88,15 @@ impl Totals {
         (self.work / (self.runs - self.lost).max(1)).max(1)
     }
 
-    /// Whether the test has had its chance to start a thread, and has not.
+    /// Whether the test has had its chance to start a thread or task, and has not.
     pub fn is_sequential(&self) -> bool {
         let may_spawn = self.runs == self.lost || self.read_random && self.runs < RUNS_TO_SPAWN;
         !self.concurrent && !may_spawn
+    }
+
+    /// Whether the test has tasks or awaits that are scheduled.
+    pub fn has_tasks(&self) -> bool {
+        self.tasks > 0 || self.has_awaits
     }
 
     /// Whether so many runs are cut short that the test is given up.
@@ -132,11 +146,13 @@ impl Totals {
             Err(ExecutorError::Barred(reason)) => (Status::Skipped, Some(reason)),
             Err(error) => (Status::Error, Some(error.to_string())),
             Ok(()) if why_unfinished.is_some() => (Status::Inconclusive, why_unfinished),
-            Ok(()) if !self.concurrent => (Status::Skipped, Some("it starts no thread".into())),
+            Ok(()) if !self.concurrent => {
+                (Status::Skipped, Some("it starts no thread or task".into()))
+            }
             Ok(()) => (Status::Clean, None),
         };
         let (runs, steps, cut_short) = (self.runs, self.steps, cut_short.unwrap_or(0));
-        TestReport { status, reason, runs, cut_short, steps, ..found }
+        TestReport { status, reason, runs, cut_short, steps, tasks: self.tasks, ..found }
     }
 }
 

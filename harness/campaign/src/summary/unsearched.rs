@@ -2,13 +2,27 @@
 
 use std::collections::BTreeMap;
 
+use racefuzz_core::plan::TaskOrder;
 use racefuzz_core::run::Unsearched;
 use racefuzz_core::symbols::Statement;
 
-use crate::describe::Places;
+use super::executor;
+use crate::describe::Describer;
 
-/// Each kind of chance that runs have met, in words that follow "the search".
-pub fn terms(met: &BTreeMap<Unsearched, Statement>, places: &Places<'_>) -> Vec<String> {
+/// The executor whose tasks runs have `met` and not steered, if there is one.
+pub fn executor(
+    met: &BTreeMap<Unsearched, Statement>,
+    describer: &Describer<'_>,
+) -> Option<String> {
+    met.get(&Unsearched::Tasks).map(|&at| executor::name(at, describer.target.symbols))
+}
+
+/// Each kind of chance that runs have `met`, in words that follow "the search". Tasks come first.
+pub fn terms(
+    met: &BTreeMap<Unsearched, Statement>,
+    task_order: TaskOrder,
+    Describer { target, places }: &Describer<'_>,
+) -> Vec<String> {
     let term = |(kind, &statement): (&Unsearched, &Statement)| {
         let (location, caller) = places.of(statement);
         // An atomic's own line says more than that of the test which led there.
@@ -19,7 +33,14 @@ pub fn terms(met: &BTreeMap<Unsearched, Statement>, places: &Places<'_>) -> Vec<
             line => format!(" at {}:{line}", place.file),
         };
         match kind {
-            Unsearched::Tasks => "does not vary the order of the test's async tasks".into(),
+            Unsearched::Tasks => {
+                let why = match task_order {
+                    TaskOrder::Any => "since it cannot steer",
+                    TaskOrder::Runtime => "which `--task-order runtime` leaves to",
+                };
+                let executor = executor::name(statement, target.symbols);
+                format!("does not vary the order of the test's async tasks, {why} {executor}")
+            }
             Unsearched::SkippedTime => {
                 "skips ahead in time while threads are busy, and so cuts their work short".into()
             }

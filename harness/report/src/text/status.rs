@@ -1,5 +1,7 @@
 //! The line for each test, and the closing summary.
 
+use std::collections::BTreeSet;
+
 use anstyle::Style;
 
 use super::numbers::{counted, duration, grouped};
@@ -8,10 +10,14 @@ use super::styles::{BAD, BOLD, DOUBTFUL, GOOD};
 use crate::verification::Verdict;
 use crate::{Report, Scope, Scoped, Status, TestReport};
 
+/// How many executors the summary names.
+const EXECUTORS_NAMED: usize = 4;
+
 /// One line with a test's verdict and what it rests on. Below it are the terms of its
 /// search, and what came of saved failures.
 pub fn test_line(test: &TestReport) -> String {
     let (style, verdict) = match test.status {
+        Status::Clean if test.unsteered.is_some() => (DOUBTFUL, "ok for threads only"),
         Status::Clean => (GOOD, "ok"),
         Status::Findings => (BAD, "FAILED"),
         Status::Skipped => (DOUBTFUL, "skipped"),
@@ -33,6 +39,9 @@ pub fn test_line(test: &TestReport) -> String {
     }
     for term in test.terms() {
         line += &format!("\n    the search {}", printable::line(term));
+    }
+    if let Some(hint) = &test.hint {
+        line += &format!("\n    {}", printable::line(hint));
     }
     for regression in &test.regressions {
         line += &format!("\n    {}:", printable::line(&regression.file));
@@ -81,8 +90,9 @@ pub fn summary(Scoped { report, scope }: &Scoped) -> String {
     let left_out = left_out.into_iter().filter(|&(count, _)| count > 0);
     let left_out: Vec<_> = left_out.map(|(count, what)| counted(count, what)).collect();
     rows.extend((!left_out.is_empty()).then(|| ("not fuzzed", left_out.join(", "))));
+    rows.extend(unsteered(report).map(|text| ("unsteered", text)));
     let partly = total(|test| (!test.unsearched.is_empty()).into());
-    let what = "with chance that was not searched, such as the order of async tasks";
+    let what = "with chance that was not searched";
     rows.extend((partly > 0).then(|| ("left open", format!("{} {what}", counted(partly, "test")))));
     rows.extend(scope.shard.map(|shard| ("shard", shard.to_string())));
     // Not grouped, so that it can be pasted after `--seed`.
@@ -90,6 +100,18 @@ pub fn summary(Scoped { report, scope }: &Scoped) -> String {
 
     let rows = rows.iter().map(|(heading, text)| format!("{BOLD}{heading:>10}:{BOLD:#} {text}"));
     rows.collect::<Vec<_>>().join("\n")
+}
+
+/// How many tests have tasks whose order was not searched, and on which executors.
+fn unsteered(report: &Report) -> Option<String> {
+    let executors = || report.tests.iter().filter_map(|test| test.unsteered.as_deref());
+    let count = executors().count() as u64;
+    let names = Vec::from_iter(BTreeSet::from_iter(executors()));
+    let more = names.len().saturating_sub(EXECUTORS_NAMED);
+    let named =
+        names.iter().take(EXECUTORS_NAMED).map(|name| Some(printable::line(name).to_string()));
+    let names = list(named.chain([(more > 0).then(|| format!("and {more} more"))]));
+    (count > 0).then(|| format!("the async tasks of {}, on {names}", counted(count, "test")))
 }
 
 /// Only a job that was done in full is "ok".
@@ -105,6 +127,8 @@ fn verdict(report: &Report, scope: &Scope) -> (Style, &'static str) {
         || any(Status::Error)
     {
         (DOUBTFUL, "incomplete")
+    } else if report.tests.iter().any(|test| test.unsteered.is_some()) {
+        (DOUBTFUL, "ok, but the order of some async tasks was not searched")
     } else {
         (GOOD, "ok")
     }
@@ -114,8 +138,11 @@ fn tests_by_status(report: &Report) -> String {
     let with = |status| report.tests.iter().filter(|test| test.status == status).count() as u64;
     let if_any =
         |status, word| (with(status) > 0).then(|| format!("{} {word}", grouped(with(status))));
+    let is_partial = |test: &&TestReport| test.status == Status::Clean && test.unsteered.is_some();
+    let partial = report.tests.iter().filter(is_partial).count() as u64;
     list([
-        Some(format!("{} ok", grouped(with(Status::Clean)))),
+        Some(format!("{} ok", grouped(with(Status::Clean) - partial))),
+        (partial > 0).then(|| format!("{} ok for threads only", grouped(partial))),
         if_any(Status::Findings, "failed"),
         if_any(Status::Skipped, "skipped"),
         if_any(Status::Inconclusive, "inconclusive"),

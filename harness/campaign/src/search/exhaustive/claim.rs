@@ -1,6 +1,8 @@
 //! What an exhaustive search has covered, in words.
 
-use racefuzz_core::scheduler::{BacktrackSet, Caveat, LONG_LOOP};
+use std::time::Duration;
+
+use racefuzz_core::scheduler::{BacktrackSet, Caveat, LONG_LOOP, MAX_PENDING_AWAITS};
 use racefuzz_report::text::numbers::{counted, grouped};
 use racefuzz_report::verification::Exploration;
 
@@ -69,11 +71,23 @@ fn assumptions(search: &Exhaustive, end: &Conclusion<'_>) -> impl Iterator<Item 
         counted(search.spin_limit.into(), "step"),
     );
     let has = |caveat| search.caveats.contains(&caveat);
+    // The shims give each task a thread, so the terms on threads say nearly all there is to say.
+    let has_executor = end.has_tasks && end.executor.is_native();
+    let tasks = "covers, in those, every order of ready tasks, a switch at each await that may return \
+                 `Pending`, and each first branch of a `select!`";
+    let pending = format!(
+        "has at most {} in a run return `Pending` without a switch to another task",
+        counted(MAX_PENDING_AWAITS, "ready await"),
+    );
+    let max_delay = Duration::from_nanos(search.base.config.max_delay);
+    let has_delays = has_executor && !max_delay.is_zero();
+    let delays = format!("covers delays of tasks against timers, up to {max_delay:?} in a run");
     let time = match (search.base.config.early_timeouts, has(Caveat::FoldedLoop)) {
         (true, true) => {
             "lets each sleep and timeout end at any moment, in the laps that it interleaves"
         }
         (true, false) => "lets each sleep and timeout end at any moment",
+        (false, _) if has_delays => "otherwise lets time pass only while every thread waits",
         (false, _) => "lets time pass only while every thread waits",
     };
     let sight = match (end.executor.is_native(), end.has_unseen_atomics) {
@@ -81,14 +95,19 @@ fn assumptions(search: &Exhaustive, end: &Conclusion<'_>) -> impl Iterator<Item 
         (true, false) => "does not see the memory that libc touches",
         (false, _) => "sees only the threads and operations that go through the shims",
     };
-    let terms: [(bool, &str); 9] = [
+    let terms: [(bool, &str); 14] = [
+        (has_executor, tasks),
+        (end.has_tasks, &pending),
+        (has_executor, "lets a task that yields go on only after the tasks that were ready"),
         (!inputs.is_empty(), &format!("covers every value of {inputs}")),
         (has(Caveat::FoldedLoop), &loops),
+        (has_delays, &delays),
         (true, time),
         (has(Caveat::Survivor), "follows a thread that outlives the test only until it waits"),
         (has(Caveat::Uninterrupted), "never pre-empts a print, or where exploration is stopped"),
         (true, "assumes sequential consistency, and no spurious wake-up or failed exchange"),
         (has(Caveat::System), "assumes that the system answers the same calls in the same way"),
+        (has_executor, "trusts the executor's own code, and the memory orderings in its crates"),
         (true, sight),
         (end.has_suppressed_findings, "leaves out suppressed findings, and all that they cut off"),
     ];
