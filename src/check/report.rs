@@ -56,7 +56,7 @@ pub struct Finding {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Site {
-    /// The thread's name, or its spawn path such as `thread 2.1`.
+    /// The thread's name, or its spawn path such as `thread 2.1` or `task 1`.
     pub thread: String,
     /// What it does there: `read`, `write`, `lock`, `holds`, `panic`, ….
     pub access: String,

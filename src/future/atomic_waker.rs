@@ -3,8 +3,10 @@
 use std::panic::Location;
 use std::task::Waker;
 
+use super::signal::Signal;
 use super::watched::Watched;
 use crate::debug::opaque_debug;
+use crate::rt;
 
 /// A place for the waker of one task, which other threads may wake. Each use is one step.
 #[derive(Default)]
@@ -19,6 +21,11 @@ impl AtomicWaker {
     /// Keeps `waker`, in place of any other.
     #[track_caller]
     pub fn register(&self, waker: Waker) {
+        if let Some(run) = rt::current()
+            && let Some(signal) = Signal::of(run, &waker)
+        {
+            signal.note_await(run, Location::caller());
+        }
         self.0.update(Location::caller(), |kept| kept.replace(waker));
     }
 

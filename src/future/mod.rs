@@ -1,4 +1,4 @@
-//! A small executor, whose tasks a run schedules like threads.
+//! A small executor, whose tasks are actors of a run.
 //!
 //! Each task has a thread to itself, virtual in a run and real outside one. There is no reactor:
 //! in a run, a future must be woken by another task or thread of that run.
@@ -32,6 +32,9 @@ pub fn yield_now() -> impl Future<Output = ()> + Send + Sync + Unpin {
         }
         context.waker().wake_by_ref();
         if let Some(run) = rt::current() {
+            if let Some(signal) = Signal::of(run, context.waker()) {
+                signal.note_await(run, at);
+            }
             run.yield_now(at);
         }
         Poll::Pending

@@ -8,6 +8,8 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
 use parking_lot::Mutex;
+use racefuzz_core::engine::ActorKind;
+use racefuzz_core::run::Key;
 
 use super::signal::Signal;
 use super::watched::Watched;
@@ -34,17 +36,16 @@ where
 {
     let task = Arc::new(Task {
         signal: Signal::new(Location::caller()),
-        is_aborted: Watched::new(false),
         stage: Watched::new(Stage::Running(None)),
     });
     let handle = JoinHandle { task: Arc::clone(&task) };
-    thread::spawn(move || task.run(future));
+    let thread = thread::Builder::new().spawn_as(ActorKind::Task, move || task.run(future));
+    thread.expect("failed to spawn thread");
     handle
 }
 
 struct Task<T> {
     signal: Arc<Signal>,
-    is_aborted: Watched<bool>,
     stage: Watched<Stage<T>>,
 }
 
@@ -56,18 +57,26 @@ enum Stage<T> {
 }
 
 impl<T> Task<T> {
+    /// What a run knows the task's result by.
+    fn key(&self) -> Key {
+        std::ptr::from_ref(self).addr() as Key
+    }
+
     fn run(&self, future: impl Future<Output = T>) {
         let at = self.signal.at;
         // The future is dropped in here, and so before anyone learns that the task has ended.
         let result = rt::catch(|| {
             let mut future = pin!(future);
             self.signal.drive(std::future::poll_fn(|context| {
-                if self.is_aborted.read(at, |&is_aborted| is_aborted) {
+                if self.signal.is_aborted.read(at, |&is_aborted| is_aborted) {
                     return Poll::Ready(Err(JoinError(Cause::Cancelled)));
                 }
                 future.as_mut().poll(context).map(Ok)
             }))
         });
+        if let (Err(_), Some(run)) = (&result, rt::current()) {
+            run.fail_task(self.key());
+        }
         let result = result.unwrap_or_else(|payload| Err(JoinError(Cause::Panic(payload.into()))));
         let before =
             self.stage.update(at, |stage| std::mem::replace(stage, Stage::Finished(result)));
@@ -83,11 +92,11 @@ pub struct JoinHandle<T> {
 }
 
 impl<T> JoinHandle<T> {
-    /// Cancels the task: in place of its next poll, its future is dropped. A task that gets to its
-    /// end first keeps its result.
+    /// Cancels the task: in place of its next poll, its future is dropped. In a run that can also
+    /// happen where it awaits a handle that is ready. A task that gets to its end first keeps its result.
     #[track_caller]
     pub fn abort(&self) {
-        self.task.is_aborted.update(Location::caller(), |is_aborted| *is_aborted = true);
+        self.task.signal.is_aborted.update(Location::caller(), |is_aborted| *is_aborted = true);
         self.task.signal.parker.unpark(Location::caller());
     }
 
@@ -103,6 +112,16 @@ impl<T> Future for JoinHandle<T> {
 
     #[track_caller]
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        let run = rt::current();
+        if let Some(run) = run
+            && let Some(awaiter) = Signal::of(run, context.waker())
+        {
+            awaiter.note_await(run, Location::caller());
+            if awaiter.is_aborted.read(awaiter.at, |&it| it) && run.is_cancelled_at_await() {
+                context.waker().wake_by_ref();
+                return Poll::Pending;
+            }
+        }
         let mut waker = Some(context.waker().clone());
         let before = self.task.stage.update(self.task.signal.at, |stage| {
             let is_running = matches!(stage, Stage::Running(_));
@@ -111,7 +130,12 @@ impl<T> Future for JoinHandle<T> {
         });
         match before {
             Stage::Running(_) => Poll::Pending,
-            Stage::Finished(result) => Poll::Ready(result),
+            Stage::Finished(result) => {
+                if let Some(run) = run {
+                    run.join_task(self.task.key());
+                }
+                Poll::Ready(result)
+            }
             Stage::Joined => panic!("a task's handle was polled after it had given its result"),
         }
     }

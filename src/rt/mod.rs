@@ -8,7 +8,7 @@
 //! | Stacks and thread-local storage to run on | `context/`, `unwind` |
 //! | The tables of a run | `sites`, `stacks`, `objects`, `ledger`, `limits`, `panic_log`, `printing`, `strays`, `heartbeat` |
 //! | All state of a run, and who goes next | `execution` |
-//! | What a shim can ask, on a virtual thread | `current`, then `steps`, `waiting`, `threads`, `locals` |
+//! | What a shim can ask, on a virtual thread | `current`, then `steps`, `waiting`, `threads`, `tasks`, `locals` |
 //! | Panics and aborts | `abort`, `hook` |
 //! | One run from its plan to its outcome | `runner` |
 
@@ -32,6 +32,7 @@ mod stacks;
 mod steps;
 #[cfg(feature = "symbolic")]
 mod strays;
+mod tasks;
 mod threads;
 mod unwind;
 mod waiting;

@@ -43,6 +43,11 @@ impl PanicLog {
         self.panics.last().map(|panic| panic.at)
     }
 
+    /// The latest panic of `actor`.
+    pub fn latest_of(&self, actor: ActorId) -> Option<Panic> {
+        self.panics.iter().rfind(|panic| panic.at.0 == actor).cloned()
+    }
+
     /// The end of a run whose body has ended with `result`.
     pub fn end(&mut self, result: BodyResult) -> End {
         let mut panics = std::mem::take(&mut self.panics);

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use racefuzz_core::engine::{ActorId, Op, OpKind, Reason};
+use racefuzz_core::engine::{ActorId, ActorKind, Op, OpKind, Reason};
 
 use super::current::{Current, ForHost, current};
 use super::execution::{Handle, Phase, VirtualThread};
@@ -18,9 +18,10 @@ pub struct RunThread {
 }
 
 impl Current {
-    /// Starts a thread with at least `stack_size` bytes of stack.
+    /// Starts a thread with at least `stack_size` bytes of stack, for an actor of this `kind`.
     pub fn spawn(
         self,
+        kind: ActorKind,
         name: Option<&str>,
         stack_size: usize,
         main: Box<dyn FnOnce()>,
@@ -41,7 +42,12 @@ impl Current {
         self.add_thread(stack_size)?;
         Ok(self.with(|execution| {
             execution.thread().has_just_polled = false;
-            let actor = execution.run.spawn(Some(execution.running), spawn.statement);
+            let actor = match kind {
+                ActorKind::Task => {
+                    execution.run.spawn_parallel_task(execution.running, spawn.statement)
+                }
+                _ => execution.run.spawn(Some(execution.running), spawn.statement),
+            };
             let thread = &mut execution.threads[actor.index()];
             (thread.main, thread.name) = (Some(main), name.map(String::from));
             if let Some(name) = name.filter(|_| execution.phase == Phase::Running) {

@@ -31,7 +31,10 @@ impl Current {
         if must_suspend && !self.suspend() {
             return deadline.is_none();
         }
-        self.with_run(|run, actor| !run.engine.actor(actor).timed_out)
+        self.with_run(|run, actor| {
+            run.note_end_of_wait(actor);
+            !run.engine.actor(actor).timed_out
+        })
     }
 
     /// Whether any thread waits on the object of `op`. None does once the run is over.

@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
-use racefuzz_core::engine::{OpKind, Ordering};
+use racefuzz_core::engine::{ActorKind, OpKind, Ordering};
 use racefuzz_core::trace::Effect;
 
 use super::handle::Virtual;
@@ -55,6 +55,7 @@ impl<T> Child<T> {
     /// Starts `main`, which delivers to `packet`.
     pub fn spawn(
         run: Current,
+        kind: ActorKind,
         name: Option<String>,
         stack_size: Option<usize>,
         packet: Arc<Packet<T>>,
@@ -64,7 +65,7 @@ impl<T> Child<T> {
         if let Some(name) = &name {
             CString::new(name.as_str()).expect("thread name may not contain interior null bytes");
         }
-        let id = run.spawn(name.as_deref(), stack_size.unwrap_or(0), main, at)?;
+        let id = run.spawn(kind, name.as_deref(), stack_size.unwrap_or(0), main, at)?;
         let handle = Virtual::new(id.actor, name);
         run.set_handle(id.actor, handle.clone());
         Ok((Self { id, packet }, Thread::of_virtual(handle)))

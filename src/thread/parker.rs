@@ -2,6 +2,7 @@
 
 use parking_lot::{Condvar, Mutex};
 use racefuzz_core::engine::{Nanos, OpKind, Ordering};
+use racefuzz_core::symbols::Statement;
 use racefuzz_core::trace::Effect;
 
 use crate::rt::{self, Caller, Current, Object, StepMode};
@@ -38,6 +39,12 @@ impl Parker {
     pub fn park_until(&self, run: Current, deadline: Option<Nanos>, at: Caller) {
         let waiting = run.op(OpKind::Wait, &self.object, at);
         while !self.swap(run, false, at) && run.wait(waiting, deadline) {}
+    }
+
+    /// [`Self::park`] in a run, for a future that is suspended at the await `awaits`.
+    pub fn park_future(&self, run: Current, awaits: Statement, at: Caller) {
+        let address = run.op(OpKind::Wait, &self.object, at).address;
+        run.suspend_future(awaits, address, || self.swap(run, false, at));
     }
 
     /// Gives the token. Two are no more than one.

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::{io, mem};
 
 use parking_lot::Mutex;
-use racefuzz_core::engine::ActorId;
+use racefuzz_core::engine::{ActorId, ActorKind};
 
 use super::child::{Child, Packet};
 use super::{Builder, ScopedJoinHandle};
@@ -131,7 +131,8 @@ impl Builder {
         // finishes, the stack with `scope` on it is leaked, and neither is ever resumed.
         let main = unsafe { mem::transmute::<Box<dyn FnOnce() + 'scope>, Box<dyn FnOnce()>>(main) };
         let at = Location::caller();
-        let (child, thread) = Child::spawn(run, self.name, self.stack_size, packet, main, at)?;
+        let (child, thread) =
+            Child::spawn(run, ActorKind::Thread, self.name, self.stack_size, packet, main, at)?;
         family.children.lock().push(child.id.actor);
         Ok(ScopedJoinHandle::of_virtual(child, thread))
     }

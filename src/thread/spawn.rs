@@ -4,6 +4,8 @@ use std::io;
 use std::panic::Location;
 use std::sync::Arc;
 
+use racefuzz_core::engine::ActorKind;
+
 use super::JoinHandle;
 use super::child::{Child, Packet};
 use crate::rt;
@@ -53,6 +55,16 @@ impl Builder {
         F: FnOnce() -> T + Send + 'static,
         T: Send + 'static,
     {
+        self.spawn_as(ActorKind::Thread, f)
+    }
+
+    /// [`Self::spawn`] for a thread that a run takes for an actor of this `kind`.
+    #[track_caller]
+    pub(crate) fn spawn_as<F, T>(self, kind: ActorKind, f: F) -> io::Result<JoinHandle<T>>
+    where
+        F: FnOnce() -> T + Send + 'static,
+        T: Send + 'static,
+    {
         let Some(run) = rt::current() else {
             return self.into_real().spawn(f).map(JoinHandle::of_real);
         };
@@ -60,7 +72,8 @@ impl Builder {
         let theirs = Arc::clone(&packet);
         let at = Location::caller();
         let main = Box::new(move || theirs.deliver(rt::catch(f)));
-        let (child, thread) = Child::spawn(run, self.name, self.stack_size, packet, main, at)?;
+        let (child, thread) =
+            Child::spawn(run, kind, self.name, self.stack_size, packet, main, at)?;
         Ok(JoinHandle::of_virtual(child, thread))
     }
 
