@@ -26,6 +26,12 @@ impl Scratch {
         scratch
     }
 
+    /// Leaves all other modules out, since each edit costs a build.
+    fn keep(&self, modules: &[&str]) {
+        let modules: String = modules.iter().map(|name| format!("mod {name};\n")).collect();
+        self.0.write("src/lib.rs", format!("#![cfg(test)]\n{modules}"));
+    }
+
     fn edit(&self, file: &str, old: &str, new: &str) {
         let text = self.0.read(file);
         assert!(text.contains(old), "{file} has no `{old}`");
@@ -55,6 +61,7 @@ fn a_delay_is_found_only_within_max_delay() {
 #[test]
 fn the_settings_file_has_both_settings_and_flags_beat_it() {
     let scratch = Scratch::new("with_settings");
+    scratch.keep(&["order", "time"]);
     let settings = "max-delay: 0\ntests:\n- match: order::*\n  task-order: runtime";
     scratch.0.write("racefuzz.yaml", settings);
     let statuses = |flags, exit| {
@@ -124,6 +131,7 @@ fn more_threads_are_suggested_only_where_they_would_search_more() {
 #[test]
 fn saved_failures_outlast_an_edit_and_notice_a_fix() {
     let scratch = Scratch::new("with_failures");
+    scratch.keep(&["locks", "order", "select", "time"]);
     let search = format!("{CHECK_THEN_ACT} {LOST_NOTIFY} {DROPPED_MESSAGE} {LATE_REPLY}");
     let found = scratch.fuzz(&format!("{search} --runs 500 --max-delay 20ms")).report(Exit::Found);
     let keys = ["held-before:", "- task:", "first-branch:", "delays:"];
@@ -149,6 +157,7 @@ fn saved_failures_outlast_an_edit_and_notice_a_fix() {
         "wait_for(Notify::notify_one)",
     );
     scratch.edit("src/time.rs", "from_millis(8)", "from_secs(8)");
+    scratch.keep(&["order", "time"]);
     let fixed = scratch.fuzz(&format!("{LOST_NOTIFY} {LATE_REPLY} --runs 1"));
     for test in fixed.report(Exit::Clean).tests {
         assert_eq!(test.regressions[0].verdict, Recurrence::Tried, "{fixed}");
