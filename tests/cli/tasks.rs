@@ -8,9 +8,6 @@ use crate::support::{Exit, Project, finding, names, promised_kind};
 /// Tests whose every run is so long that the first few must do.
 const SLOW: &str = "a_thousand";
 
-/// Bugs that are not found.
-const MISSED: &str = "--skip unjoined_panic";
-
 fn assert_clean(project: &Project, arguments: &str) {
     for test in project.fuzz(arguments).report(Exit::Clean).tests {
         assert_eq!((test.status, test.cut_short), (Status::Clean, 0), "{}", test.name);
@@ -20,8 +17,7 @@ fn assert_clean(project: &Project, arguments: &str) {
 
 /// Checks that every bug of `project` is found as its name says, and gives those tests.
 fn find_bugs(project: &Project) -> Vec<TestReport> {
-    let tests =
-        project.fuzz(&format!("--skip clean {MISSED} --runs 1000")).report(Exit::Found).tests;
+    let tests = project.fuzz("--skip clean --runs 1000").report(Exit::Found).tests;
     for test in &tests {
         finding(test, promised_kind(&test.name).unwrap());
     }
