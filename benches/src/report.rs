@@ -32,7 +32,6 @@ pub struct Test {
     pub steps: u64,
     pub seconds: f64,
     /// The most async tasks in one run.
-    #[serde(default)]
     pub tasks: u64,
     pub unsearched: Vec<String>,
     pub warnings: Vec<Finding>,

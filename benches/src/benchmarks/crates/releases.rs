@@ -54,12 +54,11 @@ pub const RELEASES: [Release; 17] = [
     release("thread_local", "1.1.10"),
     Release {
         features: "full,test-util",
-        // The rest spawn no task, or need unstable features or another platform.
+        // The rest spawn no task, or need unstable features, another platform or tokio's own workspace.
         selection: &[
             "--test=coop_budget",
             "--test=fs_file",
             "--test=io_async_fd",
-            "--test=io_copy_bidirectional",
             "--test=io_driver_drop",
             "--test=io_mem_stream",
             "--test=join_handle_panic",

@@ -94,6 +94,10 @@ impl Statistics {
         let mut rows = Vec::new();
         // A line is compiled to many statements, and the user cannot tell them apart.
         let mut by_lines = BTreeMap::new();
+        // Every await is reported from the same few lines of its executor, so the user's own stands for it.
+        let site = |at| {
+            places.hook(at).and_then(|_| places.users_line(at)).unwrap_or_else(|| places.of(at).0)
+        };
         for (source, counts) in &self.families {
             match source {
                 Source::User(written) => {
@@ -105,7 +109,7 @@ impl Statistics {
                     rows.push(counts.row(written.kind, written.name.clone(), sites.collect()));
                 }
                 Source::Predicted(kind, statements) => {
-                    let mut sites: Vec<_> = statements.iter().map(|&s| places.of(s).0).collect();
+                    let mut sites: Vec<_> = statements.iter().map(|&s| site(s)).collect();
                     if *kind != CandidateKind::Atomicity {
                         sites.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
                     }
