@@ -41,9 +41,11 @@ pub enum Choice {
     Branch {
         /// How many there are.
         count: u32,
-        /// The `select!`, if one branch may still go first every time. A long streak is too unlikely
-        /// to blame a program for.
-        streak: Option<Site>,
+        /// The `select!`, for as long as one branch may go first every time. A longer streak is too
+        /// unlikely to blame a program for.
+        site: Option<Site>,
+        /// Whether one of its branches has been interrupted, and would be dropped if another won now.
+        is_resumed: bool,
     },
     /// Whether an await returns `Pending` although no other task is to run,
     /// which is option 1.
@@ -162,7 +164,9 @@ impl Chance {
             Choice::Spurious { one_in, .. } | Choice::Pending { one_in } => {
                 self.rng.get().one_in(one_in).into()
             }
-            Choice::Branch { count, streak } => self.branch(count as usize, streak),
+            Choice::Branch { count, site, is_resumed } => {
+                self.branch(count as usize, site.filter(|_| !is_resumed))
+            }
             // The odds differ from run to run, so that a late chance is taken as well as an early one.
             Choice::Delay => self.rng.get().one_in([2, 3, 8, 32][self.seed as usize % 4]).into(),
             // Each input has a generator of its own, so that its value depends neither on the

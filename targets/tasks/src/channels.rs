@@ -82,3 +82,39 @@ mod full_mailbox {
         serve_with(2).await;
     }
 }
+
+/// The first await after a yield is a switch, although the await before the yield was just like it.
+mod switch_after_yield {
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+    use tokio::sync::mpsc;
+    use tokio::task::yield_now;
+
+    async fn is_seen_busy(is_busy_while_sending: bool) -> bool {
+        let (sender, _receiver) = mpsc::channel(2);
+        let is_busy = Arc::new(AtomicBool::new(false));
+        let other = is_busy.clone();
+        let writer = tokio::spawn(async move {
+            for is_last in [false, true] {
+                other.store(is_last && is_busy_while_sending, SeqCst);
+                sender.send(()).await.unwrap();
+                other.store(false, SeqCst);
+                yield_now().await;
+            }
+        });
+        yield_now().await;
+        let was_busy = is_busy.load(SeqCst);
+        writer.await.unwrap();
+        was_busy
+    }
+
+    #[tokio::test]
+    async fn panic() {
+        assert!(!is_seen_busy(true).await);
+    }
+
+    #[tokio::test]
+    async fn clean() {
+        assert!(!is_seen_busy(false).await);
+    }
+}

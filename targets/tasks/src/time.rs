@@ -28,3 +28,29 @@ mod timeout_races_reply {
         charge_within(Duration::from_secs(5)).await;
     }
 }
+
+/// An idle timeout that has been reset races with the reply as a new one does.
+mod reset_timer {
+    use std::pin::pin;
+    use std::time::Duration;
+    use tokio::time::{Instant, sleep};
+
+    async fn is_answered_within(limit: Duration) -> bool {
+        let mut idle = pin!(sleep(Duration::from_secs(3600)));
+        idle.as_mut().reset(Instant::now() + limit);
+        tokio::select! {
+            () = idle => false,
+            reply = tokio::spawn(async {}) => reply.is_ok(),
+        }
+    }
+
+    #[tokio::test]
+    async fn panic() {
+        assert!(is_answered_within(Duration::from_millis(2)).await);
+    }
+
+    #[tokio::test]
+    async fn clean() {
+        assert!(is_answered_within(Duration::from_secs(60)).await);
+    }
+}

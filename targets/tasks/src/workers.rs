@@ -25,3 +25,16 @@ mod lost_update {
         count_to_two(|count| _ = count.fetch_add(1, SeqCst)).await;
     }
 }
+
+/// A task that panics in every run is meant to, whether or not the test ends before it has unwound.
+mod expected_panic {
+    #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+    async fn clean() {
+        let (sender, receiver) = tokio::sync::oneshot::channel::<()>();
+        tokio::spawn(async move {
+            let _sender = sender;
+            panic!("expected");
+        });
+        assert!(receiver.await.is_err());
+    }
+}

@@ -9,13 +9,13 @@ use std::collections::BTreeMap;
 
 use racefuzz_analysis::predict::Unordered;
 use racefuzz_core::plan::{Plan, Policy, Seed};
-use racefuzz_core::run::{End, Outcome};
+use racefuzz_core::run::Outcome;
 use racefuzz_core::wire::Job;
 use racefuzz_report::{Finding, Kind, TestReport};
 
 use self::conditions::Conditions;
 pub use self::repetition::RepetitionCheck;
-use self::unseen_panics::UnseenPanics;
+use self::unseen_panics::{UnseenPanics, shows_all_panics};
 use crate::describe::{Describer, Identity, Unconfirmed};
 use crate::{Executor, ExecutorError, Target};
 
@@ -136,7 +136,7 @@ impl<'a> Findings<'a> {
         outcome: &Outcome,
     ) -> Result<Vec<Unconfirmed>, ExecutorError> {
         let mut all = self.describer.of_seed(seed, outcome);
-        if outcome.end == End::Passed {
+        if shows_all_panics(outcome) {
             self.unseen_panics.learn(&all);
         }
         for found in &all {
@@ -166,7 +166,7 @@ impl<'a> Findings<'a> {
         for random in 0..RUNS_TO_AVOID {
             let plan = Plan::undirected(random, Policy::RANDOM, plan.config);
             let outcome = executor.try_once(&Job { plan, observe: false })?;
-            if let Some(passed) = outcome.filter(|it| it.end == End::Passed) {
+            if let Some(passed) = outcome.filter(shows_all_panics) {
                 self.unseen_panics.learn(&self.describer.in_outcome(&passed));
             }
             if !self.unseen_panics.is_unavoided(panic) {
@@ -185,7 +185,7 @@ impl<'a> Findings<'a> {
     ) -> Result<(), ExecutorError> {
         self.conditions.learn(run, plan, outcome);
         let shown = self.describer.in_outcome(outcome);
-        if outcome.end == End::Passed {
+        if shows_all_panics(outcome) {
             self.unseen_panics.learn(&shown);
         }
         for (identity, (plan, seen)) in self.unseen_panics.take_avoided() {

@@ -6,8 +6,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use racefuzz_core::plan::Plan;
+use racefuzz_core::run::{End, Outcome};
 
 use crate::describe::{Identity, Unconfirmed};
+
+/// Whether a run has passed, and has avoided every unseen panic that it does not list.
+pub fn shows_all_panics(outcome: &Outcome) -> bool {
+    outcome.end == End::Passed && !outcome.has_late_panic
+}
 
 /// The unseen panics that every passing run has had so far.
 #[derive(Default)]

@@ -80,8 +80,8 @@ impl Logger {
             self.log.answers.push(answer);
         }
         let statement = match choice {
-            Choice::Branch { streak, .. } => {
-                Statement { site: streak.unwrap_or(Site::NONE), ..Statement::default() }
+            Choice::Branch { site, .. } => {
+                Statement { site: site.unwrap_or(Site::NONE), ..Statement::default() }
             }
             Choice::Pending { .. } | Choice::Delay if !is_plain => pending.statement,
             _ => return,

@@ -190,6 +190,7 @@ impl Run {
         let Feedback { progress, hits, backtrack } = self.scheduler.finish(&self.engine);
         let annotated = std::mem::take(&mut self.annotations.seen);
         let log = self.logger.take().map(|logger| Box::new(logger.finish()));
+        let has_late_panic = self.tasks.panics.has_late();
         let unseen_panics = self.tasks.panics.take_unseen();
         let is_detailed = end != End::Passed
             || !unseen_panics.is_empty()
@@ -210,6 +211,7 @@ impl Run {
             reordered_tasks: self.tasks.is_reordered,
             delay: self.tasks.timers.delay,
             unseen_panics,
+            has_late_panic,
             progress,
             hits: if is_detailed { hits } else { Vec::new() },
             actors: actors.iter().map(ActorInfo::of).collect(),

@@ -240,6 +240,7 @@ export_notes! {
         let echo = panic.map(|panic| Panic { at: (it.actor, panic.at.1), is_resumed: true, ..*panic });
         it.now.panics.extend(echo)
     };
+    "__racefuzz_ready_await"(_) => |it| it.now.run.note_ready_await(it.current);
     "__racefuzz_defer"(frame, waker: Key) => |it| {
         it.now.run.defer(it.current, waker, it.sites.statement(frame))
     };

@@ -59,6 +59,7 @@ unsafe extern "C" {
     safe fn __racefuzz_end_task(task: Key);
     safe fn __racefuzz_join_task(task: Key);
     safe fn __racefuzz_fail_task();
+    safe fn __racefuzz_ready_await();
     safe fn __racefuzz_defer(waker: Key);
     safe fn __racefuzz_clone_waker(waker: Key);
     safe fn __racefuzz_polled_lock(lock: Key, is_shared: bool, is_acquired: bool);
@@ -272,6 +273,12 @@ pub fn catching<T>(poll: impl FnOnce() -> T) -> T {
     let result = poll();
     core::mem::forget(unwinding);
     result
+}
+
+/// The latest await that could have returned `Pending` is ready.
+#[inline(always)]
+pub fn ready_await() {
+    __racefuzz_ready_await();
 }
 
 /// A future yields, and the executor keeps its waker until the queue is empty.

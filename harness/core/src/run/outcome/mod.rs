@@ -43,6 +43,9 @@ pub struct Outcome {
     pub delay: Nanos,
     /// The panics that ended tasks before the test did, and whose results nobody looked at.
     pub unseen_panics: Vec<Panic>,
+    /// Whether such a panic came after the test's last wait. The run then does not show that it can be
+    /// avoided.
+    pub has_late_panic: bool,
     /// How far it got with each of the plan's candidates.
     pub progress: Vec<Progress>,
     /// The candidates that happened, the latest last. Left out for a run that was not observed

@@ -9,8 +9,8 @@ use crate::run::Run;
 use crate::symbols::{LockMode, Statement};
 use crate::trace::Event;
 
-/// How often in a row a `select!` may begin with one branch. By chance that happens once in a million
-/// tries or less.
+/// For how many of its first polls a `select!` may keep to one branch. By chance it would do so once in a
+/// million tries or less.
 const LONGEST_STREAK: u32 = 20;
 
 /// The address that stands for the async lock at `address`. The blocking lock inside it may lie at
@@ -144,6 +144,15 @@ impl Run {
         self.tasks[host].poll().is_some_and(|poll| poll.is_cut_short)
     }
 
+    /// Notes that the latest await of `thread` has turned out to be ready. If its future is suspended
+    /// later in this poll, that is somewhere else.
+    pub fn note_ready_await(&mut self, thread: ActorId) {
+        let host = self.host_of(thread);
+        if let Some(future) = self.tasks[host].poll().map(|poll| poll.future) {
+            self.tasks[future].last_point = None;
+        }
+    }
+
     /// Notes that `thread` has polled the async lock at `address`, and whether it has got it.
     pub fn polled_lock(
         &mut self,
@@ -160,8 +169,9 @@ impl Run {
             poll.is_in_lock = false;
             poll.has_requested.take_if(|lock| is_acquired && *lock == request.address);
             let future = poll.future;
-            if !is_acquired {
-                self.tasks[future].request = Some(request);
+            match is_acquired {
+                true => self.tasks[future].last_point = None,
+                false => self.tasks[future].request = Some(request),
             }
         }
         if is_acquired {
@@ -214,16 +224,15 @@ impl Run {
         *draws = draws.saturating_add(1);
         // After the longest streak even the plain answer takes turns, so that no branch starves.
         let turns = draws.saturating_sub(LONGEST_STREAK);
-        let is_preempted = self.tasks[host].poll().is_some_and(|poll| poll.is_cut_short);
-        if count < 2 || is_preempted || self.is_unscheduled(top.actor) {
+        let is_cut_short = self.tasks[host].poll().is_some_and(|poll| poll.is_cut_short);
+        if count < 2 || is_cut_short || self.is_unscheduled(top.actor) {
             return turns % count.max(1);
         }
         self.engine.is_concurrent = true;
         self.outside_input();
-        // A branch that has been interrupted is dropped only if another one now goes first.
         let is_resumed = self.tasks[host].poll().is_some_and(|poll| poll.follows.is_some());
-        let streak = (turns == 0 && !is_resumed).then_some(site);
-        let option = self.choose(Choice::Branch { count, streak });
+        let site = (turns == 0).then_some(site);
+        let option = self.choose(Choice::Branch { count, site, is_resumed });
         ((option + u64::from(turns)) % u64::from(count)) as u32
     }
 }

@@ -26,6 +26,10 @@ impl Panics {
         self.timely = self.unseen.len();
     }
 
+    pub fn has_late(&self) -> bool {
+        self.unseen.len() > self.timely
+    }
+
     pub fn take_unseen(&mut self) -> Vec<Panic> {
         self.unseen.truncate(self.timely);
         std::mem::take(&mut self.unseen)

@@ -1,11 +1,11 @@
 //! A task is offered, and is held or polled.
 
-use super::state::{Frame, FutureId, Host, HostId, Poll, Purpose, Queueing, Stop};
+use super::state::{Frame, Future, FutureId, Host, HostId, Poll, Purpose, Queueing, Stop};
 use super::terms::{Code, Key, Requeue};
 use crate::engine::{ActorId, Op};
 use crate::footprint::{Access, READY_TASKS, end_of};
 use crate::log::EntryKind;
-use crate::run::{End, Run};
+use crate::run::{End, Run, Unsearched};
 use crate::trace::Event;
 
 /// What a thread must do with a task that it is offered.
@@ -44,6 +44,9 @@ impl Run {
         self.tasks.set_queueing(id, Queueing::Offered);
         (self.tasks[id].bound_to, self.tasks[id].is_lost) = (None, false);
         self.tasks[host].preemptions = 0;
+        if !self.tasks.is_driven_by(id, host) {
+            self.check_queue_is_known(host, id);
+        }
 
         let (seek, is_free) = (self.tasks.seek, !self.tasks[id].is_polled);
         let own_seek = seek.filter(|seek| seek.thread == thread && !self.tasks[id].is_blocking);
@@ -51,8 +54,8 @@ impl Run {
             self.tasks.seek = None;
             self.tasks.hosts.iter_mut().for_each(|host| host.is_passing = false);
             self.begin_step(host, id, task)
-        } else if self.tasks[host].laps > 0 {
-            self.tasks[host].laps -= 1;
+        } else if self.tasks[host].refusals > 0 {
+            self.tasks[host].refusals -= 1;
             self.hold(id, task)
         } else if own_seek.is_some_and(|seek| !is_free || !self.tasks.leads_to(id, seek.future)) {
             self.tasks.is_reordered |= self.tasks[id].ready.is_some();
@@ -66,6 +69,20 @@ impl Run {
             (self.tasks[host].stop, self.tasks[host].is_passing) = (Some(Stop::Gate(id)), false);
             self.set_aside(top.actor, top.future);
             Gate::Stop
+        }
+    }
+
+    /// An executor that is made by hand is known only by what its tasks have in common. If one thread
+    /// polls tasks of two such executors that were ready together, they may really share a queue, and
+    /// their order has not been searched.
+    fn check_queue_is_known(&mut self, host: HostId, id: FutureId) {
+        let Future { executor: Some(executor), ready_since, awaits, .. } = self.tasks[id] else {
+            return;
+        };
+        let now = self.tasks.wakes;
+        let before = self.tasks[host].last_unlinked.replace((executor, now));
+        if before.is_some_and(|(other, then)| other != executor && ready_since <= then) {
+            self.note_unsearched(Unsearched::Tasks, awaits.statement);
         }
     }
 
@@ -182,7 +199,7 @@ impl Run {
         }
         let Some(seek) = self.tasks.seek.filter(|seek| seek.thread == self.tasks[host].thread)
         else {
-            self.tasks[host].is_passing &= self.tasks[host].laps > 0;
+            self.tasks[host].is_passing &= self.tasks[host].refusals > 0;
             return;
         };
         // The way to the task is cut if this future has stopped driving its executor, or is not polled again.
@@ -195,14 +212,14 @@ impl Run {
     /// Whether `thread` has held a task, and has yet to be offered the one that it is to poll instead.
     pub fn is_seeking(&self, thread: ActorId) -> bool {
         self.tasks.seek.is_some_and(|seek| seek.thread == thread)
-            || self.tasks.hosts.iter().any(|host| host.thread == thread && host.laps > 0)
+            || self.tasks.hosts.iter().any(|host| host.thread == thread && host.refusals > 0)
     }
 
     /// Ends the seek of this thread, if there is one, although it has not found its task.
     pub(super) fn end_seek(&mut self, host: HostId) {
         let thread = self.tasks[host].thread;
         self.tasks.seek.take_if(|seek| seek.thread == thread);
-        (self.tasks[host].is_passing, self.tasks[host].laps) = (false, 0);
+        (self.tasks[host].is_passing, self.tasks[host].refusals) = (false, 0);
     }
 
     /// Whether `thread` must now call [`Self::next_requeue`], in a [`super::Section::Requeue`].
@@ -212,9 +229,9 @@ impl Run {
         }
         let host = self.host_of(thread);
         let host = &mut self.tasks[host];
-        // Only the outermost executor has timers, so laps hold the tasks of inner ones till it is back.
-        let is_in_lap = host.laps > 0 && host.poll().is_some();
-        !is_in_lap && !host.frames.iter().any(|frame| matches!(frame.purpose, Purpose::Wake(_)))
+        // Only the outermost executor has timers, so a delayed thread holds the tasks of inner ones till it is back there.
+        let is_refusing = host.refusals > 0 && host.poll().is_some();
+        !is_refusing && !host.frames.iter().any(|frame| matches!(frame.purpose, Purpose::Wake(_)))
     }
 
     /// The next held task that must go back in its queue.

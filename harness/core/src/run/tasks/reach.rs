@@ -88,6 +88,9 @@ impl Tasks {
     }
 
     /// Adds the futures that `host` may poll to [`Self::reachable`].
+    ///
+    /// One that has yielded is left out while another has been ready for longer. If `a` spawns `b` and
+    /// yields, `b` goes first. If `b` then yields in the same round, either may go on.
     fn reach_from(&mut self, host: HostId, window: usize) {
         let mut reachable = std::mem::take(&mut self.reachable);
         let start = reachable.len();

@@ -137,7 +137,15 @@ impl Run {
         let is_worker = self.engine.actor(thread).is_in_executor;
         let code = if is_worker { Code::Executor } else { Code::Program };
         let frames = vec![Frame { purpose: Purpose::Plain, code, actor: thread, future: None }];
-        let host = Host { thread, frames, stop: None, is_passing: false, laps: 0, preemptions: 0 };
+        let host = Host {
+            thread,
+            frames,
+            stop: None,
+            is_passing: false,
+            last_unlinked: None,
+            refusals: 0,
+            preemptions: 0,
+        };
         self.tasks.hosts.push(host);
         HostId(self.tasks.hosts.len() - 1)
     }

@@ -119,7 +119,7 @@ pub(super) struct Poll {
     pub has_requested: Option<u64>,
     /// Whether it is polling an async lock, whose inner awaits belong to the request.
     pub is_in_lock: bool,
-    /// Whether an await has returned `Pending` at our wish, for either reason.
+    /// Whether an await has returned `Pending` only because the scheduler wanted that.
     pub is_cut_short: bool,
     /// What has ended the poll before this one, if that was a choice.
     pub follows: Option<Interruption>,
@@ -177,8 +177,11 @@ pub(super) struct Host {
     pub stop: Option<Stop>,
     /// Whether it runs the program's code unscheduled, on its way to a task.
     pub is_passing: bool,
+    /// The executor of the latest task that it was offered outside a known loop, and the count of
+    /// [wake-ups](Tasks::wakes) by then.
+    pub last_unlinked: Option<(ExecutorId, u64)>,
     /// How many more offers it turns down, so that its executor gets round to its timers.
-    pub laps: u32,
+    pub refusals: u32,
     /// How often it has been pre-empted in unscheduled code since it was last offered a task.
     pub preemptions: u32,
 }

@@ -12,7 +12,7 @@ use crate::run::Run;
 const TICK: Nanos = 1_000_000;
 
 /// How many offers a thread turns down after a delay. tokio looks at its timers once in 61 polls.
-const LAPS: u32 = 64;
+const REFUSALS: u32 = 64;
 
 impl Run {
     /// Notes that the program sets a timer of an executor's, which is due after `duration`.
@@ -42,7 +42,7 @@ impl Run {
         self.outside_input();
         self.engine.advance_to(deadline);
         self.tasks.timers.delay += deadline - now;
-        (self.tasks[host].laps, self.tasks[host].is_passing) = (LAPS, true);
+        (self.tasks[host].refusals, self.tasks[host].is_passing) = (REFUSALS, true);
         true
     }
 

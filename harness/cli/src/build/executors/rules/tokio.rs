@@ -3,6 +3,8 @@
 use super::{Files, Rule, TRUSTED, needed, optional, replace, start, when};
 
 const HARNESS: Files = &["runtime/task/harness.rs"];
+const LIST: Files = &["runtime/task/list.rs"];
+const SLEEP: Files = &["time/sleep.rs", "time/driver/sleep.rs"];
 const WAKER: Files = &["runtime/task/waker.rs"];
 const CURRENT_THREAD: Files = &[
     "runtime/scheduler/current_thread/mod.rs",
@@ -28,18 +30,34 @@ const COOP: Files = &["task/coop/mod.rs", "runtime/coop.rs", "coop.rs"];
 
 pub const TOKIO: &[&[Rule]] = &[TASKS, EXECUTORS, AWAITS];
 
+const SHARED_LIST: &str = "impl<S: 'static> OwnedTasks<S>";
+const LOCAL_LIST: &str = "impl<S: 'static> LocalOwnedTasks<S>";
+const NEW_TASK: &str = "let (task, notified, join) = ~;";
+
 /// The life of a task.
 const TASKS: &[Rule] = &[
     needed(&[replace(
-        &["runtime/task/list.rs"],
-        "",
-        "let (task, notified, join) = ~;",
+        LIST,
+        SHARED_LIST,
+        NEW_TASK,
         "$0 rf::spawn(rf::key(task.header()), rf::key(self));",
+    )]),
+    // A `LocalSet` may move with its list inside it, so that list is known by its id.
+    needed(&[start(
+        LIST,
+        LOCAL_LIST,
+        "pub(crate) fn racefuzz_key(&self) -> rf::Key { u64::from(self.id) as usize as rf::Key }",
+    )]),
+    needed(&[replace(
+        LIST,
+        LOCAL_LIST,
+        NEW_TASK,
+        "$0 rf::spawn(rf::key(task.header()), self.racefuzz_key());",
     )]),
     needed(&[replace(
         &["runtime/task/mod.rs"],
         "fn unowned",
-        "let (task, notified, join) = ~;",
+        NEW_TASK,
         "$0 rf::spawn_blocking(rf::key(task.header()));",
     )]),
     // A held task keeps the reference that its poll would have used up, and goes back as if it had yielded.
@@ -129,7 +147,7 @@ const EXECUTORS: &[Rule] = &[
             start(
                 LOCAL_SET,
                 POLL_LOCAL_SET,
-                "let _loop = rf::drive_in(rf::key(&self.context.shared.local_state.owned), cx);",
+                "let _loop = rf::drive_in(self.context.shared.local_state.owned.racefuzz_key(), cx);",
             ),
         ),
         when(
@@ -137,7 +155,7 @@ const EXECUTORS: &[Rule] = &[
             start(
                 LOCAL_SET,
                 POLL_LOCAL_SET,
-                "let _loop = rf::drive_in(rf::key(&self.context.owned), cx);",
+                "let _loop = rf::drive_in(self.context.owned.racefuzz_key(), cx);",
             ),
         ),
     ]),
@@ -147,7 +165,7 @@ const EXECUTORS: &[Rule] = &[
             start(
                 LOCAL_SET,
                 POLL_RUN_UNTIL,
-                "let _loop = rf::drive_in(rf::key(&self.local_set.context.shared.local_state.owned), cx);",
+                "let _loop = rf::drive_in(self.local_set.context.shared.local_state.owned.racefuzz_key(), cx);",
             ),
         ),
         when(
@@ -155,7 +173,7 @@ const EXECUTORS: &[Rule] = &[
             start(
                 LOCAL_SET,
                 POLL_RUN_UNTIL,
-                "let _loop = rf::drive_in(rf::key(&self.local_set.context.owned), cx);",
+                "let _loop = rf::drive_in(self.local_set.context.owned.racefuzz_key(), cx);",
             ),
         ),
     ]),
@@ -166,9 +184,12 @@ const RUN_WORKER: &str = "fn run(worker: Arc<Worker>)";
 const POLL_LOCAL_SET: &str = "Future for LocalSet / fn poll";
 const POLL_RUN_UNTIL: &str = "Future for RunUntil / fn poll";
 
+const SET_TIMER: &str = "rf::set_timer(deadline.saturating_duration_since(Instant::now()));";
+
 /// What a task can wait for. Any await that draws on the budget may return `Pending`.
 const AWAITS: &[Rule] = &[
     needed(&[start(COOP, "fn poll_proceed", "if rf::is_preempted(cx) { return Poll::Pending; }")]),
+    needed(&[start(COOP, "fn made_progress", "rf::ready_await();")]),
     needed(&[start(COOP, "fn with_unconstrained", "let _probe = rf::probe();")]),
     optional(&[replace(&["task/yield_now.rs"], "", "context::defer(~);", "rf::defer(cx); $0")]),
     optional(&[
@@ -205,11 +226,11 @@ const AWAITS: &[Rule] = &[
         "crate::runtime::context::thread_rng_n(~)",
         "({ let _trusted = rf::executor(); $0 })",
     )]),
-    optional(&[start(
-        &["time/sleep.rs", "time/driver/sleep.rs"],
-        "fn new_timeout",
-        "rf::set_timer(deadline.saturating_duration_since(Instant::now()));",
-    )]),
+    optional(&[
+        start(SLEEP, "fn new_timeout", SET_TIMER),
+        start(SLEEP, "fn reset", SET_TIMER),
+        start(SLEEP, "fn reset_without_reregister", SET_TIMER),
+    ]),
     needed(&[replace(
         &["macros/select.rs"],
         "",
