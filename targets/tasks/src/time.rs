@@ -54,3 +54,17 @@ mod reset_timer {
         assert!(is_answered_within(Duration::from_secs(60)).await);
     }
 }
+
+/// `timeout` polls its future first, so one that is ready at once wins however short the limit is.
+mod ready_at_once {
+    use std::time::Duration;
+    use tokio::sync::Mutex;
+    use tokio::time::timeout;
+
+    #[tokio::test]
+    async fn clean() {
+        let lock = Mutex::new(());
+        tokio::spawn(async {});
+        assert!(timeout(Duration::from_millis(1), lock.lock()).await.is_ok());
+    }
+}

@@ -254,7 +254,7 @@ export_notes! {
     "__racefuzz_release_lock"(frame, address: u64) => |it| {
         it.now.run.release_lock(it.current, address, || it.sites.statement(frame))
     };
-    "__racefuzz_set_timer"(_, duration: Nanos) => |it| it.now.run.set_timer(duration);
+    "__racefuzz_set_timer"(_, duration: Nanos) => |it| it.now.run.set_timer(it.current, duration);
 }
 
 export! {

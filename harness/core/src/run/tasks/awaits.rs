@@ -89,7 +89,7 @@ impl Run {
         let interruption = if self.may_be_pending(host, id) && self.choose_pending(host) {
             self.tasks[id].interruption = Some(Interruption::Pending);
             Interruption::Pending
-        } else if self.delay(host) {
+        } else if !self.tasks[id].has_new_timer && self.delay(host) {
             self.interrupt_by_delay(id);
             Interruption::Delay
         } else {
@@ -109,8 +109,8 @@ impl Run {
         match self.tasks[host].poll().and_then(|poll| poll.follows) {
             // Otherwise a future could be put off for ever.
             Some(Interruption::Pending) => false,
-            Some(Interruption::Delay) => true,
-            Some(Interruption::Switch) | None => is_in_select || self.tasks[id].is_aborted,
+            Some(Interruption::Delay) if !self.tasks[id].has_new_timer => true,
+            _ => is_in_select || self.tasks[id].is_aborted,
         }
     }
 
@@ -149,7 +149,7 @@ impl Run {
     pub fn note_ready_await(&mut self, thread: ActorId) {
         let host = self.host_of(thread);
         if let Some(future) = self.tasks[host].poll().map(|poll| poll.future) {
-            self.tasks[future].last_point = None;
+            (self.tasks[future].last_point, self.tasks[future].has_new_timer) = (None, false);
         }
     }
 
@@ -170,7 +170,7 @@ impl Run {
             poll.has_requested.take_if(|lock| is_acquired && *lock == request.address);
             let future = poll.future;
             match is_acquired {
-                true => self.tasks[future].last_point = None,
+                true => self.note_ready_await(thread),
                 false => self.tasks[future].request = Some(request),
             }
         }

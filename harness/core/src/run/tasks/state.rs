@@ -78,6 +78,9 @@ pub(super) struct Future {
     pub request: Option<Op>,
     /// The site of the latest await that was a scheduling point, or could have been.
     pub last_point: Option<Site>,
+    /// Whether it has set a timer, and none of its awaits has been ready since. `timeout` promises that
+    /// a future which is ready at once wins, however late it is.
+    pub has_new_timer: bool,
     /// The choice that has suspended it, if one has.
     pub interruption: Option<Interruption>,
 }
@@ -312,6 +315,7 @@ impl Tasks {
             awaits: start,
             request: None,
             last_point: None,
+            has_new_timer: false,
             interruption: None,
         });
         FutureId(self.futures.len() - 1)

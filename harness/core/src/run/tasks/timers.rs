@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::state::{FutureId, HostId, Interruption};
 use crate::choice::Choice;
-use crate::engine::Nanos;
+use crate::engine::{ActorId, Nanos};
 use crate::footprint::{Access, CLOCK};
 use crate::run::Run;
 
@@ -15,8 +15,12 @@ const TICK: Nanos = 1_000_000;
 const REFUSALS: u32 = 64;
 
 impl Run {
-    /// Notes that the program sets a timer of an executor's, which is due after `duration`.
-    pub fn set_timer(&mut self, duration: Nanos) {
+    /// Notes that `thread` sets a timer of an executor's, which is due after `duration`.
+    pub fn set_timer(&mut self, thread: ActorId, duration: Nanos) {
+        let host = self.host_of(thread);
+        if let Some(future) = self.tasks[host].top().future {
+            self.tasks[future].has_new_timer = true;
+        }
         let deadline = self.engine.now().saturating_add(duration).saturating_add(TICK);
         self.tasks.timers.is_any_set = true;
         self.tasks.timers.deadlines.push(Reverse(deadline));
