@@ -87,7 +87,7 @@ impl Run {
     }
 
     #[inline(always)]
-    fn add_to_trace(&mut self, event: Event) {
+    pub(super) fn add_to_trace(&mut self, event: Event) {
         if self.is_tracing()
             && let Some(trace) = &mut self.trace
         {

@@ -1,7 +1,7 @@
 //! A task comes to an await, an async lock or a `select!`.
 
 use super::polls::Gate;
-use super::state::{FutureId, HostId, Interruption, Purpose, Stop};
+use super::state::{Frame, Future, FutureId, HostId, Interruption, Purpose, Stop};
 use super::terms::Key;
 use crate::choice::Choice;
 use crate::engine::{ActorId, Op, OpKind};
@@ -86,7 +86,7 @@ impl Run {
             return self.cut_short_poll(host, true);
         }
         self.record_await(actor, op);
-        let interruption = if self.may_be_pending(host, id) && self.choose_pending(host) {
+        let interruption = if self.is_pending_by_choice(host, id) {
             self.tasks[id].interruption = Some(Interruption::Pending);
             Interruption::Pending
         } else if !self.tasks[id].has_new_timer && self.delay(host) {
@@ -101,23 +101,27 @@ impl Run {
         self.cut_short_poll(host, interruption == Interruption::Delay)
     }
 
-    /// Whether it could matter that the await at which a future has stopped returns `Pending`, even if
-    /// no other task runs: another branch then gets on, or the future is dropped there.
-    fn may_be_pending(&mut self, host: HostId, id: FutureId) -> bool {
-        let is_in_select =
-            self.tasks[host].linked_frames().any(|it| matches!(it.purpose, Purpose::Select(_)));
-        match self.tasks[host].poll().and_then(|poll| poll.follows) {
+    /// Has the scheduler decide whether the await at which a future has stopped returns `Pending`, if that
+    /// could matter although no other task runs: another branch then gets on, or the future is dropped there.
+    fn is_pending_by_choice(&mut self, host: HostId, id: FutureId) -> bool {
+        let follows = self.tasks[host].poll().and_then(|poll| poll.follows);
+        let progress = |frame: &Frame| match frame.purpose {
+            Purpose::Select { has_progress, .. } => Some(has_progress),
+            _ => None,
+        };
+        let in_select = self.tasks[host].linked_frames().filter_map(progress).max();
+        let Future { is_aborted, has_new_timer, .. } = self.tasks[id];
+        let is_timer_due = follows == Some(Interruption::Delay) && !has_new_timer;
+        let one_in = match in_select {
             // Otherwise a future could be put off for ever.
-            Some(Interruption::Pending) => false,
-            Some(Interruption::Delay) if !self.tasks[id].has_new_timer => true,
-            _ => is_in_select || self.tasks[id].is_aborted,
-        }
-    }
-
-    fn choose_pending(&mut self, host: HostId) -> bool {
-        let is_timer_due =
-            self.tasks[host].poll().is_some_and(|it| it.follows == Some(Interruption::Delay));
-        self.choose(Choice::Pending { one_in: if is_timer_due { 2 } else { 3 } }) == 1
+            _ if follows == Some(Interruption::Pending) => return false,
+            _ if is_aborted || is_timer_due => 2,
+            Some(true) => 2,
+            // A branch that has not got anywhere yet seldom has anything to lose.
+            Some(false) => 8,
+            None => return false,
+        };
+        self.choose(Choice::Pending { one_in }) == 1
     }
 
     fn go_on(&mut self, host: HostId, is_lock: bool) -> Gate {
@@ -148,6 +152,11 @@ impl Run {
     /// later in this poll, that is somewhere else.
     pub fn note_ready_await(&mut self, thread: ActorId) {
         let host = self.host_of(thread);
+        for frame in &mut self.tasks[host].frames {
+            if let Purpose::Select { has_progress, .. } = &mut frame.purpose {
+                *has_progress = true;
+            }
+        }
         if let Some(future) = self.tasks[host].poll().map(|poll| poll.future) {
             (self.tasks[future].last_point, self.tasks[future].has_new_timer) = (None, false);
         }
@@ -219,7 +228,7 @@ impl Run {
     pub fn first_branch(&mut self, thread: ActorId, count: u32, at: Statement) -> u32 {
         let host = self.host_of(thread);
         let top = self.tasks[host].top();
-        let site = if let Purpose::Select(site) = top.purpose { site } else { at.site };
+        let site = if let Purpose::Select { site, .. } = top.purpose { site } else { at.site };
         let draws = self.tasks.draws.entry(site).or_default();
         *draws = draws.saturating_add(1);
         // After the longest streak even the plain answer takes turns, so that no branch starves.
@@ -230,7 +239,9 @@ impl Run {
         }
         self.engine.is_concurrent = true;
         self.outside_input();
-        let is_resumed = self.tasks[host].poll().is_some_and(|poll| poll.follows.is_some());
+        let is_resumed = self.tasks[host]
+            .poll()
+            .is_some_and(|poll| poll.follows.is_some() && poll.resumes_at.is_some());
         let site = (turns == 0).then_some(site);
         let option = self.choose(Choice::Branch { count, site, is_resumed });
         ((option + u64::from(turns)) % u64::from(count)) as u32

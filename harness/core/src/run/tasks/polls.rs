@@ -2,7 +2,7 @@
 
 use super::state::{Frame, Future, FutureId, Host, HostId, Poll, Purpose, Queueing, Stop};
 use super::terms::{Code, Key, Requeue};
-use crate::engine::{ActorId, Op};
+use crate::engine::{ActorId, Op, OpKind, Ordering};
 use crate::footprint::{Access, READY_TASKS, end_of};
 use crate::log::EntryKind;
 use crate::run::{End, Run, Unsearched};
@@ -135,6 +135,7 @@ impl Run {
         self.take_time_for_await();
         self.engine.set_await(actor, None);
         self.record_everywhere(Event { is_await: true, ..Event::new(actor, op) });
+        self.trace_abort_flag(actor, actor, OpKind::Load(Ordering::Relaxed));
         if actor == ActorId::ROOT {
             self.tasks.panics.test_goes_on();
         }

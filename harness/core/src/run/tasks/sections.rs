@@ -47,7 +47,7 @@ impl Run {
             }
             Section::Select => {
                 self.engine.is_concurrent = true;
-                Frame { purpose: Purpose::Select(at.site), ..top }
+                Frame { purpose: Purpose::Select { site: at.site, has_progress: false }, ..top }
             }
             Section::Probe => Frame { purpose: Purpose::Probe, ..top },
             Section::Requeue => Frame { purpose: Purpose::Wake(None), code: Code::Executor, ..top },

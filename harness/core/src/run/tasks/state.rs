@@ -147,8 +147,11 @@ pub(super) enum Purpose {
         future: FutureId,
         beside: Option<ExecutorId>,
     },
-    /// A poll of the branches of a `select!` or a `join!`.
-    Select(Site),
+    /// A poll of the branches of a `select!` or a `join!`, and whether an await in it has been ready.
+    Select {
+        site: Site,
+        has_progress: bool,
+    },
     /// A poll whose result the program looks at, so that it must not be `Pending` without cause.
     Probe,
 }
@@ -200,7 +203,7 @@ impl Host {
         let is_barrier = |frame: &Frame| match frame.purpose {
             Purpose::Drive { is_linked, .. } | Purpose::Poll(Poll { is_linked, .. }) => !is_linked,
             Purpose::BlockOn { .. } | Purpose::Probe | Purpose::Wake(_) => true,
-            Purpose::Plain | Purpose::Select(_) => false,
+            Purpose::Plain | Purpose::Select { .. } => false,
         };
         self.frames[self.frames.iter().rposition(is_barrier).unwrap_or(0)..].iter().rev()
     }

@@ -2,12 +2,16 @@
 
 use super::state::{Frame, FutureId, HostId, Purpose, Queueing};
 use super::terms::{Code, Key};
-use crate::engine::{ActorId, ActorKind, Op, OpKind};
+use crate::engine::{ActorId, ActorKind, Op, OpKind, Ordering};
 use crate::footprint::{Access, READY_TASKS, end_of};
 use crate::log::EntryKind;
 use crate::run::Run;
 use crate::symbols::Statement;
 use crate::trace::Event;
+
+/// Where the flags of [`Run::trace_abort_flag`] lie, which is no program's memory, and how far apart.
+const ABORT_FLAGS: u64 = 1 << 60;
+const ABORT_FLAG_SPACING: u64 = 16;
 
 /// Why a task goes into its executor's queue.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,6 +71,11 @@ impl Run {
             }
             if wake == Wake::Abort {
                 self.tasks[future].is_aborted = true;
+                self.trace_abort_flag(
+                    top.actor,
+                    self.tasks[future].actor,
+                    OpKind::Store(Ordering::Relaxed),
+                );
                 let op = Op {
                     address: self.tasks[future].actor.0.into(),
                     ..Op::bare(OpKind::Notify, at)
@@ -85,6 +94,21 @@ impl Run {
             _ => Code::Executor,
         };
         self.push(host, Frame { purpose: Purpose::Wake(future), code, ..top });
+    }
+
+    /// Shows predictors that an abort conflicts with each await of its task: as if it set a flag, and the
+    /// task read that at each. The executor's own flag is trusted, and so in no trace.
+    pub(super) fn trace_abort_flag(&mut self, actor: ActorId, task: ActorId, kind: OpKind) {
+        if self.is_tracing()
+            && self.tasks.are_active()
+            && self.engine.actor(task).kind == ActorKind::Task
+        {
+            let address = ABORT_FLAGS + ABORT_FLAG_SPACING * u64::from(task.0);
+            self.add_to_trace(Event::new(
+                actor,
+                Op { address, size: 1, ..Op::bare(kind, Statement::default()) },
+            ));
+        }
     }
 
     fn wake_from(&mut self, waker: Frame, future: FutureId, at: Statement) {
