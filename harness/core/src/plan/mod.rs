@@ -155,6 +155,10 @@ pub struct RunConfig {
     pub task_order: TaskOrder,
     /// For how long in all a run may hold tasks up while timers fire.
     pub max_delay: Nanos,
+    /// Which stores an atomic load may read.
+    pub memory_model: MemoryModel,
+    /// Whether a wait may end, or a weak exchange fail, for no reason.
+    pub spurious: bool,
 }
 
 impl Default for RunConfig {
@@ -166,8 +170,20 @@ impl Default for RunConfig {
             max_steps: 100_000_000,
             task_order: TaskOrder::Any,
             max_delay: 10_000_000,
+            memory_model: MemoryModel::Cpp20,
+            spurious: true,
         }
     }
+}
+
+/// Which stores an atomic load may read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum MemoryModel {
+    /// Any that the model of C++20, which is also Rust's, allows.
+    Cpp20,
+    /// Only the latest: sequential consistency.
+    Sc,
 }
 
 /// Who decides the order in which async tasks are polled.

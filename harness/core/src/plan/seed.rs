@@ -15,7 +15,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::hash::hash;
-use super::{Plan, Policy, RunConfig, TaskOrder};
+use super::{MemoryModel, Plan, Policy, RunConfig, TaskOrder};
 use crate::candidate::{Candidate, CandidateStep, Link, Resolution};
 use crate::engine::{ActorKey, Nanos};
 use crate::schedule::Schedule;
@@ -94,7 +94,7 @@ pub enum SeedError {
 struct Body {
     random: [u8; 4],
     subject: Subject,
-    /// The postponement timeout, below [`CHECK_ORDERING`] and [`HAS_TASK_CONFIG`].
+    /// The postponement timeout, below [`CHECK_ORDERING`] and [`HAS_CHOICE_CONFIG`].
     timeout: u8,
     policy: WirePolicy,
     /// None for the default of format 1.
@@ -104,31 +104,31 @@ struct Body {
 }
 
 const CHECK_ORDERING: u8 = 0x80;
-/// Says that a [`TaskConfig`] follows the body.
-const HAS_TASK_CONFIG: u8 = 0x40;
+/// Says that a [`ChoiceConfig`] follows the body.
+const HAS_CHOICE_CONFIG: u8 = 0x40;
 
 /// The two parts of a [`RunConfig`], with its fields in order.
 type ThreadConfig = (u16, bool, bool, u64);
-type TaskConfig = (TaskOrder, Nanos);
+type ChoiceConfig = (TaskOrder, Nanos, MemoryModel, bool);
 
 /// The parts of `config` that are not the default.
-fn split(config: RunConfig) -> (Option<ThreadConfig>, Option<TaskConfig>) {
+fn split(config: RunConfig) -> (Option<ThreadConfig>, Option<ChoiceConfig>) {
     let [own, usual] = [config, RunConfig::default()].map(|it| {
         (
             (it.cpus, it.early_timeouts, it.recognise_locks, it.max_steps),
-            (it.task_order, it.max_delay),
+            (it.task_order, it.max_delay, it.memory_model, it.spurious),
         )
     });
     (Some(own.0).filter(|&it| it != usual.0), Some(own.1).filter(|&it| it != usual.1))
 }
 
-fn join(threads: Option<ThreadConfig>, tasks: Option<TaskConfig>) -> RunConfig {
+fn join(threads: Option<ThreadConfig>, choices: Option<ChoiceConfig>) -> RunConfig {
     let mut it = RunConfig::default();
     if let Some(threads) = threads {
         (it.cpus, it.early_timeouts, it.recognise_locks, it.max_steps) = threads;
     }
-    if let Some(tasks) = tasks {
-        (it.task_order, it.max_delay) = tasks;
+    if let Some(choices) = choices {
+        (it.task_order, it.max_delay, it.memory_model, it.spurious) = choices;
     }
     it
 }
@@ -290,22 +290,22 @@ fn checksum(bytes: &[u8]) -> [u8; 2] {
 impl fmt::Display for Seed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let plan = &self.plan;
-        let (config, task_config) = split(plan.config);
+        let (config, choice_config) = split(plan.config);
         let flag = |flag, is_set| if is_set { flag } else { 0 };
         let mut body = Body {
             random: plan.random.to_le_bytes(),
             subject: self.subject.clone(),
             timeout: plan.postponement_timeout
                 | flag(CHECK_ORDERING, self.check_ordering)
-                | flag(HAS_TASK_CONFIG, task_config.is_some()),
+                | flag(HAS_CHOICE_CONFIG, choice_config.is_some()),
             policy: plan.policy.clone().into(),
             config,
             steps: Vec::new(),
         };
         plan.candidates.iter().for_each(|candidate| pack(candidate, &mut body.steps));
         let mut bytes = postcard::to_extend(&body, vec![VERSION]).map_err(|_| fmt::Error)?;
-        if let Some(task_config) = task_config {
-            bytes = postcard::to_extend(&task_config, bytes).map_err(|_| fmt::Error)?;
+        if let Some(choice_config) = choice_config {
+            bytes = postcard::to_extend(&choice_config, bytes).map_err(|_| fmt::Error)?;
         }
         if !plan.inputs.is_empty() || plan.answers.is_some() {
             bytes = postcard::to_extend(&plan.inputs, bytes).map_err(|_| fmt::Error)?;
@@ -340,8 +340,8 @@ impl FromStr for Seed {
             [version, ..] => return Err(SeedError::Version(*version)),
             [] => return Err(SeedError::Damaged),
         };
-        let (task_config, rest) =
-            if body.timeout & HAS_TASK_CONFIG != 0 { optional(rest)? } else { (None, rest) };
+        let (choice_config, rest) =
+            if body.timeout & HAS_CHOICE_CONFIG != 0 { optional(rest)? } else { (None, rest) };
         let (inputs, rest) = optional(rest)?;
         let (answers, _) = optional(rest)?;
         let plan = Plan {
@@ -351,8 +351,8 @@ impl FromStr for Seed {
             random: u32::from_le_bytes(body.random),
             policy: body.policy.into(),
             candidates: unpack(body.steps).ok_or(SeedError::Damaged)?,
-            postponement_timeout: body.timeout & !(CHECK_ORDERING | HAS_TASK_CONFIG),
-            config: join(body.config, task_config),
+            postponement_timeout: body.timeout & !(CHECK_ORDERING | HAS_CHOICE_CONFIG),
+            config: join(body.config, choice_config),
         };
         Ok(Self { subject: body.subject, plan, check_ordering: body.timeout & CHECK_ORDERING != 0 })
     }

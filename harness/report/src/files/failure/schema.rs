@@ -230,6 +230,7 @@ impl SettingsKeys {
                 .map_or(usual.recognise_locks, |it| it.0),
             task_order: self.task_order.map_or(usual.task_order, |it| it.0),
             max_delay: self.max_delay.map_or(usual.max_delay, |it| it.0),
+            ..usual
         }
     }
 }
