@@ -73,6 +73,7 @@ pub use racefuzz_macros::test;
 
 pub use self::annotations::{__sometimes, Random, atomic_region, input, random};
 pub use self::check::{
-    Config, Finding, Kind, Predictor, Report, Site, Status, Strategy, Verdict, check, verify,
+    Config, Finding, Kind, MemoryModel, Predictor, Report, Site, Status, Strategy, Verdict, check,
+    verify,
 };
 pub use self::model::{explore, model, skip_branch, stop_exploring};

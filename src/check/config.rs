@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use racefuzz_analysis::analyses::Predictor;
 use racefuzz_campaign::{Bounds, Budget, SolverSetup};
-use racefuzz_core::plan::RunConfig;
+use racefuzz_core::plan::{MemoryModel, RunConfig};
 use racefuzz_core::scheduler::Strategy;
 
 use crate::rt::Limits;
@@ -128,6 +128,18 @@ impl Config {
     /// Whether a timeout may fire while other threads could still run. Off by default.
     pub fn early_timeouts(mut self, early_timeouts: bool) -> Self {
         self.run_config.early_timeouts = early_timeouts;
+        self
+    }
+
+    /// Sets which stores an atomic load may read. The default is [`MemoryModel::Cpp20`].
+    pub fn memory_model(mut self, memory_model: MemoryModel) -> Self {
+        self.run_config.memory_model = memory_model;
+        self
+    }
+
+    /// Whether waits never end, and weak exchanges never fail, without a reason. Off by default.
+    pub fn no_spurious(mut self, no_spurious: bool) -> Self {
+        self.run_config.spurious = !no_spurious;
         self
     }
 

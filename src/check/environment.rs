@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::{env, fs};
 
-use racefuzz_report::files::safe_name;
+use racefuzz_core::plan::{MemoryModel, RunConfig};
+use racefuzz_report::files::{parse_memory_model, safe_name};
 
 use super::config::Config;
 use super::invocation::Invocation;
@@ -25,7 +26,14 @@ pub fn check(config: &Config, body: Body) -> Result<Report, String> {
     let runs = variable::<NonZeroU64>("RACEFUZZ_RUNS", "a positive number")?;
     let strategy = variable("RACEFUZZ_STRATEGY", "a strategy")?;
     let replay = variable("RACEFUZZ_REPLAY", "a finding's seed or file")?;
+    let model = variable("RACEFUZZ_MEMORY_MODEL", "a memory model")?;
+    let asked = config.run_config;
     let config = Config {
+        run_config: RunConfig {
+            memory_model: model.map_or(asked.memory_model, |ModelName(model)| model),
+            spurious: switch("RACEFUZZ_NO_SPURIOUS")?.map_or(asked.spurious, |is_off| !is_off),
+            ..asked
+        },
         save: switch("RACEFUZZ_SAVE")?.or(config.save).or(Some(true)),
         regressions: switch("RACEFUZZ_REGRESSIONS")?.or(config.regressions).or(Some(true)),
         shows_timelines: switch("RACEFUZZ_TIMELINE")?.unwrap_or(config.shows_timelines),
@@ -61,6 +69,16 @@ impl FromStr for Switch {
             "0" | "false" | "no" | "off" => Ok(Self(false)),
             _ => Err("it can only be on or off"),
         }
+    }
+}
+
+struct ModelName(MemoryModel);
+
+impl FromStr for ModelName {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        parse_memory_model(text).map(Self)
     }
 }
 

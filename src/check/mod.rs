@@ -15,6 +15,7 @@ mod start;
 mod watchdog;
 
 pub use racefuzz_analysis::analyses::Predictor;
+pub use racefuzz_core::plan::MemoryModel;
 pub use racefuzz_core::scheduler::Strategy;
 
 pub use self::config::Config;

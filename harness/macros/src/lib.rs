@@ -13,6 +13,8 @@ use proc_macro::TokenStream;
 /// | `time = "5s"` | The longest time to search |
 /// | `seed = 7` | The campaign's seed, in place of a fresh one |
 /// | `strategy = "pct"` | A `racefuzz::Strategy`, in lower case |
+/// | `memory_model = "sc"` | Every atomic load reads the latest store. The default is `"cpp20"` |
+/// | `no_spurious` | No wait ends, and no weak exchange fails, without a reason |
 /// | `early_timeouts` | Timeouts may fire while other threads could still run |
 /// | `allow_leaks` | A run may leave an `Arc`, a tracked allocation or a message behind |
 ///

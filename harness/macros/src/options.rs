@@ -6,7 +6,8 @@ use syn::meta::ParseNestedMeta;
 use syn::parse::Parser;
 use syn::{Error, LitInt, LitStr, Result, Token};
 
-const OPTIONS: &str = "`runs`, `time`, `seed`, `strategy`, `early_timeouts` or `allow_leaks`";
+const OPTIONS: &str = "`runs`, `time`, `seed`, `strategy`, `memory_model`, `no_spurious`, \
+                       `early_timeouts` or `allow_leaks`";
 
 /// An expression for the configuration that `options` ask for.
 pub fn config(options: TokenStream) -> Result<TokenStream> {
@@ -22,8 +23,8 @@ pub fn config(options: TokenStream) -> Result<TokenStream> {
             "seed" => value(&option, "seed = 7")?,
             "time" => time(&string(&option, r#"time = "5s""#)?)?,
             "strategy" => strategy(&string(&option, r#"strategy = "pct""#)?),
-            "early_timeouts" | "allow_leaks" if !option.input.peek(Token![=]) => quote!(true),
-            "early_timeouts" | "allow_leaks" => value(&option, &format!("{name} = true"))?,
+            "memory_model" => memory_model(&string(&option, r#"memory_model = "sc""#)?)?,
+            "no_spurious" | "early_timeouts" | "allow_leaks" => switch(&option, &name)?,
             _ => return Err(option.error(format!("unknown option `{name}`, expected {OPTIONS}"))),
         };
         let method = &option.path;
@@ -49,6 +50,23 @@ fn string(option: &ParseNestedMeta<'_>, example: &str) -> Result<LitStr> {
     let value = value(option, example)?;
     syn::parse2(value.clone())
         .map_err(|_| Error::new_spanned(value, format!("expected a string, as in `{example}`")))
+}
+
+/// The value of an option that is on if it stands alone.
+fn switch(option: &ParseNestedMeta<'_>, name: &str) -> Result<TokenStream> {
+    if option.input.peek(Token![=]) {
+        value(option, &format!("{name} = true"))
+    } else {
+        Ok(quote!(true))
+    }
+}
+
+fn memory_model(name: &LitStr) -> Result<TokenStream> {
+    match name.value().to_lowercase().as_str() {
+        "cpp20" => Ok(quote!(::racefuzz::MemoryModel::Cpp20)),
+        "sc" => Ok(quote!(::racefuzz::MemoryModel::Sc)),
+        _ => Err(Error::new_spanned(name, r#"expected "cpp20" or "sc""#)),
+    }
 }
 
 fn runs(count: TokenStream) -> Result<TokenStream> {
@@ -81,8 +99,10 @@ mod tests {
 
     #[test]
     fn each_option_becomes_a_call() {
-        let options =
-            quote!(runs = 2 * N, time = "1500ms", seed = 7, strategy = "pct", early_timeouts,);
+        let options = quote! {
+            runs = 2 * N, time = "1500ms", seed = 7, strategy = "pct", early_timeouts,
+            memory_model = "sc", no_spurious = true,
+        };
         let expected = quote! {
             ::racefuzz::Config::new()
                 .runs(2 * N)
@@ -93,6 +113,8 @@ mod tests {
                     STRATEGY
                 })
                 .early_timeouts(true)
+                .memory_model(::racefuzz::MemoryModel::Sc)
+                .no_spurious(true)
         };
         assert_eq!(config(options).unwrap().to_string(), expected.to_string());
     }
@@ -107,6 +129,7 @@ mod tests {
             (quote!(seed = 1, seed = 2), "`seed` is given twice"),
             (quote!(time = 5), r#"expected a string, as in `time = "5s"`"#),
             (quote!(time = "soon"), "expected a duration such as"),
+            (quote!(memory_model = "tso"), r#"expected "cpp20" or "sc""#),
             (quote!(strategy = pct), r#"expected a string, as in `strategy = "pct"`"#),
         ] {
             let message = config(options).unwrap_err().to_string();

@@ -149,6 +149,8 @@ pub fn run_config(chosen: &Overrides) -> RunConfig {
         early_timeouts: chosen.early_timeouts.unwrap_or(usual.early_timeouts),
         task_order: chosen.task_order.unwrap_or(usual.task_order),
         max_delay: chosen.max_delay.unwrap_or(usual.max_delay),
+        memory_model: chosen.memory_model.unwrap_or(usual.memory_model),
+        spurious: chosen.no_spurious.map_or(usual.spurious, |is_off| !is_off),
         max_steps: chosen.max_steps.unwrap_or(usual.max_steps),
         ..usual
     }

@@ -10,10 +10,10 @@ use clap::{Args, value_parser};
 use racefuzz_analysis::analyses::Predictor;
 use racefuzz_campaign::Bounds;
 use racefuzz_core::engine::Nanos;
-use racefuzz_core::plan::TaskOrder;
+use racefuzz_core::plan::{MemoryModel, TaskOrder};
 use racefuzz_core::scheduler::Strategy;
-use racefuzz_report::files::parse_delay;
 use racefuzz_report::files::settings::Overrides;
+use racefuzz_report::files::{parse_delay, parse_memory_model};
 
 use crate::output::ReportFiles;
 use crate::suite::Resources;
@@ -97,6 +97,12 @@ pub struct SearchOptions {
     /// Let a run hold async tasks up for this long in all, while their executor's timers fire [default: 10ms]
     #[arg(long, value_name = "TIME", value_parser = parse_delay)]
     max_delay: Option<Nanos>,
+    /// Let an atomic load read any store that Rust and C++20 allow (`cpp20`), or only the latest (`sc`) [default: cpp20]
+    #[arg(long, value_name = "MODEL", ignore_case = true, value_parser = memory_models())]
+    memory_model: Option<MemoryModel>,
+    /// Let no wait end, and no weak exchange fail, without a reason
+    #[arg(long)]
+    no_spurious: bool,
     /// Cut a run short after this many steps [default: 100000000]
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
     max_steps: Option<u64>,
@@ -138,6 +144,8 @@ impl SearchOptions {
             early_timeouts: self.early_timeouts.then_some(true),
             task_order: self.task_order,
             max_delay: self.max_delay,
+            memory_model: self.memory_model,
+            no_spurious: self.no_spurious.then_some(true),
             max_steps: self.max_steps,
             keep_going: self.keep_going.then_some(true),
             skip: None,
@@ -159,6 +167,10 @@ fn task_orders() -> impl TypedValueParser<Value = TaskOrder> {
     PossibleValuesParser::new(["any", "runtime"]).map(|name| {
         if name.eq_ignore_ascii_case("any") { TaskOrder::Any } else { TaskOrder::Runtime }
     })
+}
+
+fn memory_models() -> impl TypedValueParser<Value = MemoryModel> {
+    PossibleValuesParser::new(["cpp20", "sc"]).try_map(|name| parse_memory_model(&name))
 }
 
 fn parse_preemptions(text: &str) -> Result<Preemptions, String> {

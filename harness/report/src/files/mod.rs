@@ -12,6 +12,6 @@ mod yaml;
 
 pub use error::{Error, Position};
 pub use name::safe_name;
-pub use value::parse_delay;
+pub use value::{parse_delay, parse_memory_model};
 
 pub use crate::encoding::decode;

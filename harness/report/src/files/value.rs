@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use racefuzz_core::engine::Nanos;
-use racefuzz_core::plan::TaskOrder;
+use racefuzz_core::plan::{MemoryModel, TaskOrder};
 use serde::de::value::{self, StrDeserializer};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -94,6 +94,21 @@ scalar!(TaskOrderName, |text| match text.trim().to_lowercase().as_str() {
     "runtime" => Ok(Self(TaskOrder::Runtime)),
     _ => Err(expected("`any` or `runtime`", text)),
 });
+
+/// A [`MemoryModel`] by its name.
+#[derive(Clone, Copy, Serialize)]
+pub struct MemoryModelName(pub MemoryModel);
+
+scalar!(MemoryModelName, |text| parse_memory_model(text).map(Self));
+
+/// Reads a value of `memory-model`, in any letter case, or says what is wrong with it.
+pub fn parse_memory_model(text: &str) -> Result<MemoryModel, String> {
+    match text.trim().to_lowercase().as_str() {
+        "cpp20" => Ok(MemoryModel::Cpp20),
+        "sc" => Ok(MemoryModel::Sc),
+        _ => Err(expected("`cpp20` or `sc`", text)),
+    }
+}
 
 /// A stretch of virtual time, which may be zero.
 #[derive(Clone, Copy)]

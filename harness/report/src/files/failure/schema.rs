@@ -14,7 +14,7 @@ use crate::Kind;
 use crate::files::candidates::Line;
 use crate::files::error::{Error, expected};
 use crate::files::value::{
-    self, Count, Delay, KindName, Ordinal, SpawnPath, Switch, TaskOrderName,
+    self, Count, Delay, KindName, MemoryModelName, Ordinal, SpawnPath, Switch, TaskOrderName,
 };
 use crate::files::yaml::{self, Mapping, Version, mapping, scalar};
 
@@ -202,11 +202,16 @@ struct SettingsKeys {
     task_order: Option<TaskOrderName>,
     #[serde(skip_serializing_if = "Option::is_none")]
     max_delay: Option<Delay>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    memory_model: Option<MemoryModelName>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    no_spurious: Option<Switch>,
 }
 
 impl SettingsKeys {
     fn new(config: RunConfig, stops_time: bool) -> Self {
-        let (RunConfig { task_order, max_delay, .. }, usual) = (config, RunConfig::default());
+        let RunConfig { task_order, max_delay, memory_model, spurious, .. } = config;
+        let usual = RunConfig::default();
         Self {
             cpus: Some(Count(config.cpus.into())),
             max_steps: Some(Count(config.max_steps)),
@@ -215,6 +220,9 @@ impl SettingsKeys {
             time_stands_still: Some(Switch(stops_time)),
             task_order: (task_order != usual.task_order).then_some(TaskOrderName(task_order)),
             max_delay: (max_delay != usual.max_delay).then_some(Delay(max_delay)),
+            memory_model: (memory_model != usual.memory_model)
+                .then_some(MemoryModelName(memory_model)),
+            no_spurious: (spurious != usual.spurious).then_some(Switch(!spurious)),
         }
     }
 
@@ -230,7 +238,8 @@ impl SettingsKeys {
                 .map_or(usual.recognise_locks, |it| it.0),
             task_order: self.task_order.map_or(usual.task_order, |it| it.0),
             max_delay: self.max_delay.map_or(usual.max_delay, |it| it.0),
-            ..usual
+            memory_model: self.memory_model.map_or(usual.memory_model, |it| it.0),
+            spurious: self.no_spurious.map_or(usual.spurious, |it| !it.0),
         }
     }
 }

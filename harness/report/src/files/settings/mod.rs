@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use racefuzz_analysis::analyses::Predictor;
 use racefuzz_core::engine::Nanos;
-use racefuzz_core::plan::TaskOrder;
+use racefuzz_core::plan::{MemoryModel, TaskOrder};
 use racefuzz_core::scheduler::Strategy;
 pub use suppression::Suppression;
 use wildmatch::WildMatch;
@@ -68,6 +68,10 @@ pub struct Overrides {
     pub task_order: Option<TaskOrder>,
     /// For how long in all a run may hold tasks up while their executor's timers fire.
     pub max_delay: Option<Nanos>,
+    /// Which stores an atomic load may read.
+    pub memory_model: Option<MemoryModel>,
+    /// Whether waits never end, and weak exchanges never fail, without a reason.
+    pub no_spurious: Option<bool>,
     /// The steps after which a run is cut short.
     pub max_steps: Option<u64>,
     /// Whether to go on after a test's first finding.
@@ -93,6 +97,8 @@ impl Overrides {
             early_timeouts: self.early_timeouts.or(base.early_timeouts),
             task_order: self.task_order.or(base.task_order),
             max_delay: self.max_delay.or(base.max_delay),
+            memory_model: self.memory_model.or(base.memory_model),
+            no_spurious: self.no_spurious.or(base.no_spurious),
             max_steps: self.max_steps.or(base.max_steps),
             keep_going: self.keep_going.or(base.keep_going),
             skip: self.skip.or(base.skip),

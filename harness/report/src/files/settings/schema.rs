@@ -10,7 +10,7 @@ use wildmatch::WildMatch;
 use super::suppression::{Place, Suppression};
 use super::{Overrides, Settings, TestEntry};
 use crate::files::error::{Error, expected};
-use crate::files::value::{Count, Delay, KindName, Switch, TaskOrderName};
+use crate::files::value::{Count, Delay, KindName, MemoryModelName, Switch, TaskOrderName};
 use crate::files::yaml::{self, Mapping, Version, mapping, scalar};
 
 impl Settings {
@@ -41,6 +41,8 @@ macro_rules! with_overrides {
             early_timeouts: Option<Switch>,
             task_order: Option<TaskOrderName>,
             max_delay: Option<Delay>,
+            memory_model: Option<MemoryModelName>,
+            no_spurious: Option<Switch>,
             max_steps: Option<Count>,
             keep_going: Option<Switch>,
         }
@@ -56,6 +58,8 @@ macro_rules! with_overrides {
                     early_timeouts: self.early_timeouts.map(|Switch(on)| on),
                     task_order: self.task_order.map(|TaskOrderName(order)| order),
                     max_delay: self.max_delay.map(|Delay(delay)| delay),
+                    memory_model: self.memory_model.map(|MemoryModelName(model)| model),
+                    no_spurious: self.no_spurious.map(|Switch(on)| on),
                     max_steps: self.max_steps.map(|Count(steps)| steps),
                     keep_going: self.keep_going.map(|Switch(on)| on),
                     skip: None,

@@ -10,6 +10,8 @@ cpus: 4
 early-timeouts: yes
 task-order: Runtime
 max-delay: 1s 500ms
+memory-model: SC
+no-spurious: on
 max-steps: 1_000_000
 keep-going: false
 tests:
@@ -18,6 +20,8 @@ tests:
     cpus: 2
     task-order: any
     max-delay: 0
+    memory-model: cpp20
+    no-spurious: false
   - match: "*::slow"
     time: 1m 30s
   - match: stress
@@ -67,6 +71,8 @@ fn entries_lie_over_the_defaults_in_order() {
         early_timeouts: Some(true),
         task_order: Some(TaskOrder::Runtime),
         max_delay: Some(1_500_000_000),
+        memory_model: Some(MemoryModel::Sc),
+        no_spurious: Some(true),
         max_steps: Some(1_000_000),
         keep_going: Some(false),
         skip: None,
@@ -79,6 +85,8 @@ fn entries_lie_over_the_defaults_in_order() {
         cpus: Some(2),
         task_order: Some(TaskOrder::Any),
         max_delay: Some(0),
+        memory_model: Some(MemoryModel::Cpp20),
+        no_spurious: Some(false),
         ..defaults
     };
     assert_eq!(settings.for_test("pool::a::b"), pool);
@@ -143,6 +151,7 @@ fn errors_give_the_place_and_the_cause() {
         b"task-order: fifo",
         b"max-delay: 10",
         b"max-delay: 600years",
+        b"memory-model: tso",
         b"runs 5",
         b"runs:\xc2\xa05",
         b"```yaml\nruns: 5\n```",
