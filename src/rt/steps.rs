@@ -204,14 +204,6 @@ impl Current {
         );
     }
 
-    /// Notes an atomic access, with the values that it found and left.
-    pub fn record_atomic(self, op: Op, effect: Effect, read: u64, written: Option<u64>) {
-        self.with_run(|run, actor| {
-            run.record_atomic(Event { effect, ..Event::new(actor, op) });
-            run.note_values(read, written);
-        });
-    }
-
     /// Notes that `op` added `delta` to its object, which tells work from spinning.
     #[inline(always)]
     pub fn changed(self, op: Op, delta: u64) {
@@ -226,7 +218,7 @@ impl Current {
 
     /// Whether the wait or weak exchange `op` ends for no reason.
     pub fn is_spurious(self, op: Op) -> bool {
-        self.with_run(|run, actor| run.is_spurious((actor, op), SPURIOUS_ONE_IN))
+        self.with_run(|run, actor| run.is_spurious((actor, op), Some(SPURIOUS_ONE_IN)))
     }
 
     /// A count that grows with each step of any thread.

@@ -12,7 +12,7 @@ use racefuzz_core::trace::Effect;
 use super::int::{Int, Integer};
 use super::word::{self, Tag, Word};
 use crate::debug::opaque_debug;
-use crate::rt::{self, Caller, Current, Object};
+use crate::rt::{self, Caller, Current, Object, StepMode};
 
 /// An atomic [`Int`]. Each access is a step, and is sequentially consistent.
 ///
@@ -156,7 +156,8 @@ impl RawCell {
     fn record(&self, (run, op): (Current, Op), held: Word, values: Values, new: Option<Word>) {
         word::note(run, SymbolicEvent::Access(values));
         let effect = if new.is_some() { Effect::Changed } else { Effect::None };
-        run.record_atomic(op, effect, held.bits, new.map(|new| new.bits));
+        run.record(op, effect, StepMode::Step);
+        run.with_run(|run, _| run.note_values(held.bits, new.map(|new| new.bits)));
         run.changed(op, new.is_some().into());
     }
 

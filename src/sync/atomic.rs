@@ -1,7 +1,7 @@
 //! Stand-ins for [`std::sync::atomic`].
 //!
-//! In a run, every access is a step, and reads the latest value. Orderings still decide which plain
-//! accesses are ordered, so one that is too weak shows as a data race.
+//! In a run, every access is a step, and may read any store that its ordering allows. Orderings also
+//! decide which plain accesses are ordered, so one that is too weak can show as a data race.
 //!
 //! These types carry an identity beside their value. They are therefore larger than `std`'s, and
 //! have no `from_ptr`.
@@ -11,10 +11,11 @@ use std::panic::Location;
 pub use std::sync::atomic::{Ordering, compiler_fence};
 
 use racefuzz_core::engine::{self, Comparison, Op, OpKind};
-use racefuzz_core::trace::Effect;
+use racefuzz_core::memory::{Request, Stale};
+use racefuzz_core::trace::{Effect, Event};
 
 use crate::cell::Access;
-use crate::rt::{self, Caller, Current, Object, StepMode};
+use crate::rt::{self, Current, Object, StepMode};
 
 #[inline]
 fn translate(order: Ordering) -> engine::Ordering {
@@ -43,50 +44,69 @@ fn check_orderings(success: Ordering, failure: Ordering) {
     _ = std::sync::atomic::AtomicBool::new(false).compare_exchange(false, false, success, failure);
 }
 
-/// An access for which the scheduler has picked its thread.
+/// An access for which the scheduler has picked its thread, and the store that it sees.
 struct Step {
     run: Current,
     op: Op,
+    stale: Option<Stale>,
 }
 
 impl Step {
-    /// Lets other threads go first.
-    fn take(run: Current, kind: OpKind, object: &Object, at: Caller) -> Self {
-        let op = run.op(kind, object, at);
-        run.step_inline(op);
-        Self { run, op }
-    }
-
-    /// [`Self::take`] for a compare-and-swap, which races with a plain read only if it would write.
-    fn take_comparing(
+    /// Lets other threads go first. `latest` then gives the value that is in memory. A
+    /// compare-and-swap has a `comparison`, since it races with a plain read only if it would write.
+    #[inline(always)]
+    fn take(
         run: Current,
-        success: Ordering,
-        comparison: Comparison,
-        object: &Object,
-        at: Caller,
+        op: Op,
+        comparison: Option<Comparison>,
+        latest: impl FnOnce() -> u64,
     ) -> Self {
-        run.with_run(|run, actor| run.engine.set_comparison(actor, Some(comparison)));
-        let step = Self::take(run, OpKind::Update(translate(success)), object, at);
-        run.with_run(|run, actor| run.engine.set_comparison(actor, None));
-        step
-    }
-
-    fn only_read(self, kind: OpKind, value: u64) {
-        self.run.record_atomic(Op { kind, ..self.op }, Effect::None, value, None);
-    }
-
-    fn wrote(self, old: u64, new: u64) {
-        if old == new {
-            return self.run.record_atomic(self.op, Effect::Same, old, Some(new));
+        if comparison.is_some() {
+            run.with_run(|run, actor| run.engine.set_comparison(actor, comparison));
         }
-        self.run.record_atomic(self.op, Effect::Changed, old, Some(new));
-        self.run.changed(self.op, new.wrapping_sub(old));
+        run.step_inline(op);
+        let stale = run.with_run(
+            #[inline(always)]
+            |run, actor| {
+                if comparison.is_some() {
+                    run.engine.set_comparison(actor, None);
+                }
+                let comparison = comparison.map(|it| (it.expected, it.failure));
+                let request = || Request { op, latest: latest().into(), comparison };
+                run.models_memory().then(request).and_then(|it| run.choose_store(actor, it))
+            },
+        );
+        Self { run, op, stale }
+    }
+
+    /// Records the access as one of `kind` that has found `old`, and may have left a `new` value.
+    #[inline(always)]
+    fn finish(self, kind: OpKind, old: u64, new: Option<u64>) {
+        let effect = match new {
+            None => Effect::None,
+            Some(new) if new == old => Effect::Same,
+            Some(_) => Effect::Changed,
+        };
+        let (op, missed) = (Op { kind, ..self.op }, self.stale.map_or(0, |it| it.missed));
+        self.run.with_run(
+            #[inline(always)]
+            |run, actor| {
+                run.record_atomic(
+                    Event { effect, missed, ..Event::new(actor, op) },
+                    new.map(u128::from),
+                );
+                run.note_values(old, new);
+            },
+        );
+        if let Some(new) = new.filter(|&new| new != old) {
+            self.run.changed(op, new.wrapping_sub(old));
+        }
     }
 }
 
-/// The type, with what all atomics have. `$bits` turns a value into a `u64`.
+/// The type, with what all atomics have. `$bits` turns a value into a `u64`, and `$from_bits` back.
 macro_rules! atomic {
-    ($name:ident $(<$param:ident>)?, $value:ty, $bits:expr) => {
+    ($name:ident $(<$param:ident>)?, $value:ty, $bits:expr, $from_bits:expr) => {
         #[doc = concat!("Stands in for [`std::sync::atomic::", stringify!($name), "`].")]
         pub struct $name $(<$param>)? {
             real: std::sync::atomic::$name $(<$param>)?,
@@ -139,9 +159,9 @@ macro_rules! atomic {
             pub fn load(&self, order: Ordering) -> $value {
                 let Some(run) = rt::current() else { return self.real.load(order) };
                 let kind = OpKind::Load(translate(order));
-                let step = Step::take(run, kind, &self.object, Location::caller());
-                let value = self.real.load(order);
-                step.only_read(kind, $bits(value));
+                let step = self.step(run, kind, None);
+                let value = self.seen_by(&step, |real| real.load(order));
+                step.finish(kind, $bits(value), None);
                 value
             }
 
@@ -162,14 +182,14 @@ macro_rules! atomic {
             #[inline]
             #[track_caller]
             pub fn store(&self, value: $value, order: Ordering) {
-                self.write(OpKind::Store(translate(order)), || self.real.store(value, order));
+                self.write(OpKind::Store(translate(order)), |real| real.store(value, order));
             }
 
             /// Writes `value`, and returns the one before.
             #[inline]
             #[track_caller]
             pub fn swap(&self, value: $value, order: Ordering) -> $value {
-                self.write(OpKind::Update(translate(order)), || self.real.swap(value, order))
+                self.write(OpKind::Update(translate(order)), |real| real.swap(value, order))
             }
 
             /// Writes `new` if the value is `current`. Either way, returns the value before.
@@ -182,20 +202,22 @@ macro_rules! atomic {
                 success: Ordering,
                 failure: Ordering,
             ) -> Result<$value, $value> {
-                let exchange = || self.real.compare_exchange(current, new, success, failure);
-                let Some(run) = rt::current() else { return exchange() };
+                let exchange = |real: &std::sync::atomic::$name $(<$param>)?| {
+                    real.compare_exchange(current, new, success, failure)
+                };
+                let Some(run) = rt::current() else { return exchange(&self.real) };
                 let comparison = Comparison {
                     expected: u128::from($bits(current)),
                     failure: translate(failure),
                     address: Some(std::ptr::from_ref(self).expose_provenance() as u64),
                     read: Self::value_at,
                 };
-                let at = Location::caller();
-                let step = Step::take_comparing(run, success, comparison, &self.object, at);
-                let result = exchange();
+                let kind = OpKind::Update(translate(success));
+                let step = self.step(run, kind, Some(comparison));
+                let result = self.seen_by(&step, exchange);
                 match result {
-                    Ok(old) => step.wrote($bits(old), $bits(new)),
-                    Err(old) => step.only_read(OpKind::Update(translate(failure)), $bits(old)),
+                    Ok(old) => step.finish(kind, $bits(old), Some($bits(new))),
+                    Err(old) => step.finish(OpKind::Update(translate(failure)), $bits(old), None),
                 }
                 result
             }
@@ -291,13 +313,36 @@ macro_rules! atomic {
 
             #[inline]
             #[track_caller]
-            fn write<R>(&self, kind: OpKind, perform: impl FnOnce() -> R) -> R {
-                let Some(run) = rt::current() else { return perform() };
-                let step = Step::take(run, kind, &self.object, Location::caller());
-                let old = self.real.load(Ordering::Relaxed);
-                let result = perform();
-                step.wrote($bits(old), $bits(self.real.load(Ordering::Relaxed)));
+            fn write<R>(
+                &self,
+                kind: OpKind,
+                perform: impl FnOnce(&std::sync::atomic::$name $(<$param>)?) -> R,
+            ) -> R {
+                let Some(run) = rt::current() else { return perform(&self.real) };
+                let step = self.step(run, kind, None);
+                let (old, result, new) = self.seen_by(&step, |real| {
+                    (real.load(Ordering::Relaxed), perform(real), real.load(Ordering::Relaxed))
+                });
+                step.finish(kind, $bits(old), Some($bits(new)));
                 result
+            }
+
+            #[inline(always)]
+            #[track_caller]
+            fn step(&self, run: Current, kind: OpKind, comparison: Option<Comparison>) -> Step {
+                let op = run.op(kind, &self.object, Location::caller());
+                Step::take(run, op, comparison, || $bits(self.real.load(Ordering::Relaxed)))
+            }
+
+            /// Does the access of `step`. A stale one gets a copy with the older value.
+            #[inline(always)]
+            fn seen_by<R>(
+                &self,
+                step: &Step,
+                access: impl FnOnce(&std::sync::atomic::$name $(<$param>)?) -> R,
+            ) -> R {
+                let copy = step.stale.map(|it| std::sync::atomic::$name::new($from_bits(it.value as u64)));
+                access(copy.as_ref().unwrap_or(&self.real))
             }
         }
 
@@ -334,7 +379,7 @@ macro_rules! updates {
         #[inline]
         #[track_caller]
         pub fn $method(&self, operand: $operand, order: Ordering) -> $value {
-            self.write(OpKind::Update(translate(order)), || self.real.$method(operand, order))
+            self.write(OpKind::Update(translate(order)), |real| real.$method(operand, order))
         }
     )*};
 }
@@ -351,7 +396,7 @@ macro_rules! bitwise_updates {
 
 macro_rules! integers {
     ($($name:ident $int:ty,)*) => {$(
-        atomic!($name, $int, |value| value as u64);
+        atomic!($name, $int, |value| value as u64, |bits| bits as $int);
 
         impl $name {
             bitwise_updates!($int, $int);
@@ -379,7 +424,7 @@ integers! {
     AtomicUsize usize,
 }
 
-atomic!(AtomicBool, bool, u64::from);
+atomic!(AtomicBool, bool, u64::from, |bits| bits != 0);
 
 impl AtomicBool {
     bitwise_updates!(bool, bool);
@@ -395,7 +440,9 @@ impl AtomicBool {
     }
 }
 
-atomic!(AtomicPtr<T>, *mut T, |pointer: *mut T| pointer.addr() as u64);
+atomic!(AtomicPtr<T>, *mut T, |pointer: *mut T| pointer.expose_provenance() as u64, |bits| {
+    std::ptr::with_exposed_provenance_mut(bits as usize)
+});
 
 impl<T> AtomicPtr<T> {
     bitwise_updates!(*mut T, usize);

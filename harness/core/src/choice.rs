@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::{ActorKey, LazyRng, Reason, Rng, Step, Stream};
+use crate::footprint::Access;
 use crate::symbols::Site;
 
 /// Something that could go more than one way.
@@ -27,8 +28,8 @@ pub enum Choice {
     Spurious {
         /// The wait or exchange. Its address names its object.
         step: Step,
-        /// How seldom chance should have that happen.
-        one_in: usize,
+        /// How seldom chance should have that happen. With `None`, only a plan can.
+        one_in: Option<usize>,
     },
     /// The value of an input.
     Value {
@@ -55,6 +56,16 @@ pub enum Choice {
     },
     /// Whether the thread of a task is held up until the next timer is due, which is option 1.
     Delay,
+    /// Which store an atomic access reads, or goes right after, among those that the
+    /// [memory model](crate::memory) allows. The options go from the latest to the oldest.
+    Store {
+        /// How many there are.
+        count: usize,
+        /// The access. It counts as a write only if it is one under every option.
+        access: Access,
+        /// Whether the atomic's latest write, and every read since, took the plain option.
+        is_in_order: bool,
+    },
 }
 
 /// The variants of [`Choice`], without their data.
@@ -68,6 +79,7 @@ pub enum ChoiceKind {
     Branch,
     Pending,
     Delay,
+    Store,
 }
 
 impl Choice {
@@ -81,6 +93,7 @@ impl Choice {
             Self::Branch { .. } => ChoiceKind::Branch,
             Self::Pending { .. } => ChoiceKind::Pending,
             Self::Delay => ChoiceKind::Delay,
+            Self::Store { .. } => ChoiceKind::Store,
         }
     }
 
@@ -88,6 +101,7 @@ impl Choice {
     pub fn fit(&self, number: u64) -> u64 {
         match *self {
             Self::Waiter { count, .. } => number % count as u64,
+            Self::Store { count, .. } => number.min(count as u64 - 1),
             Self::Branch { count, .. } => number % u64::from(count),
             Self::Timeout | Self::Spurious { .. } | Self::Pending { .. } | Self::Delay => {
                 number.min(1)
@@ -161,7 +175,9 @@ impl Chance {
             Choice::Waiter { count, .. } => self.rng.get().below(count) as u64,
             // Only every other wait may, or an actor with a periodic timer would never stay asleep.
             Choice::Timeout => self.rng.get().one_in(2).into(),
-            Choice::Spurious { one_in, .. } | Choice::Pending { one_in } => {
+            // A search forces these where a trace suggests it, so that other runs need not raise them.
+            Choice::Store { .. } | Choice::Spurious { one_in: None, .. } => 0,
+            Choice::Spurious { one_in: Some(one_in), .. } | Choice::Pending { one_in } => {
                 self.rng.get().one_in(one_in).into()
             }
             Choice::Branch { count, site, is_resumed } => {

@@ -16,6 +16,7 @@ pub mod choice;
 pub mod engine;
 pub mod footprint;
 pub mod log;
+pub mod memory;
 pub mod plan;
 pub mod run;
 pub mod schedule;

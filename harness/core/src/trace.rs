@@ -1,8 +1,10 @@
 //! The events of one run.
 
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
-use crate::engine::{ActorId, Op, OpKind};
+use crate::choice::ChoiceId;
+use crate::engine::{ActorId, Op, OpKind, Step};
 
 /// What an atomic access did to its object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,6 +34,8 @@ pub struct Event {
     pub bookkeeping: bool,
     /// Whether the actor's future could be suspended here, so that its thread polls another.
     pub is_await: bool,
+    /// For an atomic access, how many stores it has [missed](crate::memory).
+    pub missed: u8,
 }
 
 impl Event {
@@ -44,6 +48,7 @@ impl Event {
             quiet: false,
             bookkeeping: false,
             is_await: false,
+            missed: 0,
         }
     }
 
@@ -61,11 +66,26 @@ impl Event {
     }
 }
 
+/// A stale read or a spurious event that a run could have had.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Alternative {
+    /// The choice that would bring it about.
+    pub choice: ChoiceId,
+    /// The operation.
+    pub step: Step,
+    /// How many events came before the choice.
+    pub position: u32,
+    /// For each stale option, from 1 on, the index of the event of the first store that it misses.
+    pub missed: SmallVec<[u32; 4]>,
+}
+
 /// The events of a run from its first spawn on, in the order in which they happened.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Trace {
     /// All of them, or the first [`Trace::MAX_EVENTS`].
     pub events: Vec<Event>,
+    /// In order, and at most [`Trace::MAX_ALTERNATIVES`].
+    pub alternatives: Vec<Alternative>,
     /// Where the executable was loaded, if the front end knows. Its statics are found from there.
     pub load_address: u64,
 }
@@ -73,6 +93,9 @@ pub struct Trace {
 impl Trace {
     /// Where recording stops.
     pub const MAX_EVENTS: usize = 1 << 20;
+
+    /// Where the listing of alternatives stops.
+    pub const MAX_ALTERNATIVES: usize = 1 << 16;
 
     /// Whether recording has stopped, so that later events may be missing.
     pub fn is_full(&self) -> bool {

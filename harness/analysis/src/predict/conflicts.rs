@@ -181,7 +181,7 @@ impl Conflicts {
             events,
             symbols: Some(symbols),
             happens_before: [Synchronisation::Atomics, Synchronisation::Locks]
-                .map(|takes_in| HappensBefore::new(takes_in, actors)),
+                .map(|takes_in| HappensBefore::new(takes_in, actors, events)),
             actors: vec![ActorState::default(); actors],
             granules,
             histories,

@@ -38,6 +38,9 @@ pub(super) struct HappensBefore {
     actors: Vec<ActorClocks>,
     /// What an acquiring read of each word gets to know.
     released: FxHashMap<u64, VectorClock>,
+    /// The same for the stores before the latest, in modification order, for each word that has a
+    /// stale access.
+    older: FxHashMap<u64, Vec<VectorClock>>,
     /// What an acquisition of each lock gets to know.
     locks: FxHashMap<u64, VectorClock>,
     /// What the latest `SeqCst` fence knew.
@@ -47,8 +50,11 @@ pub(super) struct HappensBefore {
 }
 
 impl HappensBefore {
-    pub fn new(takes_in: Synchronisation, actors: usize) -> Self {
-        Self { takes_in, actors: vec![ActorClocks::default(); actors], ..Self::default() }
+    /// An order that `events` are yet to be fed to.
+    pub fn new(takes_in: Synchronisation, actors: usize, events: &[Event]) -> Self {
+        let stale = events.iter().filter(|event| event.missed > 0);
+        let older = stale.map(|event| (event.op.address, Vec::new())).collect();
+        Self { takes_in, actors: vec![ActorClocks::default(); actors], older, ..Self::default() }
     }
 
     /// What happens before the next event of `actor`, leaving aside what that event acquires.
@@ -101,7 +107,19 @@ impl HappensBefore {
 
     fn access(&mut self, event: &Event, order: Ordering) {
         let own = &mut self.actors[event.actor.index()];
-        let released = self.released.entry(event.op.address).or_default();
+        let latest = self.released.entry(event.op.address).or_default();
+        let released = match self.older.get_mut(&event.op.address) {
+            None => latest,
+            Some(older) => {
+                let place = older.len().saturating_sub(event.missed.into());
+                // A write begins as a copy of the store before it, which keeps its own clock.
+                let writes = event.effect != Effect::None;
+                if writes {
+                    older.insert(place, older.get(place).unwrap_or(latest).clone());
+                }
+                older.get_mut(place + usize::from(writes)).unwrap_or(latest)
+            }
+        };
         if matches!(event.op.kind, OpKind::Store(_)) {
             released.clear();
         } else if order.acquires() {

@@ -12,9 +12,11 @@
 //! | `races` | Racing pairs |
 //! | `atomicity` | Atomicity violations |
 //! | `deadlocks` | Lock cycles |
+//! | `alternatives` | Stale reads and spurious events |
 //! | `unordered` | The data races that the run has already |
 //! | `analysed` | What the chosen analysis finds, with `witness_constraints` for its witnesses |
 
+mod alternatives;
 mod analysed;
 mod atomicity;
 mod conflicts;
@@ -33,6 +35,7 @@ use racefuzz_core::symbols::{Origin, Statement, Symbols};
 use racefuzz_core::trace::Trace;
 use smallvec::SmallVec;
 
+pub use self::alternatives::PredictedAnswer;
 pub use self::analysed::Witnessed;
 use self::observed::Observed;
 pub use self::unordered::{Unordered, Weakness};
@@ -68,6 +71,8 @@ pub struct Predictions {
     pub predictions: Vec<Prediction>,
     /// The races and deadlocks to which a schedule is known.
     pub witnessed: Vec<Witnessed>,
+    /// The stale reads and spurious events that are worth forcing, each identity once.
+    pub answers: Vec<PredictedAnswer>,
     /// Data races that the trace itself has.
     pub unordered: Vec<Unordered>,
     /// The statements that conflict with another actor's.
@@ -104,5 +109,6 @@ pub fn analyse_with(
     let mut contended: Vec<_> = paired.map(|id| observed.statement(id)).collect();
     contended.sort_unstable();
     contended.dedup();
-    Predictions { predictions, witnessed, unordered: unordered::find(&observed), contended }
+    let (answers, unordered) = (alternatives::predict(&observed), unordered::find(&observed));
+    Predictions { predictions, witnessed, answers, unordered, contended }
 }

@@ -74,7 +74,11 @@ impl<'a> Observed<'a> {
 
     /// How likely a bug is in the code of this event: likeliest in the user's, and hardly in `std`.
     pub fn suspicion(&self, id: EventId) -> f32 {
-        let Statement { via, caller, .. } = self.statement(id);
+        self.suspicion_of(self.statement(id))
+    }
+
+    /// The same for a statement.
+    pub fn suspicion_of(&self, Statement { via, caller, .. }: Statement) -> f32 {
         match self.symbols.info(via).origin {
             Origin::User => 1.0,
             Origin::Dependency if self.symbols.info(caller).origin == Origin::User => 0.8,

@@ -71,7 +71,8 @@ pub fn draft(run: &FailingRun, describer: &Describer<'_>) -> Option<Draft> {
         else {
             continue;
         };
-        let entry = Entry { serial: u64::MAX, actor, op, kind, read: None, written: None };
+        let entry =
+            Entry { serial: u64::MAX, actor, op, kind, read: None, written: None, missed: 0 };
         let is_ready = |it: &Waiter| it.at.0 == actor && it.waits_for == WaitsFor::Executor;
         let is_ready = waiters(outcome).iter().any(is_ready);
         decisive[index] = match folding.and_then(|folding| folding.wait(actor, op, is_ready)) {

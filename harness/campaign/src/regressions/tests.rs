@@ -23,7 +23,8 @@ impl Executor for Program {
     fn execute_afresh(&mut self, job: &Job) -> Result<Outcome, ExecutorError> {
         let op = Op { kind: OpKind::Wait, statement: Statement::default(), address: 8, size: 4 };
         let mut run = Run::new(&job.plan, job.observe, Pace::Steady);
-        let events: Vec<_> = (0..20).map(|_| run.is_spurious((ActorId::ROOT, op), 2)).collect();
+        let events: Vec<_> =
+            (0..20).map(|_| run.is_spurious((ActorId::ROOT, op), Some(2))).collect();
         let failed = End::Failed { status: 1, exit: None, panics: Vec::new(), verdict: "".into() };
         Ok(run.conclude(if events[3] { failed } else { End::Passed }, &[]))
     }

@@ -27,8 +27,8 @@ impl<'a> Portfolio<'a> {
 impl Search for Portfolio<'_> {
     fn next(&mut self, shared: &mut Shared) -> Option<Job> {
         let job = self.members.iter_mut().find_map(|member| member.next(shared))?;
-        // A trace serves all members, so no one of them decides whether there is to be one.
-        Some(Job { observe: shared.observer.is_due(shared.tick(), false), ..job })
+        // A trace serves all members, so there is one whenever it is due, whoever has the run.
+        Some(Job { observe: shared.observer.is_due(shared.tick(), false) || job.observe, ..job })
     }
 
     fn learn(&mut self, run: &mut Finished<'_>, shared: &mut Shared) {

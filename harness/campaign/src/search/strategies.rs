@@ -3,7 +3,7 @@
 use racefuzz_core::scheduler::Strategy;
 use racefuzz_core::symbols::Symbols;
 
-use super::directed::{Prioritised, Requested, TwoPhase, Witnesses};
+use super::directed::{Answers, Prioritised, Requested, TwoPhase, Witnesses};
 use super::exhaustive::Exhaustive;
 use super::portfolio::Portfolio;
 use super::sampling::{MIX, Sampling};
@@ -48,9 +48,12 @@ fn portfolio<'a>(
         (Some(written), _) => portfolio.with(Requested::new(written, symbols, shared)),
         // `directed` has witnesses only if the user has chosen a predictor that makes them.
         (None, Strategy::Directed) => {
-            portfolio.with(Witnesses::default()).with(TwoPhase::default())
+            portfolio.with(Witnesses::default()).with(Answers::default()).with(TwoPhase::default())
         }
-        (None, _) => portfolio.with(Witnesses::default()).with(Prioritised::default()),
+        (None, _) => portfolio
+            .with(Witnesses::default())
+            .with(Answers::default())
+            .with(Prioritised::default()),
     }
     .with(Sampling(MIX.into()))
 }

@@ -26,7 +26,7 @@ pub fn terms(
     let term = |(kind, &statement): (&Unsearched, &Statement)| {
         let (location, caller) = places.of(statement);
         // An atomic's own line says more than that of the test which led there.
-        let is_atomic = matches!(kind, Unsearched::StaleRead | Unsearched::Spurious);
+        let is_atomic = *kind == Unsearched::Spurious;
         let place = caller.filter(|_| !is_atomic).unwrap_or(location);
         let at = match place.line {
             0 => String::new(),
@@ -50,9 +50,6 @@ pub fn terms(
                     "tries only one value of the random keys behind the hashes or map order{at}"
                 )
             }
-            Unsearched::StaleRead => format!(
-                "does not try stale reads, and the orderings let the atomic access{at} miss a store"
-            ),
             Unsearched::Spurious => format!(
                 "does not try spurious wake-ups and failures, and the wait or weak exchange{at} is \
                  not seen to be retried after one"

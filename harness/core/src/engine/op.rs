@@ -25,6 +25,16 @@ impl Ordering {
     pub fn releases(self) -> bool {
         matches!(self, Self::Release | Self::AcqRel | Self::SeqCst)
     }
+
+    /// The weakest ordering that is at least as strong as both.
+    pub fn join(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::SeqCst, _) | (_, Self::SeqCst) => Self::SeqCst,
+            (Self::Relaxed, only) | (only, Self::Relaxed) => only,
+            _ if self == other => self,
+            _ => Self::AcqRel,
+        }
+    }
 }
 
 /// The kinds of operation. Each says what [`Op::address`] means, unless it is plain memory.

@@ -99,7 +99,7 @@ impl Logger {
     }
 
     #[cold]
-    pub fn record(&mut self, Event { actor, op, effect, quiet, .. }: Event) {
+    pub fn record(&mut self, Event { actor, op, effect, quiet, missed, .. }: Event) {
         use OpKind::*;
         let matters = match op.kind {
             Acquired(_) | Unlock | Spawn | Join | Notify | Wake => true,
@@ -121,7 +121,7 @@ impl Logger {
         };
         self.awaits_value = matches!(op.kind, Write | VolatileWrite);
         if let Some(entry) = self.log.entries.last_mut() {
-            (entry.read, entry.written) = (read, written);
+            (entry.read, entry.written, entry.missed) = (read, written, missed);
         }
     }
 
@@ -154,7 +154,8 @@ impl Logger {
         if self.log.entries.len() == MAX_ENTRIES {
             self.make_room();
         }
-        let entry = Entry { serial: self.serial(), actor, op, kind, read: None, written: None };
+        let entry =
+            Entry { serial: self.serial(), actor, op, kind, read: None, written: None, missed: 0 };
         self.keeps_entries.then(|| self.log.entries.push(entry))?;
         Some(entry.serial)
     }

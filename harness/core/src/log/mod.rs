@@ -82,6 +82,8 @@ pub struct Entry {
     pub read: Option<u64>,
     /// The value that it left, if it wrote and that is known.
     pub written: Option<u64>,
+    /// For an atomic access, how many stores it has [missed](crate::memory).
+    pub missed: u8,
 }
 
 /// What became of an operation.

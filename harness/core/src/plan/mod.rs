@@ -10,9 +10,9 @@ pub use self::input::Pinned;
 pub use self::seed::{Seed, SeedError, Subject, SubjectKind};
 use crate::candidate::Candidate;
 use crate::choice::Answer;
-use crate::engine::{LazyRng, Nanos, Rng, Stream};
+use crate::engine::{LazyRng, Nanos, Ordering, Rng, Stream};
 use crate::schedule::Schedule;
-use crate::scheduler::{Dpor, RaceFuzzer, Replay, SamplerKind, SchedulePrefix, Scheduler};
+use crate::scheduler::{Dpor, Planned, RaceFuzzer, Replay, SamplerKind, SchedulePrefix, Scheduler};
 use crate::symbols::Site;
 
 /// The least work for which an actor may stay postponed.
@@ -31,13 +31,26 @@ pub struct Plan {
     pub postponement_timeout: u8,
     /// The inputs whose values are not left to the scheduler.
     pub inputs: Vec<Pinned>,
-    /// The answers that a replay or DPOR is to give in place of its own. A replay has no spurious
+    /// The answers that the scheduler is to give in place of its own. A replay has no spurious
     /// events but those that are listed here; without a list, it leaves them to chance.
     pub answers: Option<Vec<Answer>>,
     /// The user's settings, which are the same for a whole campaign.
     pub config: RunConfig,
     /// Whether the run keeps a [log](crate::log::Log). That changes nothing else, and is in no seed.
     pub logged: bool,
+    /// Orderings that the run takes to be stronger than they are, to try a fix. They are in no seed.
+    pub strengthened: Vec<Strengthening>,
+}
+
+/// A stronger ordering for the atomic access or fence at one site.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Strengthening {
+    /// The site.
+    pub site: Site,
+    /// Whether this is the ordering of a compare-and-swap that fails.
+    pub on_failure: bool,
+    /// The ordering that the site has at least.
+    pub to: Ordering,
 }
 
 impl Plan {
@@ -52,6 +65,7 @@ impl Plan {
             answers: None,
             config,
             logged: false,
+            strengthened: Vec::new(),
         }
     }
 
@@ -71,13 +85,19 @@ impl Plan {
         let (seed, answers) = (self.random.into(), self.answers.as_deref());
         match &self.policy {
             Policy::Sample { sampler, lengths } => {
-                let sampler = sampler.start(Rng::new(seed, Stream::Sampler), lengths);
-                if self.candidates.is_empty() {
-                    return sampler;
+                let mut scheduler = sampler.start(Rng::new(seed, Stream::Sampler), lengths);
+                if !self.candidates.is_empty() {
+                    let timeout = 1 << self.postponement_timeout;
+                    let coin = LazyRng::new(seed, Stream::Races);
+                    scheduler =
+                        Box::new(RaceFuzzer::new(scheduler, &self.candidates, timeout, coin));
                 }
-                let timeout = 1 << self.postponement_timeout;
-                let coin = LazyRng::new(seed, Stream::Races);
-                Box::new(RaceFuzzer::new(sampler, &self.candidates, timeout, coin))
+                match answers {
+                    Some(answers) => {
+                        Box::new(Planned { answers: answers.into(), otherwise: scheduler })
+                    }
+                    None => scheduler,
+                }
             }
             Policy::Replay(schedule) => Box::new(Replay::new((**schedule).clone(), answers)),
             Policy::Dpor(prefix) => {

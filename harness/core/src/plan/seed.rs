@@ -346,6 +346,7 @@ impl FromStr for Seed {
         let (answers, _) = optional(rest)?;
         let plan = Plan {
             logged: false,
+            strengthened: Vec::new(),
             inputs: inputs.unwrap_or_default(),
             answers,
             random: u32::from_le_bytes(body.random),

@@ -9,26 +9,39 @@ use crate::log::EntryKind;
 use crate::plan::{Pinned, Plan};
 use crate::scheduler::Observation;
 use crate::symbols::Statement;
+use crate::trace::{Alternative, Trace};
 
 /// What a run needs to have its choices answered.
 pub(super) struct Choices {
     chance: Chance,
-    /// How many choices of each kind each actor has come to.
-    counts: FxHashMap<(ActorId, ChoiceKind), u32>,
+    /// How many choices of each kind each actor has come to. A run that neither writes a choice down
+    /// nor looks one up need not pay for counting.
+    counts: Option<FxHashMap<(ActorId, ChoiceKind), u32>>,
     pub pinned: Vec<Pinned>,
 }
 
 impl Choices {
-    pub fn new(plan: &Plan) -> Self {
-        let (chance, counts) = (Chance::new(plan.random), FxHashMap::default());
-        Self { chance, counts, pinned: plan.inputs.clone() }
+    pub fn new(plan: &Plan, needs_ids: bool) -> Self {
+        let counts = (needs_ids || plan.logged || plan.answers.is_some()).then(FxHashMap::default);
+        Self { chance: Chance::new(plan.random), counts, pinned: plan.inputs.clone() }
     }
 }
 
 impl Run {
+    /// Whether a front end must raise even the choices that chance always answers plainly.
+    #[inline(always)]
+    pub fn tracks_choices(&self) -> bool {
+        self.choices.counts.is_some()
+    }
+
     /// Has the scheduler answer a choice of the running actor, and logs the answer.
     pub(super) fn choose(&mut self, choice: Choice) -> u64 {
         let id = self.identify(choice);
+        self.answer(id, choice)
+    }
+
+    /// [`Self::choose`] for a choice that has been [identified](Self::identify).
+    pub(super) fn answer(&mut self, id: ChoiceId, choice: Choice) -> u64 {
         let option = self.scheduler.choose(&self.engine, id, choice, &mut self.choices.chance);
         if let Some(logger) = &mut self.logger {
             let running = self.engine.running();
@@ -39,15 +52,30 @@ impl Run {
     }
 
     /// Counts a choice of the running actor, and names it.
-    fn identify(&mut self, choice: Choice) -> ChoiceId {
+    pub(super) fn identify(&mut self, choice: Choice) -> ChoiceId {
         let (running, kind) = (self.engine.running(), choice.kind());
         let mut occurrence = 0;
-        // Other runs neither log nor look up a choice, and so need not pay for counting.
-        if self.logger.is_some() || self.needs.is_systematic {
-            let count = self.choices.counts.entry((running, kind)).or_default();
+        if let Some(counts) = &mut self.choices.counts {
+            let count = counts.entry((running, kind)).or_default();
             (occurrence, *count) = (*count, count.saturating_add(1));
         }
         ChoiceId { actor: self.engine.actor(running).lineage.key, kind, occurrence }
+    }
+
+    /// Notes in the trace that a choice could go another way; see [`Alternative`].
+    pub(super) fn trace_alternative(
+        &mut self,
+        choice: ChoiceId,
+        step: Step,
+        missed: impl IntoIterator<Item = u32>,
+    ) {
+        if self.is_tracing()
+            && let Some(Trace { events, alternatives, .. }) = &mut self.trace
+            && alternatives.len() < Trace::MAX_ALTERNATIVES
+        {
+            let (position, missed) = (events.len() as u32, missed.into_iter().collect());
+            alternatives.push(Alternative { choice, step, position, missed });
+        }
     }
 
     /// Blocks the running actor, which must then stop. `at` is what reports show it doing.
@@ -71,7 +99,7 @@ impl Run {
             waiting => self.wake_some(reason, waiting, count),
         };
         self.observe(Observation::Wake { reason, woken: &woken });
-        if self.trace.is_some() {
+        if self.trace.is_some() || self.models_memory() {
             for &other in &woken {
                 // Who gets a lock first is chance, so handing one over orders nobody for good.
                 if !self.engine.actor(other).pending.kind.is_request() {
@@ -104,21 +132,24 @@ impl Run {
     }
 
     /// Whether the running actor's wait or weak exchange ends for no reason. Under a sampler it does
-    /// once in `one_in` times. The address of the operation must name its object.
-    pub fn is_spurious(&mut self, step @ (_, op): Step, one_in: usize) -> bool {
+    /// once in `one_in` times, or with `None` only if the plan says so. The address of the operation
+    /// must name its object.
+    pub fn is_spurious(&mut self, step @ (_, op): Step, one_in: Option<usize>) -> bool {
         let choice = Choice::Spurious { step, one_in };
-        if self.engine.actor(step.0).is_in_executor {
+        if !self.config.spurious || self.engine.actor(step.0).is_in_executor {
             return false;
         }
+        let id = self.identify(choice);
         // Chance would keep a livelock from repeating.
-        if self.is_detecting_livelock() && !self.needs.is_systematic {
-            self.identify(choice);
+        if self.is_detecting_livelock() && !self.needs.is_systematic && one_in.is_some() {
             return false;
         }
-        self.read_random |= !self.is_exhaustive();
-        let is_spurious = self.choose(choice) == 1;
+        self.read_random |= one_in.is_some() && !self.is_exhaustive();
+        let is_spurious = self.answer(id, choice) == 1;
         if is_spurious {
             self.livelock.abandon();
+        } else if one_in.is_none() {
+            self.trace_alternative(id, step, []);
         }
         if is_spurious && !op.kind.is_atomic() {
             self.annotations.seen.spurious_wake_up = Some(step);

@@ -1,4 +1,5 @@
-//! Passing on what actors have done: to the trace, the log, atomic regions and the scheduler.
+//! Passing on what actors have done: to the trace, the log, atomic regions, the memory model and the
+//! scheduler.
 
 use super::Run;
 use crate::engine::{ActorId, Op, OpKind, Step};
@@ -15,6 +16,7 @@ impl Run {
         let is_logging = || self.logger.as_ref().is_some_and(|logger| logger.keeps_entries());
         self.is_tracing()
             || self.annotations.is_watching()
+            || self.models_memory()
             || self.engine.is_concurrent() && (self.is_exhaustive() || is_logging())
     }
 
@@ -69,17 +71,31 @@ impl Run {
         match event.op.kind {
             Spawn | Join | Reuse => self.record_everywhere(event),
             Load(_) | Store(_) | Update(_) | Fence(_) | External | Handover => {
-                if let Some(robustness) = &mut self.robustness {
-                    robustness.synchronise(event);
-                }
+                self.tell_memory_model(event, None);
                 self.add_to_trace(event);
             }
             _ => {}
         }
     }
 
+    /// [`Self::record_incidental`] for an operation that orders actors only by accident, as the lock
+    /// does that `std` takes while a thread starts. The memory model does not hear of it.
+    pub fn record_accidental(&mut self, event: Event) {
+        match self.engine.actor(event.actor).is_in_executor {
+            true => self.add_to_trace(event),
+            false => self.publish(event),
+        }
+    }
+
     #[inline(always)]
     pub(super) fn record_everywhere(&mut self, event: Event) {
+        self.tell_memory_model(event, None);
+        self.publish(event);
+    }
+
+    /// Passes an event on to the scheduler, the log and the trace.
+    #[inline(always)]
+    pub(super) fn publish(&mut self, event: Event) {
         if self.is_exhaustive() || self.logger.is_some() {
             self.tell_scheduler_and_log(event);
         }
@@ -91,16 +107,13 @@ impl Run {
         if self.is_tracing()
             && let Some(trace) = &mut self.trace
         {
-            trace.events.push(event);
+            trace.events.push(self.atomics.strengthen(event));
         }
     }
 
     #[cold]
     fn tell_scheduler_and_log(&mut self, event: Event) {
         if self.engine.is_concurrent() {
-            if let Some(robustness) = &mut self.robustness {
-                robustness.synchronise(event);
-            }
             let is_in_region = self.annotations.is_in_region(event.actor);
             self.observe(Observation::Event { event, is_in_region });
             self.with_logger(|logger| logger.record(event));

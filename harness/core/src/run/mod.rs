@@ -11,6 +11,7 @@
 //! the next actor, and `choices.rs` for everything else.
 
 mod annotations;
+mod atomics;
 mod choices;
 mod events;
 mod fast_forward;
@@ -20,7 +21,6 @@ mod livelock;
 mod next;
 mod outcome;
 mod points;
-mod robustness;
 mod symbolic;
 mod tasks;
 #[cfg(test)]
@@ -30,6 +30,7 @@ mod unsearched;
 mod waiting;
 
 use self::annotations::Annotations;
+use self::atomics::Atomics;
 use self::choices::Choices;
 use self::fast_forward::FastForward;
 pub use self::fast_forward::Pace;
@@ -41,7 +42,6 @@ pub use self::outcome::{
     ActorInfo, Annotated, Condition, End, Input, Intrusion, Outcome, Panic, STACK_OVERFLOW,
     Unsearched, Waiter, WaitsFor,
 };
-use self::robustness::Robustness;
 use self::tasks::Tasks;
 pub use self::tasks::{Code, Gate, Key, Requeue, Section, Wake};
 pub use self::waiting::lock_cycle;
@@ -77,8 +77,7 @@ pub struct Run {
     livelock: LivelockDetector,
     idleness: Idleness,
     fast_forward: FastForward,
-    /// Present if the scheduler is exhaustive.
-    robustness: Option<Box<Robustness>>,
+    atomics: Atomics,
     config: RunConfig,
     /// The program's own randomness.
     entropy: LazyRng,
@@ -109,7 +108,7 @@ impl Run {
             preference: Preference::None,
             takes_optional_points: needs.is_exhaustive
                 || plan.random.is_multiple_of(OPTIONAL_POINTS_ONE_IN),
-            choices: Choices::new(plan),
+            choices: Choices::new(plan, observe || needs.is_systematic),
             logger: plan.logged.then(|| Box::new(Logger::new(observe, named_sites()))),
             trace: observe.then(Trace::default),
             tasks: Tasks::default(),
@@ -117,7 +116,7 @@ impl Run {
             livelock: LivelockDetector::new(),
             idleness: Idleness::default(),
             fast_forward: FastForward::new(plan, pace),
-            robustness: needs.is_exhaustive.then(Box::default),
+            atomics: Atomics::new(plan, observe, needs.is_exhaustive),
             config: plan.config,
             entropy: LazyRng::new(plan.random.into(), Stream::Program),
             read_random: false,
@@ -210,6 +209,7 @@ impl Run {
             side_effects: false,
             reordered_tasks: self.tasks.is_reordered,
             delay: self.tasks.timers.delay,
+            stale_accesses: std::mem::take(&mut self.atomics.stale_accesses),
             unseen_panics,
             has_late_panic,
             progress,

@@ -47,7 +47,8 @@ fn run(plan: &Plan, mut programs: Vec<Program>, repeats: bool) -> (Vec<u32>, Out
                     }
                     // One wait in two is spurious, and shows as the next line.
                     Some(op) if op.kind == OpKind::Wait => {
-                        let line = op.statement.site.0 + u32::from(run.is_spurious((actor, op), 2));
+                        let line =
+                            op.statement.site.0 + u32::from(run.is_spurious((actor, op), Some(2)));
                         run.announce(actor, at(line, OpKind::Read, X));
                     }
                     Some(op) => _ = run.announce(actor, op),

@@ -4,7 +4,6 @@ use super::Run;
 use super::outcome::Unsearched;
 use crate::footprint::{Access, ENTROPY};
 use crate::symbols::Statement;
-use crate::trace::Event;
 
 impl Run {
     /// Notes that chance of this `kind` has a say in the run. Only a search that claims to be
@@ -30,19 +29,5 @@ impl Run {
         self.note_access(Access::write(ENTROPY));
         self.read_random = true;
         self.entropy.get().fill(bytes);
-    }
-
-    /// [`Self::record`] for an access to one of the program's own atomics. Those inside `std`'s
-    /// locks, channels and reference counts are trusted to be right whichever stores they read.
-    #[inline]
-    pub fn record_atomic(&mut self, event: Event) {
-        if let Some(robustness) = &mut self.robustness
-            && self.engine.is_concurrent()
-            && !self.engine.actor(event.actor).is_in_executor
-            && robustness.may_be_stale(event)
-        {
-            self.note_unsearched(Unsearched::StaleRead, event.op.statement);
-        }
-        self.record(event);
     }
 }

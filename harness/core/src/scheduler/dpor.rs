@@ -105,6 +105,10 @@ impl Scheduler for Dpor {
                 option
             }
             Choice::Delay => self.path.value(2, engine.schedule_hash()),
+            // To miss a store is the same as to come before it, which the reversal of a race tries
+            // anyway. Lahav and Margalit's check for robustness (PLDI 2019) rests on the same fact.
+            Choice::Store { access, is_in_order: true, .. } if self.races.would_race(access) => 0,
+            Choice::Store { count, .. } => self.path.value(count as u64, engine.schedule_hash()),
             // Only a solver can cover these, and it pins them. Zero stands for the plainest value.
             Choice::Value { domain: Domain::Bits(_), .. } => 0,
             // Whether the wait does time out is then a choice of its actor.

@@ -3,6 +3,7 @@
 //! | File | Scheduler |
 //! |---|---|
 //! | `race_fuzzer.rs` | RaceFuzzer's Algorithm 1, which postpones actors until a candidate is hit |
+//! | `planned.rs` | Forces stale reads and spurious events, above any of the others |
 //! | `replay.rs` | Follows a [schedule](crate::schedule), as a run's log gives it |
 //! | `dpor.rs` | Dynamic partial-order reduction: one run of an exhaustive search |
 //! | One for each line of `samplers!` below | A [`Sampler`], which needs only a random number |
@@ -14,6 +15,7 @@ mod hits;
 mod matcher;
 mod needs;
 mod observation;
+mod planned;
 mod race_fuzzer;
 mod replay;
 mod strategy;
@@ -29,6 +31,7 @@ pub use self::hint::{Hint, Offer, Preference};
 pub use self::hits::{Hit, Progress};
 pub use self::needs::{Needs, SiteFilter};
 pub use self::observation::{Caveat, Observation};
+pub(crate) use self::planned::Planned;
 pub(crate) use self::race_fuzzer::RaceFuzzer;
 pub(crate) use self::replay::Replay;
 use crate::choice::{Chance, Choice, ChoiceId};

@@ -45,4 +45,9 @@ pub enum Caveat {
     Uninterrupted,
     /// A signal was sent or timed, or an actor was cancelled. Either may strike in mid-step.
     Interruption,
+    /// An access could have been stale but for [`MAX_STORES`](crate::memory::MAX_STORES) or
+    /// [`MAX_MISSES`](crate::memory::MAX_MISSES).
+    LimitedStaleness,
+    /// The run went on without the memory model; see [`MAX_EVENTS`](crate::memory::MAX_EVENTS).
+    OutgrewMemoryModel,
 }

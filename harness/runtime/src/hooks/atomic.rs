@@ -106,6 +106,10 @@ macro_rules! export_atomics {
                 register as Self
             }
 
+            fn truncate(value: u128) -> Self {
+                value as Self
+            }
+
             #[inline(always)]
             unsafe fn update(word: *mut Self, change: impl Fn(Self) -> Option<Self>) -> Self {
                 // SAFETY: the caller's promise.
@@ -143,6 +147,10 @@ impl Word for u128 {
 
     fn from_register(register: Self) -> Self {
         register
+    }
+
+    fn truncate(value: u128) -> Self {
+        value
     }
 
     unsafe fn update(word: *mut Self, change: impl Fn(Self) -> Option<Self>) -> Self {
@@ -191,7 +199,7 @@ export! {
     "__tsan_atomic128_compare_exchange_weak" => compare_exchange_wide_in_place::<true>;
 }
 
-/// Runs are sequentially consistent, so a fence is no step. It matters only to what is ordered.
+/// A fence is no step, since its effect does not depend on when it runs.
 extern "C" fn fence(frame: &Frame, order: u32) -> usize {
     if Mode::now() != Mode::Program {
         std::sync::atomic::fence(SeqCst);

@@ -5,6 +5,7 @@
 //! acquisition or release is one, and the spinning and queueing behind it are none.
 
 use racefuzz_core::engine::{Comparison, Op, OpKind, Ordering};
+use racefuzz_core::memory::{Request, Stale};
 use racefuzz_core::symbols::{LockMode, Marker, Role};
 use racefuzz_core::trace::{Effect, Event};
 
@@ -29,6 +30,9 @@ pub trait Word: Copy + Eq + Into<u128> {
 
     fn from_register(register: Self::Register) -> Self;
 
+    /// The low bits of `value`.
+    fn truncate(value: u128) -> Self;
+
     /// Replaces the value of `word` by `change` of it, if there is one. Gives the old value. Each
     /// access is sequentially consistent, which serves any ordering.
     ///
@@ -37,13 +41,21 @@ pub trait Word: Copy + Eq + Into<u128> {
     unsafe fn update(word: *mut Self, change: impl Fn(Self) -> Option<Self>) -> Self;
 }
 
-/// What an atomic access did. A value of 128 bits is folded to 64.
+/// What an atomic access did.
 #[derive(Clone, Copy)]
 struct Access {
     kind: OpKind,
-    old: u64,
+    old: u128,
     /// None if it wrote nothing.
-    new: Option<u64>,
+    new: Option<u128>,
+    /// See [`Stale::missed`].
+    missed: u8,
+}
+
+/// A hash of `value` that leaves one of up to 64 bits as it is.
+#[inline(always)]
+fn fold(value: u128) -> u64 {
+    value as u64 ^ ((value >> 64) as u64).rotate_left(32)
 }
 
 /// The ordering that the instrumentation passes as `code`.
@@ -79,12 +91,20 @@ pub unsafe fn atomic_access<W: Word>(
         true => pass(frame, kinds[0], address, size),
         false => Mode::now() == Mode::Program && await_step(frame, kinds[0], address, size),
     };
-    // SAFETY: as above.
-    let old = unsafe { W::update(word, &change) };
-    let fold = |value: W| value.into() as u64 ^ ((value.into() >> 64) as u64).rotate_left(32);
-    let new = change(old).map(fold);
-    let access =
-        Access { kind: if new.is_some() { kinds[0] } else { kinds[1] }, old: fold(old), new };
+    let mut stale = None;
+    if with(|runtime| runtime.records_atomics && runtime.is_modelled(frame)) {
+        // SAFETY: as above.
+        let latest = unsafe { W::update(word, |_| None) }.into();
+        stale = with(|runtime| runtime.choose_store(frame, kinds[0], address, size, latest));
+    }
+    let old = match stale {
+        Some(Stale { value, .. }) => W::truncate(value),
+        // SAFETY: as above.
+        None => unsafe { W::update(word, &change) },
+    };
+    let new = change(old).map(W::into);
+    let kind = if new.is_some() { kinds[0] } else { kinds[1] };
+    let access = Access { kind, old: old.into(), new, missed: stale.map_or(0, |it| it.missed) };
     with(
         #[inline(always)]
         |runtime| {
@@ -93,7 +113,7 @@ pub unsafe fn atomic_access<W: Word>(
             }
             match access.new.filter(|&new| new != access.old) {
                 Some(_) if passes => HOT.count_shared_write(),
-                Some(new) => runtime.changed(address, size, access, new),
+                Some(new) => runtime.changed(address, size, access, fold(new)),
                 None => {}
             }
         },
@@ -248,6 +268,31 @@ impl Runtime {
         if continues { Role::InsideLock } else { role }
     }
 
+    /// Whether the access is to one of the program's own atomics, in a run that models memory.
+    #[inline(never)]
+    fn is_modelled(&self, frame: &Frame) -> bool {
+        self.now.run.models_memory()
+            && !self.is_in_executor
+            && self.sites.role(frame) == Role::Ordinary
+            && self.sites.marker(frame.return_address) != Some(Marker::Primitive)
+    }
+
+    /// Asks which store an access reads or follows, given the `latest` value.
+    #[inline(never)]
+    fn choose_store(
+        &mut self,
+        frame: &Frame,
+        kind: OpKind,
+        address: usize,
+        size: usize,
+        latest: u128,
+    ) -> Option<Stale> {
+        let op = Place { statement: self.sites.statement(frame), state: 0 }.op(kind, address, size);
+        let comparison = self.now.run.engine.actor(self.actor).comparison;
+        let comparison = comparison.map(|it| (it.expected, it.failure));
+        self.now.run.choose_store(self.actor, Request { op, latest, comparison })
+    }
+
     /// Records an access that has been made.
     #[inline(never)]
     fn record_access(
@@ -266,16 +311,19 @@ impl Runtime {
         let statement = (!self.is_in_executor).then(|| self.sites.statement(frame));
         let place = Place { statement: statement.unwrap_or_default(), state: 0 };
         let op = place.op(access.kind, address, size);
-        let event = Event { effect, quiet: !step, ..Event::new(self.actor, op) };
+        let missed = access.missed;
+        let event = Event { effect, quiet: !step, missed, ..Event::new(self.actor, op) };
         match self.sites.role(frame) {
             Role::RefCount | Role::Signal => self.now.run.record_incidental(event),
-            Role::Ordinary
-                if self.now.run.is_exhaustive()
-                    && self.sites.marker(frame.return_address) != Some(Marker::Primitive) =>
-            {
-                self.now.run.record_atomic(event);
+            // This takes one of `std`'s own locks.
+            Role::Bookkeeping if !step && access.kind == OpKind::Update(Ordering::Acquire) => {
+                self.now.run.record_accidental(event);
             }
+            _ if self.is_modelled(frame) => self.now.run.record_atomic(event, access.new),
             _ => self.now.run.record(event),
+        }
+        if missed > 0 {
+            self.now.run.note_values(fold(access.old), access.new.map(fold));
         }
     }
 
@@ -283,7 +331,7 @@ impl Runtime {
     #[inline(always)]
     fn changed(&mut self, address: usize, size: usize, access: Access, new: u64) {
         let engine = &mut self.now.run.engine;
-        engine.changed(self.actor, address as u64, new.wrapping_sub(access.old));
+        engine.changed(self.actor, address as u64, new.wrapping_sub(fold(access.old)));
         // A modelled mutex follows the real word, whoever writes that, so the two cannot disagree.
         if size == MUTEX_SIZE && (access.old == 0 || new == 0) {
             engine.set_mutex_held(address as u64, new != 0);

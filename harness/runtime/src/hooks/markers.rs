@@ -65,8 +65,7 @@ pub fn is_spurious(frame: &Frame, kind: OpKind, address: usize) -> bool {
     is_exhaustive()
         && with(|runtime| {
             let place = Place { statement: runtime.sites.statement_in_context(frame), state: 0 };
-            // An exhaustive scheduler leaves nothing to chance, so the odds do not matter.
-            runtime.now.run.is_spurious((runtime.actor, place.op(kind, address, 0)), usize::MAX)
+            runtime.now.run.is_spurious((runtime.actor, place.op(kind, address, 0)), None)
         })
 }
 

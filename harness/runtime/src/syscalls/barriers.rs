@@ -9,8 +9,7 @@ use libc::{
     MEMBARRIER_CMD_PRIVATE_EXPEDITED_RSEQ, MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE,
     MEMBARRIER_CMD_QUERY, MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED,
 };
-use racefuzz_core::engine::{ActorId, OpKind, Ordering};
-use racefuzz_core::trace::Event;
+use racefuzz_core::engine::ActorId;
 
 use super::call::Call;
 use crate::os::sys::error;
@@ -54,15 +53,13 @@ pub fn membarrier(call: &Call) -> isize {
 
 /// Records a `SeqCst` fence in each thread, between two of the running thread's.
 pub fn fence_all_threads(call: &Call) {
-    let fence = call.op(OpKind::Fence(Ordering::SeqCst));
     with(|runtime| {
         let (run, current) = (&mut runtime.now.run, runtime.current);
         let is_fenced = |id: &ActorId| *id != current && !runtime.now.fibers[*id].is_harness;
         if run.is_recording() {
             let others = runtime.process.threads.live().filter(is_fenced);
-            for thread in [current].into_iter().chain(others).chain([current]) {
-                run.record(Event::quiet(run.engine.actor(thread).guest, fence));
-            }
+            let threads = [current].into_iter().chain(others).chain([current]);
+            run.record_fences_in_turn(threads, call.place.statement);
         }
     });
 }

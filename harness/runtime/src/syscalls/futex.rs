@@ -45,6 +45,11 @@ pub fn serve(call: &Call) -> isize {
     if !follows_known_access() {
         step(call.place, op);
     }
+    with(|runtime| {
+        if runtime.records_atomics {
+            runtime.now.run.note_futex_call(runtime.actor, op);
+        }
+    });
     if kind == OpKind::Wake { wake(call, set) } else { await_wake(call, op, set) }
 }
 

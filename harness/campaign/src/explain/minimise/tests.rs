@@ -110,7 +110,7 @@ fn it_settles_for_its_first_replay_once_the_time_is_up() {
 fn wait(plan: &Plan) -> (bool, Outcome) {
     let op = Op { kind: OpKind::Wait, statement: Statement::default(), address: 8, size: 4 };
     let mut run = Run::new(plan, false, racefuzz_core::run::Pace::Steady);
-    let events: Vec<_> = (0..20).map(|_| run.is_spurious((ActorId::ROOT, op), 2)).collect();
+    let events: Vec<_> = (0..20).map(|_| run.is_spurious((ActorId::ROOT, op), Some(2))).collect();
     (events[3] && events[7], run.conclude(End::Passed, &[]))
 }
 

@@ -1,5 +1,7 @@
-//! Searches that add candidates to a sampled plan, for the race-directed scheduler to force.
+//! Searches that add to a sampled plan: candidates for the race-directed scheduler to force, or
+//! answers that make a read stale or a wait end spuriously.
 
+mod answers;
 mod prioritised;
 mod queue;
 mod requested;
@@ -9,6 +11,7 @@ mod witnesses;
 use racefuzz_core::plan::Plan;
 use racefuzz_core::scheduler::SamplerKind;
 
+pub use self::answers::Answers;
 pub use self::prioritised::Prioritised;
 pub use self::requested::Requested;
 pub use self::two_phase::TwoPhase;

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use racefuzz_core::memory;
+use racefuzz_core::plan::MemoryModel;
 use racefuzz_core::scheduler::{BacktrackSet, Caveat, LONG_LOOP, MAX_PENDING_AWAITS};
 use racefuzz_report::text::numbers::{counted, grouped};
 use racefuzz_report::verification::Exploration;
@@ -21,6 +23,8 @@ pub enum Gap {
     LongLoop,
     /// The test sends signals or cancels threads.
     Interruption,
+    /// A run had too many events or actors for the memory model.
+    OutgrewMemoryModel,
     /// One run has asked for the input of this name with two numbers of values.
     Unsteady(String),
     /// The test draws random values.
@@ -95,7 +99,20 @@ fn assumptions(search: &Exhaustive, end: &Conclusion<'_>) -> impl Iterator<Item 
         (true, false) => "does not see the memory that libc touches",
         (false, _) => "sees only the threads and operations that go through the shims",
     };
-    let terms: [(bool, &str); 14] = [
+    let memory = match search.base.config.memory_model {
+        MemoryModel::Cpp20 => format!(
+            "covers the stale reads of the C++20 memory model, without load buffering (RC11), and with \
+             stores visible after {:?}",
+            Duration::from_nanos(memory::VISIBLE_AFTER),
+        ),
+        MemoryModel::Sc => "assumes sequential consistency".into(),
+    };
+    let staleness = format!(
+        "reads only the last {} stores to an atomic, and has a thread miss one at most {} times",
+        memory::MAX_STORES,
+        memory::MAX_MISSES,
+    );
+    let terms: [(bool, &str); 16] = [
         (has_executor, tasks),
         (end.has_tasks, &pending),
         (has_executor, "lets a task that yields go on only after the tasks that were ready"),
@@ -105,7 +122,9 @@ fn assumptions(search: &Exhaustive, end: &Conclusion<'_>) -> impl Iterator<Item 
         (true, time),
         (has(Caveat::Survivor), "follows a thread that outlives the test only until it waits"),
         (has(Caveat::Uninterrupted), "never pre-empts a print, or where exploration is stopped"),
-        (true, "assumes sequential consistency, and no spurious wake-up or failed exchange"),
+        (true, &memory),
+        (has(Caveat::LimitedStaleness), &staleness),
+        (true, "assumes no spurious wake-up or failed exchange"),
         (has(Caveat::System), "assumes that the system answers the same calls in the same way"),
         (has_executor, "trusts the executor's own code, and the memory orderings in its crates"),
         (true, sight),
@@ -123,6 +142,11 @@ fn describe(gap: &Gap) -> String {
         Gap::Diverged => "the same choices gave two different runs".into(),
         Gap::LongLoop => "a loop is too long to tell from waiting".into(),
         Gap::Interruption => "a signal or a cancellation is not tried at every moment".into(),
+        Gap::OutgrewMemoryModel => format!(
+            "stale reads are tried only up to {} threads and {} events",
+            memory::MAX_ACTORS,
+            grouped(memory::MAX_EVENTS.into()),
+        ),
         Gap::Unsteady(name) => format!("the input `{name}` has two sizes in one run"),
         Gap::Random => "it draws random values; `racefuzz::input` has each tried in turn".into(),
         Gap::Symbolic(name) => {

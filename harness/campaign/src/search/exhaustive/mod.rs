@@ -196,6 +196,9 @@ impl Exhaustive {
         if backtrack.caveats.contains(&Caveat::Interruption) {
             self.leave_gap(Gap::Interruption);
         }
+        if backtrack.caveats.contains(&Caveat::OutgrewMemoryModel) {
+            self.leave_gap(Gap::OutgrewMemoryModel);
+        }
         if backtrack.misjudged_a_loop {
             if self.spin_limit < MAX_SPIN_LIMIT {
                 self.spin_limit *= SPIN_LIMIT_FACTOR;

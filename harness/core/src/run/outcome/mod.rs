@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 pub use self::annotated::{Annotated, Condition, Input, Intrusion};
 use crate::engine::{Actor, ActorId, ActorKind, Lineage, Nanos, Step};
 use crate::log::Log;
+use crate::memory::StaleAccess;
 use crate::scheduler::{BacktrackSet, Hit, Progress};
 use crate::symbols::Statement;
 use crate::trace::Trace;
@@ -41,6 +42,8 @@ pub struct Outcome {
     pub reordered_tasks: bool,
     /// For how long its tasks were held up while timers fired.
     pub delay: Nanos,
+    /// Its accesses that missed a store, in order.
+    pub stale_accesses: Vec<StaleAccess>,
     /// The panics that ended tasks before the test did, and whose results nobody looked at.
     pub unseen_panics: Vec<Panic>,
     /// Whether such a panic came after the test's last wait. The run then does not show that it can be
@@ -98,8 +101,6 @@ pub enum Unsearched {
     Random,
     /// The random keys of a hasher, as its hashes or the order of a map's entries show them.
     HashKeys,
-    /// Which store an atomic load reads, where its ordering allows more than the latest.
-    StaleRead,
     /// Whether a wait ends, or a weak exchange fails, for no reason.
     Spurious,
     /// What busy actors would have done in the time that a run has skipped; see [`crate::run::Pace`].

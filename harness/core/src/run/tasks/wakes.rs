@@ -124,7 +124,8 @@ impl Run {
         } else if waker.code == Code::Program && self.tasks[future].request.is_none() {
             // Who gets a lock first is chance, so handing one over orders nobody for good.
             let edge = Op { address: actor.0.into(), ..Op::bare(OpKind::Notify, at) };
-            self.record(Event::quiet(waker.actor, edge));
+            // The memory model has only the order that the waker's own code gives, which may be none.
+            self.record_accidental(Event::quiet(waker.actor, edge));
         }
         self.make_ready(future);
     }

@@ -99,6 +99,14 @@ impl History {
         }
     }
 
+    /// The latest accesses that conflict with one to `range`, which must lie in one line.
+    pub fn conflicts(&self, range: Access) -> impl Iterator<Item = &PastAccess> {
+        let (line, bytes) = (range.start / LINE, mask(range.start / LINE, range));
+        let entries = self.lines.get(&line).into_iter().flatten();
+        let overlapping = entries.filter(move |(left, _)| left & bytes != 0).map(|(_, it)| it);
+        overlapping.filter(move |earlier| earlier.writes || range.writes)
+    }
+
     /// Drops the accesses to `memory`, which has a new owner.
     pub fn forget(&mut self, memory: Access) {
         self.wide.retain(|(wide, _)| !covers(memory, *wide));

@@ -185,6 +185,17 @@ impl RaceAnalysis {
         }
     }
 
+    /// Whether the running actor's next access, to `range`, could come before the latest that it
+    /// conflicts with.
+    pub fn would_race(&self, range: Access) -> bool {
+        let Some(actor) = self.running() else { return false };
+        let clock = &self.states[actor.index()].clock;
+        self.history.conflicts(range).any(|earlier| {
+            let step = &self.steps[earlier.step as usize];
+            earlier.class != Class::Plain && step.origin.is_some() && !step.precedes(clock)
+        })
+    }
+
     /// The actors that could have been chosen for the step that is under way.
     pub fn alternatives(&self) -> Actors {
         let origin = self.steps.last().and_then(|step| step.origin.as_ref());

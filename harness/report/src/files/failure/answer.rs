@@ -37,7 +37,9 @@ impl StoredAnswer {
     pub fn new(Answer { choice: id, option }: Answer, actor: StoredActor) -> Option<Self> {
         let choice = match id.kind {
             _ if option == 0 => return None,
-            ChoiceKind::Waiter | ChoiceKind::Timeout | ChoiceKind::Value => return None,
+            ChoiceKind::Waiter | ChoiceKind::Timeout | ChoiceKind::Value | ChoiceKind::Store => {
+                return None;
+            }
             ChoiceKind::Spurious => StoredChoice::Spurious,
             ChoiceKind::Branch => StoredChoice::Branch((option + 1).try_into().ok()?),
             ChoiceKind::Pending => StoredChoice::Pending,

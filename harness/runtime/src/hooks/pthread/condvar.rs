@@ -62,7 +62,7 @@ fn wait_for(frame: &Frame, condvar: &Condvar, mutex: &Mutex, timeout: Timeout) -
     }
     mutex.waiters.update(|count| count + 1);
     let is_spurious =
-        with(|runtime| runtime.now.run.is_spurious((runtime.actor, op), SPURIOUS_ONE_IN));
+        with(|runtime| runtime.now.run.is_spurious((runtime.actor, op), Some(SPURIOUS_ONE_IN)));
     let waited = match is_spurious {
         true => Waited::Woken,
         false => cancellation::block(object.place, op, object.reason(), deadline),
