@@ -26,12 +26,12 @@ mod on_shims {
     include!("../../targets/litmus/src/perform.rs");
 }
 
-fn exhaustive() -> Config {
+pub fn exhaustive() -> Config {
     Config::new().seed(1).runs(u64::MAX).strategy(Strategy::Exhaustive)
 }
 
 /// What the runs of `f` give.
-fn outcomes<T: Ord + Send + 'static>(
+pub fn outcomes<T: Ord + Send + 'static>(
     config: &Config,
     f: impl Fn() -> T + Send + Sync + 'static,
 ) -> (BTreeSet<T>, Report) {

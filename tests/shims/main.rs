@@ -12,6 +12,7 @@ mod leaks;
 mod locals;
 mod loom;
 mod memory;
+mod memory_model;
 mod primitives;
 mod process;
 mod runs;

@@ -19,7 +19,7 @@ mod on_std {
     include!("perform.rs");
 }
 
-fn write_down(name: &str, outcome: impl std::fmt::Debug) {
+pub fn write_down(name: &str, outcome: impl std::fmt::Debug) {
     let Some(folder) = std::env::var_os("OUTCOMES") else { return };
     let path = std::path::Path::new(&folder).join(name);
     let mut file = std::fs::File::options().create(true).append(true).open(path).unwrap();
