@@ -35,5 +35,6 @@ mod tasks;
 mod toolchains;
 mod traces;
 mod verify;
+mod weak_memory;
 mod weaving;
 mod witnesses;

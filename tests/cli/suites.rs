@@ -64,6 +64,11 @@ fn system() {
 }
 
 #[test]
+fn weak() {
+    check("weak", 300);
+}
+
+#[test]
 fn workloads() {
     check("workloads", 300);
 }

@@ -17,14 +17,14 @@ mod enumerate;
 #[path = "../../targets/litmus/src/program.rs"]
 mod program;
 
-/// Searches the tests of `outcomes` to the end, and gives each with what its runs have come to.
-fn outcomes(arguments: &str) -> Vec<(TestReport, BTreeSet<String>)> {
+/// Searches tests that write down their outcomes to the end, and gives each with those outcomes.
+pub fn outcomes(arguments: &str) -> Vec<(TestReport, BTreeSet<String>)> {
     let folder = TempDir::new().unwrap();
     let search = format!("test --seed 1 --runs 100000 --strategy exhaustive {arguments}");
     let outcome = Project::target("litmus").racefuzz(&search).env("OUTCOMES", folder.path()).run();
     let with_lines = |test: TestReport| {
         assert!(test.exploration.as_ref().is_some_and(|it| it.complete), "{outcome}");
-        let file = folder.path().join(test.name.trim_start_matches("outcomes::"));
+        let file = folder.path().join(test.name.rsplit("::").next().unwrap());
         (test, fs::read_to_string(file).unwrap().lines().map(String::from).collect())
     };
     outcome.report(Exit::Clean).tests.into_iter().map(with_lines).collect()
@@ -157,7 +157,6 @@ fn chance_that_is_not_searched_keeps_a_test_from_being_verified() {
             "hash_keys" => "random keys",
             "random" => "random choice at src/random.rs",
             "spurious" => "weak exchange at src/spurious.rs",
-            "stale_reads" => "atomic access at src/stale_reads.rs",
             _ => "async tasks",
         };
         assert!(test.reason.as_ref().is_none_or(|it| it.contains(cause)), "{test:#?}");

@@ -8,7 +8,6 @@ mod hash_keys;
 mod one_thread;
 mod random;
 mod spurious;
-mod stale_reads;
 mod tasks;
 
 fn both<A: Send, B: Send>(a: impl FnOnce() -> A + Send, b: impl FnOnce() -> B + Send) -> (A, B) {
