@@ -217,19 +217,21 @@ impl Config {
             heartbeat: Arc::clone(&heartbeat),
             describe: Box::new(describe),
         };
-        // The findings stand without their stacks, should the runs that take those get stuck.
-        let (sender, before_stacks) = std::sync::mpsc::channel();
+        // The findings stand without their fixes and stacks, should the runs for those get stuck.
+        let (sender, drafts) = std::sync::mpsc::channel();
         let result = watchdog::watch(&heartbeat, self.stall_timeout, move || {
             let name = setup.name.clone();
             let (target, mut executor) = (target(&name), InProcess::new(Runner::new(setup)));
-            let test = work(&target, &mut executor);
+            let mut test = work(&target, &mut executor);
+            _ = sender.send(test.clone());
+            racefuzz_campaign::propose_fixes(&target, &mut test, &mut executor, None);
             _ = sender.send(test.clone());
             #[cfg(feature = "backtrace")]
             let test = super::stacks::add_to(test, target, &mut executor.runner);
             test
         });
         let mut test = result.unwrap_or_else(|reason| {
-            before_stacks.try_recv().unwrap_or_else(|_| failed(name, reason))
+            drafts.try_iter().last().unwrap_or_else(|| failed(name, reason))
         });
         if test.status == Status::Error
             && let Some((plan, outcome)) = heartbeat.stranded.lock().take()

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use racefuzz_campaign::Target;
 use racefuzz_core::plan::{Plan, Seed};
 use racefuzz_core::wire::Job;
-use racefuzz_report::{Finding, Participant, Status, TestReport};
+use racefuzz_report::{Finding, Location, Participant, Status, TestReport};
 
 use super::in_process;
 use crate::rt::Runner;
@@ -37,7 +37,17 @@ fn add_to_finding(finding: &mut Finding, target: &Target<'_>, runner: &mut Runne
     let rerun = finding.timeline.as_ref().and_then(|timeline| timeline.rerun.clone());
     let plan = rerun.as_ref().map_or(&seed.plan, |rerun| &rerun.plan);
     let anew = counterpart(describe_anew(plan.clone())?, finding, |it| &it.sites)?;
+    for change in finding.fix.iter_mut().flat_map(|fix| &mut fix.changes) {
+        let place = |at: &Location| (at.file.clone(), at.line, at.column);
+        let mut named = anew.timeline.iter().flat_map(|timeline| &timeline.locations);
+        if let Some(named) = named.find(|at| place(at) == place(&change.location)) {
+            change.location.clone_from(named);
+        }
+    }
     finding.sites = anew.sites;
+    if rerun.is_some() && anew.timeline.is_some() {
+        (finding.stale_reads, finding.spurious_events) = (anew.stale_reads, anew.spurious_events);
+    }
     if let (Some(counterexample), Some(named), Some(mut timeline)) =
         (&mut finding.counterexample, anew.counterexample, anew.timeline)
     {

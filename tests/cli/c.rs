@@ -157,8 +157,7 @@ fn the_primitives_hide_no_bug_and_no_output() {
         let found = finding(&test, kind);
         assert!(found.message.contains(message), "{outcome}");
         assert_eq!(found.output, "no newline follows");
-        let explains = found.notes.iter().any(|note| note.contains("without a signal"));
-        assert_eq!(explains, which == "spurious");
+        assert_eq!(found.spurious_events.len(), usize::from(which == "spurious"));
         let command =
             format!("cargo racefuzz replay {} -- {program} 'two words' {which}", found.seed);
         assert!(outcome.stdout.contains(&command), "{outcome}");

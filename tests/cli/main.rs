@@ -15,6 +15,7 @@ mod faults;
 mod figures;
 mod interrupt;
 mod options;
+mod orderings;
 mod pthread;
 mod real_bugs;
 mod recordings;

@@ -19,6 +19,7 @@ mod runs;
 mod scenarios;
 #[cfg(feature = "backtrace")]
 mod stacks;
+mod stale_reads;
 mod stories;
 #[cfg(feature = "symbolic")]
 mod symbolic;

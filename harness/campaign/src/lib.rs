@@ -7,6 +7,7 @@
 //! | `describe` | From an outcome to findings in the user's terms |
 //! | `findings` | Confirming each finding by a replay |
 //! | `explain` | Shrinking a finding's schedule, and making a counterexample of it |
+//! | `fix` | Proposing the stronger memory orderings that mend a finding |
 //! | [`regressions`] | Saving findings as failure files, and replaying those in later builds |
 //! | `summary` | What all the runs add up to |
 //!
@@ -21,6 +22,7 @@ mod driver;
 mod executor;
 mod explain;
 mod findings;
+mod fix;
 mod record;
 pub mod regressions;
 mod replay;
@@ -33,6 +35,7 @@ mod user_candidates;
 pub use self::budget::{Bounds, Budget};
 pub use self::driver::{Batch, Campaign, Executed, Progress, fuzz};
 pub use self::executor::{Executor, ExecutorError};
+pub use self::fix::propose_fixes;
 pub use self::record::record;
 pub use self::replay::replay;
 pub use self::settings::{Settings, SolverSetup};

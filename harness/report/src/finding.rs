@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::counterexample::Counterexample;
+use crate::fix::Fix;
 use crate::location::Location;
 use crate::timeline::Timeline;
 
@@ -43,6 +44,15 @@ pub struct Finding {
     /// What the counterexample's run needs besides switches between threads.
     #[serde(default)]
     pub needs: Vec<Need>,
+    /// The accesses of that run which miss a store.
+    #[serde(default)]
+    pub stale_reads: Vec<StaleRead>,
+    /// The waits of that run which end, and the weak exchanges which fail, for no reason.
+    #[serde(default)]
+    pub spurious_events: Vec<Participant>,
+    /// What stronger orderings do for the bug, if it comes of weak ones.
+    #[serde(default)]
+    pub fix: Option<Fix>,
     /// How the bug comes about, in the shortest schedule found. None if no one run shows the bug.
     #[serde(default, rename = "story")]
     pub counterexample: Option<Counterexample>,
@@ -71,6 +81,9 @@ impl Finding {
             output: String::new(),
             preemptions: None,
             needs: Vec::new(),
+            stale_reads: Vec::new(),
+            spurious_events: Vec::new(),
+            fix: None,
             counterexample: None,
             file: None,
             timeline: None,
@@ -118,10 +131,35 @@ impl fmt::Display for Kind {
 pub enum Need {
     /// Async tasks run in an order that their executor allows, but does not choose by itself.
     TaskOrder,
+    /// An atomic access misses a store that another thread has made already.
+    StaleRead,
     /// A wait ends, or a weak exchange fails, for no reason.
     Spurious,
     /// A task is held up while a timer fires.
     Delay,
+}
+
+/// An atomic access that misses a store. It reads an older one, or if it is a store itself, takes
+/// effect before the one that it misses.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "deserialize", derive(Deserialize))]
+pub struct StaleRead {
+    /// The access.
+    pub access: Participant,
+    /// What it reads, or overwrites.
+    pub older: StoreValue,
+    /// The first store that it misses.
+    pub newer: StoreValue,
+}
+
+/// A value of an atomic, and where it comes from.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "deserialize", derive(Deserialize))]
+pub struct StoreValue {
+    /// The value, as the counterexample spells it.
+    pub value: String,
+    /// The store. None if the atomic had the value before threads shared it.
+    pub store: Option<Participant>,
 }
 
 /// The part that one thread or task has in a finding.

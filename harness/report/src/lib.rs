@@ -16,6 +16,7 @@ mod counterexample;
 mod encoding;
 pub mod files;
 mod finding;
+mod fix;
 #[cfg(feature = "html")]
 pub mod html;
 mod location;
@@ -28,7 +29,8 @@ pub mod verification;
 
 pub use self::candidates::{CandidateStatistics, CandidateStatus, Candidates};
 pub use self::counterexample::{Counterexample, Segment, SegmentEvent, Shortened};
-pub use self::finding::{Finding, Kind, Need, Participant};
+pub use self::finding::{Finding, Kind, Need, Participant, StaleRead, StoreValue};
+pub use self::fix::{AtomicOperation, Fix, FixStatus, OrderingChange};
 pub use self::location::Location;
 pub use self::regression::{Recurrence, Regression};
 pub use self::report::{CoveragePoint, Report, Status, TestReport, VERSION};

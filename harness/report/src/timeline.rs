@@ -83,6 +83,10 @@ pub struct Step {
     pub read: Option<Value>,
     /// The value that it leaves, if it writes and that is known.
     pub written: Option<Value>,
+    /// Whether it is an atomic access that misses a store which has been made already.
+    pub is_stale: bool,
+    /// The value of that store, if it is known.
+    pub missed: Option<Value>,
     /// Whether it is inside an executor or an async primitive. Other steps then say what came of the
     /// call, and this one is shown only on request.
     pub is_internal: bool,
@@ -106,6 +110,8 @@ pub enum Action {
     Update,
     /// A compare-and-swap that fails.
     FailedUpdate,
+    /// A weak compare-and-swap fails, although it finds the value that it expects.
+    FailSpuriously,
     /// A lock is taken.
     Lock,
     /// A lock is taken for reading.
@@ -130,6 +136,8 @@ pub enum Action {
     Join,
     /// The thread begins to wait for a wake-up or a file descriptor.
     Wait,
+    /// Its wait ends for no reason.
+    WakeSpuriously,
     /// Its wait ends at the deadline.
     TimeOut,
     /// The thread notifies whoever may wait on an object.

@@ -151,6 +151,8 @@ fn huge(mut report: Report) -> Report {
         place: 0,
         read: None,
         written: (index % 5 == 1).then_some(Value::Number(index.into())),
+        is_stale: false,
+        missed: None,
         is_internal: false,
     };
     failed.findings[0].timeline = Some(Arc::new(Timeline {

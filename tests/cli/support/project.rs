@@ -43,6 +43,11 @@ impl Project {
         Self::in_repository("tests/specimens", "specimens")
     }
 
+    /// The bugs of memory orderings and spurious events in `tests/orderings`.
+    pub fn orderings() -> Self {
+        Self::in_repository("tests/orderings", "specimens")
+    }
+
     /// The workspace in `tests/workspace`.
     pub fn workspace() -> Self {
         Self::in_repository("tests/workspace", "workspace")

@@ -19,8 +19,8 @@ use racefuzz_report::Kind;
 
 pub use self::callee::CalleeKind;
 pub use self::calls::{Call, Calls};
-pub use self::names::{Places, ThreadNames, letter, location, spawn_path, words};
-pub use self::unconfirmed::{Identity, Unconfirmed, locations};
+pub use self::names::{Places, ThreadNames, atomic_operation, letter, location, spawn_path, words};
+pub use self::unconfirmed::{Identity, Unconfirmed, after_a_stale_read, locations};
 use crate::{ExecutorError, Target};
 
 /// Describes the runs of one target.
@@ -67,15 +67,6 @@ impl<'a> Describer<'a> {
             }
             _ => "the run went on, but did not come to an end",
         };
-        if let Some(wait) = annotated.spurious_wake_up {
-            ending = ending.map(|ending| {
-                let (name, at) = (names.quoted(wait.0), self.places.of(wait.1.statement).0);
-                ending.note(format!(
-                    "in this run {name} woke from the wait at {}:{} without a signal, as POSIX allows",
-                    at.file, at.line
-                ))
-            });
-        }
         let races = outcome.hits.iter().filter_map(|hit| race::forced(hit, &outcome.end, names));
         let intrusions = annotated.intrusions.iter().map(|it| annotated::intrusion(it, names));
         let leak = annotated.leak.iter().map(|leak| annotated::leak(leak, names));
@@ -93,7 +84,19 @@ impl<'a> Describer<'a> {
             found
         });
         let all = races.map(|race| race.note(sequel)).chain(intrusions).chain(consequences);
-        all.map(|found| found.in_run(outcome)).collect()
+        all.map(|found| self.doubt_stale_reads(found.in_run(outcome), outcome)).collect()
+    }
+
+    /// Makes a warning of a finding that follows a stale read, if atomics that no run sees may rule that
+    /// read out. It gets an identity of its own, since another run may show the same bug without one.
+    fn doubt_stale_reads(&self, mut found: Unconfirmed, outcome: &Outcome) -> Unconfirmed {
+        if !self.target.has_unseen_atomics || outcome.stale_accesses.is_empty() {
+            return found;
+        }
+        found.identity = after_a_stale_read(found.identity);
+        let why =
+            "the program has atomics in assembly or C, which may rule the stale read out unseen";
+        Unconfirmed { is_warning: true, ..found }.note(why)
     }
 
     /// All that the run of `seed` shows, given its outcome.

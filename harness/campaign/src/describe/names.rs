@@ -2,10 +2,10 @@
 
 use std::cell::RefCell;
 
-use racefuzz_core::engine::{ActorId, ActorKind, Op, OpKind, Step};
+use racefuzz_core::engine::{ActorId, ActorKind, Op, OpKind, Ordering, Step};
 use racefuzz_core::run::ActorInfo;
 use racefuzz_core::symbols::{Frame, LockMode, Origin, Site, Statement, Symbols};
-use racefuzz_report::{Location, Participant};
+use racefuzz_report::{AtomicOperation, Location, Participant};
 use rustc_hash::FxHashMap;
 
 use super::callee::Callee;
@@ -241,6 +241,19 @@ pub fn words(kind: OpKind) -> (&'static str, &'static str) {
         OpKind::Yield => ("call", "yields"),
         _ => ("call", "calls"),
     }
+}
+
+/// What has an ordering in an operation that was announced as `kind` and has turned out as `done`,
+/// with that ordering. None unless it is an atomic access or a fence.
+pub fn atomic_operation(kind: OpKind, done: OpKind) -> Option<(AtomicOperation, Ordering)> {
+    Some(match done {
+        OpKind::Load(order) if kind != done => (AtomicOperation::FailedExchange, order),
+        OpKind::Load(order) => (AtomicOperation::Load, order),
+        OpKind::Store(order) => (AtomicOperation::Store, order),
+        OpKind::Update(order) => (AtomicOperation::Update, order),
+        OpKind::Fence(order) => (AtomicOperation::Fence, order),
+        _ => return None,
+    })
 }
 
 /// The name of the lock or memory that is mentioned after `index` others: `A` to `Z`, then `A2`.

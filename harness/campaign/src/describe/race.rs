@@ -1,13 +1,13 @@
 //! Data races and atomicity violations, and the races that a failure has followed.
 
 use racefuzz_analysis::predict::{Unordered, Weakness};
-use racefuzz_core::engine::{OpKind, Ordering, Step};
+use racefuzz_core::engine::{OpKind, Step};
 use racefuzz_core::run::{End, Outcome};
 use racefuzz_core::scheduler::Hit;
 use racefuzz_core::symbols::Frame;
-use racefuzz_report::{Kind, Participant};
+use racefuzz_report::{Fix, FixStatus, Kind, OrderingChange, Participant};
 
-use super::names::{ThreadNames, words};
+use super::names::{ThreadNames, atomic_operation, words};
 use super::unconfirmed::Unconfirmed;
 
 /// Where executors keep the state of a task.
@@ -35,18 +35,21 @@ pub fn forced(hit: &Hit, end: &End, names: &ThreadNames<'_>) -> Option<Unconfirm
 /// A data race that was seen in a trace rather than forced.
 pub fn unordered(seen: &Unordered, names: &ThreadNames<'_>) -> Unconfirmed {
     let mut found = race([seen.earlier, seen.later], names);
+    let mut changes = Vec::new();
     for &Weakness { at, has, needs } in &seen.weaknesses {
         let (access, verb) = words(at.1.kind);
         let (_, site) = names.part(at, access, format!("{verb} with `{has:?}`, which is too weak"));
-        let (file, line) = (&site.location.file, site.location.line);
-        let side = if needs == Ordering::Release { "before" } else { "after" };
-        found = found.note(format!(
-            "the `{has:?}` access at {file}:{line} needs `{needs:?}`, or a `fence({needs:?})` {side} it"
-        ));
-        found.remedy.push((file.clone(), line));
+        changes.extend(atomic_operation(at.1.kind, at.1.kind).map(|(operation, _)| {
+            let location = site.location.clone();
+            OrderingChange { location, operation, from: has, to: has.join(needs) }
+        }));
+        found.remedy.push((site.location.file.clone(), site.location.line));
         found.finding.sites.push(site);
         found.steps.push(at);
     }
+    // A search for a fix replaces this, if it comes to a result.
+    found.finding.fix =
+        (!changes.is_empty()).then_some(Fix { status: FixStatus::Untried, changes, runs: 0 });
     found.note("one came after the other in this run, but the memory model does not order them")
 }
 

@@ -11,6 +11,12 @@ use super::output;
 /// it. With line 0 there is a name in place of a file, such as a function's or a region's.
 pub type Identity = (Kind, Vec<(String, u32)>);
 
+/// The identity that `bug` has as a warning, where it follows a stale read that may not be possible.
+pub fn after_a_stale_read(mut bug: Identity) -> Identity {
+    bug.1.push(("after a stale read".into(), 0));
+    bug
+}
+
 /// Where `participants` stand, and where they were called from.
 pub fn locations<'a>(
     participants: impl IntoIterator<Item = &'a Participant>,

@@ -293,6 +293,19 @@ impl<'a> Campaign<'a> {
     /// Ends the campaign, which has taken `spent`, and reports on it. At least one batch must have
     /// been taken in. After `deadline`, only those runs are made that the verdict needs.
     pub fn finish(
+        self,
+        executor: &mut dyn Executor,
+        spent: Duration,
+        deadline: Option<Instant>,
+    ) -> TestReport {
+        let target = self.target;
+        let mut report = self.finish_unexplained(executor, spent, deadline);
+        explain(target, &mut report, executor, deadline);
+        report
+    }
+
+    /// [`Self::finish`], but the findings get no counterexamples.
+    pub(crate) fn finish_unexplained(
         mut self,
         executor: &mut dyn Executor,
         spent: Duration,
@@ -332,7 +345,6 @@ impl<'a> Campaign<'a> {
         if self.settings.verifies {
             verdict::judge(&mut report, executor.is_native());
         }
-        explain(self.target, &mut report, executor, deadline);
         report
     }
 

@@ -42,7 +42,8 @@ enum Weight {
     Exchange,
     /// It is such a step next to a pre-emption, a notification, or a timeout.
     Edge,
-    Preemption,
+    /// It is a pre-emption, a spurious event, a stale access, or a store that one has read or missed.
+    Choice,
     Decisive,
 }
 
@@ -66,7 +67,7 @@ pub fn select(draft: &mut Draft, shortened: Shortened) -> (Counterexample, u64) 
     draft.name_objects(&[]);
     let (mut lines, mut supporting) = (BTreeSet::new(), 0);
     for &(weight, line) in weighed.iter().take(MAX_WEIGHED) {
-        if weight < Weight::Preemption && supporting == MAX_SUPPORTING
+        if weight < Weight::Choice && supporting == MAX_SUPPORTING
             || weight == Weight::Routine && supporting >= MAX_SUPPORTING / 3
         {
             break;
@@ -76,7 +77,7 @@ pub fn select(draft: &mut Draft, shortened: Shortened) -> (Counterexample, u64) 
         if text::counterexample_height(&example) > MAX_LINES {
             lines.remove(&line);
         } else {
-            supporting += usize::from(weight < Weight::Preemption);
+            supporting += usize::from(weight < Weight::Choice);
         }
     }
     let mut foremost = draft.named_locks.clone();
@@ -129,6 +130,10 @@ fn weigh(draft: &Draft, length: usize, last: u32) -> Vec<(Weight, Line)> {
                 _ if timeline.decisive.iter().take(MAX_DECISIVE).any(|&it| it == index) => {
                     Weight::Decisive
                 }
+                _ if draft.stale_steps.contains(&index) => Weight::Choice,
+                _ if matches!(step.action, Action::WakeSpuriously | Action::FailSpuriously) => {
+                    Weight::Choice
+                }
                 _ if step.action == Action::TimeOut => Weight::Edge,
                 // A task that begins before its elders may do its harm by that alone.
                 _ if step.action == Action::Begin => {
@@ -154,7 +159,7 @@ fn weigh(draft: &Draft, length: usize, last: u32) -> Vec<(Weight, Line)> {
             let caller = timeline.user_location(step.place);
             let event = is_event.then_some((step.action, step.object));
             let is_new = shown.insert((&at.file, at.line, caller, writes(step), loaded, event));
-            if is_new || weight == Weight::Decisive || step.action == Action::TimeOut {
+            if is_new || weight >= Weight::Choice || step.action == Action::TimeOut {
                 lines.push((weight, (number, index)));
             }
         }
@@ -163,7 +168,7 @@ fn weigh(draft: &Draft, length: usize, last: u32) -> Vec<(Weight, Line)> {
         }
         if is_preempted(number) {
             promote(lines[start..].iter_mut().rev());
-            lines.push((Weight::Preemption, (number, END)));
+            lines.push((Weight::Choice, (number, END)));
             interrupted.insert(slice.thread);
         }
     }

@@ -1,5 +1,6 @@
 //! Where the steps of a finding's participants are in its run's log.
 
+use racefuzz_core::choice::ChoiceKind;
 use racefuzz_core::engine::{OpKind, Step};
 use racefuzz_core::log::{Entry, EntryKind, Log, SliceEnd};
 use racefuzz_report::Kind;
@@ -9,6 +10,7 @@ use racefuzz_report::Kind;
 pub fn find(kind: Kind, steps: &[Step], entries: &[Entry], log: &Log) -> Vec<Option<usize>> {
     let is = |entry: &Entry, (actor, op): Step| {
         entry.actor == actor
+            && !matches!(entry.kind, EntryKind::Chooses(ChoiceKind::Spurious, _))
             && (entry.op.statement, entry.op.address) == (op.statement, op.address)
             && entry.op.kind.code() == op.kind.code()
     };

@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use racefuzz_core::choice::ChoiceKind;
 use racefuzz_core::engine::{ActorId, Op, OpKind, Ordering};
 use racefuzz_core::log::{Entry, EntryKind, LoggedSlice, SliceEnd};
+use racefuzz_core::memory::StaleAccess;
 use racefuzz_core::symbols::{Frame, LockMode, Origin, Role, Statement};
 use racefuzz_core::trace::Effect;
 use racefuzz_report::timeline::{
@@ -36,6 +38,10 @@ pub struct Draft {
     pub named_locks: Vec<ObjectIndex>,
     /// The steps that are [events](Event) of tasks.
     pub events: FxHashSet<StepIndex>,
+    /// The steps of stale accesses, and of the stores that those have read and missed.
+    pub stale_steps: FxHashSet<StepIndex>,
+    /// For each of the first stale accesses, the values of those two stores, unless they are too wide.
+    pub stale_values: Vec<[Option<Value>; 2]>,
 }
 
 impl Draft {
@@ -107,9 +113,26 @@ impl<'a> Builder<'a> {
             place,
             read,
             written,
+            is_stale: false,
+            missed: None,
             is_internal: false,
         };
         Some(self.add_step(step, (bytes(&entry.op), self.role(&entry.op)), entry.serial))
+    }
+
+    /// The values of the stores that `stale` has read and missed, unless they are too wide.
+    pub fn values(&mut self, stale: &StaleAccess) -> [Option<Value>; 2] {
+        [&stale.older, &stale.newer].map(|stored| Some(self.value(stored.value.try_into().ok()?)))
+    }
+
+    /// Notes that `step` is the access of `stale`.
+    pub fn mark_stale(&mut self, step: StepIndex, stale: &StaleAccess) {
+        let [older, newer] = self.values(stale);
+        let step = &mut self.draft.timeline.steps[step as usize];
+        (step.is_stale, step.missed) = (true, newer);
+        if step.action != Action::Store {
+            step.read = older;
+        }
     }
 
     /// Adds the step for an `entry` inside an executor or an async primitive.
@@ -123,8 +146,17 @@ impl<'a> Builder<'a> {
     pub fn push_event(&mut self, entry: &Entry, event: &Event) -> StepIndex {
         let (object, place) = (self.event_object(event), self.line(&event.line));
         let (thread, action) = (entry.actor.0, event.action);
-        let step =
-            Step { thread, action, object, place, read: None, written: None, is_internal: false };
+        let step = Step {
+            thread,
+            action,
+            object,
+            place,
+            read: None,
+            written: None,
+            is_stale: false,
+            missed: None,
+            is_internal: false,
+        };
         let step = self.add_step(step, (bytes(&entry.op), Role::Ordinary), entry.serial);
         self.draft.events.insert(step);
         self.suspended_at = (entry.kind == EntryKind::Blocks).then_some(place);
@@ -217,6 +249,10 @@ impl<'a> Builder<'a> {
         use OpKind::*;
         Some(match (op.kind, kind) {
             (_, EntryKind::TimesOut) => Action::TimeOut,
+            (kind, EntryKind::Chooses(ChoiceKind::Spurious, _)) => match kind.is_atomic() {
+                true => Action::FailSpuriously,
+                false => Action::WakeSpuriously,
+            },
             (Lock(_) | TryLock(_), EntryKind::Blocks) => Action::AwaitLock,
             (Join, EntryKind::Blocks) => Action::AwaitThread,
             (Sleep, _) => Action::Sleep,

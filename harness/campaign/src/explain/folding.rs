@@ -108,7 +108,7 @@ impl<'a> Folding<'a> {
                 lines.insert(actor, line.clone());
             }
             let (action, object) = match (kind, op.kind) {
-                (EntryKind::Fault, _) => continue,
+                (EntryKind::Fault | EntryKind::Chooses(ChoiceKind::Spurious, _), _) => continue,
                 (EntryKind::Chooses(ChoiceKind::Branch, branch), _) => {
                     line = calls.select_at(op.statement);
                     (Action::Select(branch), None)

@@ -1,4 +1,5 @@
-//! Shrinking a run: to the fewest pre-emptions, then spurious events and other answers, then time slices, then steps.
+//! Shrinking a run: to the fewest pre-emptions and stale reads, then spurious events and other answers,
+//! then time slices, then steps.
 //!
 //! This is a local search in the manner of Jalbert and Sen, "A Trace Simplification Technique for
 //! Effective Debugging of Concurrent Programs", FSE 2010. Unlike there, whole ranges of time slices
@@ -40,8 +41,9 @@ const LEAST_STEPS: u64 = 1 << 16;
 /// Runs a plan, and says whether it shows the finding. `None` if no more runs can be made.
 pub type Attempt<'a> = dyn FnMut(Plan) -> Option<(bool, Outcome)> + 'a;
 
-/// Pre-emptions, answers, whether tasks are reordered, time slices and steps.
-type Cost = (usize, usize, bool, usize, u64);
+/// Pre-emptions and stale accesses together, stale accesses, answers, whether tasks are reordered, time
+/// slices and steps. A pre-emption is easier to follow than a stale read, so it wins a tie.
+pub type Cost = (usize, usize, usize, bool, usize, u64);
 
 /// The choices of a run that are edited.
 #[derive(Clone)]
@@ -70,6 +72,13 @@ pub fn leading_slices(outcome: &Outcome) -> &[LoggedSlice] {
 
 fn preemptions(outcome: &Outcome) -> usize {
     leading_slices(outcome).iter().filter(|logged| logged.end == SliceEnd::Preempted).count()
+}
+
+/// How hard a logged run is to follow.
+pub fn cost(outcome: &Outcome) -> Cost {
+    let answers = outcome.log.iter().flat_map(|log| log.essential_answers()).count();
+    let (stale, slices) = (outcome.stale_accesses.len(), leading_slices(outcome).len());
+    (preemptions(outcome) + stale, stale, answers, outcome.reordered_tasks, slices, outcome.steps)
 }
 
 pub struct Minimiser<'a> {
@@ -191,17 +200,10 @@ impl<'a> Minimiser<'a> {
         let events = outcome.trace.as_ref().map_or(0, |trace| trace.events.len() as u64);
         self.left.runs -= 1;
         self.left.work = self.left.work.saturating_sub(outcome.work + length + EVENT_WORK * events);
-        let made = Choices::of(&outcome);
-        let cost = (
-            preemptions(&outcome),
-            made.answers.len(),
-            outcome.reordered_tasks,
-            made.slices.len(),
-            outcome.steps,
-        );
+        let cost = cost(&outcome);
         let is_best = shows && self.best.as_ref().is_none_or(|(best, _)| cost < *best);
         if is_best {
-            (self.choices, self.best) = (made, Some((cost, plan)));
+            (self.choices, self.best) = (Choices::of(&outcome), Some((cost, plan)));
         }
         Ok(is_best)
     }

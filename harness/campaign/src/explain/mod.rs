@@ -11,6 +11,7 @@ mod folding;
 mod minimise;
 mod needs;
 mod sharing;
+mod stale;
 mod timeline;
 mod visibility;
 
@@ -23,13 +24,18 @@ use racefuzz_core::wire::Job;
 use racefuzz_report::{Finding, Kind, Shortened, TestReport};
 
 pub use self::minimise::leading_slices;
-use self::minimise::{Effort, Minimiser};
+use self::minimise::{Effort, Minimiser, cost};
 use crate::budget::backstop;
 use crate::describe::{Describer, Unconfirmed};
 use crate::{Executor, Target};
 
 /// The steps in which a run that was cut short while it spun is shown. Its first iterations tell all.
 const SHORT_SPIN: u64 = 1 << 14;
+
+/// How many runs look for an order of threads that can stand in for a stale read, and about how much
+/// work they may take.
+const REORDERING_RUNS: u64 = 48;
+const REORDERING_WORK: u64 = 1 << 20;
 
 /// Gives each finding and warning of `report` its counterexample, as far as its runs can be made. No
 /// schedule is shrunk further after `deadline`.
@@ -62,6 +68,17 @@ struct FailingRun {
     found: Unconfirmed,
 }
 
+/// Whether `found` shows what `original` does.
+fn is_same(found: &Unconfirmed, original: &Unconfirmed) -> bool {
+    // A race's notes say whether it did harm, which must not change either.
+    found.identity == original.identity
+        && found.is_warning == original.is_warning
+        && found.is_unseen_panic == original.is_unseen_panic
+        && found.remedy == original.remedy
+        && (original.finding.kind != Kind::DataRace
+            || found.finding.notes == original.finding.notes)
+}
+
 impl Explainer<'_> {
     fn explain(&mut self, finding: &mut Finding, is_warning: bool) -> Option<()> {
         let seed: Seed = finding.seed.parse().ok()?;
@@ -74,17 +91,25 @@ impl Explainer<'_> {
             found.is(finding) || is_cut_short && found.finding.kind == Kind::Livelock
         })?;
         let shorter = self.shrink(&seed, &original, is_warning);
-        let (run, shortened) = shorter.unwrap_or((original, Shortened::No));
+        let shortest = shorter.unwrap_or((original, Shortened::No));
+        let (run, shortened) =
+            self.without_stale_reads(&seed, &shortest.0, is_warning).unwrap_or(shortest);
         let mut draft = timeline::draft(&run, &self.describer)?;
         let (counterexample, preemptions) = counterexample::select(&mut draft, shortened);
         let Self { describer, executor, .. } = self;
         let mut attempt = |plan, observe| executor.try_once(&Job { plan, observe }).ok()?;
         let (needs, on_needs) = needs::of(&run, describer, &mut attempt);
-        let Finding { message, sites, output, mut notes, .. } = run.found.finding;
+        let names = describer.names(&run.outcome);
+        let described = run.outcome.stale_accesses.iter().zip(&draft.stale_values);
+        finding.stale_reads = described
+            .map(|(it, &values)| stale::describe(it, values, &draft.timeline, &names))
+            .collect();
+        finding.spurious_events = needs::spurious_events(&run.outcome, &names);
+        let Finding { message, sites, output, mut notes, fix, .. } = run.found.finding;
         notes.retain(|note| run.found.needs_log && !finding.notes.contains(note));
         finding.notes.splice(..0, notes);
         finding.notes.extend(on_needs);
-        finding.needs = needs;
+        (finding.needs, finding.fix) = (needs, fix);
         // Other threads may take part now, and the report must agree with its counterexample.
         (finding.message, finding.sites, finding.output) = (message, sites, output);
         (finding.counterexample, finding.preemptions) = (Some(counterexample), Some(preemptions));
@@ -100,13 +125,7 @@ impl Explainer<'_> {
         is_warning: bool,
     ) -> Option<(FailingRun, Shortened)> {
         let is_race = original.finding.kind == Kind::DataRace;
-        let is_same = |found: &Unconfirmed| {
-            // A race's notes say whether it did harm, which must not change either.
-            found.identity == original.identity
-                && found.is_warning == original.is_warning
-                && found.is_unseen_panic == original.is_unseen_panic
-                && (!is_race || found.finding.notes == original.finding.notes)
-        };
+        let is_same = |found: &Unconfirmed| is_same(found, original);
         let racing = original.steps.iter().filter(|_| is_race && !seed.check_ordering);
         let extra_points = racing.map(|(_, op)| op.statement.key()).collect();
         let effort = if is_warning { Effort::WARNING } else { Effort::FINDING };
@@ -118,6 +137,33 @@ impl Explainer<'_> {
         let (plan, shortened) =
             Minimiser::new(plan, outcome, extra_points, effort, deadline, &mut attempt).run()?;
         Some((self.observe(seed, plan, is_same)?, shortened))
+    }
+
+    /// A run that shows what `stale` does by the order of threads alone, and is no harder to follow.
+    /// Shrinking cannot find one, since to drop a stale read it would have to add a pre-emption.
+    fn without_stale_reads(
+        &mut self,
+        seed: &Seed,
+        stale: &FailingRun,
+        is_warning: bool,
+    ) -> Option<(FailingRun, Shortened)> {
+        let FailingRun { outcome, found, .. } = stale;
+        // Only a stale read makes a finding of this kind a warning.
+        if outcome.stale_accesses.is_empty() || is_warning {
+            return None;
+        }
+        let runs = (REORDERING_WORK / outcome.work.max(1)).clamp(1, REORDERING_RUNS);
+        for plan in stale::reorderings(&stale.plan, outcome).take(runs as usize) {
+            let outcome = self.run(plan.clone(), seed.check_ordering)?;
+            if self.describer.of_seed(seed, &outcome).iter().any(|it| it.identity == found.identity)
+            {
+                let plan = Plan { logged: true, ..plan };
+                let reordered = self.observe(seed, plan, |it| it.identity == found.identity)?;
+                let shrunk = self.shrink(seed, &reordered, is_warning)?;
+                return (cost(&shrunk.0.outcome) < cost(&stale.outcome)).then_some(shrunk);
+            }
+        }
+        None
     }
 
     /// Runs `plan` with a full log. `None` unless it shows a finding that `is_wanted`.

@@ -8,7 +8,7 @@ use racefuzz_core::engine::{ActorId, ActorKind, OpKind};
 use racefuzz_core::log::{Entry, EntryKind, Log, SliceEnd};
 use racefuzz_core::plan::{Plan, Policy, RunConfig, TaskOrder};
 use racefuzz_core::run::Outcome;
-use racefuzz_report::{Kind, Location, Need};
+use racefuzz_report::{Kind, Location, Need, Participant};
 use rustc_hash::FxHashMap;
 
 use super::FailingRun;
@@ -45,11 +45,32 @@ pub fn of(
         notes.extend(choices.pending());
         notes.extend(choices.delay());
     }
+    needs.extend((!run.outcome.stale_accesses.is_empty()).then_some(Need::StaleRead));
     if log.essential_answers().any(|answer| answer.choice.kind == ChoiceKind::Spurious) {
         needs.push(Need::Spurious);
     }
     needs.extend((run.outcome.delay > 0).then_some(Need::Delay));
     (needs, notes)
+}
+
+/// The first waits that end, and weak exchanges that fail, for no reason in a logged run. Each thread
+/// and line is named once.
+pub fn spurious_events(outcome: &Outcome, names: &ThreadNames<'_>) -> Vec<Participant> {
+    let mut events = Vec::new();
+    let entries = outcome.log.iter().flat_map(|log| &log.entries);
+    for &Entry { actor, op, .. } in
+        entries.filter(|it| it.kind == EntryKind::Chooses(ChoiceKind::Spurious, 1))
+    {
+        let (access, label) = match op.kind.is_atomic() {
+            true => ("atomic-update", "fails, although the value is the expected one"),
+            false => ("wait", "wakes without a signal"),
+        };
+        let event = names.part((actor, op), access, label).1;
+        if events.len() < MAX_NOTES && !events.contains(&event) {
+            events.push(event);
+        }
+    }
+    events
 }
 
 /// The choices of a run with async code.

@@ -8,13 +8,13 @@ use racefuzz_report::timeline::{
     Action, LockSpan, Object, ObjectIndex, Rerun, SliceEnding, StepIndex, Timeline, Wait,
 };
 use racefuzz_report::{Kind, Participant};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::draft::{Builder, Draft};
 use super::folding::Folding;
 use super::minimise::leading_slices;
 use super::visibility::{Shown, Visibility};
-use super::{FailingRun, decisive};
+use super::{FailingRun, decisive, stale};
 use crate::describe::{Calls, Describer};
 
 /// The timeline of `run`. `None` if the run has no log.
@@ -30,6 +30,10 @@ pub fn draft(run: &FailingRun, describer: &Describer<'_>) -> Option<Draft> {
     let mut decisive = vec![None; logged.len()];
     let participants: FxHashMap<_, _> =
         logged.iter().zip(0..).filter_map(|(entry, index)| Some(((*entry)?, index))).collect();
+
+    let stale = stale::in_log(outcome, entries);
+    let around_stale: FxHashSet<_> =
+        stale.iter().flat_map(|it| [Some(it.access), it.older, it.newer]).flatten().collect();
 
     let (mut builder, names) = (Builder::new(describer), describer.names(outcome));
     let calls = Calls::of(entries, &names);
@@ -48,6 +52,7 @@ pub fn draft(run: &FailingRun, describer: &Describer<'_>) -> Option<Draft> {
                 continue;
             }
             match visibility.step(index, entry) {
+                _ if around_stale.contains(&index) => _ = builder.push(entry, None),
                 Some(Shown::Step(entry)) => _ = builder.push(&entry, None),
                 Some(Shown::Internal(entry)) => builder.push_internal(&entry),
                 None => {}
@@ -87,6 +92,10 @@ pub fn draft(run: &FailingRun, describer: &Describer<'_>) -> Option<Draft> {
         builder.move_step(step, &finding.sites[0]);
     }
 
+    mark_stale_accesses(&stale, entries, &mut builder);
+    let listed = outcome.stale_accesses.iter().take(stale::MAX_LISTED);
+    builder.draft.stale_values = listed.map(|it| builder.values(it)).collect();
+
     let locks = found.steps.iter().filter(|(_, op)| op.kind.is_request());
     let named_locks = locks.map(|(_, op)| builder.memory(op.address)).collect();
     let waits = waits(run, &decisive, &mut builder);
@@ -101,6 +110,23 @@ pub fn draft(run: &FailingRun, describer: &Describer<'_>) -> Option<Draft> {
         ..draft.timeline
     };
     Some(Draft { timeline, named_locks, ..draft })
+}
+
+/// Marks the steps of the `stale` accesses among `entries`, and those of their stores.
+fn mark_stale_accesses(stale: &[stale::Logged<'_>], entries: &[Entry], builder: &mut Builder<'_>) {
+    for logged in stale {
+        // An entry that is an event too has its own step after that one.
+        let step = |index: Option<usize>| {
+            let serial = entries[index?].serial;
+            let last = builder.serials.partition_point(|&it| it <= serial).checked_sub(1)?;
+            (builder.serials[last] == serial).then_some(last as StepIndex)
+        };
+        let steps = [Some(logged.access), logged.older, logged.newer].map(step);
+        builder.draft.stale_steps.extend(steps.into_iter().flatten());
+        if let Some(access) = steps[0] {
+            builder.mark_stale(access, logged.stale);
+        }
+    }
 }
 
 /// What `participant` does, if that is no operation but the way in which the run fails.

@@ -16,7 +16,7 @@ use racefuzz_report::{Finding, Kind, TestReport};
 use self::conditions::Conditions;
 pub use self::repetition::RepetitionCheck;
 use self::unseen_panics::{UnseenPanics, shows_all_panics};
-use crate::describe::{Describer, Identity, Unconfirmed};
+use crate::describe::{Describer, Identity, Unconfirmed, after_a_stale_read};
 use crate::{Executor, ExecutorError, Target};
 
 /// How many runs a data race that was seen in a trace waits to be forced instead. Forcing shows
@@ -102,7 +102,13 @@ impl<'a> Findings<'a> {
     pub fn into_report(self) -> TestReport {
         let mut report =
             TestReport { name: self.describer.target.name.into(), ..Default::default() };
-        for Confirmed { finding, is_warning, .. } in self.confirmed {
+        // A bug that has happened without a stale read needs no warning that it might with one.
+        let needless: Vec<_> = (self.decided.keys())
+            .filter_map(|bug| self.decided.get(&after_a_stale_read(bug.clone())))
+            .collect();
+        let numbered = self.confirmed.into_iter().enumerate();
+        let kept = numbered.filter(|(index, _)| !needless.contains(&&Decision::Confirmed(*index)));
+        for (_, Confirmed { finding, is_warning, .. }) in kept {
             if is_warning { &mut report.warnings } else { &mut report.findings }.push(finding);
         }
         report

@@ -1,6 +1,6 @@
 //! From a finding to its failure file: the time slices of its shortest run, by source line.
 
-use racefuzz_core::choice::Answer;
+use racefuzz_core::choice::{Answer, ChoiceKind};
 use racefuzz_core::engine::{ActorId, ActorKind, OpKind};
 use racefuzz_core::log::{LoggedSlice, SliceEnd};
 use racefuzz_core::plan::{Plan, Seed};
@@ -77,7 +77,7 @@ pub fn failure(
             .collect();
         failure.hit = racing_accesses(&failure, outcome, &mut sources).unwrap_or_default();
         failure.schedule = schedule(outcome, &mut sources);
-        failure.answers = answers(outcome);
+        failure.answers = answers(outcome, &mut sources);
     }
     Some(failure)
 }
@@ -144,7 +144,7 @@ fn stored_actor(run: &Outcome, actor: ActorId) -> StoredActor {
 }
 
 /// The answers of `run` that neither its schedule nor its inputs imply.
-fn answers(run: &Outcome) -> Vec<StoredAnswer> {
+fn answers(run: &Outcome, sources: &mut Sources<'_>) -> Vec<StoredAnswer> {
     let stored = |answer: Answer| {
         let actor = run.actors.iter().position(|it| it.lineage.key == answer.choice.actor)?;
         StoredAnswer::new(answer, stored_actor(run, ActorId(actor as u32)))
@@ -152,7 +152,14 @@ fn answers(run: &Outcome) -> Vec<StoredAnswer> {
     let all = || run.log.iter().flat_map(|log| log.essential_answers()).filter_map(stored);
     let is_spurious = |answer: &StoredAnswer| answer.choice == StoredChoice::Spurious;
     let keeps_spurious = all().filter(is_spurious).nth(MAX_SPURIOUS).is_none();
-    all().filter(|answer| keeps_spurious || !is_spurious(answer)).take(MAX_ANSWERS).collect()
+    let with_access = |answer: StoredAnswer| {
+        let (choice, mut known) =
+            (answer.answer().choice, run.trace.iter().flat_map(|it| &it.alternatives));
+        let stale = known.find(|it| it.choice == choice && choice.kind == ChoiceKind::Store);
+        StoredAnswer { access: stale.and_then(|it| Some(sources.access(&it.step.1)?.0)), ..answer }
+    };
+    let kept = all().filter(|answer| keeps_spurious || !is_spurious(answer));
+    kept.take(MAX_ANSWERS).map(with_access).collect()
 }
 
 /// The pre-emption that ends `logged`, at a statement that its actor has passed `earlier` times.

@@ -4,7 +4,7 @@
 //!
 //! 1. The seed, if this is its build.
 //! 2. The schedule. A line's statements are known only once a run has been there, and some lines
-//!    run only after an earlier pre-emption, so this is repeated while it teaches anything.
+//!    run only after an earlier pre-emption or stale read, so this is repeated while it teaches anything.
 //! 3. In turn: the schedule at other occurrences, and its racing statements as candidates, for any
 //!    thread and occurrence under a random schedule. If the file lists no answers, spurious
 //!    events are left to chance here, since the bug may need some that the file could not hold.
@@ -13,6 +13,7 @@ use std::collections::BTreeSet;
 
 use racefuzz_analysis::predict;
 use racefuzz_core::candidate::CandidateKind;
+use racefuzz_core::choice::Answer;
 use racefuzz_core::engine::{ActorKey, Rng, Stream};
 use racefuzz_core::plan::{Plan, Policy};
 use racefuzz_core::run::Outcome;
@@ -92,10 +93,11 @@ impl RegressionReplay {
     }
 }
 
-/// The accesses whose order `failure` forces.
+/// The accesses whose order `failure` forces, and those that it makes stale.
 fn forced(failure: &Failure) -> impl Iterator<Item = &Access> {
     let overtaken = failure.preemptions().flat_map(|it| it.overtaken_by.iter().chain([&it.before]));
-    failure.hit.iter().chain(overtaken)
+    let stale = failure.answers.iter().filter_map(|answer| answer.access.as_ref());
+    failure.hit.iter().chain(overtaken).chain(stale)
 }
 
 struct Attempts<'a, 'f> {
@@ -120,7 +122,7 @@ impl Attempts<'_, '_> {
             self.run(failure.seed.plan.clone())?;
         }
         let mut tried = Vec::new();
-        while self.bug.is_none() && tried.len() < failure.preemptions().count() + 2 {
+        while self.bug.is_none() && tried.len() < forced(failure).count() + 2 {
             let plan = self.scheduled(false);
             if tried.contains(&plan) {
                 break;
@@ -217,12 +219,30 @@ impl Attempts<'_, '_> {
             racing.flat_map(|access| self.statements(access)).map(Statement::key).collect();
         let schedule = Schedule { slices, extra_points, stops_time: failure.stops_time };
         let is_left_to_chance = vary && failure.answers.is_empty();
-        let answers = failure.answers.iter().map(StoredAnswer::answer).collect();
+        let answers = failure.answers.iter().map(|answer| self.answer(answer, vary)).collect();
         // The same random number suits a program that draws any. Chance needs others too.
         let is_redrawn = is_left_to_chance && self.rng.one_in(2);
         let random = if is_redrawn { self.rng.bits() } else { failure.seed.plan.random };
         let plan = self.plan(random, Policy::Replay(Box::new(schedule)));
         Plan { answers: (!is_left_to_chance).then_some(answers), ..plan }
+    }
+
+    /// `stored` as this build has it. An edit may have added or removed atomic accesses before a stale
+    /// read, so that goes to the nearest choice that the latest run had at its line, or with `vary` to any.
+    fn answer(&mut self, stored: &StoredAnswer, vary: bool) -> Answer {
+        let answer @ Answer { choice: old, .. } = stored.answer();
+        let (Some(access), Some((_, run))) = (&stored.access, &self.latest) else { return answer };
+        let alike = self.statements(access);
+        let choices: Vec<_> = (run.trace.iter().flat_map(|trace| &trace.alternatives))
+            .filter(|it| (it.choice.actor, it.choice.kind) == (old.actor, old.kind))
+            .filter(|it| alike.contains(&it.step.1.statement))
+            .map(|it| it.choice)
+            .collect();
+        let new = match vary && self.rng.one_in(2) {
+            true => choices.get(self.rng.below(choices.len().max(1))),
+            false => choices.iter().min_by_key(|it| it.occurrence.abs_diff(old.occurrence)),
+        };
+        Answer { choice: *new.unwrap_or(&old), ..answer }
     }
 
     /// A plan with the failure's inputs and run configuration.

@@ -65,7 +65,7 @@ fn a_failure_that_needs_a_spurious_wake_up_reproduces_from_its_schedule_in_anoth
     let file = record::failure(&old, "t", &report.findings[0], &mut Program).unwrap().to_string();
     let failure = failure::read(file.as_bytes()).unwrap();
     let (actor, choice) = (StoredActor::default(), StoredChoice::Spurious);
-    assert_eq!(failure.answers, [StoredAnswer { actor, occurrence: 4, choice }]);
+    assert_eq!(failure.answers, [StoredAnswer { actor, occurrence: 4, choice, access: None }]);
 
     assert_ne!(failure.seed.subject, new.subject, "the seed must be of no use");
     let replay = |failure| {

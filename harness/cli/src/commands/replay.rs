@@ -3,6 +3,7 @@
 mod views;
 
 use anyhow::{Result, anyhow, bail};
+use racefuzz_campaign::propose_fixes;
 use racefuzz_campaign::regressions::{Replayed, ReplayedError};
 use racefuzz_core::plan::SubjectKind;
 use racefuzz_report::Scope;
@@ -71,7 +72,9 @@ pub fn run(Args { word, limits, reports, mut selection, views, program }: Args) 
     let image = Image::load(subject.artifact, &build)?;
     interrupt::catch()?;
     let pool = Pool::new(&subject, &image, limits);
-    let test = replayed.run(&subject.target(&image), &mut pool.executor(None));
+    let target = subject.target(&image);
+    let mut test = replayed.run(&target, &mut pool.executor(None));
+    propose_fixes(&target, &mut test, &mut pool.executor(None), None);
     reporter.add(subject.complete(test.clone(), &image));
     views.print_timelines(&test);
     let exit = reporter.finish()?;

@@ -18,7 +18,7 @@ use std::{io, process, thread};
 
 use parking_lot::{Condvar, Mutex};
 use racefuzz_campaign::regressions::{self, Store};
-use racefuzz_campaign::{Campaign, Progress, Settings, Target};
+use racefuzz_campaign::{Campaign, Progress, Settings, Target, propose_fixes};
 use racefuzz_report::{Status, TestReport};
 
 use self::budget::{SuiteBudget, within_own_time};
@@ -198,6 +198,7 @@ impl<'a> Suite<'a> {
         let Entry { target, pool, cargo_target, store, .. } = &self.entries[test];
         let deadline = self.budget.and_then(SuiteBudget::closing_deadline);
         let mut report = timed.campaign.finish(&mut pool.executor(None), timed.spent, deadline);
+        propose_fixes(target, &mut report, &mut pool.executor(None), deadline);
         if let Some(store) = store {
             regressions::save(store, target, cargo_target, &mut report, &mut pool.executor(None));
         }

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::{Entry, EntryKind, Inspector, Log, LoggedSlice, Moment, SliceEnd};
-use crate::choice::{Answer, Choice};
+use crate::choice::{Answer, Choice, ChoiceKind};
 use crate::engine::{ActorId, Engine, Op, OpKind, Reason, Step};
 use crate::schedule::{Arrivals, TimeSlice, Until};
 use crate::symbols::{Site, Statement};
@@ -80,6 +80,9 @@ impl Logger {
             self.log.answers.push(answer);
         }
         let statement = match choice {
+            Choice::Spurious { step: (actor, op), .. } if !is_plain => {
+                return self.push(actor, op, EntryKind::Chooses(ChoiceKind::Spurious, 1));
+            }
             Choice::Branch { site, .. } => {
                 Statement { site: site.unwrap_or(Site::NONE), ..Statement::default() }
             }

@@ -97,8 +97,8 @@ pub enum EntryKind {
     TimesOut,
     /// It is a panic, a crash, an exit or a use of freed memory.
     Fault,
-    /// It is an await or a `select!` at which its actor took this option of a choice. Every draw of
-    /// a `select!` is logged, since a streak of plain answers is chance too.
+    /// It is an await, a `select!`, a wait or a weak exchange at which its actor took this option of a
+    /// choice. Every draw of a `select!` is logged, since a streak of plain answers is chance too.
     Chooses(ChoiceKind, u32),
     /// It aborts the task whose id is its address.
     Aborts,

@@ -47,6 +47,9 @@ pub struct Plan {
 pub struct Strengthening {
     /// The site.
     pub site: Site,
+    /// Its [`Statement::via`](crate::symbols::Statement::via). Without inlining, one site in the standard
+    /// library serves many lines of the program.
+    pub via: Site,
     /// Whether this is the ordering of a compare-and-swap that fails.
     pub on_failure: bool,
     /// The ordering that the site has at least.
@@ -118,6 +121,7 @@ impl Plan {
         (self.candidates.iter().flat_map(Candidate::sites))
             .chain(scheduled.map(|statement| statement.site))
             .chain(extra_points.iter().copied())
+            .chain(self.strengthened.iter().map(|it| it.site))
     }
 
     /// Whether time may stand still in its run while actors could move.

@@ -59,7 +59,9 @@ impl Atomics {
     }
 
     fn stronger(&self, at: Statement, has_failed: bool, order: Ordering) -> Ordering {
-        let applies = |it: &&Strengthening| it.site == at.site && it.on_failure == has_failed;
+        let applies = |it: &&Strengthening| {
+            (it.site, it.via) == (at.site, at.via) && it.on_failure == has_failed
+        };
         self.strengthened.iter().filter(applies).fold(order, |order, it| order.join(it.to))
     }
 }

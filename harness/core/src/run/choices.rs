@@ -134,7 +134,7 @@ impl Run {
     /// Whether the running actor's wait or weak exchange ends for no reason. Under a sampler it does
     /// once in `one_in` times, or with `None` only if the plan says so. The address of the operation
     /// must name its object.
-    pub fn is_spurious(&mut self, step @ (_, op): Step, one_in: Option<usize>) -> bool {
+    pub fn is_spurious(&mut self, step: Step, one_in: Option<usize>) -> bool {
         let choice = Choice::Spurious { step, one_in };
         if !self.config.spurious || self.engine.actor(step.0).is_in_executor {
             return false;
@@ -150,9 +150,6 @@ impl Run {
             self.livelock.abandon();
         } else if one_in.is_none() {
             self.trace_alternative(id, step, []);
-        }
-        if is_spurious && !op.kind.is_atomic() {
-            self.annotations.seen.spurious_wake_up = Some(step);
         }
         is_spurious
     }

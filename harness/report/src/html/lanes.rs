@@ -133,7 +133,7 @@ fn printable_labels(labels: Interner<(String, &'static str)>) -> Vec<(String, &'
 
 fn class(action: Action) -> &'static str {
     match action {
-        Action::Read | Action::Load | Action::FailedUpdate => "read",
+        Action::Read | Action::Load | Action::FailedUpdate | Action::FailSpuriously => "read",
         Action::Write | Action::Store | Action::Update | Action::Free => "write",
         _ => "other",
     }

@@ -15,7 +15,7 @@ use self::lanes::Lanes;
 use self::places::{PlaceId, Places};
 use crate::text::printable;
 use crate::{
-    CandidateStatus, CoveragePoint, Finding, Kind, Participant, Report, Status, TestReport,
+    CandidateStatus, CoveragePoint, Finding, Fix, Kind, Participant, Report, Status, TestReport,
     verification,
 };
 
@@ -100,9 +100,27 @@ struct FindingView {
     preemptions: Option<u64>,
     participants: Vec<ParticipantView>,
     cause: Vec<ParticipantView>,
+    /// Its stale reads and its spurious events.
+    needs: Vec<NeedView>,
+    fix: Option<FixView>,
     notes: Vec<String>,
     output: String,
     lanes: Option<Lanes>,
+}
+
+#[derive(Serialize)]
+struct NeedView {
+    title: &'static str,
+    participants: Vec<ParticipantView>,
+    advice: Vec<&'static str>,
+}
+
+#[derive(Serialize)]
+struct FixView {
+    title: String,
+    /// What to do at each place.
+    changes: Vec<(String, PlaceId)>,
+    evidence: String,
 }
 
 #[derive(Serialize)]
@@ -165,18 +183,43 @@ impl Builder<'_> {
             preemptions: finding.preemptions,
             participants: self.participants(&finding.sites),
             cause: self.participants(&finding.likely_cause),
+            needs: self.needs(finding),
+            fix: finding.fix.as_ref().map(|fix| self.fix(fix)),
             notes: finding.notes.iter().map(|note| printable(note)).collect(),
             output: printable(finding.output.trim_end()),
             lanes: Lanes::of(finding, &mut self.places),
         }
     }
 
-    fn participants(&mut self, participants: &[Participant]) -> Vec<ParticipantView> {
+    fn needs(&mut self, finding: &Finding) -> Vec<NeedView> {
+        let stale = NeedView {
+            title: finding.stale_reads_title(),
+            participants: self.participants(finding.stale_participants()),
+            advice: Vec::new(),
+        };
+        let spurious = NeedView {
+            title: finding.spurious_title(),
+            participants: self.participants(&finding.spurious_events),
+            advice: finding.spurious_advice().collect(),
+        };
+        [stale, spurious].into_iter().filter(|need| !need.participants.is_empty()).collect()
+    }
+
+    fn fix(&mut self, fix: &Fix) -> FixView {
+        let changes =
+            fix.changes.iter().map(|it| (it.advice(), self.places.shown(&it.location, None, None)));
+        FixView { title: fix.title(), changes: changes.collect(), evidence: fix.evidence() }
+    }
+
+    fn participants<'p>(
+        &mut self,
+        participants: impl IntoIterator<Item = &'p Participant>,
+    ) -> Vec<ParticipantView> {
         let view = |participant: &Participant| ParticipantView {
             thread: printable(&participant.thread),
             label: printable(&participant.label),
             place: self.places.shown(&participant.location, participant.caller.as_ref(), None),
         };
-        participants.iter().map(view).collect()
+        participants.into_iter().map(view).collect()
     }
 }

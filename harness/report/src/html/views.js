@@ -25,6 +25,7 @@ const findings = tests.flatMap((test) => test.findings.map((finding, index) => (
 const address = (test, finding = 0) => `#${test.index}/${finding}`;
 const total = (of) => tests.reduce((sum, test) => sum + of(test), 0);
 const headline = (finding) => finding.message.split("\n")[0];
+const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
 const statusBadge = ({ status, verdict }) => badge(status === "error" ? status : verdict ?? STATUSES[status][0], STATUSES[status][1]);
 const kindBadge = (finding) => badge(finding.kind, finding.warning ? "doubt" : "bad");
 const card = (title, ...content) => html("section", { class: "card" }, html("h2", {}, title), ...content);
@@ -113,9 +114,18 @@ function findingCard(finding, timeline) {
       finding.participants.length > 0 && section("Who takes part", participants(finding.participants)),
       finding.cause.length > 0 && section("The race that came first", participants(finding.cause)),
     ),
+    finding.needs.map((need) => section(capitalised(need.title), participants(need.participants),
+      need.advice.map((advice) => html("p", {}, html("b", {}, "help: "), advice)))),
+    finding.fix && fixSection(finding.fix),
     section("Replay", html("pre", { style: "user-select: all" }, finding.replay)),
     finding.output && html("details", {}, html("summary", {}, "What the program printed"), html("pre", {}, finding.output)),
   );
+}
+
+function fixSection({ title, changes, evidence }) {
+  const change = ([advice, place]) =>
+    html("div", {}, html("p", { class: "fix" }, html("b", {}, "help: "), advice), new SourcePanel(1).show(place).element);
+  return section(capitalised(title), html("div", { class: "pair" }, changes.map(change)), html("p", { class: "dim" }, `${capitalised(evidence)}.`));
 }
 
 function candidatesCard({ candidates, predicted, confirmed }) {

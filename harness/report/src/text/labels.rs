@@ -2,7 +2,7 @@
 
 use super::numbers::grouped;
 use super::printable;
-use crate::{Location, Participant};
+use crate::{Location, OrderingChange, Participant};
 
 /// The most threads that one phrase names.
 const MAX_NAMES: usize = 4;
@@ -19,12 +19,15 @@ pub struct Label<'a> {
     pub primary: bool,
     /// Words before the thread's name that put it in a sequence, such as "then ".
     order: String,
-    thread: &'a str,
+    /// None for advice, which is about no one thread.
+    thread: Option<&'a str>,
     action: String,
 }
 
 /// Labels for the participants in a finding.
-pub fn of_participants(participants: &[Participant]) -> Vec<Label<'_>> {
+pub fn of_participants<'a>(
+    participants: impl IntoIterator<Item = &'a Participant>,
+) -> Vec<Label<'a>> {
     label_all(participants, |_| String::new())
 }
 
@@ -39,14 +42,29 @@ pub fn of_steps(steps: &[Participant]) -> Vec<Label<'_>> {
     })
 }
 
-fn label_all(participants: &[Participant], order: impl Fn(usize) -> String) -> Vec<Label<'_>> {
+/// Labels for the changes of a fix.
+pub fn of_changes(changes: &[OrderingChange]) -> Vec<Label<'_>> {
+    let labels = changes.iter().map(|change| Label {
+        location: &change.location,
+        primary: true,
+        order: "help: ".into(),
+        thread: None,
+        action: change.advice(),
+    });
+    labels.collect()
+}
+
+fn label_all<'a>(
+    participants: impl IntoIterator<Item = &'a Participant>,
+    order: impl Fn(usize) -> String,
+) -> Vec<Label<'a>> {
     let mut labels = Vec::new();
-    for (index, participant) in participants.iter().enumerate() {
+    for (index, participant) in participants.into_iter().enumerate() {
         let label = |location, primary, action| Label {
             location,
             primary,
             order: order(index),
-            thread: &participant.thread,
+            thread: Some(&participant.thread),
             action,
         };
         let action = printable::line(&participant.label);
@@ -73,18 +91,19 @@ pub fn merge(labels: &[&Label<'_>]) -> Vec<String> {
 /// One phrase for threads that do the same. "Each of" lets the action keep its singular verb.
 fn phrase(labels: &[&Label<'_>]) -> String {
     let threads = group_by(labels, |label| label.thread);
-    let mut names: Vec<_> = threads.iter().map(|(thread, _)| thread_name(thread)).collect();
+    let mut names: Vec<_> =
+        threads.iter().filter_map(|(thread, _)| thread.map(thread_name)).collect();
     if names.len() > MAX_NAMES {
         let others = names.drain(MAX_NAMES - 1..).len();
         names.push(format!("{} others", grouped(others as u64)));
     }
     let subject = match &names[..] {
         [others @ .., last] if !others.is_empty() => {
-            format!("each of {} and {last}", others.join(", "))
+            format!("each of {} and {last} ", others.join(", "))
         }
-        only => only.concat(),
+        only => only.iter().map(|name| format!("{name} ")).collect(),
     };
-    format!("{}{subject} {}", labels[0].order, labels[0].action)
+    format!("{}{subject}{}", labels[0].order, labels[0].action)
 }
 
 /// A spawn path such as `thread 2.1` or `task 1` as it is, and a name that the program chose in quotes.

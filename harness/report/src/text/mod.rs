@@ -7,6 +7,7 @@ mod candidates;
 mod counterexample;
 mod excerpts;
 mod labels;
+mod memory;
 pub mod numbers;
 mod printable;
 mod snippets;
@@ -53,7 +54,10 @@ pub fn finding(
 ) -> String {
     let mut sections = vec![what_happened(finding, severity)];
     sections.extend(likely_cause(finding));
+    sections.extend(stale_reads(finding));
+    sections.extend(spurious_events(finding));
     sections.extend(how_it_happens(finding));
+    sections.extend(proposed_fix(finding));
     sections.push(how_to_repeat(finding, test, replay_command));
     let text = Renderer::styled().render(&sections);
     // The renderer indents even the empty lines of a message.
@@ -86,6 +90,35 @@ fn likely_cause(finding: &Finding) -> Option<Group<'static>> {
             .elements(snippets::show(&labels::of_steps(&finding.likely_cause)))
             .element(Padding)
     })
+}
+
+fn stale_reads(finding: &Finding) -> Option<Group<'static>> {
+    (!finding.stale_reads.is_empty()).then(|| {
+        Level::NOTE
+            .secondary_title(finding.stale_reads_title())
+            .elements(snippets::show(&labels::of_participants(finding.stale_participants())))
+            .element(Padding)
+    })
+}
+
+fn spurious_events(finding: &Finding) -> Option<Group<'static>> {
+    (!finding.spurious_events.is_empty()).then(|| {
+        Level::NOTE
+            .secondary_title(finding.spurious_title())
+            .elements(snippets::show(&labels::of_participants(&finding.spurious_events)))
+            .elements(finding.spurious_advice().map(|advice| Level::HELP.message(advice)))
+    })
+}
+
+fn proposed_fix(finding: &Finding) -> Option<Group<'static>> {
+    let fix = finding.fix.as_ref()?;
+    let level = if fix.changes.is_empty() { Level::NOTE } else { Level::HELP };
+    Some(
+        level
+            .secondary_title(fix.title())
+            .elements(snippets::show(&labels::of_changes(&fix.changes)))
+            .element(Level::NOTE.message(fix.evidence())),
+    )
 }
 
 fn how_it_happens(finding: &Finding) -> Option<Group<'static>> {

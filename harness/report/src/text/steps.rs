@@ -6,6 +6,18 @@ use crate::timeline::{Action, Object, Step, Timeline, Value};
 impl Timeline {
     /// What `step` does, in words that follow its thread's name: "updates A from 1 to 0".
     pub fn label(&self, step: &Step) -> String {
+        let plain = self.with_values(step);
+        let missed = step.missed.map(|value| self.value(value));
+        match (step.is_stale, step.action, missed) {
+            (false, ..) => plain,
+            (true, Action::Store, Some(value)) => format!("{plain}, but the {value} overwrites it"),
+            (true, Action::Store, None) => format!("{plain}, but is overwritten"),
+            (true, _, Some(value)) => format!("{plain} (stale: misses {value})"),
+            (true, _, None) => format!("{plain} (stale)"),
+        }
+    }
+
+    fn with_values(&self, step: &Step) -> String {
         let phrase = self.phrase(step.action, step.object);
         let [read, written] = [step.read, step.written].map(|value| Some(self.value(value?)));
         match (step.action, read, written) {
@@ -36,6 +48,7 @@ impl Timeline {
             Action::Store => format!("stores {it}"),
             Action::Update => format!("updates {it}"),
             Action::FailedUpdate => format!("fails to update {it}"),
+            Action::FailSpuriously => format!("fails to update {it}, spuriously"),
             Action::Lock => format!("locks {it}"),
             Action::LockShared => format!("locks {it} for reading"),
             Action::TryLock => format!("tries to lock {it}"),
@@ -50,6 +63,7 @@ impl Timeline {
             Action::Join => format!("joins {it}"),
             Action::Wait if object.is_some() => format!("waits on {it}"),
             Action::Wait => "waits".into(),
+            Action::WakeSpuriously => "wakes spuriously".into(),
             Action::TimeOut => "times out".into(),
             Action::Notify => format!("notifies {it}"),
             Action::Wake => format!("wakes {it}"),

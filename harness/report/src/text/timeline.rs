@@ -128,6 +128,7 @@ fn windows(timeline: &Timeline, view: &View) -> Vec<Range<u32>> {
                 .copied()
                 .take(MAX_WINDOWS / 2)
                 .chain([0])
+                .chain((0..count).filter(|&step| timeline.steps[step as usize].is_stale))
                 .chain(preempted.map(|slice| slice.steps.end));
             let around = |step: u32| {
                 step.saturating_sub(NEARBY_STEPS / 2)..(step + NEARBY_STEPS / 2).min(count)
@@ -224,9 +225,11 @@ impl<'a> Table<'a> {
                     && self.fold(place) == self.fold(step.place)
                     && !timeline.decisive.contains(&other)
                     && !timeline.steps[other as usize].is_internal
+                    && !timeline.steps[other as usize].is_stale
             };
             let length = (index..end).take_while(joins).count().max(1) as u32;
-            let indent = self.sources(slice.thread, step.place, is_decisive, &mut at);
+            let indent =
+                self.sources(slice.thread, step.place, is_decisive || step.is_stale, &mut at);
             let labels =
                 timeline.steps[index as usize..][..length as usize].iter().take(self.width / 8 + 1);
             let mut label = labels.map(|step| timeline.label(step)).collect::<Vec<_>>().join("; ");

@@ -66,11 +66,15 @@ fn rule(kind: Kind) -> Value {
 
 fn result(test: &TestReport, finding: &Finding, severity: Severity, scope: &Scope) -> Value {
     let root = Path::new(&scope.workspace_folder);
-    let parties = finding.sites.iter().chain(&finding.likely_cause).filter_map(|party| {
-        let at = shown(&party.location, party.caller.as_ref())?;
-        Some(location(at, &format!("{} {}", party.thread, party.label), root))
-    });
-    let mut parties = parties.take(MAX_LOCATIONS).enumerate().map(|(id, mut place)| {
+    let needed = finding.stale_participants().chain(&finding.spurious_events);
+    let parties =
+        finding.sites.iter().chain(&finding.likely_cause).chain(needed).filter_map(|party| {
+            let at = shown(&party.location, party.caller.as_ref())?;
+            Some(location(at, &format!("{} {}", party.thread, party.label), root))
+        });
+    let changes = finding.fix.iter().flat_map(|fix| &fix.changes);
+    let help = changes.map(|it| location(&it.location, &format!("help: {}", it.advice()), root));
+    let mut parties = parties.chain(help).take(MAX_LOCATIONS).enumerate().map(|(id, mut place)| {
         place["id"] = id.into();
         place
     });
@@ -79,7 +83,8 @@ fn result(test: &TestReport, finding: &Finding, severity: Severity, scope: &Scop
         location(test.location.as_ref().unwrap_or(&manifest), &test.name, root)
     });
     let command = replay_command(scope, &finding.seed);
-    let text = format!("{}\nFound in `{}`. Replay: {command}", headline(finding), test.name);
+    let (headline, help) = (headline(finding), help_lines(finding));
+    let text = format!("{headline}\n{help}Found in `{}`. Replay: {command}", test.name);
     let mut result = json!({
         "ruleId": finding.kind,
         "level": if severity == Severity::Error { "error" } else { "warning" },
@@ -92,6 +97,26 @@ fn result(test: &TestReport, finding: &Finding, severity: Severity, scope: &Scop
         result["codeFlows"] = json!([flow]);
     }
     result
+}
+
+/// What `finding` needs of the memory model or of chance, and what to do about that, a line each.
+fn help_lines(finding: &Finding) -> String {
+    let mut lines = Vec::new();
+    if !finding.stale_reads.is_empty() {
+        lines.push(format!("note: {}", finding.stale_reads_title()));
+    }
+    if !finding.spurious_events.is_empty() {
+        lines.push(format!("note: {}", finding.spurious_title()));
+        lines.extend(finding.spurious_advice().map(|advice| format!("help: {advice}")));
+    }
+    if let Some(fix) = &finding.fix {
+        lines.extend(fix.changes.iter().map(|change| {
+            let Location { file, line, .. } = &change.location;
+            format!("help: at {file}:{line}, {}", change.advice())
+        }));
+        lines.push(format!("note: {}", fix.evidence()));
+    }
+    lines.into_iter().map(|line| line + "\n").collect()
 }
 
 /// None if there are no steps, since a flow must have some. A long flow loses its beginning.

@@ -24,8 +24,6 @@ pub struct Annotated {
     pub leak: Option<Leak>,
     /// Whether the program asked for a random value.
     pub drew: bool,
-    /// The latest wait that was left to chance, and ended for no reason.
-    pub spurious_wake_up: Option<Step>,
 }
 
 impl Annotated {

@@ -3,6 +3,7 @@
 use racefuzz_core::choice::{Answer, ChoiceId, ChoiceKind};
 use serde::{Deserialize, Serialize};
 
+use super::Access;
 use super::actor::StoredActor;
 use crate::files::value::{self, Count, Ordinal, SpawnPath};
 use crate::files::yaml::{Mapping, mapping};
@@ -16,6 +17,8 @@ pub struct StoredAnswer {
     pub occurrence: u32,
     /// What happens there.
     pub choice: StoredChoice,
+    /// For a stale read, the access. It outlasts edits that change the `occurrence`.
+    pub access: Option<Access>,
 }
 
 /// What happens at a [`StoredAnswer`]. A file has a list for each variant.
@@ -29,6 +32,9 @@ pub enum StoredChoice {
     Pending,
     /// A task is held up until the next timer has fired.
     Delay,
+    /// An atomic access reads, or goes right after, an older store than the latest. This counts those
+    /// that the memory model allows, from 1 for the newest.
+    Stale(u32),
 }
 
 impl StoredAnswer {
@@ -37,15 +43,14 @@ impl StoredAnswer {
     pub fn new(Answer { choice: id, option }: Answer, actor: StoredActor) -> Option<Self> {
         let choice = match id.kind {
             _ if option == 0 => return None,
-            ChoiceKind::Waiter | ChoiceKind::Timeout | ChoiceKind::Value | ChoiceKind::Store => {
-                return None;
-            }
+            ChoiceKind::Waiter | ChoiceKind::Timeout | ChoiceKind::Value => return None,
             ChoiceKind::Spurious => StoredChoice::Spurious,
             ChoiceKind::Branch => StoredChoice::Branch((option + 1).try_into().ok()?),
             ChoiceKind::Pending => StoredChoice::Pending,
             ChoiceKind::Delay => StoredChoice::Delay,
+            ChoiceKind::Store => StoredChoice::Stale(option.try_into().ok()?),
         };
-        Some(Self { actor, occurrence: id.occurrence.saturating_add(1), choice })
+        Some(Self { actor, occurrence: id.occurrence.saturating_add(1), choice, access: None })
     }
 
     /// The answer, as a plan has it.
@@ -55,6 +60,7 @@ impl StoredAnswer {
             StoredChoice::Branch(branch) => (ChoiceKind::Branch, branch.saturating_sub(1).into()),
             StoredChoice::Pending => (ChoiceKind::Pending, 1),
             StoredChoice::Delay => (ChoiceKind::Delay, 1),
+            StoredChoice::Stale(older) => (ChoiceKind::Store, older.into()),
         };
         let (actor, occurrence) = (self.actor.key(), self.occurrence.saturating_sub(1));
         Answer { choice: ChoiceId { actor, kind, occurrence }, option }
@@ -82,6 +88,7 @@ impl Event {
             actor,
             occurrence,
             choice,
+            access: None,
         })
     }
 }
@@ -127,7 +134,7 @@ pub(super) struct Select {
 impl Select {
     /// The entries for those of `answers` that are branches.
     pub fn list(answers: &[StoredAnswer]) -> Vec<Self> {
-        let select = |StoredAnswer { actor, occurrence, choice }| match choice {
+        let select = |StoredAnswer { actor, occurrence, choice, .. }| match choice {
             StoredChoice::Branch(branch) => {
                 Some(Self { event: Event { actor, occurrence }, branch })
             }
@@ -138,7 +145,7 @@ impl Select {
 
     pub fn answer(self) -> StoredAnswer {
         let Self { event: Event { actor, occurrence }, branch } = self;
-        StoredAnswer { actor, occurrence, choice: StoredChoice::Branch(branch) }
+        StoredAnswer { actor, occurrence, choice: StoredChoice::Branch(branch), access: None }
     }
 }
 
@@ -170,5 +177,66 @@ impl From<Select> for SelectKeys {
     fn from(Select { event, branch }: Select) -> Self {
         let EventKeys { thread, task, occurrence } = event.into();
         Self { thread, task, occurrence, first_branch: Count(branch.into()) }
+    }
+}
+
+/// An entry of `stale-reads`.
+#[derive(Clone, Serialize)]
+#[serde(into = "StaleKeys")]
+pub(super) struct Stale {
+    event: Event,
+    older: u32,
+    access: Option<Access>,
+}
+
+impl Stale {
+    /// The entries for those of `answers` that are stale reads.
+    pub fn list(answers: &[StoredAnswer]) -> Vec<Self> {
+        let stale = |StoredAnswer { actor, occurrence, choice, access }| match choice {
+            StoredChoice::Stale(older) => {
+                Some(Self { event: Event { actor, occurrence }, older, access })
+            }
+            _ => None,
+        };
+        answers.iter().cloned().filter_map(stale).collect()
+    }
+
+    pub fn answer(self) -> StoredAnswer {
+        let Self { event: Event { actor, occurrence }, older, access } = self;
+        StoredAnswer { actor, occurrence, choice: StoredChoice::Stale(older), access }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct StaleKeys {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    thread: Option<SpawnPath>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    task: Option<SpawnPath>,
+    #[serde(default = "value::first", deserialize_with = "value::ordinal")]
+    occurrence: u32,
+    #[serde(default = "value::first", deserialize_with = "value::ordinal")]
+    older: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    access: Option<Access>,
+}
+
+mapping!(
+    Stale,
+    Mapping::new("a stale read such as `{ thread: 2, occurrence: 1, older: 1 }`", StaleKeys::check)
+);
+
+impl StaleKeys {
+    fn check(self) -> Result<Stale, String> {
+        let Self { thread, task, occurrence, older, access } = self;
+        Ok(Stale { event: EventKeys { thread, task, occurrence }.check()?, older, access })
+    }
+}
+
+impl From<Stale> for StaleKeys {
+    fn from(Stale { event, older, access }: Stale) -> Self {
+        let EventKeys { thread, task, occurrence } = event.into();
+        Self { thread, task, occurrence, older, access }
     }
 }

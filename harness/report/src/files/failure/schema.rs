@@ -6,7 +6,7 @@ use racefuzz_core::candidate::CandidateKind;
 use racefuzz_core::plan::{RunConfig, Seed};
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::answer::{Event, Select};
+use super::answer::{Event, Select, Stale};
 use super::{
     Access, Anchor, Failure, Input, Preemption, StoredActor, StoredChoice, StoredSlice, Until,
 };
@@ -119,6 +119,13 @@ struct FailureKeys {
         skip_serializing_if = "Vec::is_empty"
     )]
     delays: Vec<Event>,
+    #[serde(
+        default,
+        rename = "stale-reads",
+        deserialize_with = "value::or_default",
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    stale_reads: Vec<Stale>,
     complete: Switch,
 }
 
@@ -140,6 +147,7 @@ impl From<Failure> for FailureKeys {
             selects: Select::list(&failure.answers),
             pending: Event::list(&failure.answers, StoredChoice::Pending),
             delays: Event::list(&failure.answers, StoredChoice::Delay),
+            stale_reads: Stale::list(&failure.answers),
             complete: Switch(true),
         }
     }
@@ -159,7 +167,8 @@ impl FailureKeys {
         let answers = Event::answers(self.spurious, StoredChoice::Spurious)
             .chain(self.selects.into_iter().map(Select::answer))
             .chain(Event::answers(self.pending, StoredChoice::Pending))
-            .chain(Event::answers(self.delays, StoredChoice::Delay));
+            .chain(Event::answers(self.delays, StoredChoice::Delay))
+            .chain(self.stale_reads.into_iter().map(Stale::answer));
         Ok(Failure {
             test: self.test,
             target: self.target,

@@ -1,5 +1,5 @@
 use racefuzz_core::choice::{Answer, ChoiceId, ChoiceKind};
-use racefuzz_core::plan::{Plan, Policy, Subject, TaskOrder};
+use racefuzz_core::plan::{MemoryModel, Plan, Policy, Subject, TaskOrder};
 
 use super::*;
 use crate::files::yaml::tests::hostile_texts;
@@ -112,6 +112,31 @@ fn tasks_and_their_choices_are_written_and_read() {
     assert_eq!(read(text.as_bytes()), Ok(with_tasks()));
     let retyped = text.replace("'2.10'", "Task 2.10").replace("runtime", "RUNTIME");
     assert_eq!(read(retyped.as_bytes()), Ok(with_tasks()));
+}
+
+#[test]
+fn stale_reads_and_the_memory_model_are_written_and_read() {
+    let access = usual().preemptions().next().unwrap().overtaken_by.clone();
+    let stale = |option| stored(ChoiceKind::Store, option).unwrap();
+    let failure = Failure {
+        config: RunConfig {
+            memory_model: MemoryModel::Sc,
+            spurious: false,
+            ..RunConfig::default()
+        },
+        schedule: Vec::new(),
+        answers: vec![StoredAnswer { access, ..stale(2) }, stale(1)],
+        ..usual()
+    };
+    let text = failure.to_string();
+    let settings = "  memory-model: sc\n  no-spurious: true\n";
+    let first =
+        "stale-reads:\n- task: '2.10'\n  occurrence: 1\n  older: 2\n  access:\n    at: dep-";
+    assert!(text.contains(settings) && text.contains(first), "{text}");
+    assert_eq!(read(text.as_bytes()), Ok(failure.clone()));
+    assert_eq!(read(text.replace("  older: 1\n", "").as_bytes()), Ok(failure));
+    let error = read(text.replace("older: 2", "older: 0").as_bytes()).unwrap_err();
+    assert!(error.cause.starts_with("expected a whole number from 1"), "{error}");
 }
 
 #[test]
