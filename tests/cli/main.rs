@@ -26,6 +26,7 @@ mod scheduling;
 mod settings;
 mod shards;
 mod special;
+mod spurious;
 mod stored;
 mod suites;
 mod support;

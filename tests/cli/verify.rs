@@ -153,10 +153,10 @@ fn chance_that_is_not_searched_keeps_a_test_from_being_verified() {
     let outcome = Project::target("chance").racefuzz("verify --seed 1 --runs 1500").run();
     for test in outcome.report(Exit::Found).tests {
         assert_eq!(test.verdict, Some(promised_verdict(&test)), "{}\n{outcome}", test.name);
+        assert!(test.warnings.is_empty(), "{test:#?}");
         let cause = match test.name.split("::").next().unwrap() {
             "hash_keys" => "random keys",
             "random" => "random choice at src/random.rs",
-            "spurious" => "weak exchange at src/spurious.rs",
             _ => "async tasks",
         };
         assert!(test.reason.as_ref().is_none_or(|it| it.contains(cause)), "{test:#?}");

@@ -265,17 +265,19 @@ fn stale_reads_are_not_passed_off_as_covered() {
 }
 
 #[test]
-fn a_weak_exchange_must_be_retried() {
-    let exchanges = |tries| {
+fn a_weak_exchange_that_must_succeed_must_be_retried() {
+    let exchanges = |tries, must_succeed: bool| {
         verifier().try_verify(move || {
             let word = AtomicU32::new(0);
             let set =
                 || _ = (0..tries).any(|_| word.compare_exchange_weak(0, 1, SeqCst, SeqCst).is_ok());
             concurrently(set, || {});
+            assert!(!must_succeed || word.load(SeqCst) == 1);
         })
     };
-    assert_verdict(&exchanges(1), Verdict::Inconclusive, &["spurious", "verify.rs"]);
-    assert_verdict(&exchanges(u64::MAX), Verdict::Verified, &[]);
+    assert_verdict(&exchanges(1, true), Verdict::Insufficient, &[]);
+    assert_verdict(&exchanges(1, false), Verdict::Verified, &[]);
+    assert_verdict(&exchanges(u64::MAX, true), Verdict::Verified, &[]);
 }
 
 #[test]

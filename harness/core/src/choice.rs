@@ -80,6 +80,9 @@ pub enum ChoiceKind {
     Pending,
     Delay,
     Store,
+    /// A [`Choice::Spurious`] that chance never takes. These are counted apart, so that stored files
+    /// which number the others do not depend on them.
+    ForcedSpurious,
 }
 
 impl Choice {
@@ -88,7 +91,8 @@ impl Choice {
         match self {
             Self::Waiter { .. } => ChoiceKind::Waiter,
             Self::Timeout => ChoiceKind::Timeout,
-            Self::Spurious { .. } => ChoiceKind::Spurious,
+            Self::Spurious { one_in: Some(_), .. } => ChoiceKind::Spurious,
+            Self::Spurious { one_in: None, .. } => ChoiceKind::ForcedSpurious,
             Self::Value { .. } => ChoiceKind::Value,
             Self::Branch { .. } => ChoiceKind::Branch,
             Self::Pending { .. } => ChoiceKind::Pending,

@@ -147,10 +147,29 @@ pub enum Marker {
     Park,
     /// A `compare_exchange_weak`.
     WeakExchange,
+    /// The site is in a loop of `std`'s that tries again whenever a wait or a weak exchange ends
+    /// spuriously.
+    RetryLoop,
     /// `catch_unwind` has caught a panic.
     Catch,
     /// The site is in `resume_unwind`.
     Resume,
+}
+
+/// An instruction that is a full fence, but calls no hook.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct UnhookedFence {
+    /// Where it starts, as an offset into the executable.
+    pub offset: u32,
+    /// Its length in bytes.
+    pub length: u8,
+}
+
+impl UnhookedFence {
+    /// The site that stands for it. Like a return address, that lies past the instruction's start.
+    pub fn site(self) -> Site {
+        Site(self.offset + 1)
+    }
 }
 
 /// One function, perhaps inlined, at a site.

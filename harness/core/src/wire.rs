@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::plan::Plan;
 use crate::run::Outcome;
-use crate::symbols::{Marker, Site, SiteInfo};
+use crate::symbols::{Marker, Site, SiteInfo, UnhookedFence};
 
 /// The variable that tells the runtime to take control, with the control socket as its standard
 /// input. Without it the runtime stays passive.
@@ -43,6 +43,8 @@ pub struct Setup {
     pub sites: Vec<(Site, SiteInfo)>,
     /// Every site that has a marker, in ascending order.
     pub markers: Vec<(Site, Marker)>,
+    /// The fences outside `std` that call no hook, in ascending order.
+    pub fences: Vec<UnhookedFence>,
     /// The path of a folder that is this worker's alone, and is emptied between runs.
     pub temporary_dir: Vec<u8>,
     /// What its runs are allowed.

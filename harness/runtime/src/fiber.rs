@@ -48,6 +48,12 @@ pub struct Fiber {
     pub mid_operation: bool,
     /// The lock that the thread asked for in its latest step, and whether the thread holds it yet.
     pub request: Option<(Op, bool)>,
+    /// Whether the thread's latest recorded atomic access was a `SeqCst` read-modify-write, with no
+    /// fence after it yet.
+    pub follows_seq_cst_update: bool,
+    /// The count of steps and the budget at the thread's latest trap on a fence. One of them changes
+    /// with each hook.
+    pub trapped_at: Option<(u64, i64)>,
     pub hookless_spin: HooklessSpin,
     /// The address of the first async task that the thread has polled, or 0 for a task on a stack.
     pub first_task: Option<usize>,
@@ -73,6 +79,8 @@ impl Fiber {
             role: Role::Ordinary,
             mid_operation: false,
             request: None,
+            follows_seq_cst_update: false,
+            trapped_at: None,
             hookless_spin: HooklessSpin::default(),
             first_task: None,
             has_random_iterator: false,

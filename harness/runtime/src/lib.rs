@@ -13,6 +13,7 @@
 //! | `arch` | The processor: assembly, registers, the layout of addresses |
 //! | `os` | Linux and glibc: the real kernel, and the state that a run keeps in its place |
 //! | `memory`, `sites`, `fiber` | The program's heap, stacks and statics; its statements; its threads |
+//! | `fence_traps` | Noticing the fences that call no hook |
 //! | `debugger`, `channel` | Talking to a debugger, and to the command |
 //! | `state` | The one global, which holds the parts above |
 //! | `switch` | Running the fiber that the engine names |
@@ -33,6 +34,7 @@ mod os;
 
 mod channel;
 mod debugger;
+mod fence_traps;
 mod fiber;
 mod hooks;
 mod hot;

@@ -12,6 +12,7 @@ use racefuzz_core::trace::Event;
 
 use crate::arch::SignalContext;
 use crate::arch::layout::same_slot;
+use crate::fence_traps::FenceTraps;
 use crate::fiber::{Context, Destructor, Fiber, ThreadName};
 use crate::hot::HOT;
 use crate::memory::heap::Heap;
@@ -114,6 +115,7 @@ pub struct Runtime {
     pub is_forked: bool,
     pub now: RunState,
     pub sites: Sites,
+    pub fence_traps: FenceTraps,
     /// The writable segments of the program and its libraries.
     pub statics: Vec<Range<usize>>,
     pub heap: Heap,

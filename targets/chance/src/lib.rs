@@ -9,6 +9,7 @@ mod one_thread;
 mod random;
 mod spurious;
 mod tasks;
+mod unhooked_fences;
 
 fn both<A: Send, B: Send>(a: impl FnOnce() -> A + Send, b: impl FnOnce() -> B + Send) -> (A, B) {
     std::thread::scope(|scope| {

@@ -1,9 +1,10 @@
 //! Waits and weak exchanges, with and without a loop that outlasts any spurious ending.
 
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU16, AtomicU32, AtomicU64};
 use std::sync::{Condvar, Mutex};
-use std::thread;
+use std::time::Duration;
+use std::{ptr, thread};
 
 use crate::both;
 
@@ -20,13 +21,15 @@ fn exchange(tries: usize) {
 }
 
 #[test]
-fn inconclusive_one_weak_exchange() {
+fn insufficient_one_weak_exchange() {
     exchange(1);
 }
 
 #[test]
-fn inconclusive_a_few_weak_exchanges() {
-    exchange(3);
+fn insufficient_a_few_weak_exchanges() {
+    let word = AtomicU32::new(0);
+    let set = || (0..5).any(|_| word.compare_exchange_weak(0, 1, SeqCst, SeqCst).is_ok());
+    assert!(both(set, || ()).0);
 }
 
 #[test]
@@ -47,6 +50,47 @@ fn verified_weak_exchange_from_the_value_that_it_found() {
     assert_eq!(count.into_inner(), 2);
 }
 
+/// A failure gives the true value and writes nothing, at each width.
+#[test]
+fn verified_weak_exchanges_that_may_fail() {
+    macro_rules! check {
+        ($atomic:ty, $old:expr, $new:expr) => {{
+            let word = <$atomic>::new($old);
+            let result = word.compare_exchange_weak($old, $new, SeqCst, SeqCst);
+            let after = word.load(SeqCst);
+            assert!([(Ok($old), $new), (Err($old), $old)].contains(&(result, after)));
+        }};
+    }
+    let narrow = || {
+        check!(AtomicBool, false, true);
+        check!(AtomicU16, u16::MAX, 1);
+    };
+    both(narrow, || {
+        check!(AtomicU64, 1 << 40, 1);
+        check!(AtomicPtr<u8>, ptr::null_mut(), ptr::dangling_mut());
+    });
+}
+
+#[test]
+fn verified_strong_exchange_made_of_weak_ones() {
+    let leader = AtomicU32::new(0);
+    let claim = || loop {
+        match leader.compare_exchange_weak(0, 1, SeqCst, SeqCst) {
+            Err(0) => {}
+            result => return result.is_ok(),
+        }
+    };
+    let (first, second) = both(claim, claim);
+    assert!(first != second);
+}
+
+/// Either failure alone is harmless, so only the search of both together finds this.
+#[test]
+fn insufficient_two_exchanges_that_fail_together() {
+    let set = || AtomicBool::new(false).compare_exchange_weak(false, true, SeqCst, SeqCst).is_ok();
+    assert_ne!(both(set, set), (false, false));
+}
+
 fn condvar(tries: usize) {
     let (is_ready, changed) = (Mutex::new(false), Condvar::new());
     let signal = || {
@@ -63,13 +107,30 @@ fn condvar(tries: usize) {
 }
 
 #[test]
-fn inconclusive_condvar() {
+fn insufficient_condvar() {
     condvar(1);
 }
 
 #[test]
 fn verified_condvar() {
     condvar(ENDLESS);
+}
+
+#[test]
+fn verified_condvar_that_loops_by_itself() {
+    let (is_ready, changed) = (Mutex::new(false), Condvar::new());
+    let signal = || {
+        *is_ready.lock().unwrap() = true;
+        changed.notify_one();
+    };
+    both(signal, || assert!(*changed.wait_while(is_ready.lock().unwrap(), |it| !*it).unwrap()));
+}
+
+#[test]
+fn insufficient_timed_wait_that_is_taken_to_time_out() {
+    let (lock, never) = (Mutex::new(()), Condvar::new());
+    let wait = || never.wait_timeout(lock.lock().unwrap(), Duration::from_secs(1)).unwrap().1;
+    assert!(both(wait, || ()).0.timed_out());
 }
 
 fn park(tries: usize) {
@@ -85,7 +146,7 @@ fn park(tries: usize) {
 }
 
 #[test]
-fn inconclusive_park() {
+fn insufficient_park() {
     park(1);
 }
 

@@ -79,7 +79,7 @@ pub(super) fn predict(observed: &Observed<'_>) -> Vec<PredictedAnswer> {
     for Alternative { choice, step: (actor, op), position, missed } in &observed.trace.alternatives
     {
         let mut options = Vec::new();
-        if choice.kind == ChoiceKind::Spurious {
+        if choice.kind == ChoiceKind::ForcedSpurious {
             options.push((1, None, IF_SPURIOUS));
         } else {
             (fed..*position).for_each(|id| dependence.feed(id, &events[id as usize]));

@@ -370,14 +370,12 @@ impl<'a> Campaign<'a> {
         if has_findings && !self.settings.keep_going {
             return Ok(Account::default());
         }
-        let exploration = self.search.conclude(&mut Conclusion {
-            executor,
+        let exploration = self.search.conclude(&Conclusion {
+            is_native: executor.is_native(),
             has_tasks: totals.has_tasks(),
-            unsearched: &mut totals.unsearched,
-            decides_verdict: self.settings.verifies && !has_findings,
             has_unseen_atomics: self.target.has_unseen_atomics,
             has_suppressed_findings: findings.has_suppressed(),
-        })?;
+        });
         let (met, describer) = (&totals.unsearched, &findings.describer);
         Ok(Account {
             exploration,

@@ -46,7 +46,8 @@ pub fn of(
         notes.extend(choices.delay());
     }
     needs.extend((!run.outcome.stale_accesses.is_empty()).then_some(Need::StaleRead));
-    if log.essential_answers().any(|answer| answer.choice.kind == ChoiceKind::Spurious) {
+    let spurious = [ChoiceKind::Spurious, ChoiceKind::ForcedSpurious];
+    if log.essential_answers().any(|answer| spurious.contains(&answer.choice.kind)) {
         needs.push(Need::Spurious);
     }
     needs.extend((run.outcome.delay > 0).then_some(Need::Delay));

@@ -26,11 +26,11 @@ mod strategies;
 mod symbolic;
 mod verify;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use racefuzz_analysis::predict::Predictions;
 use racefuzz_core::plan::{Plan, Policy};
-use racefuzz_core::run::{Outcome, Unsearched};
+use racefuzz_core::run::Outcome;
 use racefuzz_core::symbols::Statement;
 use racefuzz_core::wire::Job;
 use racefuzz_report::verification::Exploration;
@@ -38,7 +38,6 @@ use racefuzz_report::verification::Exploration;
 pub use self::sampling::MIX;
 pub use self::shared::Shared;
 pub use self::strategies::start;
-use crate::{Executor, ExecutorError};
 
 /// Decides which run comes next. Only [`Self::next`] is required.
 ///
@@ -66,8 +65,8 @@ pub trait Search: Send {
     }
 
     /// What the search can claim to have covered, now that the campaign is over.
-    fn conclude(&self, _: &mut Conclusion<'_>) -> Result<Option<Exploration>, ExecutorError> {
-        Ok(None)
+    fn conclude(&self, _: &Conclusion) -> Option<Exploration> {
+        None
     }
 }
 
@@ -90,13 +89,9 @@ impl Finished<'_> {
 }
 
 /// What a claim depends on, apart from the search itself.
-pub struct Conclusion<'c> {
-    /// For any runs that the claim must be checked by.
-    pub executor: &'c mut dyn Executor,
-    /// The chance that had a say in some run and was not searched. The search may add to it.
-    pub unsearched: &'c mut BTreeMap<Unsearched, Statement>,
-    /// Whether the verdict `verified` hangs on the claim.
-    pub decides_verdict: bool,
+pub struct Conclusion {
+    /// Whether the test is an unmodified program, and not one on the shims.
+    pub is_native: bool,
     /// Whether the test has tasks or awaits that were searched.
     pub has_tasks: bool,
     pub has_unseen_atomics: bool,

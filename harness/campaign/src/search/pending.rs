@@ -17,7 +17,6 @@ impl<T> Pending<T> {
         self.0.push_back((run, note));
     }
 
-    #[cfg(feature = "symbolic")]
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -10,7 +10,7 @@ use racefuzz_report::verification::Exploration;
 
 use super::portfolio::Portfolio;
 use super::{Conclusion, Finished, Search, Shared};
-use crate::{Budget, ExecutorError};
+use crate::Budget;
 
 /// The prelude has this many runs, but no more than one in [`PRELUDE_PARTS`] of the budget. Most bugs
 /// that a fix leaves show in far fewer, however many pre-emptions they need.
@@ -65,7 +65,7 @@ impl<E: Search> Search for Verify<'_, E> {
         self.auto.footprint() + self.exhaustive.footprint()
     }
 
-    fn conclude(&self, end: &mut Conclusion<'_>) -> Result<Option<Exploration>, ExecutorError> {
+    fn conclude(&self, end: &Conclusion) -> Option<Exploration> {
         self.exhaustive.conclude(end)
     }
 }

@@ -51,8 +51,8 @@ pub fn terms(
                 )
             }
             Unsearched::Spurious => format!(
-                "does not try spurious wake-ups and failures, and the wait or weak exchange{at} is \
-                 not seen to be retried after one"
+                "cannot make the weak exchange{at} fail spuriously, since the compiler has not given \
+                 it the hook for that"
             ),
         }
     };

@@ -19,6 +19,7 @@ mod selection;
 mod sysroot;
 mod tool;
 mod toolchain;
+mod weak_exchanges;
 
 use anyhow::{Result, ensure};
 use racefuzz_sampler::settings::Settings;
@@ -52,6 +53,7 @@ pub fn build_with(pipeline: Pipeline, selection: &Selection, goal: Goal) -> Resu
     let runtime = Runtime::install(cache_dir)?;
     let sysroot = sysroot::instrumented(toolchain, Hooks::All, cache_dir)?;
     sysroot::audit(toolchain, &sysroot, &runtime)?;
+    let interposer = weak_exchanges::install(toolchain, &sysroot).ok();
     let cargo_home = toolchain::cargo_home();
     let build = |expands_min_max| {
         let passes = Passes { pipeline, expands_min_max };
@@ -63,9 +65,13 @@ pub fn build_with(pipeline: Pipeline, selection: &Selection, goal: Goal) -> Resu
             cargo_home: cargo_home.as_deref(),
         };
         let mut rustflags = flags::rustflags(&builder.config.rustflags, passes, &folders)?;
-        rustflags.push(executors::version_flag());
+        rustflags.extend([
+            executors::version_flag(),
+            weak_exchanges::version_flag(interposer.is_some()),
+        ]);
         let (lto, opt_level, runtime) = (flags::LTO, Some(flags::OPT_LEVEL), Some(&runtime));
-        builder.build(&Recipe { target_dir, rustflags, lto, opt_level, runtime })
+        let interposer = interposer.as_deref();
+        builder.build(&Recipe { target_dir, rustflags, lto, opt_level, runtime, interposer })
     };
     let mut artifacts = build(false)?;
     hook_min_max(&mut artifacts, || build(true))?;
@@ -108,6 +114,7 @@ pub fn build_for_sampling(selection: &Selection, settings: Settings) -> Result<A
         lto: flags::SAMPLER_LTO,
         opt_level: None,
         runtime: None,
+        interposer: None,
     };
     let linked = builder.build(&recipe)?.remove(0);
     let executable = cache_dir.join("sample").join(&linked.name);

@@ -1,8 +1,8 @@
 //! Finds the calls and the raw atomic instructions in an executable's machine code.
 
-use iced_x86::{Decoder, DecoderOptions, Instruction, Mnemonic, OpKind, Register};
+use iced_x86::{Decoder, DecoderOptions, Instruction, Mnemonic, OpKind};
 use object::{Object, ObjectSymbol};
-use racefuzz_core::symbols::Site;
+use racefuzz_core::symbols::{Site, UnhookedFence};
 
 use super::executable::{Cause, Executable, functions};
 
@@ -11,7 +11,7 @@ use super::executable::{Cause, Executable, functions};
 pub struct Code {
     /// Every call. Hooks are called through the GOT or a register, so callees are not known.
     calls: Vec<Site>,
-    /// Every atomic read-modify-write that the instrumentation did not replace with a hook.
+    /// Every atomic read-modify-write or fence that the instrumentation did not replace with a hook.
     pub raw_atomics: Vec<RawAtomic>,
     /// Whether the executable imports any of [`HANDING_OVER`].
     pub imports_atomics: bool,
@@ -22,13 +22,31 @@ pub struct Code {
 const HANDING_OVER: [&str; 3] =
     ["GOMP_", "__kmpc_", "_ZNSt13__future_base13_State_baseV211_Make_ready"];
 
-/// An atomic read-modify-write instruction.
-#[derive(Debug, PartialEq, Eq)]
+/// An atomic read-modify-write instruction, or `mfence`.
+#[derive(Debug)]
 pub struct RawAtomic {
+    /// Where it is. Whatever its purpose, it is a full fence.
+    pub fence: UnhookedFence,
+    /// What it is there for.
+    pub purpose: Purpose,
+}
+
+/// What a [`RawAtomic`] is there for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// It is only a fence: nothing is handed over through its operand.
+    Fence,
+    /// It is a `lock cmpxchg`.
+    CompareExchange,
+    /// It is any other update.
+    Update,
+}
+
+impl RawAtomic {
     /// Where it starts.
-    pub address: u64,
-    /// Whether it is a `lock cmpxchg`.
-    pub is_compare_exchange: bool,
+    pub fn address(&self) -> u64 {
+        self.fence.offset.into()
+    }
 }
 
 impl Code {
@@ -52,14 +70,13 @@ impl Code {
 
     fn scan_function(&mut self, address: u64, body: &[u8]) -> Result<(), Cause> {
         for instruction in Decoder::with_ip(64, body, address, DecoderOptions::NONE) {
+            let next = u32::try_from(instruction.next_ip()).map_err(|_| Cause::Unsupported)?;
             if instruction.mnemonic() == Mnemonic::Call {
-                let next = u32::try_from(instruction.next_ip()).map_err(|_| Cause::Unsupported)?;
                 self.calls.push(Site(next));
-            } else if is_atomic_update(&instruction) {
-                self.raw_atomics.push(RawAtomic {
-                    address: instruction.ip(),
-                    is_compare_exchange: instruction.mnemonic() == Mnemonic::Cmpxchg,
-                });
+            } else if let Some(purpose) = purpose_of(&instruction) {
+                let length = instruction.len() as u8;
+                let fence = UnhookedFence { offset: next - u32::from(length), length };
+                self.raw_atomics.push(RawAtomic { fence, purpose });
             }
         }
         Ok(())
@@ -72,14 +89,20 @@ pub fn call_before(site: Site) -> Option<u64> {
     u64::from(site.0).checked_sub(1)
 }
 
-fn is_atomic_update(instruction: &Instruction) -> bool {
-    match instruction.mnemonic() {
+/// None unless `instruction` is a full fence.
+fn purpose_of(instruction: &Instruction) -> Option<Purpose> {
+    let changes_nothing = || instruction.try_immediate(1).is_ok_and(|operand| operand == 0);
+    Some(match instruction.mnemonic() {
+        Mnemonic::Mfence => Purpose::Fence,
         // With a memory operand it is atomic even without the prefix.
-        Mnemonic::Xchg => instruction.op0_kind() == OpKind::Memory,
-        // How compilers write a full fence.
-        Mnemonic::Or if instruction.memory_base() == Register::RSP => false,
-        _ => instruction.has_lock_prefix(),
-    }
+        Mnemonic::Xchg if instruction.op0_kind() == OpKind::Memory => Purpose::Update,
+        _ if !instruction.has_lock_prefix() => return None,
+        Mnemonic::Cmpxchg => Purpose::CompareExchange,
+        // No language has this as an atomic operation. It is chosen because it keeps the flags.
+        Mnemonic::Not => Purpose::Fence,
+        Mnemonic::Or | Mnemonic::Add if changes_nothing() => Purpose::Fence,
+        _ => Purpose::Update,
+    })
 }
 
 #[cfg(test)]
@@ -105,16 +128,28 @@ mod tests {
     }
 
     #[test]
-    fn fences_and_register_exchanges_are_not_atomic_updates() {
+    fn fences_are_told_from_atomic_updates() {
         let code = scan(&[
             &[0xf0, 0x0f, 0xb1, 0x0f],          // lock cmpxchg [rdi], ecx
             &[0x87, 0x07],                      // xchg [rdi], eax
             &[0xf0, 0x83, 0x0f, 1],             // lock or [rdi], 1
             &[0xf0, 0x83, 0x4c, 0x24, 0xc0, 0], // lock or [rsp - 64], 0
             &[0x48, 0x87, 0xf3],                // xchg rbx, rsi
+            &[0xf0, 0x48, 0xf7, 0x10],          // lock not [rax]
+            &[0x48, 0xf7, 0x10],                // not [rax]
+            &[0x0f, 0xae, 0xf0],                // mfence
+            &[0xf0, 0x01, 0x07],                // lock add [rdi], eax
         ]);
-        let expected = [(0x100, true), (0x104, false), (0x106, false)]
-            .map(|(address, is_compare_exchange)| RawAtomic { address, is_compare_exchange });
-        assert_eq!(code.raw_atomics, expected);
+        let found = code.raw_atomics.iter().map(|it| (it.address(), it.fence.length, it.purpose));
+        let expected = [
+            (0x100, 4, Purpose::CompareExchange),
+            (0x104, 2, Purpose::Update),
+            (0x106, 4, Purpose::Update),
+            (0x10a, 6, Purpose::Fence),
+            (0x113, 4, Purpose::Fence),
+            (0x11a, 3, Purpose::Fence),
+            (0x11d, 3, Purpose::Update),
+        ];
+        assert_eq!(Vec::from_iter(found), expected);
     }
 }

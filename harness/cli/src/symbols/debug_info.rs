@@ -5,7 +5,9 @@ use std::sync::OnceLock;
 
 use anyhow::Result;
 use parking_lot::Mutex;
-use racefuzz_core::symbols::{Frame, Global, Marker, Origin, Site, SiteInfo, Symbols};
+use racefuzz_core::symbols::{
+    Frame, Global, Marker, Origin, Site, SiteInfo, Symbols, UnhookedFence,
+};
 use rustc_hash::FxHashMap;
 
 use super::SOURCE_HASH;
@@ -67,6 +69,11 @@ impl DebugInfo {
         &self.sites.markers
     }
 
+    /// The fences outside `std` that call no hook, in ascending order. Each atomic instruction is one.
+    pub fn fences(&self) -> &[UnhookedFence] {
+        &self.sites.fences
+    }
+
     /// The first line with code of one of the workspace's functions, by its path within its crate.
     pub fn definition(&self, path: &str) -> Option<Frame> {
         // A test function may be inlined without a trace into the closure that libtest calls.
@@ -84,7 +91,7 @@ impl DebugInfo {
     }
 
     /// Whether inline assembly or uninstrumented code has atomic operations that call no hook.
-    /// Those of [`super::has_unhooked_min_max`] do not count.
+    /// Mere fences do not count, nor do those of [`super::has_unhooked_min_max`].
     pub fn has_unseen_atomics(&self) -> bool {
         self.sites.has_unseen_atomics
     }

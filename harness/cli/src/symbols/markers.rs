@@ -28,6 +28,13 @@ const FUNCTIONS: &[(&str, &[&str], Marker)] = &[
     ("std/src/panicking.rs", &["::resume_unwind"], Marker::Resume),
 ];
 
+/// The functions of `std` that wait or park in a loop, named as in [`FUNCTIONS`].
+const WAITING_LOOPS: &[(&str, &[&str])] = &[
+    ("poison/condvar.rs", &["::wait", "_while"]),
+    ("std/src/sync/mpmc/context.rs", &["::wait_until"]),
+    ("std/src/thread/scoped.rs", &["scoped::scope"]),
+];
+
 /// Prefixes of a hash table's functions that visit its entries without showing their order.
 const UNORDERED_VISITS: &[&str] = &["drop", "clone", "resize", "rehash", "eq<"];
 
@@ -61,6 +68,7 @@ pub fn marker<'image>(frames: &[Inlined<'_, 'image>], dwarf: &Dwarf<'image>) -> 
         .or_else(|| of_function(inner, dwarf))
         .or_else(|| of_hashing(inner, dwarf))
         .or_else(|| of_async_body(frames, dwarf))
+        .or_else(|| of_waiting_loop(inner))
 }
 
 fn of_atomic<'image>(frames: &[Inlined<'_, 'image>], dwarf: &Dwarf<'image>) -> Option<Marker> {
@@ -80,9 +88,17 @@ fn of_atomic<'image>(frames: &[Inlined<'_, 'image>], dwarf: &Dwarf<'image>) -> O
             is("fetch_sub").then_some(Marker::Park)
         }
         // `fetch_update` and its like have the loop themselves.
-        _ if is("try_update") || is("fetch_update") || is("update") => None,
+        _ if is("try_update") || is("fetch_update") || is("update") => Some(Marker::RetryLoop),
         _ => is("compare_exchange_weak").then_some(Marker::WeakExchange),
     }
+}
+
+/// Only the calls that `std` itself makes in such a loop count, and not those of a closure in it.
+fn of_waiting_loop(frames: &[Inlined<'_, '_>]) -> Option<Marker> {
+    let mut within_std = frames.iter().take_while(|it| it.origin == Origin::Std);
+    let loops =
+        |it: &Inlined<'_, '_>| WAITING_LOOPS.iter().any(|(file, path)| it.is_in(file, path));
+    within_std.any(loops).then_some(Marker::RetryLoop)
 }
 
 fn of_function<'image>(frames: &[Inlined<'_, 'image>], dwarf: &Dwarf<'image>) -> Option<Marker> {

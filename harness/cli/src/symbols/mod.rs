@@ -20,7 +20,7 @@ use std::path::Path;
 use anyhow::Result;
 use twox_hash::XxHash3_64;
 
-use self::code::Code;
+use self::code::{Code, Purpose};
 pub use self::debug_info::DebugInfo;
 use self::dwarf::Dwarf;
 use self::executable::Executable;
@@ -43,7 +43,7 @@ pub fn fingerprint(executable: &Path) -> Result<u64> {
 pub fn has_unhooked_min_max(executable: &Path) -> Result<bool> {
     Executable::read(executable, |executable| {
         let raw_atomics = Code::scan(&executable)?.raw_atomics;
-        if !raw_atomics.iter().any(|atomic| atomic.is_compare_exchange) {
+        if !raw_atomics.iter().any(|atomic| atomic.purpose == Purpose::CompareExchange) {
             return Ok(false);
         }
         let dwarf = Dwarf::parse(&executable)?;

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use racefuzz_core::symbols::{Marker, Origin, Site, SiteInfo};
+use racefuzz_core::symbols::{Marker, Origin, Role, Site, SiteInfo, UnhookedFence};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
-use super::code::{Code, RawAtomic};
+use super::code::{Code, Purpose, RawAtomic};
 use super::dwarf::Dwarf;
 use super::frames::Resolver;
 use super::markers;
@@ -21,6 +21,8 @@ pub struct SiteTable {
     pub infos: Vec<(Site, SiteInfo)>,
     /// See [`super::DebugInfo::markers`].
     pub markers: Vec<(Site, Marker)>,
+    /// See [`super::DebugInfo::fences`].
+    pub fences: Vec<UnhookedFence>,
     /// See [`super::DebugInfo::has_unseen_atomics`].
     pub has_unseen_atomics: bool,
 }
@@ -38,20 +40,27 @@ impl SiteTable {
             infos.extend((info != SiteInfo::default()).then_some((site, info)));
             markers.extend(markers::marker(&frames, dwarf).map(|marker| (site, marker)));
         }
-        // The crates inside `std` that stay uninstrumented count references while they print a
-        // backtrace, so their atomics are ignored. Code without debug info may be a C library.
-        let has_unseen_atomics = code.raw_atomics.iter().any(|atomic| {
-            let origin = resolver.frames(atomic.address).map(|frame| frame.origin).max();
-            origin != Some(Origin::Std) && !is_min_max(atomic, dwarf)
-        });
-        Self { infos, markers, has_unseen_atomics: has_unseen_atomics || code.imports_atomics }
+        let (mut fences, mut has_unseen_atomics) = (Vec::new(), code.imports_atomics);
+        for atomic in &code.raw_atomics {
+            // The crates inside `std` that stay uninstrumented count references while they print a
+            // backtrace, so their atomics are ignored. Code without debug info may be a C library.
+            let origin = resolver.frames(atomic.address()).map(|frame| frame.origin).max();
+            if origin != Some(Origin::Std) && !is_min_max(atomic, dwarf) {
+                has_unseen_atomics |= atomic.purpose != Purpose::Fence;
+                fences.push(atomic.fence);
+                let info = |origin| SiteInfo { origin, role: Role::Ordinary };
+                infos.extend(origin.map(|origin| (atomic.fence.site(), info(origin))));
+            }
+        }
+        infos.sort_by_key(|&(site, _)| site);
+        Self { infos, markers, fences, has_unseen_atomics }
     }
 }
 
 /// Whether `atomic` is the heart of the loop that a `fetch_min` or `fetch_max` compiles to.
 pub fn is_min_max(atomic: &RawAtomic, dwarf: &Dwarf<'_>) -> bool {
-    atomic.is_compare_exchange
-        && dwarf.frames(atomic.address).next().is_some_and(|frame| {
+    atomic.purpose == Purpose::CompareExchange
+        && dwarf.frames(atomic.address()).next().is_some_and(|frame| {
             frame.file.ends_with(rules::ATOMICS)
                 && Scope::new(Kind::Atomic, dwarf.instance_name(&frame)).is_min_max()
         })

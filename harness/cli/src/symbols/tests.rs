@@ -133,11 +133,17 @@ fn the_fingerprint_follows_the_source_and_not_the_folder() {
 #[test]
 fn raw_atomics_are_told_apart() {
     let cases = [
-        ("word.fetch_add(1, SeqCst); fence(SeqCst)", false, false),
-        ("word.fetch_max(1, SeqCst)", true, false),
-        (r#"unsafe { std::arch::asm!("lock inc dword ptr [{}]", in(reg) word) }"#, false, true),
+        ("word.fetch_add(1, SeqCst); fence(SeqCst)", false, false, 0),
+        ("word.fetch_max(1, SeqCst)", true, false, 0),
+        (r#"unsafe { std::arch::asm!("lock inc dword ptr [{}]", in(reg) word) }"#, false, true, 1),
+        (
+            r#"unsafe { std::arch::asm!("lock not dword ptr [{}]", in(reg) &mut 0) }"#,
+            false,
+            false,
+            1,
+        ),
     ];
-    for (statement, is_min_max, is_unseen) in cases {
+    for (statement, is_min_max, is_unseen, fences) in cases {
         let source = format!(
             "use std::sync::atomic::{{*, Ordering::*}};
             static WORD: AtomicU32 = AtomicU32::new(0);
@@ -145,7 +151,9 @@ fn raw_atomics_are_told_apart() {
         );
         let program = Program::compile(&source, &[]);
         assert_eq!(has_unhooked_min_max(&program.executable).unwrap(), is_min_max, "{statement}");
-        assert_eq!(program.load().unwrap().has_unseen_atomics(), is_unseen, "{statement}");
+        let debug_info = program.load().unwrap();
+        assert_eq!(debug_info.has_unseen_atomics(), is_unseen, "{statement}");
+        assert_eq!(debug_info.fences().len(), fences, "{statement}");
     }
 }
 

@@ -164,6 +164,7 @@ impl<'a> Pool<'a> {
             libtest: self.subject.is_libtest(),
             sites: self.image.debug_info.table().to_vec(),
             markers: self.image.debug_info.markers().to_vec(),
+            fences: self.image.debug_info.fences().to_vec(),
             temporary_dir: temporary_dir.as_os_str().as_bytes().to_vec(),
             limits: self.limits.into(),
         })

@@ -19,7 +19,7 @@ use super::{MemoryModel, Plan, Policy, RunConfig, TaskOrder};
 use crate::candidate::{Candidate, CandidateStep, Link, Resolution};
 use crate::engine::{ActorKey, Nanos};
 use crate::schedule::Schedule;
-use crate::scheduler::{SamplerKind, SchedulePrefix};
+use crate::scheduler::{Deviation, SamplerKind, SchedulePrefix, SleepEntry};
 use crate::symbols::{Site, StatementKey};
 
 const VERSION: u8 = 1;
@@ -144,8 +144,18 @@ enum WirePolicy {
     },
     Urw(Vec<u32>),
     Replay(Box<Schedule>),
-    Dpor(Box<SchedulePrefix>),
+    /// Only read. It is a [`SchedulePrefix`] without its last field.
+    FirstDpor {
+        deviations: Vec<Deviation>,
+        sleep_set: Vec<SleepEntry>,
+        extra_points: Vec<Site>,
+        loop_bound: u16,
+        short_loops: Vec<(Site, u16)>,
+        spin_limit: u32,
+        is_bounded: bool,
+    },
     Sample(SamplerKind, Vec<u32>),
+    Dpor(Box<SchedulePrefix>),
 }
 
 impl From<Policy> for WirePolicy {
@@ -171,6 +181,24 @@ impl From<WirePolicy> for Policy {
             WirePolicy::Sample(sampler, lengths) => sample(sampler, lengths),
             WirePolicy::Replay(schedule) => Self::Replay(schedule),
             WirePolicy::Dpor(prefix) => Self::Dpor(prefix),
+            WirePolicy::FirstDpor {
+                deviations,
+                sleep_set,
+                extra_points,
+                loop_bound,
+                short_loops,
+                spin_limit,
+                is_bounded,
+            } => Self::Dpor(Box::new(SchedulePrefix {
+                deviations,
+                sleep_set,
+                extra_points,
+                loop_bound,
+                short_loops,
+                spin_limit,
+                is_bounded,
+                not_retried: Vec::new(),
+            })),
         }
     }
 }

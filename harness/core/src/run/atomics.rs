@@ -138,7 +138,12 @@ impl Run {
         for thread in threads {
             let actor = self.engine.actor(thread).guest;
             self.tell_memory_model(Event::quiet(actor, Op::bare(OpKind::External, at)), None);
-            self.record(Event::quiet(actor, Op::bare(OpKind::Fence(Ordering::SeqCst), at)));
+            let fence = Event::quiet(actor, Op::bare(OpKind::Fence(Ordering::SeqCst), at));
+            // A trace has no events of an actor after its end.
+            match self.engine.actor(actor).finished {
+                true => _ = self.tell_memory_model(fence, None),
+                false => self.record(fence),
+            }
         }
     }
 

@@ -224,3 +224,21 @@ fn a_replay_has_the_spurious_events_of_its_log_and_no_others() {
     }
     assert!((70..130).contains(&spurious));
 }
+
+/// Stored files number the spurious events that chance may take, and know of no others.
+#[test]
+fn spurious_events_that_only_a_plan_takes_are_numbered_apart() {
+    use crate::choice::{Answer, ChoiceId, ChoiceKind};
+
+    let plan = Plan::undirected(0, Policy::RANDOM, RunConfig::default());
+    let actor = Run::new(&plan, false, Pace::Steady).engine.actor(ActorId::ROOT).lineage.key;
+    let taken = |kind| {
+        let answer = Answer { choice: ChoiceId { actor, kind, occurrence: 1 }, option: 1 };
+        let plan = Plan { answers: Some(vec![answer]), ..plan.clone() };
+        let mut run = Run::new(&plan, false, Pace::Steady);
+        let (wait, hardly) = ((ActorId::ROOT, at(1, OpKind::Wait, X)), Some(usize::MAX));
+        [None, hardly, None, hardly].map(|one_in| run.is_spurious(wait, one_in))
+    };
+    assert_eq!(taken(ChoiceKind::Spurious), [false, false, false, true]);
+    assert_eq!(taken(ChoiceKind::ForcedSpurious), [false, false, true, false]);
+}

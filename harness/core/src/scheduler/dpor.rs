@@ -26,6 +26,7 @@ use self::loops::{FoldedLoop, Loops};
 use self::path::Path;
 pub use self::prefix::{Deviation, SchedulePrefix, SleepEntry};
 use self::races::{Origin, RaceAnalysis};
+pub use self::spurious::MAX_SPURIOUS_EVENTS;
 use self::spurious::Spurious;
 use super::hint::Hint;
 use super::hits::Hits;
@@ -113,13 +114,8 @@ impl Scheduler for Dpor {
             Choice::Value { domain: Domain::Bits(_), .. } => 0,
             // Whether the wait does time out is then a choice of its actor.
             Choice::Timeout => 1,
-            // A search that tried these at will would have no end.
             Choice::Spurious { step, .. } => {
-                let occurs = self.spurious.occurs(id, step, &mut self.path.backtrack);
-                if occurs {
-                    self.path.drop_deviations();
-                }
-                occurs.into()
+                self.spurious.occurs(id, step, &mut self.path, engine.schedule_hash()).into()
             }
         }
     }
@@ -181,9 +177,10 @@ impl Scheduler for Dpor {
 }
 
 impl Dpor {
-    /// A scheduler that follows `prefix`. If there are `answers`, the first is a spurious event to
-    /// try.
+    /// A scheduler that follows `prefix`. If there are `answers`, the run is a probe of the spurious
+    /// event that the first names.
     pub fn new(prefix: &SchedulePrefix, answers: Option<&[Answer]>, early_timeouts: bool) -> Self {
+        let probed = answers.and_then(<[_]>::first).map(|answer| answer.choice);
         Self {
             extra_points: prefix.extra_points.clone(),
             is_bounded: prefix.is_bounded,
@@ -191,7 +188,7 @@ impl Dpor {
             path: Path::new(&prefix.deviations, &prefix.sleep_set),
             races: RaceAnalysis::new(prefix.is_bounded),
             loops: Loops::new(prefix),
-            spurious: Spurious::new(answers.and_then(<[_]>::first).map(|answer| answer.choice)),
+            spurious: Spurious::new(&prefix.not_retried, probed),
             hits: Hits::default(),
             slice: None,
             folded: None,

@@ -25,7 +25,7 @@ mod tests;
 pub(crate) use self::dpor::Dpor;
 pub use self::dpor::{
     ActorOptions, BacktrackPoint, BacktrackSet, ChoicePoint, Deviation, LONG_LOOP,
-    MAX_PENDING_AWAITS, Options, SchedulePrefix, SleepEntry,
+    MAX_PENDING_AWAITS, MAX_SPURIOUS_EVENTS, Options, SchedulePrefix, SleepEntry,
 };
 pub use self::hint::{Hint, Offer, Preference};
 pub use self::hits::{Hit, Progress};

@@ -31,8 +31,8 @@ pub use self::port::context::{SignalContext, past_signal_handler, return_from_ha
 pub use self::port::frames::{Cursor, Rule};
 // Instructions that Rust has no words for.
 pub use self::port::instructions::{
-    ThreadPointer, clone_sleeper, compare_and_swap_wide, distinct_no_op, frame_pointer,
-    stack_pointer, syscall, system_call_code,
+    ILLEGAL_INSTRUCTION, ThreadPointer, clone_sleeper, compare_and_swap_wide, distinct_no_op,
+    frame_pointer, stack_pointer, syscall, system_call_code,
 };
 // What a stub leaves on the stack, and how it clears that.
 pub use self::port::stub::{Frame, scrub};

@@ -3,10 +3,10 @@
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
-use racefuzz_core::engine::OpKind;
+use racefuzz_core::engine::{OpKind, Ordering};
 
 use super::atomic_step::{Word, atomic_access, compare, ordering};
-use super::markers::{self, spurious_value};
+use super::spurious::note_if_weak;
 use crate::arch::{self, Frame};
 use crate::fiber::Place;
 use crate::mode::Mode;
@@ -37,13 +37,35 @@ unsafe extern "C" fn compare_exchange<W: Word<Register = u64>>(
     success: u32,
     failure: u32,
 ) -> u64 {
-    let (kind, values) = (OpKind::Update(ordering(success)), [expected, new].map(W::from_register));
+    note_if_weak(frame);
+    let values = [expected, new].map(W::from_register);
     // SAFETY: the program asked for this access.
-    spurious_value(frame, kind, word as usize, size_of::<W>(), Some(values[0].into() as u64))
-        .unwrap_or_else(|| unsafe { compare(frame, word, values, [success, failure]) })
+    unsafe { compare(frame, word, values, [success, failure], false) }.0.into() as u64
 }
 
-/// gcc's form, which leaves the old value in `expected` and says whether it was that.
+/// What a weak exchange gives, in two registers.
+#[repr(C)]
+struct Exchanged {
+    old: u64,
+    has_succeeded: usize,
+}
+
+/// The form that the command gives Rust's `compare_exchange_weak`.
+unsafe extern "C" fn weak_exchange<W: Word<Register = u64>>(
+    frame: &Frame,
+    word: *mut W,
+    expected: u64,
+    new: u64,
+    success: u32,
+    failure: u32,
+) -> Exchanged {
+    let values = [expected, new].map(W::from_register);
+    // SAFETY: the program asked for this access.
+    let (old, has_succeeded) = unsafe { compare(frame, word, values, [success, failure], true) };
+    Exchanged { old: old.into() as u64, has_succeeded: has_succeeded.into() }
+}
+
+/// gcc's form, which leaves the old value in `expected` and says whether it has succeeded.
 unsafe extern "C" fn compare_exchange_in_place<W: Word, const IS_WEAK: bool>(
     frame: &Frame,
     word: *mut W,
@@ -52,17 +74,14 @@ unsafe extern "C" fn compare_exchange_in_place<W: Word, const IS_WEAK: bool>(
     success: u32,
     failure: u32,
 ) -> usize {
-    if IS_WEAK && markers::is_spurious(frame, OpKind::Update(ordering(success)), word as usize) {
-        return 0;
-    }
     // SAFETY: the program asked for this exchange, with its expected value there.
     unsafe {
         let values = [expected.read_unaligned(), W::from_register(new)];
-        let old = W::from_register(compare(frame, word, values, [success, failure]));
-        if old != values[0] {
+        let (old, has_succeeded) = compare(frame, word, values, [success, failure], IS_WEAK);
+        if !has_succeeded {
             expected.write_unaligned(old);
         }
-        (old == values[0]).into()
+        has_succeeded.into()
     }
 }
 
@@ -130,6 +149,7 @@ macro_rules! export_atomics {
         export_writes!($bits, $int);
         export! {
             concat!("__tsan_atomic", $bits, "_compare_exchange_val") => compare_exchange::<$int>;
+            concat!("__racefuzz_weak_exchange", $bits) => weak_exchange::<$int>;
             concat!("__tsan_atomic", $bits, "_compare_exchange_strong") => compare_exchange_in_place::<$int, false>;
             concat!("__tsan_atomic", $bits, "_compare_exchange_weak") => compare_exchange_in_place::<$int, true>;
         }
@@ -140,6 +160,7 @@ export_atomics!(8, u8, AtomicU8);
 export_atomics!(16, u16, AtomicU16);
 export_atomics!(32, u32, AtomicU32);
 export_atomics!(64, u64, AtomicU64);
+export!("__racefuzz_weak_exchange_pointer" => weak_exchange::<u64>;);
 
 /// Every access of this width is made of the one instruction that has it.
 impl Word for u128 {
@@ -175,7 +196,7 @@ unsafe extern "C" fn compare_exchange_wide(
 ) -> u128 {
     let orders = [frame.sixth_argument as u32, frame.seventh_argument() as u32];
     // SAFETY: the program asked for this access.
-    unsafe { compare(frame, word, [expected, new], orders) }
+    unsafe { compare(frame, word, [expected, new], orders, false) }.0
 }
 
 /// [`compare_exchange_in_place`] for 128 bits, which leaves no register for the last ordering.
@@ -210,6 +231,16 @@ extern "C" fn fence(frame: &Frame, order: u32) -> usize {
     0
 }
 
+/// A compiler fence orders nothing between threads. But on x86 a locked instruction is a full fence
+/// if the compiler moves nothing across it, and crates use a `SeqCst` exchange and then this as one.
+extern "C" fn compiler_fence(frame: &Frame, order: u32) -> usize {
+    let is_full = Mode::now() == Mode::Program
+        && ordering(order) == Ordering::SeqCst
+        && with(|runtime| std::mem::take(&mut runtime.fiber().follows_seq_cst_update));
+    if is_full { fence(frame, order) } else { 0 }
+}
+
 export! {
     "__tsan_atomic_thread_fence" => fence;
+    "__tsan_atomic_signal_fence" => compiler_fence;
 }

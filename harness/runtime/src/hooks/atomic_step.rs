@@ -9,7 +9,7 @@ use racefuzz_core::memory::{Request, Stale};
 use racefuzz_core::symbols::{LockMode, Marker, Role};
 use racefuzz_core::trace::{Effect, Event};
 
-use super::markers::spurious_value;
+use super::spurious::Attempt;
 use crate::arch::Frame;
 use crate::fiber::Place;
 use crate::hot::HOT;
@@ -26,7 +26,7 @@ const MUTEX_SIZE: usize = 4;
 /// An integer that atomic accesses work on.
 pub trait Word: Copy + Eq + Into<u128> {
     /// What carries it into and out of a hook. The upper bits of an argument may hold anything.
-    type Register: Copy + From<Self> + From<u64>;
+    type Register: Copy + From<Self>;
 
     fn from_register(register: Self::Register) -> Self;
 
@@ -78,29 +78,49 @@ pub unsafe fn atomic_access<W: Word>(
     kinds: [OpKind; 2],
     change: impl Fn(W) -> Option<W>,
 ) -> W::Register {
+    // SAFETY: the caller's promise.
+    W::Register::from(unsafe { attempt(frame, word, kinds, false, change) }.0)
+}
+
+/// [`atomic_access`], which also says whether it has written. One that `is_weak` may fail to.
+#[inline(always)]
+unsafe fn attempt<W: Word>(
+    frame: &Frame,
+    word: *mut W,
+    kinds: [OpKind; 2],
+    is_weak: bool,
+    change: impl Fn(W) -> Option<W>,
+) -> (W, bool) {
     let (address, size) = (word as usize, size_of::<W>());
     if !Mode::in_fiber() {
         // SAFETY: the program asked for this access.
-        return W::Register::from(unsafe { W::update(word, change) });
-    }
-    if let Some(value) = spurious_value(frame, kinds[0], address, size, None) {
-        return value.into();
+        let old = unsafe { W::update(word, &change) };
+        return (old, change(old).is_some());
     }
     let passes = with(|runtime| runtime.passes(frame));
     let is_step = match passes {
         true => pass(frame, kinds[0], address, size),
         false => Mode::now() == Mode::Program && await_step(frame, kinds[0], address, size),
     };
-    let mut stale = None;
-    if with(|runtime| runtime.records_atomics && runtime.is_modelled(frame)) {
+    let (mut stale, mut spurious) = (None, None);
+    if with(|runtime| runtime.now.run.tracks_choices()) {
         // SAFETY: as above.
-        let latest = unsafe { W::update(word, |_| None) }.into();
-        stale = with(|runtime| runtime.choose_store(frame, kinds[0], address, size, latest));
+        let latest = unsafe { W::update(word, |_| None) };
+        let (kind, found) = (kinds[0], latest.into());
+        if with(|runtime| runtime.records_atomics && runtime.is_modelled(frame)) {
+            stale = with(|runtime| runtime.choose_store(frame, kind, address, size, found));
+        }
+        if stale.is_none() {
+            let may_fail = is_weak && change(latest).is_some();
+            let attempt = Attempt { kind, address, found, may_fail };
+            spurious = with(|runtime| runtime.spurious_value(frame, attempt));
+        }
     }
+    let change = |old| change(old).filter(|_| spurious.is_none());
     let old = match stale {
         Some(Stale { value, .. }) => W::truncate(value),
         // SAFETY: as above.
-        None => unsafe { W::update(word, &change) },
+        None => unsafe { W::update(word, change) },
     };
     let new = change(old).map(W::into);
     let kind = if new.is_some() { kinds[0] } else { kinds[1] };
@@ -118,18 +138,19 @@ pub unsafe fn atomic_access<W: Word>(
             }
         },
     );
-    W::Register::from(old)
+    (spurious.map_or(old, W::truncate), new.is_some())
 }
 
 /// Does a compare-and-swap with these orderings for success and failure. The engine knows meanwhile
-/// whether it would write.
+/// whether it would write. Gives the old value, and whether it has written.
 #[inline(never)]
 pub unsafe fn compare<W: Word>(
     frame: &Frame,
     word: *mut W,
     [expected, new]: [W; 2],
     orders: [u32; 2],
-) -> W::Register {
+    is_weak: bool,
+) -> (W, bool) {
     fn read(op: &Op) -> u128 {
         let (mut bytes, size) = ([0; size_of::<u128>()], op.size as usize);
         // SAFETY: two of the program's threads are about to access these bytes.
@@ -147,9 +168,10 @@ pub unsafe fn compare<W: Word>(
     set(Some(Comparison { expected: expected.into(), failure, address: None, read }));
     let kinds = [OpKind::Update(success), OpKind::Update(failure)];
     // SAFETY: the program asked for this access.
-    let old = unsafe { atomic_access(frame, word, kinds, |old| (old == expected).then_some(new)) };
+    let done =
+        unsafe { attempt(frame, word, kinds, is_weak, |old| (old == expected).then_some(new)) };
     set(None);
-    old
+    done
 }
 
 /// Treats an atomic access as a plain one, which is no step. True, since a trace has it like one that is.
@@ -303,6 +325,7 @@ impl Runtime {
         access: Access,
         step: bool,
     ) {
+        self.fiber().follows_seq_cst_update = access.kind == OpKind::Update(Ordering::SeqCst);
         let effect = match access.new {
             None => Effect::None,
             Some(new) if new == access.old => Effect::Same,

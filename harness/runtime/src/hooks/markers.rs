@@ -2,12 +2,10 @@
 
 use racefuzz_core::engine::{ActorKind, OpKind};
 use racefuzz_core::run::Unsearched;
-use racefuzz_core::symbols::{Marker, Role, Site};
+use racefuzz_core::symbols::{Marker, Site};
 
 use crate::arch::layout::HEAP;
 use crate::arch::{Frame, HASH_GROUP_SIZE};
-use crate::fiber::Place;
-use crate::mode::Mode;
 use crate::state::{Runtime, with};
 
 /// A table reaches its hasher within this many calls.
@@ -52,50 +50,6 @@ pub fn note_access(frame: &Frame, kind: OpKind, address: usize, size: usize) {
 
 fn is_table(marker: Option<Marker>) -> bool {
     matches!(marker, Some(Marker::HashTable | Marker::HiddenOrder))
-}
-
-/// Whether one of the program's threads is running, in an exhaustive search.
-#[inline(always)]
-fn is_exhaustive() -> bool {
-    Mode::now() == Mode::Program && with(|runtime| runtime.now.run.is_exhaustive())
-}
-
-/// Whether the plan has the running thread's operation on the word at `address` end spuriously.
-pub fn is_spurious(frame: &Frame, kind: OpKind, address: usize) -> bool {
-    is_exhaustive()
-        && with(|runtime| {
-            let place = Place { statement: runtime.sites.statement_in_context(frame), state: 0 };
-            runtime.now.run.is_spurious((runtime.actor, place.op(kind, address, 0)), None)
-        })
-}
-
-/// What an atomic access finds if it begins a wait or a weak exchange that ends spuriously. The
-/// access itself is then left out. An exchange has the value that it `expects`.
-///
-/// LLVM's hook for an exchange returns only a value, so failure takes one that is not the expected.
-#[inline(always)]
-pub fn spurious_value(
-    frame: &Frame,
-    kind: OpKind,
-    address: usize,
-    size: usize,
-    expects: Option<u64>,
-) -> Option<u64> {
-    /// The state of `std`'s parker while it has its token.
-    const NOTIFIED: u64 = 1;
-    if !is_exhaustive() {
-        return None;
-    }
-    let (marker, role) = with(|it| (it.sites.marker(frame.return_address), it.sites.role(frame)));
-    let value = match (marker?, role) {
-        // SAFETY: the program is about to read this counter. Any other value means a notification.
-        (Marker::CondvarWait, _) => (!unsafe { *(address as *const u32) }).into(),
-        (Marker::Park, _) => NOTIFIED,
-        // The value stays a valid `bool`, or an aligned pointer with the same tag bits.
-        (Marker::WeakExchange, Role::Ordinary) => expects? ^ if size == 1 { 1 } else { 16 },
-        _ => return None,
-    };
-    is_spurious(frame, kind, address).then_some(value)
 }
 
 impl Runtime {

@@ -16,4 +16,5 @@ mod markers;
 mod object;
 mod plain;
 pub mod pthread;
+mod spurious;
 mod strings;

@@ -164,7 +164,7 @@ export! {
 
 // Calling context comes from frame pointers. The calls of these hooks only keep the compiler from
 // making tail calls, which would drop frames.
-export_ignored!(__tsan_func_entry __tsan_func_exit __tsan_init __tsan_atomic_signal_fence);
+export_ignored!(__tsan_func_entry __tsan_func_exit __tsan_init);
 
 // Libraries describe their own locks to ThreadSanitizer. Here the atomics inside are seen anyway.
 export_ignored! {

@@ -5,6 +5,7 @@ use std::ffi::c_int;
 use std::mem::discriminant;
 
 use racefuzz_core::engine::ActorId;
+use racefuzz_core::plan::MemoryModel;
 use racefuzz_core::run::{End, Outcome, Pace, Run};
 use racefuzz_core::wire::{Job, Reply};
 
@@ -25,6 +26,10 @@ const MAIN_STACK: usize = 8 << 20;
 /// Outcomes are sent at least this often, so that the command can stop in time. That decides only
 /// how they are grouped, never what they are.
 const TICKS_PER_REPLY: u64 = 3;
+
+/// Why stale reads cannot be searched where code may not be made writable.
+const FENCES_UNSEEN: &str = "the system forbids changing code, so the fences in the program's \
+                             assembly cannot be seen; use `--memory-model sc`";
 
 /// A program that is ready for runs.
 struct Server {
@@ -110,6 +115,11 @@ impl Server {
 
     /// Makes one run of `job`. `with_context` says whether each statement gets its calling context.
     fn run(&mut self, job: &Job, pace: Pace, with_context: bool) -> Outcome {
+        if job.plan.config.memory_model != MemoryModel::Sc
+            && !with(|runtime| runtime.fence_traps.can_be_armed())
+        {
+            sys::die(FENCES_UNSEEN);
+        }
         if with(|runtime| runtime.process.needs_fork())
             && let Some(child) = isolation::fork_run()
         {
@@ -121,6 +131,8 @@ impl Server {
                 runtime.now.run.inspect_with(inspector::new());
             }
             runtime.sites.set_watched(&job.plan, true);
+            // Only such a run has a trace, a log or a memory model, to which fences matter.
+            runtime.fence_traps.arm(runtime.now.run.tracks_choices());
             runtime.sites.needs_context = with_context;
             runtime.sites.watch_markers(with_context || runtime.now.run.is_exhaustive());
         });

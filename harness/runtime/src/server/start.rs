@@ -10,6 +10,7 @@ use racefuzz_core::symbols::Statement;
 use racefuzz_core::wire::{CONTROL_VARIABLE, Setup};
 
 use super::serve::serve;
+use crate::fence_traps::FenceTraps;
 use crate::hooks::exit::exit_normally;
 use crate::hooks::pthread::keys::carry_over_keys;
 use crate::memory::heap::Heap;
@@ -63,6 +64,7 @@ fn start_up() {
         has_reached_main: false,
         is_forked: false,
         now: RunState::new(Run::new(&plan, false, Pace::Steady)),
+        fence_traps: FenceTraps::new(loaded.image.start, &setup.fences),
         sites: Sites::new(loaded.image, &setup.sites, setup.markers),
         statics: Vec::new(),
         heap: Heap::new(),

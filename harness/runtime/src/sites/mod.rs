@@ -90,7 +90,8 @@ impl Sites {
         self.table.get(address.wrapping_sub(self.base)).copied()
     }
 
-    fn info(&self, address: usize) -> Option<SiteInfo> {
+    /// What is known of the call that returns to `address`. None outside the executable.
+    pub fn info(&self, address: usize) -> Option<SiteInfo> {
         self.entry(address).map(|entry| self.infos[usize::from(entry % BOOKKEEPING)])
     }
 
@@ -107,6 +108,17 @@ impl Sites {
         let decides =
             |info: &SiteInfo| info.role == Role::Bookkeeping || info.origin != Origin::Std;
         calls.find(decides).is_some_and(|info| info.role == Role::Bookkeeping)
+    }
+
+    /// Whether one of the calls that have led to `frame` has `marker`, with only `std`'s own in between.
+    pub fn is_called_by_std_at(&self, frame: &Frame, marker: Marker) -> bool {
+        let calls = std::iter::successors(Some(frame.cursor()), |&cursor| self.caller(cursor));
+        let decides = |call: &Cursor| {
+            self.marker(call.address) == Some(marker)
+                || self.info(call.address).is_none_or(|info| info.origin != Origin::Std)
+        };
+        let call = calls.take(MAX_DEPTH).find(decides);
+        call.is_some_and(|call| self.marker(call.address) == Some(marker))
     }
 
     /// Whether a candidate names the call that left `frame`.

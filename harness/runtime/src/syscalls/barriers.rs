@@ -1,17 +1,23 @@
-//! Calls that put a fence in every thread.
+//! Fences that reach us through the kernel: calls that put one in every thread, and trapped
+//! instructions.
 //!
-//! A program may pair one of these with mere compiler fences on its fast paths.
+//! A program may pair such a call with mere compiler fences on its fast paths.
 
 use std::ffi::c_int;
+use std::sync::atomic::Ordering::Relaxed;
 
 use libc::{
     MEMBARRIER_CMD_GLOBAL, MEMBARRIER_CMD_GLOBAL_EXPEDITED, MEMBARRIER_CMD_PRIVATE_EXPEDITED,
     MEMBARRIER_CMD_PRIVATE_EXPEDITED_RSEQ, MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE,
     MEMBARRIER_CMD_QUERY, MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED,
 };
-use racefuzz_core::engine::ActorId;
+use racefuzz_core::engine::{ActorId, Op, OpKind, Ordering};
 
 use super::call::Call;
+use crate::arch::SignalContext;
+use crate::fence_traps::Trap;
+use crate::hot::HOT;
+use crate::mode::Mode;
 use crate::os::sys::error;
 use crate::state::with;
 
@@ -51,13 +57,35 @@ pub fn membarrier(call: &Call) -> isize {
     0
 }
 
-/// Records a `SeqCst` fence in each thread, between two of the running thread's.
+/// Lets a thread go on that has come to one of the [traps](crate::fence_traps), and records its
+/// fence. False if the illegal instruction at `context` is the program's own.
+pub fn pass_trap(context: &SignalContext) -> bool {
+    HOT.in_executable(context.address())
+        && with(|runtime| {
+            let trap = runtime.fence_traps.pass(context.address());
+            if matches!(trap, Some(Trap::Fence))
+                && Mode::now() == Mode::Program
+                && runtime.records_atomics
+            {
+                // A loop without hooks would fill the trace, and for as long as real time lets it.
+                let moment = Some((HOT.steps.load(Relaxed), HOT.budget.load(Relaxed)));
+                if std::mem::replace(&mut runtime.fiber().trapped_at, moment) != moment {
+                    let statement = runtime.interrupted_at(context);
+                    runtime.record_quietly(Op::bare(OpKind::Fence(Ordering::SeqCst), statement));
+                }
+            }
+            trap.is_some()
+        })
+}
+
+/// Records a `SeqCst` fence in each thread, between two of the running thread's. Threads that
+/// have ended count too, since their last stores must be visible after it.
 pub fn fence_all_threads(call: &Call) {
     with(|runtime| {
         let (run, current) = (&mut runtime.now.run, runtime.current);
         let is_fenced = |id: &ActorId| *id != current && !runtime.now.fibers[*id].is_harness;
         if run.is_recording() {
-            let others = runtime.process.threads.live().filter(is_fenced);
+            let others = runtime.process.threads.ids().filter(is_fenced);
             let threads = [current].into_iter().chain(others).chain([current]);
             run.record_fences_in_turn(threads, call.place.statement);
         }

@@ -51,6 +51,7 @@ pub extern "C" fn leave_to_child() {
     Mode::Outside.enter();
     with(|runtime| {
         runtime.is_forked = true;
+        runtime.fence_traps.arm(false);
         runtime.process.leave_to_child();
     });
 }

@@ -1,4 +1,5 @@
-//! The handlers of the signals that this library takes for itself: caught system calls and crashes.
+//! The handlers of the signals that this library takes for itself: caught system calls, the traps on
+//! fences, and crashes.
 
 use std::ffi::c_int;
 use std::ops::Range;
@@ -7,7 +8,7 @@ use libc::siginfo_t;
 use racefuzz_core::run::{End, STACK_OVERFLOW};
 
 use super::call::Call;
-use super::{dispatch, hookless_spin, processes, watchdog};
+use super::{barriers, dispatch, hookless_spin, processes, watchdog};
 use crate::arch::SignalContext;
 use crate::arch::layout::{PAGE, same_slot};
 use crate::fiber::Place;
@@ -78,6 +79,9 @@ extern "C" fn on_crash(signal: c_int, info: &siginfo_t, context: &mut SignalCont
     // SAFETY: the field is plain data, whichever signal it is.
     let address = unsafe { info.si_addr() } as usize;
     if signal == libc::SIGSEGV && statics::note_write(address) {
+        return;
+    }
+    if signal == libc::SIGILL && barriers::pass_trap(context) {
         return;
     }
     let name = crash_by(signal).unwrap_or("signal");

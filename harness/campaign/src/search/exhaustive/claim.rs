@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use racefuzz_core::memory;
 use racefuzz_core::plan::MemoryModel;
-use racefuzz_core::scheduler::{BacktrackSet, Caveat, LONG_LOOP, MAX_PENDING_AWAITS};
+use racefuzz_core::scheduler::{
+    BacktrackSet, Caveat, LONG_LOOP, MAX_PENDING_AWAITS, MAX_SPURIOUS_EVENTS,
+};
 use racefuzz_report::text::numbers::{counted, grouped};
 use racefuzz_report::verification::Exploration;
 
@@ -34,7 +36,7 @@ pub enum Gap {
 }
 
 /// What `search` can claim, now that it has ended.
-pub fn claim(search: &Exhaustive, end: &Conclusion<'_>) -> Exploration {
+pub fn claim(search: &Exhaustive, end: &Conclusion) -> Exploration {
     let gap = search.gap.as_ref();
     let complete = search.is_done() && gap.is_none();
     let preemptions = match complete {
@@ -63,7 +65,7 @@ pub fn claim(search: &Exhaustive, end: &Conclusion<'_>) -> Exploration {
     }
 }
 
-fn assumptions(search: &Exhaustive, end: &Conclusion<'_>) -> impl Iterator<Item = String> {
+fn assumptions(search: &Exhaustive, end: &Conclusion) -> impl Iterator<Item = String> {
     let iterations = u32::from(search.bounds.loops);
     let input = |(name, count): &(String, u64)| format!("`{name}` ({})", grouped(*count));
     let inputs = search.inputs.iter().map(input).collect::<Vec<_>>().join(", ");
@@ -76,7 +78,7 @@ fn assumptions(search: &Exhaustive, end: &Conclusion<'_>) -> impl Iterator<Item 
     );
     let has = |caveat| search.caveats.contains(&caveat);
     // The shims give each task a thread, so the terms on threads say nearly all there is to say.
-    let has_executor = end.has_tasks && end.executor.is_native();
+    let has_executor = end.has_tasks && end.is_native;
     let tasks = "covers, in those, every order of ready tasks, a switch at each await that may return \
                  `Pending`, and each first branch of a `select!`";
     let pending = format!(
@@ -94,7 +96,7 @@ fn assumptions(search: &Exhaustive, end: &Conclusion<'_>) -> impl Iterator<Item 
         (false, _) if has_delays => "otherwise lets time pass only while every thread waits",
         (false, _) => "lets time pass only while every thread waits",
     };
-    let sight = match (end.executor.is_native(), end.has_unseen_atomics) {
+    let sight = match (end.is_native, end.has_unseen_atomics) {
         (true, true) => "does not see into libc, or into the uninstrumented code that has atomics",
         (true, false) => "does not see the memory that libc touches",
         (false, _) => "sees only the threads and operations that go through the shims",
@@ -112,7 +114,17 @@ fn assumptions(search: &Exhaustive, end: &Conclusion<'_>) -> impl Iterator<Item 
         memory::MAX_STORES,
         memory::MAX_MISSES,
     );
-    let terms: [(bool, &str); 16] = [
+    let spurious = match search.base.config.spurious {
+        true => format!(
+            "covers up to {MAX_SPURIOUS_EVENTS} spurious wake-ups or failed weak exchanges in a run"
+        ),
+        false => {
+            "assumes no spurious wake-up or failed weak exchange, as `no-spurious` asks".into()
+        }
+    };
+    let retried =
+        "leaves those out where one run shows that the wait or exchange is simply retried";
+    let terms: [(bool, &str); 17] = [
         (has_executor, tasks),
         (end.has_tasks, &pending),
         (has_executor, "lets a task that yields go on only after the tasks that were ready"),
@@ -124,7 +136,8 @@ fn assumptions(search: &Exhaustive, end: &Conclusion<'_>) -> impl Iterator<Item 
         (has(Caveat::Uninterrupted), "never pre-empts a print, or where exploration is stopped"),
         (true, &memory),
         (has(Caveat::LimitedStaleness), &staleness),
-        (true, "assumes no spurious wake-up or failed exchange"),
+        (true, &spurious),
+        (search.spurious.has_retried(), retried),
         (has(Caveat::System), "assumes that the system answers the same calls in the same way"),
         (has_executor, "trusts the executor's own code, and the memory orderings in its crates"),
         (true, sight),

@@ -3,7 +3,8 @@
 //!
 //! Under a bound on pre-emptions there is a pass for none, then for one, and so on. Simple bugs are
 //! thus found first, and a search that is cut off can say what it has covered. The search begins
-//! again if a run shows that it has taken too much of the program for one step.
+//! again if a run shows that it has taken too much of the program for one step, or has left out a
+//! [spurious event](spurious) that matters.
 
 mod claim;
 mod spurious;
@@ -13,7 +14,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use racefuzz_core::choice::Domain;
 use racefuzz_core::plan::{Plan, Policy};
-use racefuzz_core::run::{End, Outcome, Unsearched};
+use racefuzz_core::run::{End, Outcome};
 use racefuzz_core::scheduler::{BacktrackSet, Caveat, SchedulePrefix};
 use racefuzz_core::symbols::Site;
 use racefuzz_core::wire::Job;
@@ -24,7 +25,7 @@ use self::spurious::SpuriousEvents;
 use self::tree::{Diverged, Offshoot, Tree};
 use super::pending::Pending;
 use super::{Conclusion, Finished, Search, Shared};
-use crate::{Bounds, ExecutorError, Settings};
+use crate::{Bounds, Settings};
 
 /// The steps for which an actor may repeat itself before it is taken to wait: at first, how much
 /// more each time that this proves too few, and at most.
@@ -71,6 +72,9 @@ impl Pass {
 
 impl Search for Exhaustive {
     fn next(&mut self, shared: &mut Shared) -> Option<Job> {
+        if let Some(plan) = self.spurious.next_probe(shared.next_run()) {
+            return Some(Job { plan, observe: false });
+        }
         let (deviations, sleep_set, offshoot) = self.pass.tree.next()?;
         self.pass.pending.push(shared.next_run(), offshoot);
         let prefix = SchedulePrefix {
@@ -81,6 +85,7 @@ impl Search for Exhaustive {
             short_loops: self.short_loops.iter().map(|(&site, &bound)| (site, bound)).collect(),
             spin_limit: self.spin_limit,
             is_bounded: self.pass.tree.bound.is_some(),
+            not_retried: self.spurious.not_retried.iter().copied().collect(),
         };
         let plan = Plan { policy: Policy::Dpor(Box::new(prefix)), ..self.base.clone() };
         Some(Job { plan, observe: shared.observer.is_due(shared.tick(), self.verifies) })
@@ -88,6 +93,9 @@ impl Search for Exhaustive {
 
     fn learn(&mut self, run: &mut Finished<'_>, shared: &mut Shared) {
         shared.observer.learn(run);
+        if self.conclude_probe(run.number, Some(run.outcome)) {
+            return;
+        }
         let (Policy::Dpor(prefix), Some(backtrack)) =
             (&mut run.plan.policy, run.outcome.backtrack.take())
         else {
@@ -116,7 +124,9 @@ impl Search for Exhaustive {
     }
 
     fn lose(&mut self, run: u64, _: &Shared) {
-        if let Some(offshoot) = self.pass.pending.take(run) {
+        if !self.conclude_probe(run, None)
+            && let Some(offshoot) = self.pass.pending.take(run)
+        {
             self.leave_gap(Gap::CutShort);
             self.pass.tree.give_up(offshoot);
             self.deepen();
@@ -127,14 +137,8 @@ impl Search for Exhaustive {
         self.pass.tree.footprint()
     }
 
-    fn conclude(&self, end: &mut Conclusion<'_>) -> Result<Option<Exploration>, ExecutorError> {
-        if end.decides_verdict
-            && self.is_done()
-            && let Some(at) = self.spurious.first_not_retried(end.executor)?
-        {
-            end.unsearched.insert(Unsearched::Spurious, at);
-        }
-        Ok(Some(claim::claim(self, end)))
+    fn conclude(&self, end: &Conclusion) -> Option<Exploration> {
+        Some(claim::claim(self, end))
     }
 }
 
@@ -160,7 +164,7 @@ impl Exhaustive {
 
     /// Whether it has no more runs to give, nor any out.
     pub fn is_done(&self) -> bool {
-        self.pass.tree.is_exhausted()
+        self.pass.tree.is_exhausted() && self.spurious.is_settled()
     }
 
     /// The runs of the current pass.
@@ -178,6 +182,16 @@ impl Exhaustive {
     pub fn restart(&mut self) {
         self.was_pruned = self.is_pruned();
         self.begin_again();
+    }
+
+    /// Hears what came of a run, if that is a probe of a spurious event. False if it is none.
+    fn conclude_probe(&mut self, run: u64, outcome: Option<&Outcome>) -> bool {
+        let Some(adds_choices) = self.spurious.conclude_probe(run, outcome) else { return false };
+        match adds_choices {
+            true => self.begin_again(),
+            false => self.deepen(),
+        }
+        true
     }
 
     /// Takes in what a run has learned of the program's races and loops. True if that changes what

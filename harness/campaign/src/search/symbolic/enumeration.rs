@@ -9,9 +9,9 @@ use racefuzz_report::text::numbers::{counted, grouped};
 use racefuzz_report::verification::Exploration;
 use racefuzz_symbolic::{Partition, Setup, Shortfall};
 
+use crate::Settings;
 use crate::search::exhaustive::Exhaustive;
 use crate::search::{Conclusion, Finished, Search, Shared};
-use crate::{ExecutorError, Settings};
 
 pub struct InputEnumeration<'a> {
     symbols: &'a dyn Symbols,
@@ -51,8 +51,8 @@ impl Search for InputEnumeration<'_> {
         self.exhaustive.footprint()
     }
 
-    fn conclude(&self, end: &mut Conclusion<'_>) -> Result<Option<Exploration>, ExecutorError> {
-        Ok(self.exhaustive.conclude(end)?.map(|claim| self.widen(claim)))
+    fn conclude(&self, end: &Conclusion) -> Option<Exploration> {
+        self.exhaustive.conclude(end).map(|claim| self.widen(claim))
     }
 }
 

@@ -15,10 +15,10 @@ use racefuzz_report::verification::Exploration;
 use racefuzz_symbolic::{Partition, Prefix, SmtSearch};
 
 use super::enumeration::InputEnumeration;
+use crate::Settings;
 use crate::search::pending::Pending;
 use crate::search::verify::Verify;
 use crate::search::{Conclusion, Finished, Search, Shared};
-use crate::{ExecutorError, Settings};
 
 /// After the prelude, the SMT search has this many runs to itself. From then on each shortcut has
 /// one run in [`ROUND`].
@@ -107,7 +107,7 @@ impl Search for Shortcuts<'_> {
         self.verify.footprint()
     }
 
-    fn conclude(&self, end: &mut Conclusion<'_>) -> Result<Option<Exploration>, ExecutorError> {
+    fn conclude(&self, end: &Conclusion) -> Option<Exploration> {
         self.verify.conclude(end)
     }
 }

@@ -61,6 +61,8 @@ pub struct Recipe<'a> {
     pub opt_level: Option<u8>,
     /// The runtime, if the executables load it.
     pub runtime: Option<&'a Runtime>,
+    /// The folder of the library that gives weak exchanges their own hook, if they get one.
+    pub interposer: Option<&'a Path>,
 }
 
 impl<'a> Builder<'a> {
@@ -174,6 +176,7 @@ impl<'a> Builder<'a> {
             host_flags: self.host_flags().to_vec(),
             opt_level: recipe.opt_level,
             weaves: recipe.runtime.is_some(),
+            interposer: recipe.interposer.map(Path::to_owned),
         });
 
         let mut cargo = cargo(subcommand);

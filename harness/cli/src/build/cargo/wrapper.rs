@@ -13,7 +13,7 @@ use std::process::{Command, Output, Stdio};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::build::{executors, flags};
+use crate::build::{executors, flags, weak_exchanges};
 use crate::error::could_not;
 use crate::files;
 
@@ -42,6 +42,8 @@ pub struct Adjustments {
     pub opt_level: Option<u8>,
     /// Whether async executors get their calls of the runtime.
     pub weaves: bool,
+    /// The folder of the library for [`weak_exchanges`], if they get their own hook.
+    pub interposer: Option<PathBuf>,
 }
 
 impl Mode {
@@ -59,6 +61,7 @@ impl Mode {
 pub fn run(mut words: Vec<OsString>) -> Result<()> {
     // Build scripts are told the wrapper too, and choose their own flags when they use it.
     let is_from_cargo = env::var_os("CARGO_CFG_TARGET_ARCH").is_none();
+    let mut variables = Vec::new();
     match env::var(VARIABLE).ok().and_then(|mode| serde_json::from_str(&mode).ok()) {
         Some(Mode::DryRun) => {
             if let Some(output) = output_of(&words) {
@@ -68,9 +71,10 @@ pub fn run(mut words: Vec<OsString>) -> Result<()> {
         Some(Mode::Build(adjustments)) => {
             if is_from_cargo {
                 adjustments.apply(&mut words);
+                variables = adjustments.variables(&words);
             }
             words.splice(..0, adjustments.inner.map(OsString::from));
-            if is_from_cargo && adjustments.weaves && compile_woven(&words)? {
+            if is_from_cargo && adjustments.weaves && compile_woven(&words, &variables)? {
                 return Ok(());
             }
         }
@@ -78,20 +82,23 @@ pub fn run(mut words: Vec<OsString>) -> Result<()> {
     }
     let mut words = words.into_iter();
     let program = words.next().unwrap_or_default();
-    Err(Command::new(&program).args(words).exec()).with_context(could_not("run", &program))
+    let error = Command::new(&program).args(words).envs(variables).exec();
+    Err(error).with_context(could_not("run", &program))
 }
 
 /// Compiles the crate with [calls woven in](executors), if there are rules for it. False if there are
 /// none, or if the compiler refuses the result, so that the crate must be compiled as it is.
-fn compile_woven(words: &[OsString]) -> Result<bool> {
+fn compile_woven(words: &[OsString], variables: &[(&str, OsString)]) -> Result<bool> {
     let (Some(_), Some(output)) = (values(words, "--target").next(), output_of(words)) else {
         return Ok(false);
     };
     let (overlay, errors) = (output.with_extension("woven"), output.with_extension("unwoven.json"));
     let Some(woven) = executors::weave(words, &overlay)? else { return Ok(false) };
     let (program, arguments) = (&woven[0], &woven[1..]);
+    let mut compiler = Command::new(program);
+    compiler.args(arguments).envs(variables.iter().cloned());
     // Cargo must not hear of the errors of an attempt that is given up.
-    let attempt = Command::new(program).args(arguments).stdout(Stdio::inherit()).output();
+    let attempt = compiler.stdout(Stdio::inherit()).output();
     let Output { status, stderr, .. } = attempt.with_context(could_not("run", program))?;
     // Cargo would keep a crate that was left unwoven only because the compiler was killed.
     ensure!(status.code().is_some(), "the compiler was ended by {status}");
@@ -105,6 +112,12 @@ fn compile_woven(words: &[OsString]) -> Result<bool> {
 }
 
 impl Adjustments {
+    /// What the compiler's environment gains. Build scripts and proc macros have no runtime to call.
+    fn variables(&self, words: &[OsString]) -> Vec<(&'static str, OsString)> {
+        let folder = self.interposer.as_deref().filter(|_| values(words, "--target").count() > 0);
+        folder.into_iter().flat_map(weak_exchanges::variables).collect()
+    }
+
     fn apply(&self, words: &mut Vec<OsString>) {
         if values(words, "--target").next().is_some() {
             link_statically(words);

@@ -10,7 +10,7 @@ use anyhow::Result;
 use racefuzz_core::symbols::{Marker, Origin, Role};
 use serde::{Deserialize, Serialize};
 
-use super::code::Code;
+use super::code::{Code, RawAtomic};
 use super::dwarf::Dwarf;
 use super::executable::Executable;
 use super::frames::Resolver;
@@ -24,7 +24,7 @@ pub const CANARY: &str = include_str!("canary.rs");
 
 /// The markers that are found by names from `std` or the compiler. If one is missing, a test
 /// could be called verified although it depends on chance that was not searched.
-const MARKERS: [Marker; 14] = [
+const MARKERS: [Marker; 15] = [
     Marker::AsyncBody,
     Marker::AsyncStart,
     Marker::HashKeys,
@@ -37,6 +37,7 @@ const MARKERS: [Marker; 14] = [
     Marker::CondvarWait,
     Marker::Park,
     Marker::WeakExchange,
+    Marker::RetryLoop,
     Marker::Catch,
     Marker::Resume,
 ];
@@ -56,7 +57,7 @@ pub fn audit(canary: &Path, workspace: &Workspace) -> Result<Unmatched> {
         let (dwarf, code) = (Dwarf::parse(&executable)?, Code::scan(&executable)?);
         let (mut resolver, mut uses) = (Resolver::new(&dwarf, workspace), Vec::new());
         let calls = code.calls().map(|(_, call)| call);
-        for address in calls.chain(code.raw_atomics.iter().map(|atomic| atomic.address)) {
+        for address in calls.chain(code.raw_atomics.iter().map(RawAtomic::address)) {
             let frames = Vec::from_iter(resolver.frames(address));
             let role = resolver.role(&frames);
             uses.extend(frames.into_iter().filter(|it| it.origin == Origin::Std).map(|it| Use {

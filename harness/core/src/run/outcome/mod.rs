@@ -101,7 +101,7 @@ pub enum Unsearched {
     Random,
     /// The random keys of a hasher, as its hashes or the order of a map's entries show them.
     HashKeys,
-    /// Whether a wait ends, or a weak exchange fails, for no reason.
+    /// Whether a weak exchange fails for no reason, where it has only the hook of a strong one.
     Spurious,
     /// What busy actors would have done in the time that a run has skipped; see [`crate::run::Pace`].
     SkippedTime,

@@ -32,7 +32,7 @@ pub struct BacktrackSet {
     /// Whether an actor that was taken to wait left its loop unaided. The search must begin again
     /// with a higher spin limit.
     pub misjudged_a_loop: bool,
-    /// The waits and weak exchanges that could have ended spuriously. A
+    /// The waits and weak exchanges that could have ended spuriously, but were no choice. An
     /// actor's later ones at the same statement are left out.
     pub may_be_spurious: Vec<(ChoiceId, Step)>,
     /// Whether the actor answered the plan's spurious event by trying the same operation again and

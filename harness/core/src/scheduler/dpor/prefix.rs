@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::ActorId;
 use crate::footprint::Footprint;
-use crate::symbols::Site;
+use crate::symbols::{Site, StatementKey};
 
 /// A schedule, given by the places at which it deviates from the plain one.
 ///
@@ -27,6 +27,9 @@ pub struct SchedulePrefix {
     pub spin_limit: u32,
     /// Whether the search counts pre-emptions, so that it matters where an actor has to wait.
     pub is_bounded: bool,
+    /// The waits and weak exchanges at which a spurious ending is a choice, since their actors do not
+    /// simply try them again.
+    pub not_retried: Vec<StatementKey>,
 }
 
 /// A choice that is not the plain one.

@@ -26,6 +26,8 @@ pub struct StoredAnswer {
 pub enum StoredChoice {
     /// A wait ends, or a weak exchange fails, for no reason.
     Spurious,
+    /// The same at a weak exchange, or a wait of `std`'s, in an unmodified program.
+    ForcedSpurious,
     /// A `select!` polls the branch of this number first, counted from 1.
     Branch(u32),
     /// An await that could be cancelled returns `Pending`.
@@ -45,6 +47,7 @@ impl StoredAnswer {
             _ if option == 0 => return None,
             ChoiceKind::Waiter | ChoiceKind::Timeout | ChoiceKind::Value => return None,
             ChoiceKind::Spurious => StoredChoice::Spurious,
+            ChoiceKind::ForcedSpurious => StoredChoice::ForcedSpurious,
             ChoiceKind::Branch => StoredChoice::Branch((option + 1).try_into().ok()?),
             ChoiceKind::Pending => StoredChoice::Pending,
             ChoiceKind::Delay => StoredChoice::Delay,
@@ -57,6 +60,7 @@ impl StoredAnswer {
     pub fn answer(&self) -> Answer {
         let (kind, option) = match self.choice {
             StoredChoice::Spurious => (ChoiceKind::Spurious, 1),
+            StoredChoice::ForcedSpurious => (ChoiceKind::ForcedSpurious, 1),
             StoredChoice::Branch(branch) => (ChoiceKind::Branch, branch.saturating_sub(1).into()),
             StoredChoice::Pending => (ChoiceKind::Pending, 1),
             StoredChoice::Delay => (ChoiceKind::Delay, 1),
@@ -67,7 +71,7 @@ impl StoredAnswer {
     }
 }
 
-/// An entry of `spurious`, `pending` or `delays`. Its list says what happens.
+/// An entry of `spurious`, `forced-spurious`, `pending` or `delays`. Its list says what happens.
 #[derive(Clone, Serialize)]
 #[serde(into = "EventKeys")]
 pub(super) struct Event {

@@ -103,6 +103,13 @@ struct FailureKeys {
     spurious: Vec<Event>,
     #[serde(
         default,
+        rename = "forced-spurious",
+        deserialize_with = "value::or_default",
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    forced_spurious: Vec<Event>,
+    #[serde(
+        default,
         deserialize_with = "value::or_default",
         skip_serializing_if = "Vec::is_empty"
     )]
@@ -144,6 +151,7 @@ impl From<Failure> for FailureKeys {
             meeting: failure.hit,
             schedule: failure.schedule,
             spurious: Event::list(&failure.answers, StoredChoice::Spurious),
+            forced_spurious: Event::list(&failure.answers, StoredChoice::ForcedSpurious),
             selects: Select::list(&failure.answers),
             pending: Event::list(&failure.answers, StoredChoice::Pending),
             delays: Event::list(&failure.answers, StoredChoice::Delay),
@@ -165,6 +173,7 @@ impl FailureKeys {
             return Err(format!("a failure file ends with `{CLOSING}`"));
         }
         let answers = Event::answers(self.spurious, StoredChoice::Spurious)
+            .chain(Event::answers(self.forced_spurious, StoredChoice::ForcedSpurious))
             .chain(self.selects.into_iter().map(Select::answer))
             .chain(Event::answers(self.pending, StoredChoice::Pending))
             .chain(Event::answers(self.delays, StoredChoice::Delay))

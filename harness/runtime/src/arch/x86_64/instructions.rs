@@ -4,6 +4,9 @@ use std::arch::asm;
 use std::ffi::{c_int, c_long};
 use std::sync::atomic::AtomicU32;
 
+/// A byte that raises `SIGILL` where an instruction begins. Debuggers keep `int3` for themselves.
+pub const ILLEGAL_INSTRUCTION: u8 = 0x06;
+
 /// Makes a system call. An error is a negated `errno`.
 ///
 /// # Safety

@@ -1,7 +1,7 @@
 //! Condition variables. Their waiters are in the engine, so the object itself never changes.
 
 use libc::{clockid_t, timespec};
-use racefuzz_core::engine::OpKind;
+use racefuzz_core::engine::{Op, OpKind};
 
 use super::TIMED_OUT;
 use super::mutex::Mutex;
@@ -61,8 +61,14 @@ fn wait_for(frame: &Frame, condvar: &Condvar, mutex: &Mutex, timeout: Timeout) -
         return error;
     }
     mutex.waiters.update(|count| count + 1);
-    let is_spurious =
-        with(|runtime| runtime.now.run.is_spurious((runtime.actor, op), Some(SPURIOUS_ONE_IN)));
+    let is_spurious = with(|runtime| {
+        // An exhaustive search knows the wait by its statement, in observed runs and others alike.
+        let statement = match runtime.now.run.is_exhaustive() {
+            true => runtime.sites.statement_in_context(frame),
+            false => op.statement,
+        };
+        runtime.now.run.is_spurious((runtime.actor, Op { statement, ..op }), Some(SPURIOUS_ONE_IN))
+    });
     let waited = match is_spurious {
         true => Waited::Woken,
         false => cancellation::block(object.place, op, object.reason(), deadline),

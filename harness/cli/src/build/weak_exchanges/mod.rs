@@ -1,0 +1,64 @@
+//! Lets `compare_exchange_weak` fail spuriously.
+//!
+//! ThreadSanitizer's pass drops `weak`, and takes an exchange to succeed if its hook returns the
+//! expected value. The code generator then builds on that: for an `AtomicBool`, one register may be
+//! both the value and the `Err`. So no hook and no patch of the machine code can give
+//! `Err(expected)`. Stable `rustc` takes no pass of ours, but it reaches LLVM through a shared
+//! library. The library in `interposer.rs` stands between the two, and gives each weak exchange a
+//! hook that returns its success too.
+//!
+//! Where the library cannot be built or does not get its place, as in a compiler that has LLVM linked
+//! in, the build goes on without it. Weak exchanges then never fail, and an exhaustive search says so.
+
+use std::env;
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use super::tool::output_of;
+use super::toolchain::Toolchain;
+use crate::error::could_not;
+use crate::files::{self, cache::digest};
+
+const SOURCE: &str = include_str!("interposer.rs");
+const FILE_NAME: &str = "libracefuzz_interposer.so";
+
+/// A flag that changes with the library, so that cargo then builds afresh.
+pub fn version_flag(is_installed: bool) -> String {
+    format!("--cfg=racefuzz_weak_exchanges=\"{}\"", digest((SOURCE, is_installed)))
+}
+
+/// Compiles the library into the instrumented `sysroot`, unless it is there. Gives its folder.
+pub fn install(toolchain: &Toolchain, sysroot: &Path) -> Result<PathBuf> {
+    let folder = sysroot.join(format!("interposer-{}", digest(SOURCE)));
+    let library = folder.join(FILE_NAME);
+    if !library.is_file() {
+        let scratch = tempfile::tempdir().with_context(could_not("create", env::temp_dir()))?;
+        let [source, built] = ["interposer.rs", FILE_NAME].map(|name| scratch.path().join(name));
+        files::install(&source, SOURCE.as_bytes())?;
+        output_of(
+            Command::new(&toolchain.rustc)
+                .args(["--edition=2024", "--crate-type=cdylib", "-Copt-level=2", "-Cpanic=abort"])
+                .arg(&source)
+                .arg("-o")
+                .arg(&built),
+        )?;
+        files::install(&library, &fs::read(&built).with_context(could_not("read", &built))?)?;
+    }
+    Ok(folder)
+}
+
+/// The variables that load the library in `folder` into a compiler. It is found through the library
+/// path, since a path in `LD_PRELOAD` can have no spaces.
+pub fn variables(folder: &Path) -> [(&'static str, OsString); 2] {
+    [("LD_PRELOAD", Path::new(FILE_NAME)), ("LD_LIBRARY_PATH", folder)].map(|(name, first)| {
+        let mut list = OsString::from(first);
+        if let Some(rest) = env::var_os(name).filter(|rest| !rest.is_empty()) {
+            list.extend([":".into(), rest]);
+        }
+        (name, list)
+    })
+}
