@@ -24,13 +24,15 @@ const fn release(name: &'static str, version: &'static str) -> Release {
     Release { name, version, features: "", selection: &["--tests"], unused: &["criterion"] }
 }
 
-pub const RELEASES: [Release; 17] = [
+pub const RELEASES: [Release; 20] = [
     release("arc-swap", "1.9.5"),
     release("async-channel", "2.5.0"),
     release("async-lock", "3.5.0"),
     release("bb8", "0.9.1"),
+    release("concurrent-queue", "2.5.0"),
     release("crossbeam-channel", "0.5.17"),
     release("crossbeam-deque", "0.8.8"),
+    release("crossbeam-epoch", "0.9.21"),
     release("crossbeam-queue", "0.3.14"),
     release("crossbeam-utils", "0.8.23"),
     release("dashmap", "6.2.1"),
@@ -46,6 +48,7 @@ pub const RELEASES: [Release; 17] = [
         unused: &["async-std", "config", "criterion", "smol-macros"],
         ..release("deadpool", "0.13.1")
     },
+    release("event-listener", "5.4.2"),
     release("flume", "0.12.0"),
     // One of its tests runs one of its examples.
     Release { selection: &[], ..release("once_cell", "1.21.4") },

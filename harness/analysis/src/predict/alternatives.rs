@@ -8,13 +8,16 @@
 
 use std::hash::BuildHasher;
 
+use racefuzz_core::candidate::Candidate;
 use racefuzz_core::choice::{Answer, ChoiceKind};
-use racefuzz_core::engine::{ActorId, OpKind};
+use racefuzz_core::engine::{ActorId, OpKind, Ordering};
 use racefuzz_core::trace::{Alternative, Effect, Event};
 use racefuzz_core::vector_clock::VectorClock;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::Observed;
+use super::conflicts::is_access;
+use crate::trace::EventId;
 
 /// The factor on the priority of a write that goes earlier in modification order. Few algorithms
 /// can tell.
@@ -23,11 +26,18 @@ const IF_WRITE: f32 = 0.3;
 /// The same for a spurious event. Most are simply retried.
 const IF_SPURIOUS: f32 = 0.5;
 
+/// The same for a load that is nothing new by itself. Coherence keeps a later load of the same atomic
+/// from missing a store that this one has read, so that one can be stale only if this one is.
+const IF_READ_AGAIN: f32 = 0.3;
+
 /// An answer that would take a run another way.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct PredictedAnswer {
     /// The answer, for a run that is the observed one up to its choice.
     pub answer: Answer,
+    /// A candidate that postpones the access until no other actor can run, if the actor of the missed
+    /// store has more to do. A stale value does most harm once that actor has acted on the new one.
+    pub postponement: Option<Candidate>,
     /// A hash that is equal for the same option at the same point, in any run.
     pub identity: u64,
     /// Its priority, which is 1 for a stale read in the user's code.
@@ -71,11 +81,29 @@ impl Dependence {
     }
 }
 
+/// The indices of the loads whose actor next accesses that atomic by a weak load elsewhere.
+fn read_again(events: &[Event]) -> FxHashSet<u32> {
+    let mut latest = FxHashMap::default();
+    let accesses = (0..).zip(events).filter(|(_, event)| event.op.kind.is_atomic() && !event.quiet);
+    let earlier_load = |(id, Event { actor, op, .. }): (u32, &Event)| {
+        let (earlier, before) = latest.insert((*actor, op.address), (id, *op))?;
+        let is_weak = matches!(op.kind, OpKind::Load(order) if order != Ordering::SeqCst);
+        (is_weak && before.kind.only_reads() && before.statement != op.statement).then_some(earlier)
+    };
+    accesses.filter_map(earlier_load).collect()
+}
+
 pub(super) fn predict(observed: &Observed<'_>) -> Vec<PredictedAnswer> {
     let events = &observed.trace.events;
     let (mut dependence, mut fed) = (Dependence::default(), 0);
     let (mut visits, mut identities) = (FxHashMap::default(), FxHashSet::default());
     let mut predicted = Vec::new();
+    if observed.trace.alternatives.is_empty() {
+        return predicted;
+    }
+    let read_again = read_again(events);
+    let accesses = (0..).zip(events).filter(|(_, event)| is_access(event));
+    let last_accesses: FxHashMap<_, u32> = accesses.map(|(id, event)| (event.actor, id)).collect();
     for Alternative { choice, step: (actor, op), position, missed } in &observed.trace.alternatives
     {
         let mut options = Vec::new();
@@ -88,9 +116,12 @@ pub(super) fn predict(observed: &Observed<'_>) -> Vec<PredictedAnswer> {
             let factor = if matches!(op.kind, OpKind::Store(_)) { IF_WRITE } else { 1.0 };
             for (option, &id) in (1..).zip(missed) {
                 let store = &events[id as usize];
-                if before.knows(store.actor, id) {
-                    options.push((option, Some(store.op.statement), factor / option as f32));
-                }
+                let factor = match before.knows(store.actor, id) {
+                    true => factor,
+                    false if read_again.contains(position) => IF_READ_AGAIN,
+                    false => continue,
+                };
+                options.push((option, Some(store), factor / option as f32));
             }
         }
         if options.is_empty() {
@@ -99,11 +130,15 @@ pub(super) fn predict(observed: &Observed<'_>) -> Vec<PredictedAnswer> {
         let visit: &mut u8 = visits.entry((*actor, op.statement)).or_default();
         let point = (choice.actor, op.statement, std::mem::replace(visit, (*visit + 1).min(2)));
         for (option, store, factor) in options {
-            let identity = FxBuildHasher.hash_one((point, store));
+            let identity = FxBuildHasher.hash_one((point, store.map(|it| it.op.statement)));
             if identities.insert(identity) {
                 let priority = factor * observed.suspicion_of(op.statement);
                 let answer = Answer { choice: *choice, option };
-                predicted.push(PredictedAnswer { answer, identity, priority });
+                let goes_on = store.is_some_and(|it| last_accesses.get(&it.actor) > Some(position));
+                let step = || observed.step(EventId(*position), 0);
+                let is_analysed = (*position as usize) < observed.conflicts.occurrences.len();
+                let postponement = (goes_on && is_analysed).then(|| Candidate::new(vec![step()]));
+                predicted.push(PredictedAnswer { answer, postponement, identity, priority });
             }
         }
     }

@@ -1,7 +1,7 @@
 //! Racing pairs: phase 1 of RaceFuzzer, with each pair ranked and given in both orders.
 
 use racefuzz_core::candidate::{Candidate, CandidateKind, Link};
-use racefuzz_core::engine::{ActorId, OpKind};
+use racefuzz_core::engine::{ActorId, OpKind, Ordering};
 use racefuzz_core::symbols::Statement;
 use racefuzz_core::trace::Effect;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -13,6 +13,10 @@ use crate::trace::EventId;
 
 /// The priority of a data race that the trace already has. Nothing is more worth forcing.
 const DATA_RACE: f32 = 1000.0;
+
+/// The factor on the priority of a pair that [`misses_a_release`]. The failure of an exchange is the
+/// path on which an ordering is most often forgotten.
+const MISSES_A_RELEASE: f32 = 4.0;
 
 /// Marks a point at which every actor that comes is postponed. That still counts as untried when
 /// single actors have been postponed there.
@@ -70,6 +74,14 @@ pub(super) fn priority(observed: &Observed<'_>, pair: &Pair) -> f32 {
         (a.effect != Effect::Changed && b.effect != Effect::Changed, 0.2),
     ];
     discounts.iter().filter(|(applies, _)| *applies).fold(code, |priority, (_, by)| priority * by)
+}
+
+/// Whether the loser is an update that would read what the winner releases, and not acquire it.
+fn misses_a_release(observed: &Observed<'_>, order: [EventId; 2]) -> bool {
+    let [winner, loser] = order.map(|id| observed.event(id).op.kind);
+    matches!(winner, OpKind::Store(order) | OpKind::Update(order) if order.releases())
+        && matches!(loser, OpKind::Update(Ordering::Relaxed))
+        && !observed.is_reference_count(order[1])
 }
 
 /// A data race that an analysis has found, with its winner first.
@@ -148,6 +160,8 @@ pub(super) fn predict(
             // A race with a free shows its harm only if the free goes first.
             let loser = observed.event(order[1]);
             let priority = if loser.op.kind == OpKind::Free { priority / 4.0 } else { priority };
+            let factor = if misses_a_release(observed, order) { MISSES_A_RELEASE } else { 1.0 };
+            let priority = priority * factor;
             peers.entry((loser.op.statement, loser.op.address)).or_default().insert(loser.actor);
             let identity = observed.identity(CandidateKind::Race, &order);
             let place = *places.entry(identity).or_insert(best.len());

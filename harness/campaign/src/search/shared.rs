@@ -81,8 +81,13 @@ impl Shared {
         family: FamilyId,
     ) -> Job {
         self.directed.push(self.next_run(), family);
-        let plan = candidates.into_iter().fold(plan, |plan, next| plan.forcing(next, self.work));
+        let plan = candidates.into_iter().fold(plan, |plan, next| self.with_candidate(plan, next));
         Job { plan, observe: false }
+    }
+
+    /// `plan` with `candidate` added, which counts for no family.
+    pub(super) fn with_candidate(&self, plan: Plan, candidate: Candidate) -> Plan {
+        plan.forcing(candidate, self.work)
     }
 
     /// Hears of a run, before any search does.

@@ -3,7 +3,7 @@
 use racefuzz_core::scheduler::Strategy;
 use racefuzz_core::symbols::Symbols;
 
-use super::directed::{Answers, Prioritised, Requested, TwoPhase, Witnesses};
+use super::directed::{Answers, LockInternals, Prioritised, Requested, TwoPhase, Witnesses};
 use super::exhaustive::Exhaustive;
 use super::portfolio::Portfolio;
 use super::sampling::{MIX, Sampling};
@@ -53,7 +53,8 @@ fn portfolio<'a>(
         (None, _) => portfolio
             .with(Witnesses::default())
             .with(Answers::default())
-            .with(Prioritised::default()),
+            .with(Prioritised::default())
+            .with(LockInternals::new(symbols)),
     }
     .with(Sampling(MIX.into()))
 }

@@ -23,7 +23,7 @@
 //! It differs from the paper in these ways.
 //!
 //! - A plan may have several candidates, and each may have any number of steps. Of several racing
-//!   actors only the last loses.
+//!   actors only the last loses, so a candidate of one step just postpones its actor.
 //! - A coin resolves a race only if the candidate asks for that. `auto` forces the listed order.
 //! - Any sampler picks among the actors that are not postponed, and not only a uniform one.
 //! - An actor is postponed as it arrives, and not when it is picked. The sampler thus draws the same
@@ -166,9 +166,12 @@ impl RaceFuzzer {
             if is_reversed {
                 steps[taken_before..].reverse();
             }
-            let (simultaneous, forbidden) = (taken_before == 0, matcher.candidate.forbidden);
+            let simultaneous = taken_before == 0 && steps.len() > 1;
+            let forbidden = matcher.candidate.forbidden;
             // Line 9: an actual race is found. `Hit::is_finding` says whether that is a bug already.
-            self.hits.add(Hit { candidate, steps, simultaneous, forbidden });
+            if steps.len() > 1 {
+                self.hits.add(Hit { candidate, steps, simultaneous, forbidden });
+            }
             // Line 14: the loser stays postponed, so that the winner can get far enough to do harm.
             matcher.keep_postponed(racing.pop().expect("a race has a loser"), simultaneous);
         }

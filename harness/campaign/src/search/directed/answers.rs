@@ -8,7 +8,6 @@ use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use racefuzz_analysis::predict::PredictedAnswer;
-use racefuzz_core::choice::Answer;
 use racefuzz_core::plan::Plan;
 use racefuzz_core::wire::Job;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -36,8 +35,8 @@ const LAZY_PERIOD: u64 = 63;
 const RUNS_PER_PERIOD: u64 = 256;
 
 struct Entry {
-    /// The latest run that it was predicted from, with its answer there, until it has been tried.
-    context: Option<(Arc<Plan>, Answer)>,
+    /// The latest run that it was predicted from, with the prediction, until it has been tried there.
+    context: Option<(Arc<Plan>, PredictedAnswer)>,
     identity: u64,
     priority: f32,
     attempts: u32,
@@ -68,11 +67,16 @@ impl Search for Answers {
         }
         let (index, _) = self.best().filter(|&(_, score)| is_lazy_turn || score >= EAGER_SCORE)?;
         let entry = &mut self.entries[index];
-        let (context, answer) = entry.context.take()?;
+        let (context, mut predicted) = entry.context.take()?;
+        let mut plan = Plan::clone(&context);
+        plan.answers.get_or_insert_default().push(predicted.answer);
+        // The access is tried late first, and then when the context had it.
+        if let Some(postponement) = predicted.postponement.take() {
+            plan = shared.with_candidate(plan, postponement);
+            entry.context = Some((context, predicted));
+        }
         (entry.attempts, self.best) = (entry.attempts + 1, None);
         self.pending.push(shared.next_run(), entry.identity);
-        let mut plan = Arc::unwrap_or_clone(context);
-        plan.answers.get_or_insert_default().push(answer);
         // Only a trace shows the data race that a stale read may lead to, and what could follow it.
         Some(Job { plan, observe: true })
     }
@@ -87,14 +91,19 @@ impl Search for Answers {
             return;
         }
         let context = Arc::new(run.plan.clone());
-        for PredictedAnswer { answer, identity, priority } in analysis.answers.drain(..) {
+        for mut predicted in analysis.answers.drain(..) {
             // Two answers may be harmless alone, so one that follows another is an entry of its own.
-            let identity = FxBuildHasher.hash_one((identity, forced, depth));
-            let context = Some((Arc::clone(&context), answer));
-            if let Some(&index) = self.by_identity.get(&identity) {
-                self.entries[index].context = context;
+            let identity = FxBuildHasher.hash_one((predicted.identity, forced, depth));
+            let priority = predicted.priority * PER_ANSWER.powi(depth as i32);
+            let known = self.by_identity.get(&identity).map(|&index| &mut self.entries[index]);
+            // Every other attempt leaves the schedule as it is.
+            predicted
+                .postponement
+                .take_if(|_| known.as_ref().is_some_and(|it| it.attempts % 2 == 1));
+            let context = Some((Arc::clone(&context), predicted));
+            if let Some(entry) = known {
+                (entry.context, entry.priority) = (context, priority.max(entry.priority));
             } else if depth == 0 || self.entries.len() < MAX_ENTRIES {
-                let priority = priority * PER_ANSWER.powi(depth as i32);
                 self.by_identity.insert(identity, self.entries.len());
                 self.entries.push(Entry { context, identity, priority, attempts: 0 });
                 run.has_new_coverage |= depth == 0;

@@ -2,6 +2,7 @@
 //! answers that make a read stale or a wait end spuriously.
 
 mod answers;
+mod lock_internals;
 mod prioritised;
 mod queue;
 mod requested;
@@ -12,6 +13,7 @@ use racefuzz_core::plan::Plan;
 use racefuzz_core::scheduler::SamplerKind;
 
 pub use self::answers::Answers;
+pub use self::lock_internals::LockInternals;
 pub use self::prioritised::Prioritised;
 pub use self::requested::Requested;
 pub use self::two_phase::TwoPhase;
