@@ -109,6 +109,8 @@ fn assumptions(search: &Exhaustive, end: &Conclusion) -> impl Iterator<Item = St
         ),
         MemoryModel::Sc => "assumes sequential consistency".into(),
     };
+    let is_weak = search.base.config.memory_model == MemoryModel::Cpp20;
+    let is_bounded = search.is_pruned() || !search.is_done();
     let staleness = format!(
         "reads only the last {} stores to an atomic, and has a thread miss one at most {} times",
         memory::MAX_STORES,
@@ -124,7 +126,7 @@ fn assumptions(search: &Exhaustive, end: &Conclusion) -> impl Iterator<Item = St
     };
     let retried =
         "leaves those out where one run shows that the wait or exchange is simply retried";
-    let terms: [(bool, &str); 17] = [
+    let terms: [(bool, &str); 18] = [
         (has_executor, tasks),
         (end.has_tasks, &pending),
         (has_executor, "lets a task that yields go on only after the tasks that were ready"),
@@ -135,6 +137,10 @@ fn assumptions(search: &Exhaustive, end: &Conclusion) -> impl Iterator<Item = St
         (has(Caveat::Survivor), "follows a thread that outlives the test only until it waits"),
         (has(Caveat::Uninterrupted), "never pre-empts a print, or where exploration is stopped"),
         (true, &memory),
+        (
+            is_weak && is_bounded,
+            "counts a stale read that a pre-emption would give too as that pre-emption",
+        ),
         (has(Caveat::LimitedStaleness), &staleness),
         (true, &spurious),
         (search.spurious.has_retried(), retried),
