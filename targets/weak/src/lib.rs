@@ -5,7 +5,9 @@
 
 mod chase_lev;
 mod dekker;
+mod disconnection;
 mod iriw;
+mod late_iteration;
 mod message_passing;
 mod peterson;
 mod primitives;

@@ -11,7 +11,7 @@ use std::hash::BuildHasher;
 use racefuzz_core::candidate::Candidate;
 use racefuzz_core::choice::{Answer, ChoiceKind};
 use racefuzz_core::engine::{ActorId, OpKind, Ordering};
-use racefuzz_core::trace::{Alternative, Effect, Event};
+use racefuzz_core::trace::{Alternative, Effect, Event, Trace};
 use racefuzz_core::vector_clock::VectorClock;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
@@ -29,6 +29,16 @@ const IF_SPURIOUS: f32 = 0.5;
 /// The same for a load that is nothing new by itself. Coherence keeps a later load of the same atomic
 /// from missing a store that this one has read, so that one can be stale only if this one is.
 const IF_READ_AGAIN: f32 = 0.3;
+
+/// The same for the last iteration of a loop, and for the others after the second.
+const IF_LAST_ITERATION: f32 = 0.5;
+const IF_LATER_ITERATION: f32 = 0.05;
+
+/// Only so many iterations of a loop are predicted, besides its last.
+const MAX_ITERATIONS: usize = 64;
+
+/// Only so many of the older stores are predicted for one access.
+const MAX_OPTIONS: u64 = 8;
 
 /// An answer that would take a run another way.
 #[derive(Clone, Debug)]
@@ -93,53 +103,81 @@ fn read_again(events: &[Event]) -> FxHashSet<u32> {
     accesses.filter_map(earlier_load).collect()
 }
 
-pub(super) fn predict(observed: &Observed<'_>) -> Vec<PredictedAnswer> {
-    let events = &observed.trace.events;
+/// One option of an [`Alternative`] that is worth forcing.
+struct Worthwhile<'t> {
+    alternative: &'t Alternative,
+    option: u64,
+    /// The first store that it misses, unless it is a spurious event.
+    store: Option<&'t Event>,
+    factor: f32,
+}
+
+fn worthwhile(Trace { events, alternatives, .. }: &Trace) -> Vec<Worthwhile<'_>> {
     let (mut dependence, mut fed) = (Dependence::default(), 0);
-    let (mut visits, mut identities) = (FxHashMap::default(), FxHashSet::default());
-    let mut predicted = Vec::new();
-    if observed.trace.alternatives.is_empty() {
-        return predicted;
-    }
-    let read_again = read_again(events);
-    let accesses = (0..).zip(events).filter(|(_, event)| is_access(event));
-    let last_accesses: FxHashMap<_, u32> = accesses.map(|(id, event)| (event.actor, id)).collect();
-    for Alternative { choice, step: (actor, op), position, missed } in &observed.trace.alternatives
-    {
-        let mut options = Vec::new();
-        if choice.kind == ChoiceKind::ForcedSpurious {
-            options.push((1, None, IF_SPURIOUS));
-        } else {
-            (fed..*position).for_each(|id| dependence.feed(id, &events[id as usize]));
-            fed = *position;
-            let before = dependence.actors.entry(*actor).or_default();
-            let factor = if matches!(op.kind, OpKind::Store(_)) { IF_WRITE } else { 1.0 };
-            for (option, &id) in (1..).zip(missed) {
-                let store = &events[id as usize];
-                let factor = match before.knows(store.actor, id) {
-                    true => factor,
-                    false if read_again.contains(position) => IF_READ_AGAIN,
-                    false => continue,
-                };
-                options.push((option, Some(store), factor / option as f32));
-            }
-        }
-        if options.is_empty() {
+    let (read_again, mut found) = (read_again(events), Vec::new());
+    for alternative @ Alternative { choice, step: (actor, op), position, missed } in alternatives {
+        if choice.kind != ChoiceKind::Store {
+            found.push(Worthwhile { alternative, option: 1, store: None, factor: IF_SPURIOUS });
             continue;
         }
-        let visit: &mut u8 = visits.entry((*actor, op.statement)).or_default();
-        let point = (choice.actor, op.statement, std::mem::replace(visit, (*visit + 1).min(2)));
-        for (option, store, factor) in options {
-            let identity = FxBuildHasher.hash_one((point, store.map(|it| it.op.statement)));
-            if identities.insert(identity) {
-                let priority = factor * observed.suspicion_of(op.statement);
-                let answer = Answer { choice: *choice, option };
-                let goes_on = store.is_some_and(|it| last_accesses.get(&it.actor) > Some(position));
-                let step = || observed.step(EventId(*position), 0);
-                let is_analysed = (*position as usize) < observed.conflicts.occurrences.len();
-                let postponement = (goes_on && is_analysed).then(|| Candidate::new(vec![step()]));
-                predicted.push(PredictedAnswer { answer, postponement, identity, priority });
-            }
+        (fed..*position).for_each(|id| dependence.feed(id, &events[id as usize]));
+        fed = *position;
+        let before = dependence.actors.entry(*actor).or_default();
+        for (option, &id) in (1..=MAX_OPTIONS).zip(missed) {
+            let store = &events[id as usize];
+            let factor = match before.knows(store.actor, id) {
+                true if matches!(op.kind, OpKind::Store(_)) => IF_WRITE,
+                true => 1.0,
+                false if read_again.contains(position) => IF_READ_AGAIN,
+                false => continue,
+            };
+            let factor = factor / option as f32;
+            found.push(Worthwhile { alternative, option, store: Some(store), factor });
+        }
+    }
+    found
+}
+
+pub(super) fn predict(observed: &Observed<'_>) -> Vec<PredictedAnswer> {
+    if observed.trace.alternatives.is_empty() {
+        return Vec::new();
+    }
+    let accesses = (0..).zip(&observed.trace.events).filter(|(_, event)| is_access(event));
+    let last_accesses: FxHashMap<_, u32> = accesses.map(|(id, event)| (event.actor, id)).collect();
+
+    // The options that differ only in the iteration of their loop, in order of their first.
+    let (mut loops, mut indices) = (Vec::<Vec<Worthwhile<'_>>>::new(), FxHashMap::default());
+    let key = |Worthwhile { alternative, option, store, .. }: &Worthwhile<'_>| {
+        let statements = (alternative.step.1.statement, store.map(|it| it.op.statement));
+        (alternative.choice.actor, statements, *option)
+    };
+    for option in worthwhile(observed.trace) {
+        let index = *indices.entry(key(&option)).or_insert(loops.len());
+        loops.resize_with(indices.len(), Vec::new);
+        loops[index].push(option);
+    }
+
+    let predict = |it: &Worthwhile<'_>, iteration: Option<usize>, factor: f32| {
+        let Alternative { choice, step: (_, op), position, .. } = *it.alternative;
+        let goes_on = it.store.is_some_and(|it| last_accesses.get(&it.actor) > Some(&position));
+        let is_analysed = (position as usize) < observed.conflicts.occurrences.len();
+        let step = || observed.step(EventId(position), 0);
+        PredictedAnswer {
+            answer: Answer { choice, option: it.option },
+            postponement: (goes_on && is_analysed).then(|| Candidate::new(vec![step()])),
+            identity: FxBuildHasher.hash_one((key(it), iteration)),
+            priority: factor * it.factor * observed.suspicion_of(op.statement),
+        }
+    };
+    let mut predicted = Vec::new();
+    for iterations in &loops {
+        for (index, it) in iterations.iter().enumerate() {
+            predicted.extend(match index {
+                0 | 1 => Some(predict(it, Some(index), 1.0)),
+                _ if index + 1 == iterations.len() => Some(predict(it, None, IF_LAST_ITERATION)),
+                ..MAX_ITERATIONS => Some(predict(it, Some(index), IF_LATER_ITERATION)),
+                _ => None,
+            });
         }
     }
     predicted

@@ -69,8 +69,9 @@ impl Run {
         step: Step,
         missed: impl IntoIterator<Item = u32>,
     ) {
-        if self.is_tracing()
-            && let Some(Trace { events, alternatives, .. }) = &mut self.trace
+        // Unlike an event, a spurious one matters before the first spawn too.
+        if let Some(Trace { events, alternatives, .. }) =
+            self.trace.as_mut().filter(|it| !it.is_full())
             && alternatives.len() < Trace::MAX_ALTERNATIVES
         {
             let (position, missed) = (events.len() as u32, missed.into_iter().collect());

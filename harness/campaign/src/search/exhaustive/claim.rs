@@ -110,6 +110,12 @@ fn assumptions(search: &Exhaustive, end: &Conclusion) -> impl Iterator<Item = St
         MemoryModel::Sc => "assumes sequential consistency".into(),
     };
     let is_weak = search.base.config.memory_model == MemoryModel::Cpp20;
+    let trusted = match end.is_native {
+        true => {
+            "tries none inside locks and `std`'s primitives, and takes system calls to order threads"
+        }
+        false => "tries none inside locks, channels and the other primitives",
+    };
     let is_bounded = search.is_pruned() || !search.is_done();
     let staleness = format!(
         "reads only the last {} stores to an atomic, and has a thread miss one at most {} times",
@@ -126,7 +132,7 @@ fn assumptions(search: &Exhaustive, end: &Conclusion) -> impl Iterator<Item = St
     };
     let retried =
         "leaves those out where one run shows that the wait or exchange is simply retried";
-    let terms: [(bool, &str); 18] = [
+    let terms: [(bool, &str); 19] = [
         (has_executor, tasks),
         (end.has_tasks, &pending),
         (has_executor, "lets a task that yields go on only after the tasks that were ready"),
@@ -137,6 +143,7 @@ fn assumptions(search: &Exhaustive, end: &Conclusion) -> impl Iterator<Item = St
         (has(Caveat::Survivor), "follows a thread that outlives the test only until it waits"),
         (has(Caveat::Uninterrupted), "never pre-empts a print, or where exploration is stopped"),
         (true, &memory),
+        (is_weak, trusted),
         (
             is_weak && is_bounded,
             "counts a stale read that a pre-emption would give too as that pre-emption",
