@@ -38,7 +38,9 @@ fn compared(bound: Option<u32>) -> Vec<(String, BTreeSet<String>, BTreeSet<Strin
         let logs = enumerate(&Program::random(seed, Shape::Plain), bound).logs;
         (test.name, reached, logs.iter().map(|logs| format!("{logs:?}")).collect())
     };
-    let tests = outcomes(&format!("outcomes::random --preemptions {preemptions}"));
+    let tests = outcomes(&format!(
+        "outcomes::random --memory-model sc --no-spurious --preemptions {preemptions}"
+    ));
     assert_eq!(tests.len(), 16);
     tests.into_iter().map(compare).collect()
 }

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use racefuzz::{Config, Kind, Report, Strategy, sync, thread};
+use racefuzz::{Config, Kind, MemoryModel, Report, Strategy, sync, thread};
 
-use self::enumerate::{Logs, enumerate};
-use self::program::{Program, Shape};
+use self::enumerate::{Logs, enumerate, enumerate_with_wake_ups};
+use self::program::{Op, Program, Shape};
 
 #[path = "../../targets/litmus/src/enumerate.rs"]
 mod enumerate;
@@ -51,24 +51,30 @@ fn seeds(bound: Option<u32>) -> std::ops::Range<u64> {
     first..first + count
 }
 
+/// What the runs of `program` come to, under the enumeration's memory model.
+fn perform(config: Config, program: &Program) -> (BTreeSet<Logs>, Report) {
+    let runs = Arc::new(Mutex::new(Vec::<Arc<Mutex<Logs>>>::new()));
+    let (kept, performed) = (Arc::clone(&runs), program.clone());
+    // One function does every operation, but none more often than this unless it spins.
+    let report = config.loop_bound(6).memory_model(MemoryModel::Sc).run(move || {
+        let logs = Arc::new(Mutex::new(vec![Vec::new(); performed.threads.len()]));
+        kept.lock().unwrap().push(Arc::clone(&logs));
+        on_shims::perform(&performed, move |id, value| logs.lock().unwrap()[id].push(value));
+    });
+    let reached = runs.lock().unwrap().iter().map(|it| it.lock().unwrap().clone()).collect();
+    (reached, report)
+}
+
 fn agree_with_enumeration(shape: Shape, bound: Option<u32>) {
     for seed in seeds(bound) {
         let program = Program::random(seed, shape);
         let expected = enumerate(&program, bound);
-        let runs = Arc::new(Mutex::new(Vec::<Arc<Mutex<Logs>>>::new()));
-        let (kept, performed) = (Arc::clone(&runs), program.clone());
-        // One function does every operation, but none more often than this unless it spins.
-        let report = exhaustive().preemptions(bound).loop_bound(6).run(move || {
-            let logs = Arc::new(Mutex::new(vec![Vec::new(); performed.threads.len()]));
-            kept.lock().unwrap().push(Arc::clone(&logs));
-            on_shims::perform(&performed, move |id, value| logs.lock().unwrap()[id].push(value));
-        });
+        let config = exhaustive().no_spurious(true);
+        let (reached, report) = perform(config.preemptions(bound), &program);
         let case = format!("seed {seed}: {program:?}\n{report}");
         let kinds: Vec<_> = report.findings().iter().map(|finding| finding.kind).collect();
         assert_eq!(kinds, [Kind::Deadlock][..expected.deadlocks.into()], "{case}");
         if !expected.deadlocks {
-            let runs = runs.lock().unwrap();
-            let reached: BTreeSet<_> = runs.iter().map(|it| it.lock().unwrap().clone()).collect();
             let odd: Vec<_> = reached.symmetric_difference(&expected.logs).collect();
             assert!(odd.is_empty(), "{odd:?} of {}; {case}", expected.logs.len());
             assert!(report.is_complete(), "{case}");
@@ -80,6 +86,30 @@ fn agree_with_enumeration(shape: Shape, bound: Option<u32>) {
 fn it_reaches_exactly_the_outcomes_of_enumeration() {
     agree_with_enumeration(Shape::Joined, None);
     agree_with_enumeration(Shape::Detached, None);
+}
+
+/// A probe may have more wake-ups than the search proper.
+#[test]
+fn it_reaches_every_outcome_of_two_spurious_wake_ups_and_none_that_cannot_be() {
+    let mut gained = 0;
+    for seed in seeds(None).flat_map(|seed| 4 * seed..4 * seed + 4) {
+        let program = Program::random(seed, Shape::Detached);
+        if !program.threads.iter().flatten().any(|op| matches!(op, Op::Wait(_))) {
+            continue;
+        }
+        let [without, with_two, with_any] =
+            [0, 2, 16].map(|wake_ups| enumerate_with_wake_ups(&program, None, wake_ups));
+        if !with_any.deadlocks {
+            let (reached, report) = perform(exhaustive(), &program);
+            let case = format!("seed {seed}: {program:?}\n{report}");
+            assert!(report.is_complete() && report.findings().is_empty(), "{case}");
+            assert!(with_two.logs.is_subset(&reached), "{case}");
+            let odd: Vec<_> = reached.difference(&with_any.logs).collect();
+            assert!(odd.is_empty(), "{odd:?}; {case}");
+            gained += u32::from(with_two.logs != without.logs);
+        }
+    }
+    assert!(gained >= 5, "wake-ups matter to only {gained} programs");
 }
 
 #[test]

@@ -42,14 +42,22 @@ struct State {
     running: usize,
     /// How many more pre-emptions there may be.
     left: Option<u32>,
+    /// How many more spurious wake-ups there may be.
+    wake_ups: u32,
 }
 
 /// The outcomes of the schedules with at most `bound` pre-emptions. A switch is one if the running
 /// thread could go on, and is not about to yield.
 pub fn enumerate(program: &Program, bound: Option<u32>) -> Outcomes {
+    enumerate_with_wake_ups(program, bound, 0)
+}
+
+/// The same with up to so many spurious `wake_ups` in a run.
+pub fn enumerate_with_wake_ups(program: &Program, bound: Option<u32>, wake_ups: u32) -> Outcomes {
     let threads = vec![Thread::default(); program.threads.len()];
     let start = |input| {
-        let mut state = State { threads: threads.clone(), input, left: bound, ..State::default() };
+        let mut state =
+            State { threads: threads.clone(), input, left: bound, wake_ups, ..State::default() };
         state.glide(program, 0);
         state
     };
@@ -63,6 +71,13 @@ pub fn enumerate(program: &Program, bound: Option<u32>) -> Outcomes {
         if enabled.is_empty() {
             outcomes.deadlocks |= state.threads[0].phase != Phase::Finished;
             outcomes.logs.insert(state.threads.iter().map(|thread| thread.log.clone()).collect());
+        }
+        for (id, thread) in state.threads.iter().enumerate() {
+            if let (Phase::Waiting(lock), 1..) = (thread.phase, state.wake_ups) {
+                let mut woken = State { wake_ups: state.wake_ups - 1, ..state.clone() };
+                woken.threads[id].phase = Phase::Relocking(lock);
+                open.push(woken);
+            }
         }
         let holds_on =
             enabled.contains(&state.running) && state.op(program, state.running) != Some(Op::Yield);
