@@ -224,8 +224,9 @@ impl Engine {
         let work = if matches!(kind, OpKind::Preempt | OpKind::External) { LONG_STEP } else { 1 };
         (self.running, self.steps, self.work) = (id, self.steps + 1, self.work + work);
         (actor.last_ran, actor.steps) = (self.steps, actor.steps.saturating_add(1));
-        let step =
-            u64::from(id.0) << 40 | u64::from(kind.code()) << 32 | u64::from(statement.site.0);
+        // Where a loop that calls no hook is pre-empted depends on real time, and changes nothing.
+        let site = if kind == OpKind::Preempt { 0 } else { statement.site.0 };
+        let step = u64::from(id.0) << 40 | u64::from(kind.code()) << 32 | u64::from(site);
         self.schedule_hash =
             (self.schedule_hash.rotate_left(23) ^ step).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         self.end_wait(id);
