@@ -84,6 +84,12 @@ pub fn analyse(trace: &Trace, actors: &[ActorInfo], symbols: &dyn Symbols) -> Pr
     analyse_with(Predictor::Hybrid, trace, actors, symbols)
 }
 
+/// Finds the data races that the trace has already, and predicts nothing. That costs far less.
+pub fn find_unordered(trace: &Trace, actors: &[ActorInfo], symbols: &dyn Symbols) -> Predictions {
+    let unordered = unordered::find(&Observed::new(trace, actors, symbols));
+    Predictions { unordered, ..Predictions::default() }
+}
+
 /// Predicts data races with `predictor`, and all else by hybrid detection. Hybrid detection also
 /// stands in for an analysis if the run cannot be imported.
 pub fn analyse_with(

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use racefuzz_analysis::analyses::Predictor;
 use racefuzz_analysis::predict::{self, Predictions};
+use racefuzz_core::plan::Policy;
 use racefuzz_core::run::Outcome;
 use racefuzz_core::symbols::Symbols;
 use racefuzz_core::wire::Job;
@@ -48,19 +49,20 @@ impl Batch<'_> {
             outcomes => (outcomes, false),
         };
         let waited = started.elapsed();
-        let analyse = |(outcome, run): (&Outcome, u64)| {
+        let analyse = |((outcome, job), run): ((&Outcome, &Job), u64)| {
             let predictor = match predictor? {
                 Predictor::Auto if run >= AUTO_WITNESS_RUNS => Predictor::Hybrid,
                 predictor => predictor,
             };
-            Some(predict::analyse_with(
-                predictor,
-                outcome.trace.as_ref()?,
-                &outcome.actors,
-                symbols,
-            ))
+            let (trace, actors) = (outcome.trace.as_ref()?, &outcome.actors);
+            Some(match job.plan.policy {
+                // The exhaustive search forces no candidates.
+                Policy::Dpor(_) => predict::find_unordered(trace, actors, symbols),
+                _ => predict::analyse_with(predictor, trace, actors, symbols),
+            })
         };
-        let analyses = outcomes.iter().flatten().zip(start..).filter_map(analyse).collect();
+        let analyses =
+            outcomes.iter().flatten().zip(&jobs).zip(start..).filter_map(analyse).collect();
         Executed { start, jobs, outcomes, waited, is_late, analyses }
     }
 }
