@@ -2,6 +2,7 @@
 
 mod counterexamples;
 mod tasks;
+mod weak_memory;
 
 use racefuzz_report::Kind::{self, DataRace, Deadlock, DoubleFree, Livelock, Panic, UseAfterFree};
 use racefuzz_report::verification::Verdict;
@@ -45,17 +46,13 @@ fn check(name: &str, symptoms: &[(Kind, &str)], unsearched: Option<&str>) {
 
 #[test]
 fn async_channel_weak() {
-    check("async_channel_weak", &[(Panic, "src/lib.rs")], Some("stale reads"));
+    check("async_channel_weak", &[(Panic, "src/lib.rs")], None);
 }
 
 #[test]
 fn crossbeam_channel_double_free() {
     let file = "crossbeam-channel-0.5.14/src/flavors/list.rs";
-    check(
-        "crossbeam_channel_double_free",
-        &[(DoubleFree, file), (UseAfterFree, file)],
-        Some("stale reads"),
-    );
+    check("crossbeam_channel_double_free", &[(DoubleFree, file), (UseAfterFree, file)], None);
 }
 
 #[test]
@@ -65,7 +62,7 @@ fn evmap_clone_refresh() {
 
 #[test]
 fn flume_lost_wakeup() {
-    check("flume_lost_wakeup", &[(Deadlock, "src/lib.rs")], Some("stale reads"));
+    check("flume_lost_wakeup", &[(Deadlock, "src/lib.rs")], None);
 }
 
 #[test]
