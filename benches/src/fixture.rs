@@ -68,9 +68,23 @@ impl Fixture {
     pub fn with_tasks() -> Result<Vec<Self>> {
         let mut all = vec![Self::tasks(), Self::new("smol", "smol")];
         all.retain(|fixture| fixture.folder.is_dir());
+        all.extend(Self::real_that_need("task order")?);
+        Ok(all)
+    }
+
+    /// The crates of bugs that need weak memory or a spurious event, and the twins of the real ones.
+    pub fn with_weak_memory() -> Result<Vec<Self>> {
+        let mut all = vec![Self::new("weak", "weak")];
+        all.extend(Self::real_that_need("weak memory")?);
+        Ok(all)
+    }
+
+    /// The real bugs whose notes say that they have this `need`, each followed by its twin.
+    fn real_that_need(need: &str) -> Result<Vec<Self>> {
+        let mut all = Vec::new();
         for (buggy, fixed) in Self::real("buggy")?.into_iter().zip(Self::fixed()?) {
             let notes = fs::read_to_string(buggy.folder.with_file_name("NOTES.md"))?;
-            if notes.contains("- Needs task order: yes") {
+            if notes.contains(&format!("- Needs {need}: yes")) {
                 all.extend([buggy, Self { name: format!("{}/fixed", fixed.name), ..fixed }]);
             }
         }

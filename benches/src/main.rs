@@ -16,8 +16,8 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use benchmarks::{
-    build, c, crates, jobs, leaks, memory, predict, replay, sample, scale, search, speed, tasks,
-    twins, verify,
+    build, c, crates, jobs, leaks, loom, memory, predict, replay, sample, scale, search, speed,
+    tasks, twins, verify, weak,
 };
 use clap::{Parser, Subcommand};
 use command::Racefuzz;
@@ -45,6 +45,10 @@ enum Benchmark {
     Verify(verify::Options),
     /// Bugs between async tasks: the search, replays, releases of tokio, and verdicts
     Tasks(tasks::Options),
+    /// Runs to the first failure of the bugs of weak memory, and whether their twins stay clean
+    Weak(weak::Options),
+    /// The time of the exhaustive search, beside loom's
+    Loom(loom::Options),
     /// Runs to the first failure of the bugs in C and C++, and whether their twins stay clean
     C(c::Options),
     /// Whether findings repeat from their seeds
@@ -81,10 +85,11 @@ fn main() -> ExitCode {
 }
 
 fn measure(Arguments { benchmark, racefuzz }: Arguments) -> Result<Goals> {
-    let runs_shuttle = matches!(benchmark, Benchmark::Speed(_) | Benchmark::Search(_));
+    let runs_rivals =
+        matches!(benchmark, Benchmark::Speed(_) | Benchmark::Search(_) | Benchmark::Loom(_));
     ensure!(
-        !(runs_shuttle && cfg!(debug_assertions)),
-        "a debug build would slow shuttle down; pass `--release`"
+        !(runs_rivals && cfg!(debug_assertions)),
+        "a debug build would slow shuttle and loom down; pass `--release`"
     );
     let racefuzz = || racefuzz.map_or_else(Racefuzz::build, Racefuzz::at);
     match benchmark {
@@ -93,6 +98,8 @@ fn measure(Arguments { benchmark, racefuzz }: Arguments) -> Result<Goals> {
         Benchmark::Twins(options) => twins::run(&racefuzz()?, &options),
         Benchmark::Verify(options) => verify::run(&racefuzz()?, &options),
         Benchmark::Tasks(options) => tasks::run(&racefuzz()?, &options),
+        Benchmark::Weak(options) => weak::run(&racefuzz()?, &options),
+        Benchmark::Loom(options) => loom::run(&options),
         Benchmark::C(options) => c::run(&racefuzz()?, &options),
         Benchmark::Replay(options) => replay::run(&racefuzz()?, &options),
         Benchmark::Jobs(options) => jobs::run(&racefuzz()?, &options),

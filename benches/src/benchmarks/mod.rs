@@ -5,6 +5,7 @@ pub mod c;
 pub mod crates;
 pub mod jobs;
 pub mod leaks;
+pub mod loom;
 pub mod memory;
 pub mod predict;
 pub mod replay;
@@ -15,6 +16,7 @@ pub mod speed;
 pub mod tasks;
 pub mod twins;
 pub mod verify;
+pub mod weak;
 
 use anyhow::{Result, ensure};
 use clap::{Args, value_parser};

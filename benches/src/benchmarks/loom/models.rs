@@ -14,13 +14,13 @@ pub const MODELS: [(&str, fn()); 3] =
 /// Two producers send through a channel of a mutex and two condition variables.
 fn bounded_channel() {
     const CAPACITY: usize = 2;
-    let each = size(0);
+    const ITEMS: [usize; 2] = [2, 1];
     let channel = Arc::new((Mutex::new(VecDeque::new()), Condvar::new(), Condvar::new()));
     let producers = [0, 1].map(|id| {
         let channel = Arc::clone(&channel);
         thread::spawn(move || {
             let (queue, not_full, not_empty) = &*channel;
-            for item in 0..each {
+            for item in 0..ITEMS[id] {
                 let mut queue = queue.lock().unwrap();
                 while queue.len() == CAPACITY {
                     queue = not_full.wait(queue).unwrap();
@@ -32,7 +32,7 @@ fn bounded_channel() {
     });
     let (queue, not_full, not_empty) = &*channel;
     let mut next = [0, 0];
-    for _ in 0..2 * each {
+    for _ in 0..ITEMS[0] + ITEMS[1] {
         let mut queue = queue.lock().unwrap();
         while queue.is_empty() {
             queue = not_empty.wait(queue).unwrap();
@@ -80,14 +80,15 @@ impl Ring {
 
 /// Whatever the ring has accepted comes out of it, in order.
 fn ring_buffer() {
-    let tries = size(1);
+    const TRIES: usize = 3;
     let (head, tail) = (AtomicUsize::new(0), AtomicUsize::new(0));
     let ring = Arc::new(Ring { head, tail, slots: [0, 0].map(UnsafeCell::new) });
-    let theirs = Arc::clone(&ring);
+    let (sender, receiver) = (Arc::clone(&ring), Arc::clone(&ring));
     let producer =
-        thread::spawn(move || Vec::from_iter((0..tries).filter(|&item| theirs.try_push(item))));
-    let mut received = Vec::from_iter((0..tries).filter_map(|_| ring.try_pop()));
-    let sent = producer.join().unwrap();
+        thread::spawn(move || Vec::from_iter((0..TRIES).filter(|&item| sender.try_push(item))));
+    let consumer =
+        thread::spawn(move || Vec::from_iter((0..TRIES).filter_map(|_| receiver.try_pop())));
+    let (sent, mut received) = (producer.join().unwrap(), consumer.join().unwrap());
     received.extend(std::iter::from_fn(|| ring.try_pop()));
     assert_eq!(received, sent);
 }
@@ -95,7 +96,7 @@ fn ring_buffer() {
 /// Treiber's stack, whose nodes are indices and are never reused.
 struct Stack {
     top: AtomicUsize,
-    next: Vec<UnsafeCell<usize>>,
+    next: [UnsafeCell<usize>; 4],
 }
 
 // SAFETY: a node's link is written only before the node is published.
@@ -130,24 +131,19 @@ impl Stack {
     }
 }
 
-/// Each thread pushes nodes and pops as many, and each node is popped once.
+/// Two threads each push and pop twice, and each node is popped once.
 fn stack() {
-    let (threads, each) = (size(2), size(3));
-    let next = (0..threads * each).map(|_| UnsafeCell::new(Stack::EMPTY)).collect();
+    let next = [Stack::EMPTY; 4].map(UnsafeCell::new);
     let stack = Arc::new(Stack { top: AtomicUsize::new(Stack::EMPTY), next });
-    let work = move |stack: &Stack, id: usize| {
-        let push_and_pop = |node| {
-            stack.push(id * each + node);
+    let work = |stack: &Stack, nodes: [usize; 2]| {
+        nodes.map(|node| {
+            stack.push(node);
             stack.pop().unwrap()
-        };
-        Vec::from_iter((0..each).map(push_and_pop))
+        })
     };
-    let others = Vec::from_iter((1..threads).map(|id| {
-        let stack = Arc::clone(&stack);
-        thread::spawn(move || work(&stack, id))
-    }));
-    let mut popped = work(&stack, 0);
-    popped.extend(others.into_iter().flat_map(|other| other.join().unwrap()));
+    let theirs = Arc::clone(&stack);
+    let other = thread::spawn(move || work(&theirs, [2, 3]));
+    let mut popped = [work(&stack, [0, 1]), other.join().unwrap()].concat();
     popped.sort_unstable();
-    assert_eq!(popped, Vec::from_iter(0..threads * each));
+    assert_eq!(popped, [0, 1, 2, 3]);
 }
