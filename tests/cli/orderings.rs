@@ -114,3 +114,34 @@ fn a_saved_stale_read_outlives_edits_until_it_is_mended_or_doubted() {
         project.fuzz("lost_update --runs 200 --strategy exhaustive").only_test(Exit::Found);
     assert_eq!((&certain.findings[0].needs[..], &certain.warnings[..]), (&[][..], &[][..]));
 }
+
+#[test]
+fn spurious_events_are_named_and_saved_unless_they_are_turned_off() {
+    let project = Project::orderings().copy();
+    let search = |flags: &str| {
+        project.racefuzz_with_failure_files(&format!("test spurious:: --seed 1 {flags}")).run()
+    };
+    search("--runs 100 --no-spurious").report(Exit::Clean);
+    let outcome = search("--runs 100");
+    let calls = ["compare_exchange_weak", "signal.wait"];
+    for (test, call) in outcome.report(Exit::Found).tests.iter().zip(calls) {
+        let found = &test.findings[0];
+        let [event] = &found.spurious_events[..] else { panic!("{outcome}") };
+        let place = format!("{}:{}", event.location.file, event.location.line);
+        assert_eq!(
+            (&found.needs[..], place),
+            (&[Need::Spurious][..], project.locate("src/spurious.rs", call))
+        );
+    }
+    for words in ["help: retry the exchange in a loop", "help: wait in a loop", "wakes spuriously"]
+    {
+        assert!(outcome.stdout.contains(words), "{outcome}");
+    }
+
+    project.write(
+        "src/spurious.rs",
+        format!("// Another build.\n{}", project.read("src/spurious.rs")),
+    );
+    let again = search("--runs 1").report(Exit::Found).tests;
+    assert!(again.iter().all(|test| test.regressions[0].verdict == Recurrence::Reproduced));
+}

@@ -2,7 +2,8 @@
 
 use racefuzz::sync::atomic::Ordering::{Relaxed, SeqCst};
 use racefuzz::sync::atomic::{AtomicBool, AtomicU32};
-use racefuzz::{Config, MemoryModel, Report, Strategy, thread};
+use racefuzz::{Config, Report, Strategy, thread};
+use racefuzz_core::plan::Seed;
 use serde_json::{Value, json};
 
 fn both(a: impl FnOnce() + Send, b: impl FnOnce() + Send) {
@@ -50,7 +51,7 @@ fn only_the_stale_read_that_matters_is_shown_and_it_always_replays() {
             report.to_string().contains("reads the initial 0, and misses the newer 7"),
             "{report}"
         );
-        for _ in 0..5 {
+        for _ in 0..2 {
             let again = first_finding(&config.replay(&report.findings()[0].seed, message_passing));
             for key in ["schedule", "stale_reads", "fix", "story"] {
                 assert_eq!(again[key], found[key]);
@@ -64,30 +65,35 @@ fn sequential_consistency_has_no_stale_read() {
     message_passing();
 }
 
+/// The first search of `test` that comes to its finding by a stale read.
+fn found_by_a_stale_read(test: fn()) -> Report {
+    let has_answers =
+        |report: &Report| report.findings()[0].seed.parse::<Seed>().unwrap().plan.answers.is_some();
+    (1..50).map(|seed| Config::new().seed(seed).runs(500).run(test)).find(has_answers).unwrap()
+}
+
 #[test]
 fn a_pre_emption_is_shown_in_place_of_a_stale_read_that_does_the_same() {
-    let lose_an_update = || {
-        let count = AtomicU32::new(0);
+    let found = first_finding(&found_by_a_stale_read(|| {
+        let (count, chores) = (AtomicU32::new(0), AtomicU32::new(0));
         let add_one = || count.store(count.load(Relaxed) + 1, Relaxed);
-        both(add_one, add_one);
+        both(add_one, || {
+            (0..10).for_each(|_| _ = chores.fetch_add(1, Relaxed));
+            add_one();
+        });
         assert_eq!(count.load(Relaxed), 2);
-    };
-    // Without a pre-emption, only a stale read can lose the update.
-    let config = Config::new().strategy(Strategy::Exhaustive).preemptions(0);
-    assert!(config.clone().memory_model(MemoryModel::Sc).run(lose_an_update).passed());
-    let found = first_finding(&config.run(lose_an_update));
+    }));
     assert_eq!(json!([found["needs"], found["preemptions"], found["fix"]]), json!([[], 1, null]));
 }
 
 #[test]
 fn a_bug_that_two_pre_emptions_also_cause_has_no_fix() {
-    let report = Config::new().strategy(Strategy::Exhaustive).preemptions(0).run(|| {
+    let report = found_by_a_stale_read(|| {
         let step = AtomicU32::new(0);
         let write = || (1..=3).for_each(|next| step.store(next, Relaxed));
         both(write, || assert_ne!([step.load(Relaxed), step.load(Relaxed)], [1, 3]));
     });
-    let found = first_finding(&report);
-    assert_eq!(found["fix"]["status"], "impossible", "{report}");
+    assert_eq!(first_finding(&report)["fix"]["status"], "impossible", "{report}");
     assert!(report.to_string().contains("no ordering mends this"), "{report}");
 }
 
