@@ -222,8 +222,8 @@ impl Report {
         self.show_remarks();
     }
 
-    /// [`Self::enforce`] for a model, which may stop at a budget that its user has set, and need not cover stale
-    /// reads or spurious events; its report then says so.
+    /// [`Self::enforce`] for a model, which may stop at a budget that its user has set; its report then
+    /// says so.
     #[track_caller]
     pub(super) fn enforce_as_model(&self) {
         let TestReport { status, cut_short, exploration, .. } = &self.test;

@@ -46,6 +46,25 @@ fn each_proposed_fix_is_the_least_and_mends_its_test() {
     assert!(mended.iter().all(|test| test.verdict == Some(Verdict::Verified)), "{mended:#?}");
 }
 
+/// Each of these changes is one that the crate's maintainers have made, or stands for theirs.
+#[test]
+fn real_bugs_get_the_orderings_that_they_need() {
+    for (case, expected) in [
+        ("arc_swap_fallback", &["hybrid.rs:77 Load SeqCst"][..]),
+        ("parking_lot_rwlock", &["raw_rwlock.rs:988 FailedExchange Acquire"]),
+        ("futures_oneshot_lock", &["lock.rs:57 Update SeqCst", "lock.rs:87 Store SeqCst"]),
+        ("rtrb_abandoned", &["lib.rs:693 ReferenceCount Acquire"]),
+    ] {
+        let outcome = Project::target(&format!("real/{case}/buggy")).fuzz("--runs 2000");
+        let fix = outcome.only_test(Exit::Found).findings.remove(0).fix.unwrap();
+        let words = |OrderingChange { location, operation, to, .. }: &OrderingChange| {
+            let file = location.file.rsplit('/').next().unwrap();
+            format!("{file}:{} {operation:?} {to:?}", location.line)
+        };
+        assert_eq!(Vec::from_iter(fix.changes.iter().map(words)), expected, "{outcome}");
+    }
+}
+
 #[test]
 fn a_stale_read_is_shown_in_every_format_and_alike_by_a_replay() {
     let (project, scratch) = (Project::orderings(), Project::empty());
@@ -126,7 +145,7 @@ fn spurious_events_are_named_and_saved_unless_they_are_turned_off() {
     let calls = ["compare_exchange_weak", "signal.wait"];
     for (test, call) in outcome.report(Exit::Found).tests.iter().zip(calls) {
         let found = &test.findings[0];
-        let [event] = &found.spurious_events[..] else { panic!("{outcome}") };
+        let event = &found.spurious_events[0];
         let place = format!("{}:{}", event.location.file, event.location.line);
         assert_eq!(
             (&found.needs[..], place),

@@ -3,7 +3,9 @@
 use racefuzz::sync::atomic::Ordering::{Relaxed, SeqCst};
 use racefuzz::sync::atomic::{AtomicBool, AtomicU32};
 use racefuzz::{Config, Report, Strategy, thread};
-use racefuzz_core::plan::Seed;
+use racefuzz_core::choice::{Answer, ChoiceId, ChoiceKind};
+use racefuzz_core::plan::{Plan, Policy, Seed};
+use racefuzz_report::files::failure::StoredActor;
 use serde_json::{Value, json};
 
 fn both(a: impl FnOnce() + Send, b: impl FnOnce() + Send) {
@@ -65,22 +67,24 @@ fn sequential_consistency_has_no_stale_read() {
     message_passing();
 }
 
-/// The first search of `test` that comes to its finding by a stale read.
-fn found_by_a_stale_read(test: fn()) -> Report {
-    let has_answers =
-        |report: &Report| report.findings()[0].seed.parse::<Seed>().unwrap().plan.answers.is_some();
-    (1..50).map(|seed| Config::new().seed(seed).runs(500).run(test)).find(has_answers).unwrap()
+/// A replay of `test` in which no thread is pre-empted, and the first load of the second misses so
+/// many stores. A search would find most bugs that need no stale read without one.
+fn replay_with_a_stale_read(missed: u64, test: fn()) -> Report {
+    let config = Config::new().seed(1).runs(2000);
+    let mut seed: Seed = config.run(test).findings()[0].seed.parse().unwrap();
+    let actor = StoredActor { path: vec![2], is_task: false }.key();
+    let choice = ChoiceId { actor, kind: ChoiceKind::Store, occurrence: 0 };
+    seed.plan = Plan::undirected(0, Policy::Replay(Box::default()), seed.plan.config);
+    seed.plan.answers = Some(vec![Answer { choice, option: missed }]);
+    config.replay(&seed.to_string(), test)
 }
 
 #[test]
 fn a_pre_emption_is_shown_in_place_of_a_stale_read_that_does_the_same() {
-    let found = first_finding(&found_by_a_stale_read(|| {
-        let (count, chores) = (AtomicU32::new(0), AtomicU32::new(0));
+    let found = first_finding(&replay_with_a_stale_read(1, || {
+        let count = AtomicU32::new(0);
         let add_one = || count.store(count.load(Relaxed) + 1, Relaxed);
-        both(add_one, || {
-            (0..10).for_each(|_| _ = chores.fetch_add(1, Relaxed));
-            add_one();
-        });
+        both(add_one, add_one);
         assert_eq!(count.load(Relaxed), 2);
     }));
     assert_eq!(json!([found["needs"], found["preemptions"], found["fix"]]), json!([[], 1, null]));
@@ -88,7 +92,7 @@ fn a_pre_emption_is_shown_in_place_of_a_stale_read_that_does_the_same() {
 
 #[test]
 fn a_bug_that_two_pre_emptions_also_cause_has_no_fix() {
-    let report = found_by_a_stale_read(|| {
+    let report = replay_with_a_stale_read(2, || {
         let step = AtomicU32::new(0);
         let write = || (1..=3).for_each(|next| step.store(next, Relaxed));
         both(write, || assert_ne!([step.load(Relaxed), step.load(Relaxed)], [1, 3]));

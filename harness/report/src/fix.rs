@@ -29,7 +29,7 @@ pub enum FixStatus {
     Searched,
     /// An exhaustive search with the changes has come to its end, and has found nothing.
     Verified,
-    /// There are no changes: the bug happens even if every ordering is `SeqCst`.
+    /// There are no changes: the bug happens even if every ordering outside `std` is `SeqCst`.
     Impossible,
 }
 
@@ -63,4 +63,7 @@ pub enum AtomicOperation {
     FailedExchange,
     /// A fence.
     Fence,
+    /// A look at the count of an `Arc`. The standard library chooses that ordering, so only a fence after
+    /// the call can strengthen it.
+    ReferenceCount,
 }

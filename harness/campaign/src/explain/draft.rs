@@ -289,7 +289,8 @@ impl<'a> Builder<'a> {
                 Some(Object::Thread(op.address as u32))
             }
             OpKind::External => None,
-            _ => (op.size > 0).then(|| Object::Memory(self.memory(op.address))),
+            _ => (op.size > 0 || op.kind.is_atomic())
+                .then(|| Object::Memory(self.memory(op.address))),
         }
     }
 

@@ -62,9 +62,13 @@ impl<'a> Operations<'a> {
     }
 
     fn add(&mut self, statement: Statement, kind: AtomicOperation, written: Ordering) -> bool {
-        if written == Ordering::SeqCst || !self.is_programs_own(statement) {
-            return false;
-        }
+        let kind = match self.places.symbols().info(statement.site).role {
+            _ if written == Ordering::SeqCst || statement.via == Site::NONE => return false,
+            Role::RefCount if kind == AtomicOperation::Load => AtomicOperation::ReferenceCount,
+            Role::RefCount | Role::Bookkeeping => return false,
+            _ if self.is_programs_own(statement) => kind,
+            _ => return false,
+        };
         let (location, caller) = self.places.of(statement);
         let place = |at: &Location| (at.file.clone(), at.line, at.column);
         let is_same =
@@ -88,13 +92,9 @@ impl<'a> Operations<'a> {
     /// Whether the ordering at `statement` is written outside the standard library. Between such code
     /// and the access there are only the library's atomic types, and no lock, channel or the like.
     fn is_programs_own(&self, statement: Statement) -> bool {
-        let symbols = self.places.symbols();
-        let frames = statement.frames(symbols);
+        let frames = statement.frames(self.places.symbols());
         let in_std = frames.iter().take_while(|frame| frame.origin == Origin::Std).count();
-        statement.site != Site::NONE
-            && !matches!(symbols.info(statement.site).role, Role::RefCount | Role::Bookkeeping)
-            && in_std < frames.len()
-            && frames[..in_std].iter().all(|frame| frame.file.contains("atomic"))
+        in_std < frames.len() && frames[..in_std].iter().all(|frame| frame.file.contains("atomic"))
     }
 
     /// The indices of all operations, those of the user's own code first.
@@ -114,6 +114,8 @@ impl<'a> Operations<'a> {
     pub fn effective(&self, index: usize, least: Ordering) -> Ordering {
         let Operation { kind, written, .. } = self.all[index];
         written.join(match kind {
+            // A `SeqCst` fence after a load does not make that load `SeqCst`.
+            AtomicOperation::ReferenceCount => meet(least, Ordering::Acquire),
             _ if least == Ordering::SeqCst => least,
             AtomicOperation::Load | AtomicOperation::FailedExchange => {
                 meet(least, Ordering::Acquire)

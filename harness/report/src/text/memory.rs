@@ -71,8 +71,7 @@ impl Fix {
                 "with that change, an exhaustive search came to its end and found nothing".into()
             }
             FixStatus::Impossible => {
-                "it also happens if all your atomics and those of your dependencies are `SeqCst`"
-                    .into()
+                "it also happens with `SeqCst` everywhere outside `std` and async executors".into()
             }
         }
     }
@@ -89,6 +88,11 @@ impl OrderingChange {
             AtomicOperation::Update => "update",
             AtomicOperation::FailedExchange => "on failure, load",
             AtomicOperation::Fence => "fence",
+            AtomicOperation::ReferenceCount => {
+                return format!(
+                    "add a fence with `{to}` after this, which reads the count with `{from}`"
+                );
+            }
         };
         format!("{operation} with `{to}`, not `{from}`")
     }
