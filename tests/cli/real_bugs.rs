@@ -29,7 +29,7 @@ fn check(name: &str, symptoms: &[(Kind, &str)], unsearched: Option<&str>) {
     let test = fixed.fuzz(&format!("--runs {RUNS}")).only_test(Exit::Clean);
     assert_eq!((test.status, test.runs, test.cut_short), (Status::Clean, RUNS, 0));
 
-    let verify = format!("verify --seed 1 --runs {RUNS}");
+    let verify = format!("verify --seed 1 --runs {}", 10 * RUNS);
     let verdict = buggy.racefuzz(&verify).run().only_test(Exit::Found).verdict;
     assert!(matches!(verdict, Some(Verdict::Insufficient | Verdict::Deadlock)), "{verdict:?}");
     let test =

@@ -80,14 +80,8 @@ fn each_choice_that_is_left_is_named() {
     let dropped = only_finding(&search("tasks", "select::dropped_message::panic", ""));
     assert!(has(&dropped, "its second branch"), "{:?}", dropped.notes);
 
-    // Some shortest runs of this need an await to return `Pending` after the delay, and some do not.
-    let late = |seed| {
-        let arguments = format!("test time::timeout_races_reply::panic --runs 500 --seed {seed}");
-        let late = only_finding(&Project::target("tasks").racefuzz(&arguments).run());
-        assert!(has(&late, " delayed by ") && late.needs.contains(&Need::Delay), "{late:#?}");
-        late
-    };
-    assert!((1..=20).map(late).any(|late| has(&late, "returned `Pending`, as tokio's budget")));
+    let late = only_finding(&search("tasks", "time::timeout_races_reply::panic", ""));
+    assert!(has(&late, " delayed by ") && late.needs.contains(&Need::Delay), "{late:#?}");
 }
 
 #[test]

@@ -12,6 +12,7 @@ use racefuzz_core::symbols::UnhookedFence;
 
 use crate::arch::ILLEGAL_INSTRUCTION;
 use crate::arch::layout::PAGE;
+use crate::os::sys;
 
 /// An instruction that is a fence.
 #[derive(Clone, Copy)]
@@ -74,10 +75,7 @@ impl FenceTraps {
         let mut pages: Vec<_> =
             fences.iter().flat_map(|it| [it.start.address / PAGE, it.end / PAGE]).collect();
         pages.dedup();
-        let access = libc::PROT_READ | libc::PROT_WRITE | libc::PROT_EXEC;
-        // SAFETY: these are pages of code, which lose no right.
-        let allow =
-            |page: &usize| unsafe { syscall!(SYS_mprotect, page * PAGE, PAGE, access) } == 0;
+        let allow = |page: &usize| sys::allow_everything(page * PAGE..(page + 1) * PAGE);
         Self { is_writable: pages.iter().all(allow), fences, is_armed: false, moved: None }
     }
 

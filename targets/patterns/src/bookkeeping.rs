@@ -214,20 +214,23 @@ mod output {
 }
 
 mod park {
+    use std::sync::atomic::{AtomicBool, Ordering};
+
     use super::*;
 
     #[test]
     fn clean() {
-        let (main, done) = (thread::current(), Mutex::new(()));
+        let (main, is_done) = (thread::current(), AtomicBool::new(false));
         thread::scope(|scope| {
             scope.spawn(|| {
                 visit();
+                is_done.store(true, Ordering::Release);
                 main.unpark();
-                drop(done.lock().unwrap());
             });
-            thread::park();
+            while !is_done.load(Ordering::Acquire) {
+                thread::park();
+            }
             visit();
-            drop(done.lock().unwrap());
         });
     }
 }

@@ -22,11 +22,14 @@ fn pass_messages(count: u32, checked: u32, [store, load]: [Ordering; 2]) {
             }
         },
         || {
-            for number in 1..=count {
+            let receive = |number| {
                 wait(&sent, number, load);
-                assert!(data.load(Relaxed) == number || number != checked);
+                let message = data.load(Relaxed);
                 taken.store(number, Release);
-            }
+                message
+            };
+            let messages: Vec<_> = (1..=count).map(receive).collect();
+            assert_eq!(messages[checked as usize - 1], checked);
         },
     );
 }

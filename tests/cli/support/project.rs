@@ -30,12 +30,19 @@ pub struct Project {
 impl Project {
     /// The crate at `path` below `targets/`.
     pub fn target(path: &str) -> Self {
-        Self::in_repository(&format!("targets/{path}"), "targets")
+        // One command at a time builds in a target folder, so only crates with common dependencies
+        // share one.
+        let target_dir = match path {
+            _ if path.starts_with("real/") => "real",
+            "tasks" | "task_reports" | "task_workloads" => "tasks",
+            own => own,
+        };
+        Self::in_repository(&format!("targets/{path}"), target_dir)
     }
 
     /// The crate of this `name` in `examples/`.
     pub fn example(name: &str) -> Self {
-        Self::in_repository(&format!("examples/{name}"), "targets")
+        Self::in_repository(&format!("examples/{name}"), name)
     }
 
     /// The tiny programs in `tests/specimens`.

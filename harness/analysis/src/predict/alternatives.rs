@@ -30,9 +30,8 @@ const IF_SPURIOUS: f32 = 0.5;
 /// from missing a store that this one has read, so that one can be stale only if this one is.
 const IF_READ_AGAIN: f32 = 0.3;
 
-/// The same for the last iteration of a loop, and for the others after the second.
+/// The same for the last iteration of a loop. Those between the second and the last have ever less.
 const IF_LAST_ITERATION: f32 = 0.5;
-const IF_LATER_ITERATION: f32 = 0.05;
 
 /// Only so many iterations of a loop are predicted, besides its last.
 const MAX_ITERATIONS: usize = 64;
@@ -175,7 +174,7 @@ pub(super) fn predict(observed: &Observed<'_>) -> Vec<PredictedAnswer> {
             predicted.extend(match index {
                 0 | 1 => Some(predict(it, Some(index), 1.0)),
                 _ if index + 1 == iterations.len() => Some(predict(it, None, IF_LAST_ITERATION)),
-                ..MAX_ITERATIONS => Some(predict(it, Some(index), IF_LATER_ITERATION)),
+                ..MAX_ITERATIONS => Some(predict(it, Some(index), 2.0 / (index + 1) as f32)),
                 _ => None,
             });
         }

@@ -64,8 +64,8 @@ impl<'a> Operations<'a> {
     fn add(&mut self, statement: Statement, kind: AtomicOperation, written: Ordering) -> bool {
         let kind = match self.places.symbols().info(statement.site).role {
             _ if written == Ordering::SeqCst || statement.via == Site::NONE => return false,
-            Role::RefCount if kind == AtomicOperation::Load => AtomicOperation::ReferenceCount,
             Role::RefCount | Role::Bookkeeping => return false,
+            _ if self.reads_a_count(statement) => AtomicOperation::ReferenceCount,
             _ if self.is_programs_own(statement) => kind,
             _ => return false,
         };
@@ -87,6 +87,13 @@ impl<'a> Operations<'a> {
             });
         }
         true
+    }
+
+    /// Whether `statement` is a call of `strong_count` or `weak_count`.
+    fn reads_a_count(&self, statement: Statement) -> bool {
+        let frames = statement.frames(self.places.symbols());
+        let called = frames.iter().take_while(|frame| frame.origin == Origin::Std).last();
+        called.is_some_and(|it| it.file == "alloc/src/sync.rs" && it.function.contains("_count"))
     }
 
     /// Whether the ordering at `statement` is written outside the standard library. Between such code

@@ -25,7 +25,7 @@ mod tests;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use self::happens_before::HappensBefore;
+use self::happens_before::{HappensBefore, View};
 use self::location::{Locations, Store};
 pub use self::location::{MAX_MISSES, MAX_STORES, VISIBLE_AFTER};
 use self::seq_cst::SeqCstOrder;
@@ -142,6 +142,8 @@ pub(crate) struct Memory {
     seq_cst: SeqCstOrder,
     /// Whether the program has used an atomic of its own. No earlier event can order anything.
     has_begun: bool,
+    /// What all release fences so far have known; see [`Self::read_volatile`].
+    fenced: View,
 }
 
 impl Memory {
@@ -186,6 +188,7 @@ impl Memory {
         let (actor, op) = (event.actor, event.op);
         match op.kind {
             OpKind::Fence(order) => self.fence(actor, order),
+            OpKind::VolatileRead => self.read_volatile(actor),
             OpKind::Reuse => self.locations.forget(&op),
             _ => match Access::new(actor, event.as_done().kind) {
                 Some(access) => {
@@ -208,7 +211,14 @@ impl Memory {
         }
         if order.releases() {
             own.fenced.clone_from(&own.now);
+            self.fenced.join(&own.now);
         }
+    }
+
+    /// A sequence lock has its fences pair up through volatile data, as they do on every processor. Plain
+    /// memory has no history, so a volatile read is taken to have seen a write after each release fence.
+    fn read_volatile(&mut self, actor: ActorId) {
+        self.happens_before.actor(actor).unacquired.join(&self.fenced);
     }
 
     /// Puts `access` at the place that has `missed` stores after it. If it writes, it adds `store`.

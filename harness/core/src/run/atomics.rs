@@ -151,7 +151,7 @@ impl Run {
     #[inline(always)]
     pub(super) fn tell_memory_model(&mut self, event: Event, written: Option<u128>) -> bool {
         let is_modelled = self.models_memory();
-        if is_modelled && !event.op.kind.is_plain() {
+        if is_modelled && (!event.op.kind.is_plain() || event.op.kind == OpKind::VolatileRead) {
             self.feed_memory_model(event, written);
         }
         is_modelled

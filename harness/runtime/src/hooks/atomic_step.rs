@@ -343,7 +343,9 @@ impl Runtime {
                 self.now.run.record_accidental(event);
             }
             _ if self.is_modelled(frame) => self.now.run.record_atomic(event, access.new),
-            _ => self.now.run.record(event),
+            Role::Ordinary | Role::Bookkeeping | Role::Artefact => self.now.run.record(event),
+            // Even where a lock's own accesses are steps, they are none of the program's data.
+            _ => self.now.run.record_incidental(event),
         }
         if missed > 0 {
             self.now.run.note_values(fold(access.old), access.new.map(fold));

@@ -91,6 +91,13 @@ pub unsafe fn zero(range: Range<usize>) {
     }
 }
 
+/// Lets `pages` be read, written and executed. False if the system forbids that.
+pub fn allow_everything(pages: Range<usize>) -> bool {
+    let access = libc::PROT_READ | libc::PROT_WRITE | libc::PROT_EXEC;
+    // SAFETY: the pages lose no right.
+    unsafe { syscall!(SYS_mprotect, pages.start, pages.len(), access) == 0 }
+}
+
 /// Has the kernel end this process when its parent ends.
 pub fn end_with_parent() {
     // SAFETY: this call takes no pointers.

@@ -23,6 +23,16 @@ pub const NAME: &str = "racefuzz-rustc-wrapper";
 /// Holds the [`Mode`], as JSON.
 const VARIABLE: &str = "RACEFUZZ_WRAPPER";
 
+/// The parts of the `racefuzz` library that never run under the command, which does their job. To
+/// optimise them would take minutes.
+const IDLE_CRATES: [&str; 5] = [
+    "racefuzz_analysis",
+    "racefuzz_campaign",
+    "racefuzz_core",
+    "racefuzz_report",
+    "racefuzz_symbolic",
+];
+
 /// What the wrapper does.
 #[derive(Serialize, Deserialize)]
 pub enum Mode {
@@ -122,7 +132,9 @@ impl Adjustments {
         if values(words, "--target").next().is_some() {
             link_statically(words);
             let text: Vec<_> = words.iter().map(|word| word.to_string_lossy().into()).collect();
-            let optimising = self.opt_level.map(|level| flags::optimising(&text, level));
+            let is_idle = values(words, "--crate-name").any(|name| IDLE_CRATES.iter().any(|it| name == *it));
+            let level = self.opt_level.map(|level| if is_idle { 0 } else { level });
+            let optimising = level.map(|level| flags::optimising(&text, level));
             words.extend(optimising.into_iter().flatten().map(OsString::from));
         } else if values(words, "--crate-name").next().is_some() {
             words.extend(self.host_flags.iter().map(OsString::from));
