@@ -140,7 +140,7 @@ impl Execution {
     /// The state for a test's first run, which has no threads yet.
     pub fn new(setup: Rc<Setup>, contexts: Contexts, job: &Job, pace: Pace) -> Self {
         Self {
-            run: Run::new(&job.plan, job.observe, pace),
+            run: new_run(job, pace),
             plan: job.plan.clone(),
             serial: objects::unique(),
             phase: Phase::Running,
@@ -167,7 +167,7 @@ impl Execution {
 
     /// Makes this the state for a later run.
     pub fn reset(&mut self, job: &Job, pace: Pace) {
-        self.run = Run::new(&job.plan, job.observe, pace);
+        self.run = new_run(job, pace);
         self.plan = job.plan.clone();
         self.serial = objects::unique();
         self.phase = Phase::Running;
@@ -246,6 +246,14 @@ impl Execution {
         let end = self.stuck.take().unwrap_or_else(|| self.panics.end(result));
         self.run.conclude(end, &self.panics.output)
     }
+}
+
+fn new_run(job: &Job, pace: Pace) -> Run {
+    let mut run = Run::new(&job.plan, job.observe, pace);
+    // The search would go on after a failure that a long delay excuses, and nothing here resets the
+    // statics which that has left poisoned or half changed.
+    run.engine.allows_long_delays = false;
+    run
 }
 
 /// How many steps the test's runs have taken. It also stands in for the program's state: the heap

@@ -111,6 +111,16 @@ impl Current {
         self.with_run(|run, actor| run.record_edge(actor, OpKind::Join, other, at));
     }
 
+    /// Notes that a panic has ended the running thread, and that nobody is bound to join it.
+    pub fn fail_thread(self) {
+        self.with(|execution| {
+            let panic = execution.panics.latest_of(execution.running);
+            if let Some(panic) = panic.filter(|_| execution.phase == Phase::Running) {
+                execution.run.fail_actor(panic);
+            }
+        });
+    }
+
     /// Leaves a thread that is being torn down and has no way to go on.
     pub fn give_up(self) -> ! {
         self.unwind_if_over();

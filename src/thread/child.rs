@@ -30,8 +30,10 @@ impl<T> Packet<T> {
     pub fn deliver(&self, result: Result<T>) {
         // A thread that is torn down has not panicked, and nobody must see that it had.
         if result.is_ok() || !rt::current().is_some_and(Current::is_over) {
-            if let (Err(_), Some(unclaimed)) = (&result, &self.unclaimed) {
-                unclaimed.fetch_add(1, Relaxed);
+            match (&result, &self.unclaimed) {
+                (Ok(_), _) => {}
+                (Err(_), Some(unclaimed)) => _ = unclaimed.fetch_add(1, Relaxed),
+                (Err(_), None) => rt::current().into_iter().for_each(Current::fail_thread),
             }
             *self.result.lock() = Some(result);
         }
@@ -82,6 +84,7 @@ impl<T> Child<T> {
             let is_another = run.actor() != self.id.actor;
             assert!(is_another, "failed to join thread: {}", io::Error::from(ErrorKind::Deadlock));
             run.join(self.id.actor, at, Current::unwind_if_over);
+            run.with_run(|run, _| run.see_panic_of(self.id.actor));
         }
         self.packet.claim().unwrap_or_else(|| match own_run {
             // There is no value, and a destructor that unwrapped an error would abort.

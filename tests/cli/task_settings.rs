@@ -41,7 +41,7 @@ impl Scratch {
     fn fuzz(&self, arguments: &str) -> Outcome {
         let test =
             self.0.racefuzz_with_failure_files(&format!("test --seed 1 --exact {arguments}"));
-        test.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("targets")).run()
+        test.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("tasks")).run()
     }
 }
 

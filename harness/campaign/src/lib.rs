@@ -31,6 +31,7 @@ mod settings;
 mod summary;
 mod target;
 mod user_candidates;
+mod yardstick;
 
 pub use self::budget::{Bounds, Budget};
 pub use self::driver::{Batch, Campaign, Executed, Progress, fuzz};

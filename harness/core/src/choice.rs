@@ -21,9 +21,10 @@ pub enum Choice {
         /// How many there are.
         count: usize,
     },
-    /// Whether the wait that has just begun may time out while other actors could still run. If it
-    /// may, which is option 1, its actor stays enabled and times out by being picked.
-    Timeout,
+    /// Whether the sleep or wait that has just begun may reach its deadline while other actors could
+    /// still run, which delays those. If it may, which is option 1, its actor stays enabled and gets
+    /// there by being picked.
+    Timeout(Allowance),
     /// Whether a wait ends or a weak exchange fails for no reason, which is option 1.
     Spurious {
         /// The wait or exchange. Its address names its object.
@@ -68,6 +69,17 @@ pub enum Choice {
     },
 }
 
+/// How a delay compares with what the user allows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Allowance {
+    /// It fits what is left of [`max_delay`](crate::plan::RunConfig::max_delay).
+    Within,
+    /// It does not.
+    Beyond,
+    /// Any delay is allowed: see [`early_timeouts`](crate::plan::RunConfig::early_timeouts).
+    Unlimited,
+}
+
 /// The variants of [`Choice`], without their data.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "`Choice` describes them")]
@@ -90,7 +102,7 @@ impl Choice {
     pub fn kind(&self) -> ChoiceKind {
         match self {
             Self::Waiter { .. } => ChoiceKind::Waiter,
-            Self::Timeout => ChoiceKind::Timeout,
+            Self::Timeout(_) => ChoiceKind::Timeout,
             Self::Spurious { one_in: Some(_), .. } => ChoiceKind::Spurious,
             Self::Spurious { one_in: None, .. } => ChoiceKind::ForcedSpurious,
             Self::Value { .. } => ChoiceKind::Value,
@@ -107,7 +119,7 @@ impl Choice {
             Self::Waiter { count, .. } => number % count as u64,
             Self::Store { count, .. } => number.min(count as u64 - 1),
             Self::Branch { count, .. } => number % u64::from(count),
-            Self::Timeout | Self::Spurious { .. } | Self::Pending { .. } | Self::Delay => {
+            Self::Timeout(_) | Self::Spurious { .. } | Self::Pending { .. } | Self::Delay => {
                 number.min(1)
             }
             Self::Value { domain, .. } => domain.fit(number),
@@ -178,7 +190,11 @@ impl Chance {
         match choice {
             Choice::Waiter { count, .. } => self.rng.get().below(count) as u64,
             // Only every other wait may, or an actor with a periodic timer would never stay asleep.
-            Choice::Timeout => self.rng.get().one_in(2).into(),
+            Choice::Timeout(Allowance::Unlimited) => self.rng.get().one_in(2).into(),
+            Choice::Timeout(Allowance::Within) if self.is_busy_machine() => {
+                self.rng.get().one_in(2).into()
+            }
+            Choice::Timeout(_) => 0,
             // A search forces these where a trace suggests it, so that other runs need not raise them.
             Choice::Store { .. } | Choice::Spurious { one_in: None, .. } => 0,
             Choice::Spurious { one_in: Some(one_in), .. } | Choice::Pending { one_in } => {
@@ -197,6 +213,12 @@ impl Chance {
                 domain.fit(u64::from_le_bytes(bytes))
             }
         }
+    }
+
+    /// Whether this is one of the runs in which chance delays threads. Most bugs need no delay, and some
+    /// are hidden by one.
+    fn is_busy_machine(&self) -> bool {
+        (self.seed >> 8).is_multiple_of(4)
     }
 
     /// In half of all runs a `select!` favours one branch, as in swarm testing (Groce and others,

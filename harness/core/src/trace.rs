@@ -24,7 +24,7 @@ pub struct Event {
     pub actor: ActorId,
     /// What. A compare-and-swap that failed has the ordering given for failure.
     pub op: Op,
-    /// What came of it.
+    /// What came of it. A system call that changes nothing has no effect either.
     pub effect: Effect,
     /// Whether it is part of another step, or bookkeeping. It orders other events, but no actor
     /// can be postponed at it, and it does not count as an occurrence of its statement.
@@ -82,8 +82,11 @@ pub struct Alternative {
 /// The events of a run from its first spawn on, in the order in which they happened.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Trace {
-    /// All of them, or the first [`Trace::MAX_EVENTS`].
+    /// All of the first [`Trace::MAX_EVENTS`]. Of later ones there are only each actor's first few at
+    /// each statement, which are enough to predict from.
     pub events: Vec<Event>,
+    /// The data races that the [detector](crate::races) has found, if the run was long enough to have one.
+    pub races: Vec<[Step; 2]>,
     /// In order, and at most [`Trace::MAX_ALTERNATIVES`].
     pub alternatives: Vec<Alternative>,
     /// Where the executable was loaded, if the front end knows. Its statics are found from there.
@@ -91,13 +94,13 @@ pub struct Trace {
 }
 
 impl Trace {
-    /// Where recording stops.
+    /// Where gaps begin.
     pub const MAX_EVENTS: usize = 1 << 20;
 
     /// Where the listing of alternatives stops.
     pub const MAX_ALTERNATIVES: usize = 1 << 16;
 
-    /// Whether recording has stopped, so that later events may be missing.
+    /// Whether later events may be missing.
     pub fn is_full(&self) -> bool {
         self.events.len() >= Self::MAX_EVENTS
     }

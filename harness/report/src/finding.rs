@@ -104,7 +104,7 @@ pub enum Kind {
     Livelock,
     /// The test failed, or the program exited with an error.
     Panic,
-    /// An access to freed memory.
+    /// An access to freed memory, to a frame that has returned, or to what an ended thread has left.
     UseAfterFree,
     /// A second free of one block.
     DoubleFree,
@@ -116,6 +116,8 @@ pub enum Kind {
     Unreached,
     /// A run of the shims did not free an `Arc`, a tracked allocation or a message.
     Leak,
+    /// Threads run, but the test has far outlasted its other schedules.
+    Hang,
 }
 
 impl fmt::Display for Kind {
@@ -135,7 +137,7 @@ pub enum Need {
     StaleRead,
     /// A wait ends, or a weak exchange fails, for no reason.
     Spurious,
-    /// A task is held up while a timer fires.
+    /// A thread or task is held up while a timer fires.
     Delay,
 }
 

@@ -34,7 +34,7 @@ pub struct Scope {
     pub shard: Option<Shard>,
     /// The shards, from 1, whose reports were not there when this one was merged.
     pub missing_shards: Vec<u32>,
-    /// About how many doctests `cargo test` would have run.
+    /// About how many doctests were left out. Only the reports of release 0.1.0 have any.
     pub doctests_not_fuzzed: u64,
     /// How many proc-macro crates it would have run unit tests of.
     pub proc_macro_crates_not_fuzzed: u64,

@@ -14,7 +14,7 @@ pub enum Verdict {
     Verified,
     /// A finding has a schedule and inputs that still break it.
     Insufficient,
-    /// A finding has a schedule and inputs under which it deadlocks or livelocks.
+    /// A finding has a schedule and inputs under which it deadlocks, livelocks or hangs.
     Deadlock,
     /// Nothing went wrong, but the search left something out.
     Inconclusive,

@@ -1,5 +1,6 @@
 //! One of the program's threads, as a coroutine in a slot.
 
+use std::collections::BTreeSet;
 use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::ptr::null;
@@ -42,6 +43,8 @@ pub struct Fiber {
     pub trap: CoroutineTrapHandler<()>,
     /// Where the thread's state begins while it is stopped; see [`crate::arch::Frame::state`].
     pub state: usize,
+    /// The addresses in the thread's live frames that other threads are recorded to have used.
+    pub shared: BTreeSet<usize>,
     /// The role of the thread's latest atomic access, bookkeeping aside.
     pub role: Role,
     /// Whether that access was a load that opens a lock operation, so the next one belongs to it.
@@ -76,6 +79,7 @@ impl Fiber {
             yielder: null(),
             trap: coroutine.trap_handler(),
             state: lease.stack.0.end,
+            shared: BTreeSet::new(),
             role: Role::Ordinary,
             mid_operation: false,
             request: None,

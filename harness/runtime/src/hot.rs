@@ -33,6 +33,8 @@ pub struct Hot {
     pub recording: AtomicBool,
     /// Whether stubs return through [`crate::arch::scrub`].
     pub scrubbing: AtomicBool,
+    /// The lowest address in the running thread's stack that another is recorded to have used.
+    pub lowest_shared: AtomicUsize,
     /// Not zero for the low bits of each site that a candidate names, or that is [`MARKED`].
     pub watched: [AtomicU8; 1 << WATCH_BITS],
 }
@@ -46,8 +48,22 @@ pub static HOT: Hot = Hot {
     site_table: AtomicUsize::new(0),
     recording: AtomicBool::new(false),
     scrubbing: AtomicBool::new(false),
+    lowest_shared: AtomicUsize::new(usize::MAX),
     watched: [const { AtomicU8::new(0) }; 1 << WATCH_BITS],
 };
+
+/// The address space is divided into regions of `1 << REGION_BITS` bytes, and each has an entry here,
+/// which a few regions share. An access below its entry leaves the fast path, as it may be to dead memory.
+pub static FLOORS: [AtomicUsize; 1 << u16::BITS] = [const { AtomicUsize::new(0) }; 1 << u16::BITS];
+
+/// See [`FLOORS`].
+pub const REGION_BITS: u32 = 30;
+
+/// The entry of [`FLOORS`] for `address`.
+#[inline(always)]
+pub fn floor_of(address: usize) -> &'static AtomicUsize {
+    &FLOORS[usize::from((address >> REGION_BITS) as u16)]
+}
 
 impl Hot {
     #[inline(always)]

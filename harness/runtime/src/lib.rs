@@ -16,6 +16,7 @@
 //! | `fence_traps` | Noticing the fences that call no hook |
 //! | `debugger`, `channel` | Talking to a debugger, and to the command |
 //! | `state` | The one global, which holds the parts above |
+//! | `dead_memory` | Whether an access is to a freed block, a frame that has returned, or an ended thread |
 //! | `switch` | Running the fiber that the engine names |
 //! | `step` | How a thread stops and blocks, takes signals and is cancelled |
 //! | `syscalls` | The program's system calls: the half of Linux that steps and blocks |
@@ -33,6 +34,7 @@ mod arch;
 mod os;
 
 mod channel;
+mod dead_memory;
 mod debugger;
 mod fence_traps;
 mod fiber;

@@ -16,6 +16,7 @@ use crate::fence_traps::FenceTraps;
 use crate::fiber::{Context, Destructor, Fiber, ThreadName};
 use crate::hot::HOT;
 use crate::memory::heap::Heap;
+use crate::memory::quarantine::Quarantine;
 use crate::memory::slot::Slots;
 use crate::mode::Mode;
 use crate::os::isolated::Isolated;
@@ -61,6 +62,10 @@ pub struct RunState {
     /// The destructor of each pthread key.
     pub keys: Vec<Option<Destructor>>,
     pub panics: Vec<Panic>,
+    /// Present in a run that keeps freed blocks from the program's own allocator.
+    pub quarantine: Option<Quarantine>,
+    /// See [`racefuzz_core::run::Outcome::has_own_allocator`].
+    pub has_own_allocator: bool,
     /// The first call of `exit`.
     pub exit: Option<(i32, Step)>,
     /// How often a thread has been parked in a loop that calls no hook.
@@ -79,6 +84,8 @@ impl RunState {
             tenants: Vec::with_capacity(8),
             keys: Vec::new(),
             panics: Vec::new(),
+            quarantine: None,
+            has_own_allocator: false,
             exit: None,
             hookless_spins: 0,
             successor: None,
@@ -88,7 +95,9 @@ impl RunState {
 
     /// Has `switch::drive` return once the running fiber stops.
     pub fn interrupt(&mut self, interruption: Interruption) {
-        if let Interruption::End(End::Freed { access, .. }) = interruption {
+        if let Interruption::End(End::Freed { access, .. } | End::Dangling { access, .. }) =
+            interruption
+        {
             self.run.note_fault(access);
         }
         self.interruption = Some(Box::new(interruption));

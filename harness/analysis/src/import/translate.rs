@@ -12,7 +12,7 @@ use std::ops::Range;
 use racefuzz_core::engine::Ordering::SeqCst;
 use racefuzz_core::engine::{self, OpKind};
 use racefuzz_core::symbols::Origin;
-use racefuzz_core::trace::{Effect, Event as RunEvent};
+use racefuzz_core::trace::{Effect, Event as RunEvent, Trace};
 use rustc_hash::FxHashSet;
 
 use super::{Object, Run};
@@ -37,7 +37,7 @@ pub(super) fn translate(run: &Run<'_>) -> Translation {
     };
     let mut walk = Walk::new(run);
     let is_covered = |&(id, e): &(u32, &RunEvent)| walk.visit(id, e, is_opaque(&e.op));
-    let covered = (0..).zip(run.events).take_while(is_covered).count();
+    let covered = (0..).zip(run.events).take(Trace::MAX_EVENTS).take_while(is_covered).count();
     Translation { drafts: walk.drafts, objects: walk.objects, covered }
 }
 

@@ -1,10 +1,10 @@
 //! Candidates from an [analysis](crate::analyses) of the imported run.
 
 use racefuzz_core::candidate::Candidate;
+use racefuzz_core::races::Synchronisation;
 use smallvec::SmallVec;
 
 use super::conflicts::Pair;
-use super::happens_before::Synchronisation;
 use super::{Observed, Prediction, deadlocks, races, witness_constraints};
 use crate::analyses::{Analyser, Finding, Predictor, Soundness};
 use crate::import::RecordedRun;

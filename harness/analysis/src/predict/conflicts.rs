@@ -15,14 +15,14 @@
 use std::ops::Range;
 
 use racefuzz_core::engine::{ActorId, Op, OpKind};
-use racefuzz_core::symbols::{Role, Symbols};
-use racefuzz_core::trace::Event;
+use racefuzz_core::races::{HappensBefore, Synchronisation};
+use racefuzz_core::symbols::{Role, Statement, Symbols};
+use racefuzz_core::trace::{Event, Trace};
 use racefuzz_core::vector_clock::VectorClock;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::Point;
-use super::happens_before::{HappensBefore, Synchronisation};
 use crate::analyses::hybrid::Hybrid;
 use crate::analyses::stream::Order;
 use crate::hold::Hold;
@@ -39,9 +39,17 @@ const HISTORY: usize = 24;
 /// those for the next. Reading a field over and over must not hide a race on its neighbour.
 const ENOUGH_ALIKE: usize = 4;
 
-/// The pass stops at this many pairs, actors or visits to granules. Its cost grows with each.
-const MAX_PAIRS: usize = 100_000;
-const MAX_ACTORS: usize = 1024;
+/// Past this many pairs, only a few more are kept for any two statements. A loop must not crowd out what
+/// comes after it.
+const MANY_PAIRS: usize = 1 << 15;
+const LATE_PAIRS_ALIKE: u8 = 8;
+
+/// An actor's lockset has only its latest so many locks.
+const MAX_SECTIONS: usize = 8;
+
+/// The pass stops at this many actors or visits to granules, since its cost grows with each. The run's
+/// own [detector](racefuzz_core::races) still finds the data races beyond.
+const MAX_ACTORS: usize = 4096;
 const MAX_VISITS: usize = 8 << 20;
 
 /// Two conflicting events.
@@ -163,6 +171,8 @@ struct Walk<'a> {
     nestings: FxHashSet<(ActorId, Point, u32, SmallVec<[u32; 4]>)>,
     /// The pairs of awaits so far.
     await_pairs: FxHashSet<[EventId; 2]>,
+    /// How many pairs of each two statements have been kept since there were [`MANY_PAIRS`].
+    late_pairs: FxHashMap<[Statement; 2], u8>,
     granules: Granules,
     /// The history of each granule that several actors touch.
     histories: Vec<Option<Vec<Remembered>>>,
@@ -189,9 +199,6 @@ impl Conflicts {
             ..Walk::default()
         };
         for (id, event) in (0..).zip(events) {
-            if walk.found.pairs.len() >= MAX_PAIRS {
-                break;
-            }
             walk.visit(EventId(id), event);
         }
         if !walk.await_pairs.is_empty() {
@@ -259,6 +266,9 @@ impl Walk<'_> {
             }
             OpKind::Acquired(mode) => {
                 let (hold, own) = (Hold::new(self.lock(address), mode), &mut self.actors[actor]);
+                if own.held.sections.len() == MAX_SECTIONS {
+                    own.held.release(own.held.sections[0].hold.lock(), Some(&mut self.locksets));
+                }
                 let section = OpenSection { hold, acquire: own.last_request };
                 own.held.acquire(section, Some(&mut self.locksets));
             }
@@ -338,6 +348,7 @@ impl Walk<'_> {
                     && !self.hybrid.clock(event.actor.0 as Thread).knows(other.actor, earlier.0)
                     && [earlier, later] != [remembered.id, id]
                     && ![other, event].into_iter().all(is_count)
+                    && self.await_pairs.len() < MANY_PAIRS
                     && self.await_pairs.insert([earlier.min(later), earlier.max(later)])
                 {
                     let (earlier, later) = (earlier.min(later), earlier.max(later));
@@ -352,6 +363,25 @@ impl Walk<'_> {
                     order.clock(event.actor).knows(other.actor, remembered.id.0)
                 };
                 let ordered_by = self.happens_before.iter().find(knows).map(|order| order.takes_in);
+                // What orders them may lie in a gap of the trace.
+                let ordered_by = ordered_by
+                    .or((id.index() >= Trace::MAX_EVENTS).then_some(Synchronisation::Locks));
+                // No actor can be postponed at a return, so that matters only in a race as it stands.
+                if [other, event].iter().any(|it| it.op.kind == OpKind::Return)
+                    && (ordered_by.is_some() || !other.op.races_with(&event.op))
+                {
+                    continue;
+                }
+                if self.found.pairs.len() >= MANY_PAIRS {
+                    let kept = self
+                        .late_pairs
+                        .entry([other.op.statement, event.op.statement])
+                        .or_default();
+                    if *kept == LATE_PAIRS_ALIKE {
+                        continue;
+                    }
+                    *kept += 1;
+                }
                 self.found.pairs.push(Pair { earlier: remembered.id, later: id, ordered_by });
             }
             let dispensable = oldest_alike.filter(|_| alike >= ENOUGH_ALIKE).unwrap_or(0);

@@ -21,7 +21,6 @@ mod analysed;
 mod atomicity;
 mod conflicts;
 mod deadlocks;
-mod happens_before;
 mod observed;
 mod races;
 #[cfg(test)]

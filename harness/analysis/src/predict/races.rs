@@ -2,12 +2,12 @@
 
 use racefuzz_core::candidate::{Candidate, CandidateKind, Link};
 use racefuzz_core::engine::{ActorId, OpKind, Ordering};
+use racefuzz_core::races::Synchronisation;
 use racefuzz_core::symbols::Statement;
 use racefuzz_core::trace::Effect;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::conflicts::Pair;
-use super::happens_before::Synchronisation;
 use super::{Observed, Prediction};
 use crate::trace::EventId;
 

@@ -44,7 +44,8 @@ pub(super) fn find(observed: &Observed<'_>) -> Vec<Unordered> {
         pair.ordered_by.is_none()
             && a.races_with(&b)
             && distinct.insert((a.statement, b.statement))
-            && !is_acquired_by_itself(observed, pair)
+            // `ordered_by` leaves out what the later event itself acquires, which may order the two after all.
+            && !b.kind.acquires()
             && !may_be_in_destructor(observed, pair)
     };
     let races = observed.conflicts.pairs.iter().filter(is_new_race).take(MAX_RACES);
@@ -57,15 +58,11 @@ pub(super) fn find(observed: &Observed<'_>) -> Vec<Unordered> {
             weaknesses: weaknesses(earlier, between, later),
         }
     };
-    races.map(describe).collect()
-}
-
-/// A pair's `ordered_by` leaves out what its later event itself acquires. If that event does
-/// acquire, the two may be ordered after all, so such a race counts only if it can be forced.
-fn is_acquired_by_itself(observed: &Observed<'_>, pair: &Pair) -> bool {
-    let kind = observed.event(pair.later).op.kind;
-    kind.is_request()
-        || matches!(kind, OpKind::Load(order) | OpKind::Update(order) if order.acquires())
+    let paired: Vec<_> = races.map(describe).collect();
+    let detected = (observed.trace.races.iter())
+        .filter(|[earlier, later]| !distinct.contains(&(earlier.1.statement, later.1.statement)))
+        .map(|&[earlier, later]| Unordered { earlier, later, weaknesses: Vec::new() });
+    paired.into_iter().chain(detected).collect()
 }
 
 /// A drop comes after every other thread's use of the object. If the later access is followed by

@@ -1,7 +1,7 @@
 //! Runs that fail: by a panic or an exit, by a use of freed memory, or by a crash.
 
 use racefuzz_core::engine::{ActorId, OpKind, Step};
-use racefuzz_core::run::{Outcome, Panic, STACK_OVERFLOW};
+use racefuzz_core::run::{DeadStack, Outcome, Panic, STACK_OVERFLOW};
 use racefuzz_report::Kind;
 
 use super::names::{Part, ThreadNames, words};
@@ -67,10 +67,11 @@ pub fn failed(
     }
 }
 
-/// The panics of tasks that nobody joins, in a run that passes.
+/// The panics of threads and tasks that nobody joins.
 pub fn unseen(outcome: &Outcome, names: &ThreadNames<'_>) -> Vec<Unconfirmed> {
     let describe = |(panic, printed): (&Panic, Option<Printed>)| {
         let name = names.quoted(panic.at.0);
+        let noun = if names.is_task(panic.at.0) { "task" } else { "thread" };
         let (message, part) = match printed {
             Some(printed) => (printed.message.clone(), panicking(panic.at, &printed, names)),
             None => (format!("{name} panicked"), names.part(panic.at, "panic", "panics")),
@@ -79,9 +80,13 @@ pub fn unseen(outcome: &Outcome, names: &ThreadNames<'_>) -> Vec<Unconfirmed> {
             is_unseen_panic: true,
             ..Unconfirmed::new(Kind::Panic, message, vec![part], 1)
         }
-        .note("nobody joins the task, so the test passed; in other runs the task does not panic")
+        .note(format!(
+            "nobody joins the {noun}, so the test passed; in other runs the {noun} does not panic"
+        ))
     };
-    with_messages(&outcome.unseen_panics, &outcome.output).into_iter().map(describe).collect()
+    let panics = with_messages(&outcome.unseen_panics, &outcome.output).into_iter();
+    // A thread may only have noticed that the test has dropped its end of a channel.
+    panics.filter(|it| !(it.0.is_late && is_echo(it))).map(describe).collect()
 }
 
 /// An `unseen` panic as a note to another finding.
@@ -118,6 +123,26 @@ pub fn freed(access: Step, free: Step, allocation: Step, names: &ThreadNames<'_>
     // An allocation is no logged step, so only the report names it.
     found.finding.sites.push(names.part(allocation, "allocate", "allocates the memory").1);
     found
+}
+
+/// A use of `memory` that the thread `owner` has no more.
+pub fn dangling(
+    access: Step,
+    owner: ActorId,
+    memory: DeadStack,
+    names: &ThreadNames<'_>,
+) -> Unconfirmed {
+    let (name, owner, (noun, verb)) =
+        (names.quoted(access.0), names.quoted(owner), words(access.1.kind));
+    let message = match memory {
+        DeadStack::Frame => format!("{name} {verb} a stack frame that {owner} has returned from"),
+        DeadStack::Stack => format!("{name} {verb} the stack of {owner}, which has ended"),
+        DeadStack::ThreadLocals => {
+            format!("{name} {verb} a thread-local of {owner}, which has ended")
+        }
+    };
+    let part = names.part(access, noun, format!("{verb} it afterwards"));
+    Unconfirmed::new(Kind::UseAfterFree, message, vec![part], 1)
 }
 
 pub fn crash(what: &str, at: Step, names: &ThreadNames<'_>) -> Unconfirmed {

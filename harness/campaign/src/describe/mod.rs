@@ -1,6 +1,7 @@
 //! From what happened in a run to findings in the user's terms.
 
 mod annotated;
+mod awaits;
 mod callee;
 mod calls;
 mod failure;
@@ -19,7 +20,9 @@ use racefuzz_report::Kind;
 
 pub use self::callee::CalleeKind;
 pub use self::calls::{Call, Calls};
-pub use self::names::{Places, ThreadNames, atomic_operation, letter, location, spawn_path, words};
+pub use self::names::{
+    Places, ThreadNames, atomic_operation, letter, location, spawn_path, virtual_time, words,
+};
 pub use self::unconfirmed::{Identity, Unconfirmed, after_a_stale_read, locations};
 use crate::{ExecutorError, Target};
 
@@ -65,13 +68,14 @@ impl<'a> Describer<'a> {
             _ if outcome.end == End::Passed => {
                 "the run went on and passed; in another order it may not"
             }
+            _ if outcome.end == End::Excused => "the run went on, and failed for another reason",
             _ => "the run went on, but did not come to an end",
         };
         let races = outcome.hits.iter().filter_map(|hit| race::forced(hit, &outcome.end, names));
         let intrusions = annotated.intrusions.iter().map(|it| annotated::intrusion(it, names));
         let leak = annotated.leak.iter().map(|leak| annotated::leak(leak, names));
         let mut unseen = failure::unseen(outcome, names);
-        // In a run that fails, a task's panic may be the cause of that, and is no finding of its own.
+        // In a run that fails, an unseen panic may be the cause of that, and is no finding of its own.
         if outcome.end != End::Passed {
             let panics = unseen.drain(..).filter(|panic| {
                 ending.as_ref().is_some_and(|ending| ending.identity != panic.identity)
@@ -143,12 +147,12 @@ impl<'a> Describer<'a> {
 /// The way that a run ended, if that is a finding or a warning.
 fn ending(outcome: &Outcome, names: &ThreadNames<'_>) -> Option<Unconfirmed> {
     Some(match &outcome.end {
-        End::Passed | End::Uncontrolled { .. } | End::Remote { .. } => return None,
+        End::Passed | End::Excused | End::Uncontrolled { .. } | End::Remote { .. } => return None,
         End::CutShort(spinners) if spinners.is_empty() => return None,
         End::CutShort(spinners) => waiting::suspected_livelock(spinners, names),
         End::Livelock(waiters) => waiting::livelock(waiters, names),
-        End::Deadlock(waiters) if hang::is_async(waiters, names) => {
-            hang::deadlock(waiters, outcome, names)
+        End::Deadlock(waiters) if awaits::is_async(waiters, names) => {
+            awaits::deadlock(waiters, outcome, names)
         }
         End::Deadlock(waiters) => waiting::deadlock(waiters, names),
         End::Failed { status, exit, panics, verdict } => {
@@ -156,6 +160,10 @@ fn ending(outcome: &Outcome, names: &ThreadNames<'_>) -> Option<Unconfirmed> {
         }
         End::Freed { access, free, allocation } => {
             failure::freed(*access, *free, *allocation, names)
+        }
+        End::Hang(waiters) => hang::describe(waiters, outcome, names),
+        End::Dangling { access, owner, memory } => {
+            failure::dangling(*access, *owner, *memory, names)
         }
         End::Crash { what, at } => failure::crash(what, *at, names),
     })

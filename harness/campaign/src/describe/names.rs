@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use racefuzz_core::engine::{ActorId, ActorKind, Op, OpKind, Ordering, Step};
+use racefuzz_core::engine::{ActorId, ActorKind, Nanos, Op, OpKind, Ordering, Step};
 use racefuzz_core::run::ActorInfo;
 use racefuzz_core::symbols::{Frame, LockMode, Origin, Site, Statement, Symbols};
 use racefuzz_report::{AtomicOperation, Location, Participant};
@@ -228,6 +228,7 @@ pub fn words(kind: OpKind) -> (&'static str, &'static str) {
         OpKind::VolatileRead => ("read", "reads (volatile)"),
         OpKind::VolatileWrite => ("write", "writes (volatile)"),
         OpKind::Free => ("free", "frees"),
+        OpKind::Return => ("return", "returns from"),
         OpKind::Load(_) => ("atomic-load", "loads"),
         OpKind::Store(_) => ("atomic-store", "stores"),
         OpKind::Update(_) => ("atomic-update", "updates"),
@@ -254,6 +255,16 @@ pub fn atomic_operation(kind: OpKind, done: OpKind) -> Option<(AtomicOperation, 
         OpKind::Fence(order) => (AtomicOperation::Fence, order),
         _ => return None,
     })
+}
+
+/// A stretch of virtual time, to a tenth of its unit.
+pub fn virtual_time(time: Nanos) -> String {
+    let (unit, name) = match time {
+        ..100_000 => (1e3, "µs"),
+        100_000..1_000_000_000 => (1e6, "ms"),
+        _ => (1e9, "s"),
+    };
+    format!("{} {name}", (time as f64 / unit * 10.0).round() / 10.0)
 }
 
 /// The name of the lock or memory that is mentioned after `index` others: `A` to `Z`, then `A2`.

@@ -54,12 +54,21 @@ pub fn unordered(seen: &Unordered, names: &ThreadNames<'_>) -> Unconfirmed {
 }
 
 fn race(accesses: [Step; 2], names: &ThreadNames<'_>) -> Unconfirmed {
-    let [first, second] = accesses.map(|(actor, op)| (names.quoted(actor), words(op.kind).1));
+    let [mut first, mut second] =
+        accesses.map(|(actor, op)| (names.quoted(actor), words(op.kind).1));
+    if accesses[0].1.kind == OpKind::Return {
+        std::mem::swap(&mut first, &mut second);
+    }
+    let is_frame = accesses.iter().any(|(_, op)| op.kind == OpKind::Return);
+    let memory = if is_frame { "a stack frame" } else { "memory" };
     let message = format!(
-        "{} {} memory that {} {}, with nothing to order them",
+        "{} {} {memory} that {} {}, with nothing to order them",
         first.0, first.1, second.0, second.1
     );
-    let parts = accesses.map(|step| names.doing(step));
+    let parts = accesses.map(|step| match step.1.kind {
+        OpKind::Return => names.part(step, "return", "returns, which ends its local variables"),
+        _ => names.doing(step),
+    });
     let found = Unconfirmed::new(Kind::DataRace, message, parts.into(), 2);
     if accesses.iter().any(|(_, op)| op.kind.is_volatile()) {
         let why = "a race on volatile accesses is often meant, as in a seqlock";

@@ -31,7 +31,7 @@ pub struct Unconfirmed {
     /// The steps of the participants that a counterexample must show, in the order of their sites.
     pub steps: Vec<Step>,
     pub is_warning: bool,
-    /// Whether it is the panic of a task that nobody joins. That is a finding only if some other run
+    /// Whether it is the panic of a thread or task that nobody joins. That is a finding only if some other run
     /// passes without it.
     pub is_unseen_panic: bool,
     /// Whether only a run that logs its operations can tell who is to blame. Without a log, the

@@ -14,6 +14,15 @@ use super::unconfirmed::Unconfirmed;
 const ALL_JOIN: &str = "every thread waits for another to end";
 
 pub fn deadlock(waiters: &[Waiter], names: &ThreadNames<'_>) -> Unconfirmed {
+    deadlock_due_to(waiters, |_| true, names)
+}
+
+/// A deadlock in which the blame goes first to the waiters that are `suspect`.
+pub fn deadlock_due_to(
+    waiters: &[Waiter],
+    suspect: impl Fn(&Waiter) -> bool,
+    names: &ThreadNames<'_>,
+) -> Unconfirmed {
     let cycle = lock_cycle(waiters);
     let parent = |waiter: &Waiter| names.actors.get(waiter.at.0.index())?.lineage.parent;
     let parents: FxHashSet<_> = waiters.iter().map(parent).collect();
@@ -28,6 +37,7 @@ pub fn deadlock(waiters: &[Waiter], names: &ThreadNames<'_>) -> Unconfirmed {
         };
         (
             cycle.contains(&waiter.at.0),
+            suspect(waiter),
             wait,
             names.places.involves_user(statement) || !cycle.is_empty(),
             // A scope that is not inlined cannot be told from any other wait for a child.
@@ -67,24 +77,34 @@ pub fn headline(name: &str, waits_for: &WaitsFor) -> String {
 }
 
 pub fn livelock(waiters: &[Waiter], names: &ThreadNames<'_>) -> Unconfirmed {
-    spinning(waiters, names, "spins for ever, and no other thread can change that")
+    spinning(waiters, spins, names, "spins for ever, and no other thread can change that")
         .note("the program's whole state repeats, and no timeout is pending")
 }
 
 pub fn suspected_livelock(waiters: &[Waiter], names: &ThreadNames<'_>) -> Unconfirmed {
-    let found = spinning(waiters, names, "was still spinning when the run was cut short");
+    let found = spinning(waiters, spins, names, "was still spinning when the run was cut short");
     Unconfirmed { is_warning: true, ..found }.note(
         "the program's state does not repeat, so the loop may yet end; `--max-steps` allows more",
     )
 }
 
-fn spinning(waiters: &[Waiter], names: &ThreadNames<'_>, predicate: &str) -> Unconfirmed {
-    let spins = |waiter: &Waiter| waiter.waits_for == WaitsFor::Spinning;
-    let (mut found, first) = stuck(Kind::Livelock, waiters, spins, names);
+fn spins(waiter: &Waiter) -> bool {
+    waiter.waits_for == WaitsFor::Spinning
+}
+
+/// A livelock of the waiters that `defines` picks, with `predicate` in its headline.
+pub fn spinning(
+    waiters: &[Waiter],
+    defines: impl Fn(&Waiter) -> bool,
+    names: &ThreadNames<'_>,
+    predicate: &str,
+) -> Unconfirmed {
+    let count = waiters.iter().filter(|waiter| defines(waiter)).count();
+    let (mut found, first) = stuck(Kind::Livelock, waiters, defines, names);
     let name = first.map_or("a thread".into(), |waiter| names.quoted(waiter.at.0));
     found.finding.message = format!("{name} {predicate}");
     // Where in its loop a thread is caught is chance, so the loop is known by its function.
-    let spinners = found.finding.sites.iter().filter(|site| site.access == "spin");
+    let spinners = found.finding.sites.iter().take(count);
     let places = spinners.map(|site| site.caller.as_ref().unwrap_or(&site.location));
     let functions: BTreeSet<_> = places.map(|at| (at.function.clone(), 0)).collect();
     found.identity.1 = functions.into_iter().collect();
@@ -145,7 +165,7 @@ pub fn waits(waiter: &Waiter, locks: &mut LockNames, names: &ThreadNames<'_>) ->
         WaitsFor::Spinning if waiter.at.1.kind == OpKind::Sleep => {
             ("spin", "sleeps in a loop".into())
         }
-        WaitsFor::Spinning if waiter.at.1.kind == OpKind::Wait => {
+        WaitsFor::Spinning if matches!(waiter.at.1.kind, OpKind::Wait | OpKind::Await) => {
             ("spin", "waits in a loop".into())
         }
         WaitsFor::Spinning => ("spin", "spins".into()),

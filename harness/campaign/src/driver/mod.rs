@@ -7,6 +7,7 @@
 
 mod always_fails;
 mod batch;
+mod limits;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
@@ -17,6 +18,7 @@ use racefuzz_report::verification::Exploration;
 use racefuzz_report::{Status, TestReport};
 
 pub use self::batch::{Batch, Executed};
+use self::limits::Limits;
 use crate::budget::backstop;
 use crate::explain::explain;
 use crate::findings::{Findings, RepetitionCheck};
@@ -86,6 +88,7 @@ pub struct Campaign<'a> {
     search: Box<dyn Search + 'a>,
     shared: Shared,
     findings: Findings<'a>,
+    limits: Limits,
     totals: Totals,
     interleavings: Interleavings,
     sharing: Sharing,
@@ -128,6 +131,7 @@ impl<'a> Campaign<'a> {
             search: search::start(settings, target.symbols, &mut shared),
             shared,
             findings: Findings::new(target, settings.is_suppressed),
+            limits: Limits::default(),
             totals: Totals::default(),
             interleavings: Interleavings::default(),
             sharing: Sharing::default(),
@@ -202,14 +206,19 @@ impl<'a> Campaign<'a> {
             outcomes => outcomes?,
         };
         let mut analyses = batch.analyses.into_iter();
-        for (Job { mut plan, .. }, outcome) in batch.jobs.into_iter().zip(&mut outcomes) {
+        for (mut job, outcome) in batch.jobs.into_iter().zip(&mut outcomes) {
+            let analysis = outcome.trace.as_ref().and_then(|_| analyses.next());
+            let schedule = outcome.schedule_hash;
+            self.limits.learn(&mut job, outcome, executor)?;
+            // The analysis is of no use if the run has been made again in another way.
+            let (mut plan, analysis) =
+                (job.plan, analysis.filter(|_| outcome.schedule_hash == schedule));
             self.totals.count(outcome);
             self.interleavings.count(Some(outcome.schedule_hash));
             self.sharing.learn(outcome, self.target.symbols);
             self.findings.describer.check_control(outcome)?;
             let number = self.totals.runs;
             self.repetition.learn(number, &plan, outcome);
-            let analysis = outcome.trace.as_ref().and_then(|_| analyses.next());
             let mut run =
                 Finished { number, plan: &mut plan, outcome, analysis, has_new_coverage: false };
             self.shared.learn(&run);
@@ -247,8 +256,9 @@ impl<'a> Campaign<'a> {
     fn plan_ahead(&mut self) {
         let goal = (self.totals.runs + self.lookahead()).min(self.max_runs());
         while self.shared.planned < goal
-            && let Some(job) = self.search.next(&mut self.shared)
+            && let Some(mut job) = self.search.next(&mut self.shared)
         {
+            self.limits.apply(&mut job.plan);
             self.waiting.push_back((self.shared.planned, job));
             self.shared.planned += 1;
         }

@@ -39,10 +39,10 @@ pub fn find(kind: Kind, steps: &[Step], entries: &[Entry], log: &Log) -> Vec<Opt
             let is_free = |it: &Entry| it.kind != EntryKind::Fault && is(it, free);
             vec![last(access), entries.iter().rposition(is_free)]
         }
-        (Kind::Deadlock | Kind::Livelock, _) => {
+        (Kind::Deadlock | Kind::Livelock | Kind::Hang, _) => {
             let find = |step @ (actor, op): Step| match op.kind {
                 OpKind::Acquired(_) => last(step),
-                _ if kind == Kind::Livelock && !op.kind.is_request() => last(step),
+                _ if kind != Kind::Deadlock && !op.kind.is_request() => last(step),
                 // A thread may go on to work for its executor once its future is suspended.
                 OpKind::Await => {
                     entries.iter().rposition(|it| it.kind == EntryKind::Blocks && is(it, step))

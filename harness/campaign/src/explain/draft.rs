@@ -264,7 +264,7 @@ impl<'a> Builder<'a> {
             (Load(Ordering::Relaxed), _) if self.role(op) == Role::Signal => return None,
             (Read | VolatileRead, _) => Action::Read,
             (Write | VolatileWrite, _) => Action::Write,
-            (Free, _) => Action::Free,
+            (Free | Return, _) => Action::Free,
             (Load(_), _) => Action::Load,
             (Store(_), _) => Action::Store,
             (Update(_), EntryKind::Done(Effect::None)) => Action::FailedUpdate,

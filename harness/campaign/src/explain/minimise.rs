@@ -61,11 +61,13 @@ impl Choices {
     }
 }
 
-/// The time slices that bring a run's end about. Those that only prove a livelock are left out.
+/// The time slices that bring a run's end about. Those that only prove a livelock, or judge a hang, are left out.
 pub fn leading_slices(outcome: &Outcome) -> &[LoggedSlice] {
     let Some(log) = &outcome.log else { return &[] };
-    match (&outcome.end, log.last_livelock_check) {
-        (End::Livelock(_) | End::CutShort(_), Some((count, _))) => &log.slices[..count],
+    match (&outcome.end, log.fair_since) {
+        (End::Livelock(_) | End::Hang(_) | End::CutShort(_), Some((count, _))) => {
+            &log.slices[..count]
+        }
         _ => &log.slices,
     }
 }

@@ -18,8 +18,8 @@ mod visibility;
 use std::sync::Arc;
 use std::time::Instant;
 
-use racefuzz_core::plan::{Plan, Seed};
-use racefuzz_core::run::Outcome;
+use racefuzz_core::plan::{Plan, RunConfig, Seed};
+use racefuzz_core::run::{End, Outcome};
 use racefuzz_core::wire::Job;
 use racefuzz_report::{Finding, Kind, Shortened, TestReport};
 
@@ -87,10 +87,15 @@ impl Explainer<'_> {
         if is_cut_short {
             plan.config.max_steps = plan.config.max_steps.min(SHORT_SPIN);
         }
+        plan.abridges_hangs = finding.kind == Kind::Hang;
+        let ends_elsewhere = is_cut_short || plan.abridges_hangs;
         let original = self.observe(&seed, plan, |found| {
-            found.is(finding) || is_cut_short && found.finding.kind == Kind::Livelock
+            found.is(finding) || ends_elsewhere && found.finding.kind == finding.kind
         })?;
         let shorter = self.shrink(&seed, &original, is_warning);
+        let shorter = shorter.filter(|(run, _)| {
+            !run.plan.abridges_hangs || self.hangs_in_full(&run.plan, seed.plan.config.max_steps)
+        });
         let shortest = shorter.unwrap_or((original, Shortened::No));
         let (run, shortened) =
             self.without_stale_reads(&seed, &shortest.0, is_warning).unwrap_or(shortest);
@@ -164,6 +169,13 @@ impl Explainer<'_> {
             }
         }
         None
+    }
+
+    /// Whether the run of `plan`, which seems to hang when it is abridged, really does.
+    fn hangs_in_full(&mut self, plan: &Plan, max_steps: u64) -> bool {
+        let config = RunConfig { max_steps, ..plan.config };
+        let plan = Plan { abridges_hangs: false, logged: false, config, ..plan.clone() };
+        self.run(plan, false).is_some_and(|outcome| matches!(outcome.end, End::Hang(_)))
     }
 
     /// Runs `plan` with a full log. `None` unless it shows a finding that `is_wanted`.

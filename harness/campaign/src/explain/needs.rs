@@ -1,18 +1,17 @@
 //! What a finding's shortest run needs besides switches between threads, as data and in words.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Duration;
 
 use racefuzz_core::choice::{Answer, ChoiceId, ChoiceKind};
-use racefuzz_core::engine::{ActorId, ActorKind, OpKind};
-use racefuzz_core::log::{Entry, EntryKind, Log, SliceEnd};
+use racefuzz_core::engine::{ActorId, ActorKind, Nanos, OpKind, Step};
+use racefuzz_core::log::{Delay, Entry, EntryKind, Log, SliceEnd};
 use racefuzz_core::plan::{Plan, Policy, RunConfig, TaskOrder};
 use racefuzz_core::run::Outcome;
 use racefuzz_report::{Kind, Location, Need, Participant};
 use rustc_hash::FxHashMap;
 
 use super::FailingRun;
-use crate::describe::{Calls, Describer, ThreadNames, Unconfirmed};
+use crate::describe::{Calls, Describer, ThreadNames, Unconfirmed, virtual_time};
 
 /// How many runs in the executor's own order look for the same failure, and about how much work they
 /// may take. One would not do, since its workers and its `select!`s leave room for chance.
@@ -26,7 +25,7 @@ const MAX_STREAKS: usize = 3;
 /// Makes a run, observed or not. `None` if no more can be made.
 pub type Attempt<'a> = dyn FnMut(Plan, bool) -> Option<Outcome> + 'a;
 
-/// What `run` needs, and a note on each choice of a task that it needs.
+/// What `run` needs, and a note on each delay and each choice of a task that it needs.
 pub fn of(
     run: &FailingRun,
     describer: &Describer<'_>,
@@ -45,6 +44,7 @@ pub fn of(
         notes.extend(choices.pending());
         notes.extend(choices.delay());
     }
+    notes.extend(delays_of_threads(log, run.outcome.delay, &names));
     needs.extend((!run.outcome.stale_accesses.is_empty()).then_some(Need::StaleRead));
     let spurious = [ChoiceKind::Spurious, ChoiceKind::ForcedSpurious];
     if log.essential_answers().any(|answer| spurious.contains(&answer.choice.kind)) {
@@ -52,6 +52,31 @@ pub fn of(
     }
     needs.extend((run.outcome.delay > 0).then_some(Need::Delay));
     (needs, notes)
+}
+
+/// A note on each of the first delays in `log`: who was held up, for how long, and what ended meanwhile.
+fn delays_of_threads(log: &Log, total: Nanos, names: &ThreadNames<'_>) -> Vec<String> {
+    let describe = |Delay { delayed, overtaker, length }: &Delay| {
+        let whereabouts = |&step @ (_, op): &Step| match names.whereabouts(step) {
+            (name, _) if op.kind == OpKind::Start && op.address == 0 => {
+                format!("{name} before it began")
+            }
+            (name, place) => format!("{name} at {place}"),
+        };
+        let delayed = delayed.iter().map(whereabouts).collect::<Vec<_>>().join(" and ");
+        let ((other, place), length) = (names.whereabouts(*overtaker), virtual_time(*length));
+        let wait = if overtaker.1.kind == OpKind::Sleep { "sleep" } else { "timeout" };
+        format!(
+            "this needs a delay of {length}, as on a busy machine, of {delayed}\nmeanwhile the {wait} of {other} at {place} ends"
+        )
+    };
+    let mut notes: Vec<_> = log.delays.iter().map(describe).collect();
+    notes.dedup();
+    notes.truncate(MAX_NOTES);
+    if log.delays.len() > 1 {
+        notes.push(format!("the delays come to {} in all", virtual_time(total)));
+    }
+    notes
 }
 
 /// The first waits that end, and weak exchanges that fail, for no reason in a logged run. Each thread
@@ -163,13 +188,15 @@ impl Choices<'_> {
         // the panic of a task.
         let is_same = |other: &Unconfirmed| {
             other.identity == found.identity
-                || matches!(found.finding.kind, Kind::Deadlock | Kind::Livelock)
-                    && matches!(other.finding.kind, Kind::Deadlock | Kind::Livelock)
+                || [found, other].iter().all(|it| {
+                    matches!(it.finding.kind, Kind::Deadlock | Kind::Livelock | Kind::Hang)
+                })
         };
         let site = found.finding.sites.first().filter(|_| found.finding.kind == Kind::Panic);
         let printed = site.map(|site| format!("{}:", place(&site.location)));
         for random in 0..(OWN_ORDER_WORK / outcome.work.max(1)).clamp(1, OWN_ORDER_RUNS) {
             let own = Plan::undirected(random as u32, Policy::RANDOM, config);
+            let own = Plan { checks: plan.checks, abridges_hangs: plan.abridges_hangs, ..own };
             let own = attempt(Plan { inputs: plan.inputs.clone(), ..own }, found.is_unseen_panic)?;
             let output = String::from_utf8_lossy(&own.output);
             if printed.as_ref().is_some_and(|printed| output.contains(printed))
@@ -230,8 +257,7 @@ impl Choices<'_> {
     fn delay(&self) -> Option<String> {
         let places = self.places(ChoiceKind::Delay);
         let (actor, place) = places.first()?;
-        let millis = Duration::from_nanos(self.run.outcome.delay).as_secs_f64() * 1e3;
-        let delay = format!("{} ms", (millis * 10.0).round() / 10.0);
+        let delay = virtual_time(self.run.outcome.delay);
         let (name, why) = (self.names.quoted(*actor), "as on a busy machine");
         Some(match places.len() {
             1 => format!("{name} was delayed by {delay} at {place}, {why}"),

@@ -21,8 +21,8 @@ use crate::describe::{Calls, Describer};
 pub fn draft(run: &FailingRun, describer: &Describer<'_>) -> Option<Draft> {
     let FailingRun { plan, outcome, found } = run;
     let (log, finding) = (outcome.log.as_deref()?, &found.finding);
-    let has_proof = matches!(outcome.end, End::Livelock(_) | End::CutShort(_));
-    let end = log.last_livelock_check.filter(|_| has_proof).map_or(u64::MAX, |(_, serial)| serial);
+    let has_proof = matches!(outcome.end, End::Livelock(_) | End::Hang(_) | End::CutShort(_));
+    let end = log.fair_since.filter(|_| has_proof).map_or(u64::MAX, |(_, serial)| serial);
     let entries = &log.entries[..log.entries.partition_point(|entry| entry.serial < end)];
 
     // For each participant, the index of its entry in the log, and then of its step in the timeline.
@@ -145,10 +145,12 @@ fn unlogged(kind: Kind, index: usize, op: Op, site: &Participant) -> Option<Entr
     const DONE: Option<EntryKind> = Some(EntryKind::Done(Effect::Changed));
     match kind {
         _ if matches!(op.kind, OpKind::Acquired(_)) => None,
-        Kind::Deadlock | Kind::Livelock if site.access == "spin" && op.kind != OpKind::Preempt => {
+        Kind::Deadlock | Kind::Livelock | Kind::Hang
+            if site.access == "spin" && op.kind != OpKind::Preempt =>
+        {
             DONE
         }
-        Kind::Deadlock | Kind::Livelock => Some(EntryKind::Blocks),
+        Kind::Deadlock | Kind::Livelock | Kind::Hang => Some(EntryKind::Blocks),
         Kind::DataRace => DONE.filter(|_| index == 1),
         _ => DONE.filter(|_| index == 0),
     }
@@ -177,7 +179,10 @@ fn lock_spans(timeline: &Timeline) -> Vec<LockSpan> {
 /// The actors that are stuck at the end of a run.
 fn waiters(outcome: &Outcome) -> &[Waiter] {
     match &outcome.end {
-        End::Deadlock(waiters) | End::Livelock(waiters) | End::CutShort(waiters) => waiters,
+        End::Deadlock(waiters)
+        | End::Livelock(waiters)
+        | End::Hang(waiters)
+        | End::CutShort(waiters) => waiters,
         _ => &[],
     }
 }

@@ -117,7 +117,7 @@ impl<'a> Findings<'a> {
     /// Takes in everything that the run of `seed` shows, without running it again.
     pub fn accept(&mut self, seed: &Seed, outcome: &Outcome) {
         let mut all = self.describer.of_seed(seed, outcome);
-        // One run cannot tell whether a task always panics, so a seed is for its other finding, if any.
+        // One run cannot tell whether a thread always panics, so a seed is for its other finding, if any.
         if all.iter().any(|it| !it.is_unseen_panic && !it.is_warning) {
             all.retain(|it| !it.is_unseen_panic);
         }

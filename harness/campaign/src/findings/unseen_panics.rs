@@ -1,6 +1,6 @@
-//! Panics of tasks that nobody joins.
+//! Panics of threads and tasks that nobody joins.
 //!
-//! A test may well mean a task to panic, so such a panic is a finding only once some other run has
+//! A test may well mean one to panic, so such a panic is a finding only once some other run has
 //! passed without it.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,7 +12,7 @@ use crate::describe::{Identity, Unconfirmed};
 
 /// Whether a run has passed, and has avoided every unseen panic that it does not list.
 pub fn shows_all_panics(outcome: &Outcome) -> bool {
-    outcome.end == End::Passed && !outcome.has_late_panic
+    outcome.end == End::Passed && !outcome.may_hide_panics
 }
 
 /// The unseen panics that every passing run has had so far.

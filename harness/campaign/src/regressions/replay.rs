@@ -15,7 +15,7 @@ use racefuzz_analysis::predict;
 use racefuzz_core::candidate::CandidateKind;
 use racefuzz_core::choice::Answer;
 use racefuzz_core::engine::{ActorKey, Rng, Stream};
-use racefuzz_core::plan::{Plan, Policy};
+use racefuzz_core::plan::{Checks, Plan, Policy};
 use racefuzz_core::run::Outcome;
 use racefuzz_core::schedule::{Schedule, TimeSlice, Until};
 use racefuzz_core::symbols::Statement;
@@ -31,7 +31,7 @@ use super::store::Saved;
 use crate::describe::{Identity, locations};
 use crate::findings::Findings;
 use crate::user_candidates::UserCandidates;
-use crate::{Executor, ExecutorError};
+use crate::{Executor, ExecutorError, yardstick};
 
 /// The most runs for one file, and about the most events. The second attempt is always completed.
 const MAX_RUNS: u64 = 64;
@@ -62,6 +62,7 @@ impl RegressionReplay {
             findings,
             executor,
             rng: Rng::new(0, Stream::Campaign),
+            checks: saved.failure.seed.plan.checks,
             latest: None,
             runs: 0,
             steps: 0,
@@ -106,6 +107,7 @@ struct Attempts<'a, 'f> {
     executor: &'a mut dyn Executor,
     sources: Sources<'a>,
     rng: Rng,
+    checks: Checks,
     /// The latest run that has a trace.
     latest: Option<(Plan, Outcome)>,
     runs: u64,
@@ -120,6 +122,11 @@ impl Attempts<'_, '_> {
         let (failure, target) = (self.failure, self.findings.describer.target);
         if failure.seed.subject == target.subject {
             self.run(failure.seed.plan.clone())?;
+        }
+        // The test may have been made longer since.
+        if self.bug.is_none() && self.checks.usual.is_some() {
+            self.checks.usual =
+                yardstick::measure(self.executor, failure.config, &failure.pinned())?;
         }
         let mut tried = Vec::new();
         while self.bug.is_none() && tried.len() < forced(failure).count() + 2 {
@@ -249,6 +256,7 @@ impl Attempts<'_, '_> {
     fn plan(&self, random: u32, policy: Policy) -> Plan {
         Plan {
             inputs: self.failure.pinned(),
+            checks: self.checks,
             ..Plan::undirected(random, policy, self.failure.config)
         }
     }

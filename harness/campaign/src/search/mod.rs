@@ -86,6 +86,11 @@ impl Finished<'_> {
     fn is_sampled(&self) -> bool {
         matches!(self.plan.policy, Policy::Sample { .. })
     }
+
+    /// Whether a run that repeats this one could still fail. After a long delay, little would count.
+    fn is_worth_extending(&self) -> bool {
+        self.outcome.delay <= self.plan.config.max_delay || self.plan.config.early_timeouts
+    }
 }
 
 /// What a claim depends on, apart from the search itself.

@@ -2,7 +2,7 @@
 
 use racefuzz_core::candidate::Candidate;
 use racefuzz_core::engine::{Rng, Stream};
-use racefuzz_core::plan::{Pinned, Plan, Policy, RunConfig};
+use racefuzz_core::plan::{Checks, Pinned, Plan, Policy, RunConfig};
 use racefuzz_core::run::{ActorInfo, Outcome};
 use racefuzz_core::scheduler::SamplerKind;
 use racefuzz_core::wire::Job;
@@ -28,6 +28,8 @@ pub struct Shared {
     /// The steps of each actor with its descendants, and the work of all, in the last measured run.
     lengths: Vec<u32>,
     work: u64,
+    /// Whether the program has an allocator of its own, which hides uses after free.
+    has_own_allocator: bool,
     /// The family that each directed run is to force.
     directed: Pending<FamilyId>,
 }
@@ -44,6 +46,7 @@ impl Shared {
             config: settings.config,
             lengths: Vec::new(),
             work: 0,
+            has_own_allocator: false,
             directed: Pending::default(),
         }
     }
@@ -69,7 +72,10 @@ impl Shared {
     pub fn sample(&mut self, samplers: &[SamplerKind]) -> Plan {
         let policy = Policy::sample(self.rng.pick(samplers), &self.lengths).unwrap_or(Policy::POS);
         let plan = Plan::undirected(self.rng.bits(), policy, self.config);
-        Plan { inputs: self.inputs.clone(), ..plan }
+        // A quarantine excuses most other failures, so only every other run has one.
+        let checks =
+            Checks { quarantines: self.has_own_allocator && self.rng.one_in(2), ..plan.checks };
+        Plan { inputs: self.inputs.clone(), checks, ..plan }
     }
 
     /// `plan` with `candidates` added, as the next run. It counts for `family`, to which the last
@@ -95,6 +101,7 @@ impl Shared {
         if let Some(family) = self.directed.take(run.number) {
             self.statistics.count(family, run.outcome);
         }
+        self.has_own_allocator |= run.outcome.has_own_allocator;
         if run.is_sampled() {
             self.measure(run.plan, run.outcome);
         }

@@ -77,7 +77,7 @@ impl Statistics {
     /// Counts a run whose last candidate is of this family.
     pub fn count(&mut self, id: FamilyId, outcome: &Outcome) {
         let Some(&progress) = outcome.progress.last() else { return };
-        let has_failed = !matches!(outcome.end, End::Passed | End::CutShort(_));
+        let has_failed = !matches!(outcome.end, End::Passed | End::CutShort(_) | End::Excused);
         let counts = self.of_mut(id);
         counts.runs += 1;
         counts.hits += u64::from(progress == Progress::Hit);

@@ -6,6 +6,7 @@ use std::time::Duration;
 use racefuzz_core::engine::ActorKind;
 use racefuzz_core::run::{End, Outcome, Unsearched};
 use racefuzz_core::symbols::Statement;
+use racefuzz_core::trace::Trace;
 use racefuzz_report::text::numbers::duration;
 use racefuzz_report::{Status, TestReport};
 
@@ -65,6 +66,10 @@ impl Totals {
         self.has_awaits = self.has_awaits || outcome.delay > 0 || events.any(|it| it.is_await);
         for &(kind, at) in &outcome.unsearched {
             self.unsearched.entry(kind).or_insert(at);
+        }
+        // Each observed run watches for longer than the one before, until one is watched to its end.
+        if outcome.trace.as_ref().is_some_and(Trace::is_full) && !outcome.has_unwatched_end() {
+            self.unsearched.remove(&Unsearched::LateAccesses);
         }
     }
 

@@ -44,6 +44,19 @@ pub fn terms(
             Unsearched::SkippedTime => {
                 "skips ahead in time while threads are busy, and so cuts their work short".into()
             }
+            Unsearched::LateAccesses => {
+                "has looked for data races only in the first part of the test's long runs; more time \
+                 lets it look further"
+                    .into()
+            }
+            Unsearched::ForgottenAccesses => {
+                "misses data races between accesses that are thousands of threads or megabytes of \
+                 other memory apart"
+                    .into()
+            }
+            Unsearched::ReusedMemory => {
+                "misses some uses after free, since the test frees more memory than can be kept aside".into()
+            }
             Unsearched::Random => format!("tries only one value of the random choice{at}"),
             Unsearched::HashKeys => {
                 format!(

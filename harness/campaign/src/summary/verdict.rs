@@ -23,7 +23,7 @@ pub fn judge(report: &mut TestReport, is_native: bool) {
     };
     let was_barred = report.status == Status::Skipped && exploration.is_none();
     report.verdict = Some(match (report.findings.first().map(|it| it.kind), obstacle) {
-        (Some(Kind::Deadlock | Kind::Livelock), _) => Verdict::Deadlock,
+        (Some(Kind::Deadlock | Kind::Livelock | Kind::Hang), _) => Verdict::Deadlock,
         (Some(_), _) => Verdict::Insufficient,
         _ if report.status == Status::Error => Verdict::Inconclusive,
         (None, None) => {

@@ -16,9 +16,7 @@ pub struct Build {
     /// By package, then by kind of target as `cargo test` runs them, then by name.
     pub artifacts: Vec<Artifact>,
     pub workspace: Workspace,
-    /// About how many doctests `cargo test` would run beside the executables.
-    pub doctests: u64,
-    /// How many proc-macro crates it would run unit tests of. Those are never instrumented.
+    /// How many proc-macro crates `cargo test` would run unit tests of. Those are never instrumented.
     pub proc_macro_crates: u64,
 }
 
@@ -75,7 +73,7 @@ impl Environment {
 pub enum ArtifactKind {
     /// Runs `#[test]` functions under libtest.
     Tests,
-    /// A test target with `harness = false`: runs its own `main`.
+    /// A doctest, or a test target with `harness = false`: runs its own `main`.
     Harnessless,
     /// A binary.
     Bin,

@@ -49,8 +49,8 @@ const BRANCH_OPTIONS: &[&str] = &[
 ];
 
 const CODEGEN_FLAGS: &[&str] = &[
-    // The runtime reads calling context from frame pointers. Function entry and exit hooks stay on
-    // only because they prevent tail calls, which would drop frames.
+    // The runtime reads calling context from frame pointers. The hook at a function's exit
+    // prevents tail calls, which would drop frames.
     "-Cforce-frame-pointers=yes",
     // Inlined frames, with the full paths of their functions, inside the executable.
     "-Cdebuginfo=limited",

@@ -11,6 +11,7 @@ mod cargo;
 mod compiler;
 mod executors;
 mod flags;
+mod interposer;
 mod pin;
 mod prebuilt;
 mod runtime;
@@ -19,7 +20,6 @@ mod selection;
 mod sysroot;
 mod tool;
 mod toolchain;
-mod weak_exchanges;
 
 use anyhow::{Result, ensure};
 use racefuzz_sampler::settings::Settings;
@@ -38,13 +38,23 @@ use crate::output::status;
 use crate::symbols::has_unhooked_min_max;
 use crate::symbols::sampled::Hooked;
 
-/// Builds `goal` with instrumentation. Cargo's progress and diagnostics go to standard error.
-pub fn build(selection: &Selection, goal: Goal) -> Result<Build> {
-    build_with(Pipeline::Ordinary, selection, goal)
+/// Builds `goal` with instrumentation. Cargo's progress and diagnostics go to standard error. Each doctest
+/// takes a build of its own, so only those are built that `wants_doctest` picks by their names.
+pub fn build(
+    selection: &Selection,
+    goal: Goal,
+    wants_doctest: &dyn Fn(&str) -> bool,
+) -> Result<Build> {
+    build_with(Pipeline::Ordinary, selection, goal, wants_doctest)
 }
 
 /// Like [`build`], with the hooks of `pipeline`.
-pub fn build_with(pipeline: Pipeline, selection: &Selection, goal: Goal) -> Result<Build> {
+pub fn build_with(
+    pipeline: Pipeline,
+    selection: &Selection,
+    goal: Goal,
+    wants_doctest: &dyn Fn(&str) -> bool,
+) -> Result<Build> {
     if let Some(program) = selection.program.first() {
         return prebuilt::adopt(program);
     }
@@ -53,7 +63,7 @@ pub fn build_with(pipeline: Pipeline, selection: &Selection, goal: Goal) -> Resu
     let runtime = Runtime::install(cache_dir)?;
     let sysroot = sysroot::instrumented(toolchain, Hooks::All, cache_dir)?;
     sysroot::audit(toolchain, &sysroot, &runtime)?;
-    let interposer = weak_exchanges::install(toolchain, &sysroot).ok();
+    let interposer = interposer::install(toolchain, &sysroot).ok();
     let cargo_home = toolchain::cargo_home();
     let build = |expands_min_max| {
         let passes = Passes { pipeline, expands_min_max };
@@ -65,13 +75,19 @@ pub fn build_with(pipeline: Pipeline, selection: &Selection, goal: Goal) -> Resu
             cargo_home: cargo_home.as_deref(),
         };
         let mut rustflags = flags::rustflags(&builder.config.rustflags, passes, &folders)?;
-        rustflags.extend([
-            executors::version_flag(),
-            weak_exchanges::version_flag(interposer.is_some()),
-        ]);
+        rustflags
+            .extend([executors::version_flag(), interposer::version_flag(interposer.is_some())]);
         let (lto, opt_level, runtime) = (flags::LTO, Some(flags::OPT_LEVEL), Some(&runtime));
         let interposer = interposer.as_deref();
-        builder.build(&Recipe { target_dir, rustflags, lto, opt_level, runtime, interposer })
+        builder.build(&Recipe {
+            target_dir,
+            rustflags,
+            lto,
+            opt_level,
+            runtime,
+            interposer,
+            wants_doctest,
+        })
     };
     let mut artifacts = build(false)?;
     hook_min_max(&mut artifacts, || build(true))?;
@@ -115,6 +131,7 @@ pub fn build_for_sampling(selection: &Selection, settings: Settings) -> Result<A
         opt_level: None,
         runtime: None,
         interposer: None,
+        wants_doctest: &|_| false,
     };
     let linked = builder.build(&recipe)?.remove(0);
     let executable = cache_dir.join("sample").join(&linked.name);

@@ -49,7 +49,6 @@ pub fn adopt(program: &str) -> Result<Build> {
     Ok(Build {
         artifacts: vec![artifact],
         workspace: Workspace::without_manifest(here, cache_dir.join("sites")),
-        doctests: 0,
         proc_macro_crates: 0,
     })
 }

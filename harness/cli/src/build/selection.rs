@@ -11,7 +11,7 @@ const MANIFEST: &str = "Manifest Options";
 /// What to build, within a [`Selection`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Goal {
-    /// What `cargo test` would run, without doctests.
+    /// What `cargo test` would run.
     Tests,
     /// The one executable that `cargo run` would run.
     Program,
@@ -59,6 +59,10 @@ pub struct Selection {
     /// Use all targets
     #[arg(long, help_heading = TARGETS)]
     pub all_targets: bool,
+    /// Use only the library's doctests
+    #[arg(long, help_heading = TARGETS)]
+    #[arg(conflicts_with_all = ["lib", "bin", "bins", "example", "examples", "test", "tests", "all_targets"])]
+    pub doc: bool,
 
     /// Activate these features, separated by spaces or commas
     #[arg(short = 'F', long, help_heading = FEATURES)]
@@ -117,6 +121,7 @@ impl Selection {
             .values("--test", &self.test)
             .switch("--tests", self.tests)
             .switch("--all-targets", self.all_targets)
+            .switch("--doc", self.doc)
             .values("--profile", &self.profile)
             .switch("--release", self.release)
             .values("--features", &self.features)
@@ -148,6 +153,7 @@ impl Selection {
             test: Vec::new(),
             tests: false,
             all_targets: false,
+            doc: false,
             ..self.clone()
         }
     }
@@ -207,7 +213,7 @@ mod tests {
 
     #[test]
     fn only_target_flags_name_targets() {
-        for line in ["--lib", "--bin a", "--examples", "--test a", "--all-targets"] {
+        for line in ["--lib", "--bin a", "--examples", "--test a", "--all-targets", "--doc"] {
             assert!(parse(line).names_targets(), "{line}");
         }
         assert!(!parse("-p a --workspace -F b --release").names_targets());

@@ -56,7 +56,9 @@ pub fn run(mut args: Args) -> Result<Exit> {
     let file = args.destination.open()?;
     let spec = args.choose()?;
     let pipeline = if args.branches { Pipeline::Branches } else { Pipeline::Ordinary };
-    let build = build::build_with(pipeline, &args.selection, spec.goal())?;
+    let build = build::build_with(pipeline, &args.selection, spec.goal(), &|name| {
+        spec.admits_doctest(name)
+    })?;
     let subject = only_subject(&spec, &build)?;
     let image = Image::load(subject.artifact, &build)?;
 

@@ -5,7 +5,7 @@ mod views;
 use anyhow::{Result, anyhow, bail};
 use racefuzz_campaign::propose_fixes;
 use racefuzz_campaign::regressions::{Replayed, ReplayedError};
-use racefuzz_core::plan::SubjectKind;
+use racefuzz_core::plan::{self, SubjectKind};
 use racefuzz_report::Scope;
 
 use self::views::Views;
@@ -66,7 +66,14 @@ pub fn run(Args { word, limits, reports, mut selection, views, program }: Args) 
         SubjectKind::Bin(_) => Goal::Bins,
         SubjectKind::Example(_) => Goal::Examples,
     };
-    let build = build::build(&selection, goal)?;
+    let build = build::build(&selection, goal, &|name| match &replayed {
+        Replayed::File(saved) => {
+            saved.failure.is_for(name, &saved.failure.target, &SubjectKind::Test)
+        }
+        Replayed::Seed(seed) => {
+            plan::Subject::new(0, name, SubjectKind::Test).name == seed.subject.name
+        }
+    })?;
     reporter.scope.workspace_folder = build.folder_in_repository();
     let subject = find(&replayed, &build)?;
     let image = Image::load(subject.artifact, &build)?;

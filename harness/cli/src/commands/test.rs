@@ -44,7 +44,7 @@ pub fn run(Args { filter, list, options, selection, .. }: Args) -> Result<Exit> 
 
 /// Prints names as libtest does, and their targets as cargo does.
 fn print_list(spec: &SubjectSpec, selection: &Selection) -> Result<Exit> {
-    let build = build::build(selection, spec.goal())?;
+    let build = build::build(selection, spec.goal(), &|name| spec.admits_doctest(name))?;
     let mut announced = None;
     for test in spec.in_shard(spec.select(&build)?.iter().flatten()) {
         if announced.replace(&test.artifact.executable) != Some(&test.artifact.executable) {

@@ -46,7 +46,7 @@ pub fn run(
     let mut reporter = Reporter::new(reports, Some(seed), scope)?;
     reporter.add_file(formats::candidates, strategy.save_candidates.as_deref())?;
 
-    let build = build::build(selection, spec.goal())?;
+    let build = build::build(selection, spec.goal(), &|name| spec.admits_doctest(name))?;
     let settings = SettingsFile::read(&build.workspace.root)?;
     let store = Store::new(build.workspace.root.join(FOLDER));
     let failures =
@@ -67,7 +67,6 @@ pub fn run(
     reporter.lists_candidates = candidates.is_some();
     reporter.scope.build = Some(digest(Vec::from_iter(identities)));
     reporter.scope.workspace_folder = build.folder_in_repository();
-    reporter.scope.doctests_not_fuzzed = build.doctests;
     reporter.scope.proc_macro_crates_not_fuzzed = build.proc_macro_crates;
     let shared = Shared { spec, options, purpose, settings, failures, store, seed };
     let cases = spec.in_shard(all()).map(|(group, subject)| {

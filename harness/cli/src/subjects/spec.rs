@@ -37,13 +37,12 @@ pub struct Filter {
 }
 
 impl Filter {
-    fn admits(&self, test: &Subject<'_>) -> bool {
-        let name = &test.name;
+    fn admits(&self, name: &str, is_ignored: bool) -> bool {
         let matches =
             |filter: &String| if self.exact { name == filter } else { name.contains(filter) };
         (self.filters.is_empty() || self.filters.iter().any(matches))
             && !self.skip.iter().any(matches)
-            && (test.ignored || !self.ignored)
+            && (is_ignored || !self.ignored)
     }
 
     /// The filter in words for a message. Empty if it admits every test.
@@ -62,6 +61,11 @@ impl SubjectSpec {
         if self.filter().is_some() { Goal::Tests } else { Goal::Program }
     }
 
+    /// Whether the doctest of this `name` is among these subjects.
+    pub fn admits_doctest(&self, name: &str) -> bool {
+        self.filter().is_some_and(|filter| filter.admits(name, false))
+    }
+
     /// The subjects of each executable that has any, in all shards.
     pub fn select<'a>(&self, build: &'a Build) -> Result<Vec<Vec<Subject<'a>>>> {
         let filter = match self {
@@ -74,11 +78,17 @@ impl SubjectSpec {
         let mut groups =
             build.artifacts.iter().map(Subject::tests).collect::<Result<Vec<_>, _>>()?;
         let count: usize = groups.iter().map(Vec::len).sum();
-        let first = groups.iter().flatten().next().context("the selected targets have no tests")?;
-        let example = first.name.clone();
-        groups.iter_mut().for_each(|tests| tests.retain(|test| filter.admits(test)));
-        groups.retain(|tests| !tests.is_empty());
         let asked = filter.describe();
+        // The doctests that do not match have not been built.
+        let first = groups.iter().flatten().next().with_context(|| match &asked[..] {
+            "" => "the selected targets have no tests".into(),
+            asked => format!("the selected targets have no tests that match {asked}"),
+        })?;
+        let example = first.name.clone();
+        groups
+            .iter_mut()
+            .for_each(|tests| tests.retain(|test| filter.admits(&test.name, test.ignored)));
+        groups.retain(|tests| !tests.is_empty());
         ensure!(
             !groups.is_empty(),
             "no test matches {asked}; there are {count}, such as `{example}`"

@@ -33,9 +33,9 @@ impl Clock {
         self.deadlines.first().map(|&(deadline, _)| deadline)
     }
 
-    /// The actor that waits for [`Self::next_deadline`].
-    pub fn next_due(&self) -> Option<ActorId> {
-        self.deadlines.first().map(|&(_, id)| id)
+    /// Each deadline with the actor that waits for it, the earliest first.
+    pub fn deadlines(&self) -> impl Iterator<Item = (Nanos, ActorId)> {
+        self.deadlines.iter().copied()
     }
 
     /// Moves to `time`, or on to the last deadline within the slack of one that this passes.

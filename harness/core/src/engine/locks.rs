@@ -4,6 +4,10 @@ use super::actor::ActorId;
 use super::op::Op;
 use super::{Engine, refresh};
 
+/// An actor is known to hold only its latest so many locks, so that a step costs no more with thousands.
+/// The others still exclude, but a report cannot name their holder.
+const MAX_HOLDS: usize = 64;
+
 impl Engine {
     /// Makes the request that `id` has just announced one for a modelled mutex. The actor is then
     /// enabled only while [`Self::set_mutex_held`] says that the mutex is free, so the real lock
@@ -68,7 +72,11 @@ impl Engine {
     #[inline]
     pub fn acquire(&mut self, id: ActorId, acquired: Op) {
         self.writes += 1;
-        self.actors[id.index()].held.push(acquired);
+        let held = &mut self.actors[id.index()].held;
+        if held.len() == MAX_HOLDS {
+            held.remove(0);
+        }
+        held.push(acquired);
     }
 
     /// Notes a release of the lock at `address`. Guards can be sent, so it may be another

@@ -29,8 +29,12 @@ use crate::symbols::Statement;
 /// Nanoseconds of virtual time since the run began.
 pub type Nanos = u64;
 
-/// The work of a system call, or of the stretch before an [`OpKind::Preempt`]. Other steps are 1.
-const LONG_STEP: u64 = 64;
+/// A deadline further off than this stands for "never".
+pub(crate) const HORIZON: Nanos = 24 * 3600 * 1_000_000_000;
+
+/// The work of a system call, of a jump in time, or of the stretch before an [`OpKind::Preempt`]. Other
+/// steps are 1.
+pub(crate) const LONG_STEP: u64 = 64;
 
 /// The actors of one run.
 #[derive(Debug)]
@@ -62,6 +66,12 @@ pub struct Engine {
     pub(crate) enables_all_contenders: bool,
     /// Whether the scheduler wants steps to take no time.
     pub(crate) is_time_stopped: bool,
+    /// For how long in all actors have been held up while time passed.
+    pub(crate) delay: Nanos,
+    /// The most of that on which any failure may rest.
+    pub(crate) max_delay: Nanos,
+    /// Whether a scheduler may go beyond it, for the failures that are bugs after any delay.
+    pub allows_long_delays: bool,
 }
 
 impl Engine {
@@ -86,6 +96,9 @@ impl Engine {
             max_work: u64::MAX,
             enables_all_contenders: false,
             is_time_stopped: false,
+            delay: 0,
+            max_delay: 0,
+            allows_long_delays: false,
         };
         engine.spawn(None, ActorKind::Thread, Statement::default());
         engine
@@ -167,7 +180,7 @@ impl Engine {
     /// Whether the actor that waits for that moment waits for nothing else.
     #[inline]
     pub fn next_deadline_ends_a_sleep(&self) -> bool {
-        let block = self.clock.next_due().and_then(|id| self.actor(id).block);
+        let block = self.clock.deadlines().next().and_then(|(_, id)| self.actor(id).block);
         block.is_some_and(|block| block.reason == Reason::Time)
     }
 

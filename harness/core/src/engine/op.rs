@@ -96,12 +96,21 @@ pub enum OpKind {
     Await,
     /// The actor's thread goes on as the actor whose id is the address.
     Handover,
+    /// A function returns, which counts as a plain write to its whole frame. It is recorded only if
+    /// another thread has used that frame, and is never a step.
+    Return,
 }
 
 impl OpKind {
     /// Whether it accesses memory without synchronising.
     pub fn is_plain(self) -> bool {
-        matches!(self, Self::Read | Self::Write | Self::Free) || self.is_volatile()
+        matches!(self, Self::Read | Self::Write | Self::Free | Self::Return) || self.is_volatile()
+    }
+
+    /// Whether it may get to know what others have released.
+    pub fn acquires(self) -> bool {
+        self.is_request()
+            || matches!(self, Self::Load(order) | Self::Update(order) if order.acquires())
     }
 
     /// Whether it is a volatile access.
@@ -142,7 +151,7 @@ impl OpKind {
         match self {
             Self::Read | Self::VolatileRead => 0,
             Self::Write | Self::VolatileWrite => 1,
-            Self::Free | Self::Reuse | Self::Dispose => 2,
+            Self::Free | Self::Reuse | Self::Dispose | Self::Return => 2,
             Self::Load(_) => 3,
             Self::Store(_) => 4,
             Self::Update(_) | Self::Fence(_) => 5,

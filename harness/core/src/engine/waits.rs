@@ -17,12 +17,24 @@ impl Engine {
         self.refresh(id);
     }
 
-    /// Enables an actor that waits for a deadline. Picking it makes the deadline pass.
-    pub(crate) fn allow_early_timeout(&mut self, id: ActorId) {
+    /// Enables an actor that waits for a deadline, or stops doing so. Picking it makes the deadline pass.
+    pub(crate) fn allow_early_timeout(&mut self, id: ActorId, is_allowed: bool) {
         if let Some(block) = &mut self.actors[id.index()].block {
-            block.expirable = true;
+            block.expirable = is_allowed || block.is_overdue;
         }
         self.refresh(id);
+    }
+
+    /// The first of the program's own waits to time out, and how long it has left.
+    pub(crate) fn next_timeout(&self) -> Option<(ActorId, Nanos)> {
+        let mut waits = self.clock.deadlines();
+        let (deadline, id) = waits.find(|&(_, id)| !self.actor(id).is_in_executor)?;
+        Some((id, deadline.saturating_sub(self.now())))
+    }
+
+    /// Whether any failure would still count after a further `delay`.
+    pub(crate) fn can_afford(&self, delay: Nanos) -> bool {
+        self.delay.saturating_add(delay) <= self.max_delay
     }
 
     /// The actors that wait for `reason`, in the order in which they began to.

@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Entry, EntryKind, Inspector, Log, LoggedSlice, Moment, SliceEnd};
-use crate::choice::{Answer, Choice, ChoiceKind};
+use super::{Delay, Entry, EntryKind, Inspector, Log, LoggedSlice, Moment, SliceEnd};
+use crate::choice::{Answer, Choice, ChoiceId, ChoiceKind};
 use crate::engine::{ActorId, Engine, Op, OpKind, Reason, Step};
 use crate::schedule::{Arrivals, TimeSlice, Until};
 use crate::symbols::{Site, Statement};
@@ -15,6 +15,9 @@ const MAX_ENTRIES: usize = 3 << 20;
 /// How many of the latest entries are always kept.
 const LATEST: usize = 1 << 18;
 
+/// How many delays are described.
+const MAX_DELAYS: usize = 64;
+
 pub struct Logger {
     log: Log,
     keeps_entries: bool,
@@ -24,7 +27,7 @@ pub struct Logger {
     sites_with_context: Option<FxHashSet<Site>>,
     /// The steps of the time slice that is under way, if one is, and the times that it has given way.
     open: Option<(u32, u32)>,
-    is_detecting_livelock: bool,
+    is_fair: bool,
     /// The address that the current step's atomic access is about to touch, and what is there.
     before_step: Option<(u64, u64)>,
     /// Whether the latest entry is a plain write. Its hook comes first, so its value is yet to come.
@@ -40,7 +43,7 @@ impl Logger {
             arrivals: Arrivals::default(),
             sites_with_context,
             open: None,
-            is_detecting_livelock: false,
+            is_fair: false,
             before_step: None,
             awaits_value: false,
         }
@@ -76,7 +79,8 @@ impl Logger {
     #[cold]
     pub fn answer(&mut self, (actor, pending): Step, choice: Choice, answer: Answer) {
         let is_plain = answer.option == 0;
-        if !is_plain {
+        // That a wait may end early matters only if it then does; see `Self::delay`.
+        if !is_plain && choice.kind() != ChoiceKind::Timeout {
             self.log.answers.push(answer);
         }
         let statement = match choice {
@@ -91,6 +95,14 @@ impl Logger {
         };
         let kind = EntryKind::Chooses(choice.kind(), answer.option as u32);
         self.push(actor, Op::bare(OpKind::Await, statement), kind);
+    }
+
+    /// Logs a `delay`, and the `choice` that a replay needs for it.
+    pub fn delay(&mut self, delay: Delay, choice: Option<ChoiceId>) {
+        self.log.answers.extend(choice.map(|choice| Answer { choice, option: 1 }));
+        if self.log.delays.len() < MAX_DELAYS && !delay.delayed.is_empty() {
+            self.log.delays.push(delay);
+        }
     }
 
     fn settle_write(&mut self) {
@@ -172,19 +184,19 @@ impl Logger {
     }
 
     /// Hears who takes the `next` step, whether the running actor `gives_way`, and whether the
-    /// livelock detector is at work.
+    /// schedule has turned fair.
     #[cold]
     pub fn next_actor(
         &mut self,
         engine: &Engine,
         next: Option<ActorId>,
         gives_way: bool,
-        is_detecting_livelock: bool,
+        is_fair: bool,
     ) {
-        if is_detecting_livelock && !self.is_detecting_livelock {
-            self.log.last_livelock_check = Some((self.log.slices.len(), self.serial()));
+        if is_fair && !self.is_fair {
+            self.log.fair_since = Some((self.log.slices.len(), self.serial()));
         }
-        self.is_detecting_livelock = is_detecting_livelock;
+        self.is_fair = is_fair;
         self.settle_write();
         if let (Some((steps, yields)), Some(last)) = (&mut self.open, self.log.slices.last()) {
             if next == Some(last.actor) && engine.actor(last.actor).is_free() {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::logger::Logger;
 use crate::choice::{Answer, ChoiceKind};
-use crate::engine::{ActorId, Op};
+use crate::engine::{ActorId, Nanos, Op, Step};
 use crate::schedule::TimeSlice;
 use crate::trace::Effect;
 
@@ -17,24 +17,35 @@ pub struct Log {
     pub slices: Vec<LoggedSlice>,
     /// The other choices whose answer was not the plain one, in order.
     pub answers: Vec<Answer>,
+    /// The first delays of threads, in order.
+    pub delays: Vec<Delay>,
     /// The operations, in order. Unlike a trace, a long run's log loses its start and not its end.
     pub entries: Vec<Entry>,
     /// How many entries it has lost.
     pub omitted: u64,
-    /// How many time slices and operations had begun at the latest attempt to prove a livelock.
-    pub last_livelock_check: Option<(usize, u64)>,
+    /// How many time slices and operations had begun when the schedule last turned fair, to prove
+    /// a livelock or to judge a hang.
+    pub fair_since: Option<(usize, u64)>,
 }
 
 impl Log {
-    /// The answers that a replay must be given. The time slices imply whom a wake-up reaches and
-    /// which wait times out, even after they have been edited, and a plan pins inputs by their names.
+    /// The answers that a replay must be given. The time slices imply whom a wake-up reaches, even after
+    /// they have been edited, and a plan pins inputs by their names.
     pub fn essential_answers(&self) -> impl Iterator<Item = Answer> {
-        use ChoiceKind::{Timeout, Value, Waiter};
-        self.answers
-            .iter()
-            .copied()
-            .filter(|it| !matches!(it.choice.kind, Waiter | Timeout | Value))
+        use ChoiceKind::{Value, Waiter};
+        self.answers.iter().copied().filter(|it| !matches!(it.choice.kind, Waiter | Value))
     }
+}
+
+/// A stretch of time that passed while actors could have run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Delay {
+    /// A few of those actors, each with what it was about to do. The last to have run is first.
+    pub delayed: Vec<Step>,
+    /// The sleep or wait that ended meanwhile.
+    pub overtaker: Step,
+    /// How long it was.
+    pub length: Nanos,
 }
 
 /// A time slice that an actor has had.

@@ -1,11 +1,13 @@
 //! Plans. A run is a pure function of the build and its plan.
 
+mod checks;
 mod hash;
 mod input;
 mod seed;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::checks::{Checks, Length};
 pub use self::input::Pinned;
 pub use self::seed::{Seed, SeedError, Subject, SubjectKind};
 use crate::candidate::Candidate;
@@ -17,6 +19,9 @@ use crate::symbols::Site;
 
 /// The least work for which an actor may stay postponed.
 const SHORTEST_POSTPONEMENT: u64 = 256;
+
+/// The most that a seed has room for.
+const LONGEST_POSTPONEMENT_LOG2: u32 = 31;
 
 /// Everything that decides one run.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,6 +41,10 @@ pub struct Plan {
     pub answers: Option<Vec<Answer>>,
     /// The user's settings, which are the same for a whole campaign.
     pub config: RunConfig,
+    /// What the run looks out for.
+    pub checks: Checks,
+    /// Whether a hang is cut off soon after it has begun. That is enough to show one, and is in no seed.
+    pub abridges_hangs: bool,
     /// Whether the run keeps a [log](crate::log::Log). That changes nothing else, and is in no seed.
     pub logged: bool,
     /// Orderings that the run takes to be stronger than they are, to try a fix. They are in no seed.
@@ -67,6 +76,8 @@ impl Plan {
             inputs: Vec::new(),
             answers: None,
             config,
+            checks: Checks::default(),
+            abridges_hangs: false,
             logged: false,
             strengthened: Vec::new(),
         }
@@ -77,7 +88,7 @@ impl Plan {
         if self.candidates.is_empty() {
             // An actor may have to wait for nearly all the work of all the others.
             let timeout = (2 * work).max(SHORTEST_POSTPONEMENT).next_power_of_two();
-            self.postponement_timeout = timeout.ilog2() as u8;
+            self.postponement_timeout = timeout.ilog2().min(LONGEST_POSTPONEMENT_LOG2) as u8;
         }
         self.candidates.push(candidate);
         self
@@ -104,7 +115,8 @@ impl Plan {
             }
             Policy::Replay(schedule) => Box::new(Replay::new((**schedule).clone(), answers)),
             Policy::Dpor(prefix) => {
-                Box::new(Dpor::new(prefix, answers, self.config.early_timeouts))
+                let has_delays = self.config.early_timeouts || self.config.max_delay > 0;
+                Box::new(Dpor::new(prefix, answers, has_delays))
             }
         }
     }
@@ -169,7 +181,7 @@ impl Policy {
 pub struct RunConfig {
     /// How many cores the program sees.
     pub cpus: u16,
-    /// Whether a deadline may pass while other actors could still run.
+    /// Whether any deadline may pass while other actors could still run, however far off it is.
     pub early_timeouts: bool,
     /// Whether locks are single steps. If not, they still work, as atomics and futexes.
     pub recognise_locks: bool,
@@ -177,7 +189,7 @@ pub struct RunConfig {
     pub max_steps: u64,
     /// Who decides the order of async tasks.
     pub task_order: TaskOrder,
-    /// For how long in all a run may hold tasks up while timers fire.
+    /// For how long in all a run may hold threads and tasks up while timers fire.
     pub max_delay: Nanos,
     /// Which stores an atomic load may read.
     pub memory_model: MemoryModel,

@@ -15,7 +15,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::hash::hash;
-use super::{MemoryModel, Plan, Policy, RunConfig, TaskOrder};
+use super::{Checks, MemoryModel, Plan, Policy, RunConfig, TaskOrder};
 use crate::candidate::{Candidate, CandidateStep, Link, Resolution};
 use crate::engine::{ActorKey, Nanos};
 use crate::schedule::Schedule;
@@ -94,7 +94,7 @@ pub enum SeedError {
 struct Body {
     random: [u8; 4],
     subject: Subject,
-    /// The postponement timeout, below [`CHECK_ORDERING`] and [`HAS_CHOICE_CONFIG`].
+    /// The postponement timeout, below [`CHECK_ORDERING`], [`HAS_CHOICE_CONFIG`] and [`HAS_CHECKS`].
     timeout: u8,
     policy: WirePolicy,
     /// None for the default of format 1.
@@ -106,6 +106,8 @@ struct Body {
 const CHECK_ORDERING: u8 = 0x80;
 /// Says that a [`ChoiceConfig`] follows the body.
 const HAS_CHOICE_CONFIG: u8 = 0x40;
+/// Says that [`Checks`] come next.
+const HAS_CHECKS: u8 = 0x20;
 
 /// The two parts of a [`RunConfig`], with its fields in order.
 type ThreadConfig = (u16, bool, bool, u64);
@@ -319,13 +321,15 @@ impl fmt::Display for Seed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let plan = &self.plan;
         let (config, choice_config) = split(plan.config);
+        let checks = Some(plan.checks).filter(|&it| it != Checks::default());
         let flag = |flag, is_set| if is_set { flag } else { 0 };
         let mut body = Body {
             random: plan.random.to_le_bytes(),
             subject: self.subject.clone(),
             timeout: plan.postponement_timeout
                 | flag(CHECK_ORDERING, self.check_ordering)
-                | flag(HAS_CHOICE_CONFIG, choice_config.is_some()),
+                | flag(HAS_CHOICE_CONFIG, choice_config.is_some())
+                | flag(HAS_CHECKS, checks.is_some()),
             policy: plan.policy.clone().into(),
             config,
             steps: Vec::new(),
@@ -334,6 +338,9 @@ impl fmt::Display for Seed {
         let mut bytes = postcard::to_extend(&body, vec![VERSION]).map_err(|_| fmt::Error)?;
         if let Some(choice_config) = choice_config {
             bytes = postcard::to_extend(&choice_config, bytes).map_err(|_| fmt::Error)?;
+        }
+        if let Some(checks) = checks {
+            bytes = postcard::to_extend(&checks, bytes).map_err(|_| fmt::Error)?;
         }
         if !plan.inputs.is_empty() || plan.answers.is_some() {
             bytes = postcard::to_extend(&plan.inputs, bytes).map_err(|_| fmt::Error)?;
@@ -370,9 +377,13 @@ impl FromStr for Seed {
         };
         let (choice_config, rest) =
             if body.timeout & HAS_CHOICE_CONFIG != 0 { optional(rest)? } else { (None, rest) };
+        let (checks, rest) =
+            if body.timeout & HAS_CHECKS != 0 { optional(rest)? } else { (None, rest) };
         let (inputs, rest) = optional(rest)?;
         let (answers, _) = optional(rest)?;
         let plan = Plan {
+            checks: checks.unwrap_or_default(),
+            abridges_hangs: false,
             logged: false,
             strengthened: Vec::new(),
             inputs: inputs.unwrap_or_default(),
@@ -380,7 +391,7 @@ impl FromStr for Seed {
             random: u32::from_le_bytes(body.random),
             policy: body.policy.into(),
             candidates: unpack(body.steps).ok_or(SeedError::Damaged)?,
-            postponement_timeout: body.timeout & !(CHECK_ORDERING | HAS_CHOICE_CONFIG),
+            postponement_timeout: body.timeout & !(CHECK_ORDERING | HAS_CHOICE_CONFIG | HAS_CHECKS),
             config: join(body.config, choice_config),
         };
         Ok(Self { subject: body.subject, plan, check_ordering: body.timeout & CHECK_ORDERING != 0 })

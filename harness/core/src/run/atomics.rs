@@ -159,7 +159,7 @@ impl Run {
 
     #[inline(never)]
     fn feed_memory_model(&mut self, event: Event, written: Option<u128>) {
-        let index = self.trace.as_ref().map_or(0, |trace| trace.events.len() as u32);
+        let index = self.tracer.as_ref().map_or(0, |it| it.trace.events.len() as u32);
         let stamp = Stamp { now: self.engine.now(), event: index };
         let event = self.atomics.strengthen(event);
         let Some(memory) = &mut self.atomics.memory else { return };

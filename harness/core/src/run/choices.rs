@@ -53,13 +53,23 @@ impl Run {
 
     /// Counts a choice of the running actor, and names it.
     pub(super) fn identify(&mut self, choice: Choice) -> ChoiceId {
-        let (running, kind) = (self.engine.running(), choice.kind());
+        self.identify_for(self.engine.running(), choice.kind())
+    }
+
+    /// Counts a choice of `actor`, and names it.
+    pub(super) fn identify_for(&mut self, actor: ActorId, kind: ChoiceKind) -> ChoiceId {
         let mut occurrence = 0;
         if let Some(counts) = &mut self.choices.counts {
-            let count = counts.entry((running, kind)).or_default();
+            let count = counts.entry((actor, kind)).or_default();
             (occurrence, *count) = (*count, count.saturating_add(1));
         }
-        ChoiceId { actor: self.engine.actor(running).lineage.key, kind, occurrence }
+        ChoiceId { actor: self.engine.actor(actor).lineage.key, kind, occurrence }
+    }
+
+    /// Names the latest choice of this `kind` that `actor` has come to, in a run that counts them.
+    pub(super) fn latest_choice(&self, actor: ActorId, kind: ChoiceKind) -> Option<ChoiceId> {
+        let occurrence = self.choices.counts.as_ref()?.get(&(actor, kind))? - 1;
+        Some(ChoiceId { actor: self.engine.actor(actor).lineage.key, kind, occurrence })
     }
 
     /// Notes in the trace that a choice could go another way; see [`Alternative`].
@@ -71,7 +81,7 @@ impl Run {
     ) {
         // Unlike an event, a spurious one matters before the first spawn too.
         if let Some(Trace { events, alternatives, .. }) =
-            self.trace.as_mut().filter(|it| !it.is_full())
+            self.tracer.as_mut().map(|it| &mut it.trace).filter(|it| !it.is_full())
             && alternatives.len() < Trace::MAX_ALTERNATIVES
         {
             let (position, missed) = (events.len() as u32, missed.into_iter().collect());
@@ -86,8 +96,8 @@ impl Run {
         }
         self.engine.announce(actor, at);
         self.engine.block(actor, reason, deadline);
-        if self.config.early_timeouts && deadline.is_some() && self.choose(Choice::Timeout) == 1 {
-            self.engine.allow_early_timeout(actor);
+        if let Some(deadline) = deadline {
+            self.begin_timed_wait(actor, deadline);
         }
     }
 
@@ -100,7 +110,7 @@ impl Run {
             waiting => self.wake_some(reason, waiting, count),
         };
         self.observe(Observation::Wake { reason, woken: &woken });
-        if self.trace.is_some() || self.models_memory() {
+        if self.tracer.is_some() || self.models_memory() {
             for &other in &woken {
                 // Who gets a lock first is chance, so handing one over orders nobody for good.
                 if !self.engine.actor(other).pending.kind.is_request() {

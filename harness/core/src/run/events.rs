@@ -1,20 +1,22 @@
 //! Passing on what actors have done: to the trace, the log, atomic regions, the memory model and the
 //! scheduler.
 
-use super::Run;
+use super::{Run, Unsearched};
 use crate::engine::{ActorId, Op, OpKind, Step};
 use crate::footprint::{Access, end_of};
 use crate::log::{EntryKind, Inspector, Logger};
+use crate::races::Detector;
 use crate::scheduler::{Caveat, Observation};
 use crate::symbols::{LockMode, Statement};
-use crate::trace::Event;
+use crate::trace::{Event, Trace};
+use crate::tracer::Tracer;
 
 impl Run {
     /// Whether [`Self::record`] has any use for events now.
     #[inline]
     pub fn is_recording(&self) -> bool {
         let is_logging = || self.logger.as_ref().is_some_and(|logger| logger.keeps_entries());
-        self.is_tracing()
+        self.is_watching()
             || self.annotations.is_watching()
             || self.models_memory()
             || self.engine.is_concurrent() && (self.is_exhaustive() || is_logging())
@@ -26,10 +28,32 @@ impl Run {
         self.is_recording() && (self.engine.is_parallel || self.tasks.has_several_hosts())
     }
 
-    /// Whether events go into a trace now.
+    /// Whether every event goes into a trace now.
     #[inline]
     pub fn is_tracing(&self) -> bool {
-        self.trace.as_ref().is_some_and(|trace| !trace.is_full()) && self.engine.is_concurrent()
+        self.tracer.as_ref().is_some_and(|it| !it.trace.is_full()) && self.engine.is_concurrent()
+    }
+
+    /// Whether events are watched for data races now, which goes on after the trace is full.
+    #[inline]
+    fn is_watching(&self) -> bool {
+        self.tracer.as_ref().is_some_and(|it| it.is_watching()) && self.engine.is_concurrent()
+    }
+
+    /// The trace that `tracer` has made. Notes what it has not seen.
+    pub(super) fn finish_trace(&mut self, tracer: Tracer) -> Trace {
+        let has_forgotten = tracer.detector.as_ref().is_some_and(Detector::has_forgotten);
+        let gaps = [
+            (!tracer.is_watching(), Unsearched::LateAccesses),
+            (has_forgotten, Unsearched::ForgottenAccesses),
+        ];
+        for (_, gap) in gaps.into_iter().filter(|(applies, _)| *applies) {
+            self.note_unsearched(gap, Statement::default());
+        }
+        Trace {
+            races: tracer.detector.map(Detector::into_races).unwrap_or_default(),
+            ..tracer.trace
+        }
     }
 
     /// Notes that an actor has got the lock that it asked for. An upgrade replaces its hold.
@@ -104,10 +128,10 @@ impl Run {
 
     #[inline(always)]
     pub(super) fn add_to_trace(&mut self, event: Event) {
-        if self.is_tracing()
-            && let Some(trace) = &mut self.trace
+        if self.is_watching()
+            && let Some(tracer) = &mut self.tracer
         {
-            trace.events.push(self.atomics.strengthen(event));
+            tracer.add(self.atomics.strengthen(event));
         }
     }
 
@@ -124,10 +148,10 @@ impl Run {
     pub fn record_branch(&mut self, actor: ActorId, at: impl FnOnce() -> Statement) {
         let is_repeat = |last: &Event| last.actor == actor && last.op.kind == OpKind::Branch;
         if self.is_tracing()
-            && let Some(trace) = &mut self.trace
-            && !trace.events.last().is_some_and(is_repeat)
+            && let Some(tracer) = &mut self.tracer
+            && !tracer.trace.events.last().is_some_and(is_repeat)
         {
-            trace.events.push(Event::quiet(actor, Op::bare(OpKind::Branch, at())));
+            tracer.add(Event::quiet(actor, Op::bare(OpKind::Branch, at())));
         }
     }
 

@@ -8,7 +8,7 @@
 
 use super::Run;
 use super::outcome::{End, Outcome, Unsearched};
-use crate::engine::Nanos;
+use crate::engine::{HORIZON, Nanos};
 use crate::plan::{Plan, Policy};
 use crate::scheduler::Hit;
 use crate::symbols::Statement;
@@ -28,9 +28,6 @@ const WORK_BEFORE_TIMEOUTS: u64 = 1 << 22;
 /// A program that reads the clock once in this much work is taken to wait for it.
 const WORK_PER_READING: u64 = 1 << 10;
 
-/// A deadline further off than this stands for "never".
-const HORIZON: Nanos = 24 * 3600 * SECOND;
-
 /// Whether a run may skip ahead in time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pace {
@@ -46,21 +43,30 @@ impl Pace {
         plan: &Plan,
         mut run: impl FnMut(Self) -> Result<Outcome, E>,
     ) -> Result<Outcome, E> {
-        // A replay repeats a failure, and every failure comes from a steady run.
-        if !matches!(plan.policy, Policy::Replay(_)) {
-            let outcome = run(Self::FastForward)?;
-            let has_skipped = outcome.unsearched.iter().any(|it| it.0 == Unsearched::SkippedTime);
-            if !has_skipped || is_faultless(&outcome) {
-                return Ok(outcome);
+        let has_skipped =
+            |it: &Outcome| it.unsearched.iter().any(|it| it.0 == Unsearched::SkippedTime);
+        // A replay repeats a failure, and every failure comes from a steady run. But an edit of its
+        // schedule or of the program may have turned a hang into a wait for the time.
+        if matches!(plan.policy, Policy::Replay(_)) {
+            let steady = run(Self::Steady)?;
+            if !matches!(steady.end, End::Hang(_)) || plan.abridges_hangs {
+                return Ok(steady);
             }
+            return Ok(Some(run(Self::FastForward)?).filter(is_faultless).unwrap_or(steady));
         }
-        run(Self::Steady)
+        let outcome = run(Self::FastForward)?;
+        if !has_skipped(&outcome) || is_faultless(&outcome) {
+            Ok(outcome)
+        } else {
+            run(Self::Steady)
+        }
     }
 }
 
 fn is_faultless(outcome: &Outcome) -> bool {
     outcome.end == End::Passed
         && !outcome.hits.iter().any(Hit::is_finding)
+        && outcome.unseen_panics.is_empty()
         && outcome.annotated.intrusions.is_empty()
 }
 
@@ -80,6 +86,13 @@ impl FastForward {
         let period = (FIRST_PERIOD << doublings).min(plan.config.max_steps / 16);
         let due = if pace == Pace::FastForward { period } else { u64::MAX };
         Self { due, period, readings: 0 }
+    }
+
+    /// Skips as often as it may from this amount of `work` on, if it skips at all.
+    pub fn hurry(&mut self, work: u64) {
+        if self.due != u64::MAX && self.period > SHORTEST_PERIOD {
+            (self.due, self.period) = (work, SHORTEST_PERIOD);
+        }
     }
 }
 
@@ -102,8 +115,9 @@ impl Run {
     fn awaited_moment(&self) -> Option<Nanos> {
         let (now, state) = (self.engine.now(), &self.fast_forward);
         let deadline = self.engine.next_deadline().filter(|&at| at.saturating_sub(now) < HORIZON);
-        let may_pass =
-            self.engine.next_deadline_ends_a_sleep() || self.engine.work >= WORK_BEFORE_TIMEOUTS;
+        let may_pass = self.engine.next_deadline_ends_a_sleep()
+            || self.engine.work >= WORK_BEFORE_TIMEOUTS
+            || self.hang.is_impatient(&self.engine);
         // The moment that a clock is polled for is not known, so the time so far doubles.
         let is_polled = state.readings * WORK_PER_READING >= state.period;
         let polled_for = is_polled.then(|| now.saturating_add(now.min(SECOND)));

@@ -13,13 +13,17 @@
 mod annotations;
 mod atomics;
 mod choices;
+mod delays;
 mod events;
+mod exit;
 mod fast_forward;
+mod hang;
 mod inputs;
 mod leak;
 mod livelock;
 mod next;
 mod outcome;
+mod panics;
 mod points;
 mod symbolic;
 mod tasks;
@@ -32,33 +36,32 @@ mod waiting;
 use self::annotations::Annotations;
 use self::atomics::Atomics;
 use self::choices::Choices;
+use self::delays::EarlyWaits;
+use self::exit::Aftermath;
 use self::fast_forward::FastForward;
 pub use self::fast_forward::Pace;
+use self::hang::HangDetector;
 pub use self::leak::{Keeper, Leak, Resource};
 use self::livelock::LivelockDetector;
 pub use self::livelock::{Machine, Outside, Scope};
 pub use self::next::Next;
 pub use self::outcome::{
-    ActorInfo, Annotated, Condition, End, Input, Intrusion, Outcome, Panic, STACK_OVERFLOW,
-    Unsearched, Waiter, WaitsFor,
+    ActorInfo, Annotated, Condition, DeadStack, End, Input, Intrusion, Outcome, Panic,
+    STACK_OVERFLOW, Unsearched, Waiter, WaitsFor,
 };
+use self::panics::Panics;
 use self::tasks::Tasks;
 pub use self::tasks::{Code, Gate, Key, Requeue, Section, Wake};
 pub use self::waiting::lock_cycle;
-use crate::engine::{ActorId, ActorKind, Engine, Idleness, LazyRng, OpKind, Reason, Stream};
-use crate::footprint::{Access, STATUS};
+use crate::engine::{ActorId, ActorKind, Engine, Idleness, LazyRng, OpKind, Stream};
 use crate::log::Logger;
 use crate::plan::{Plan, Policy, RunConfig};
 use crate::scheduler::{Feedback, Hit, Needs, Preference, Scheduler};
 use crate::symbols::Statement;
-use crate::trace::Trace;
+use crate::tracer::Tracer;
 
 /// One run in this many takes every optional scheduling point; see [`Run::offer_optional`].
 const OPTIONAL_POINTS_ONE_IN: u32 = 16;
-
-/// How far other actors may run on after the program has asked to exit. A real process lives on
-/// for a moment too, and what they do then may race with what came before.
-const STEPS_AFTER_EXIT: u64 = 256;
 
 /// One run of one plan.
 pub struct Run {
@@ -71,10 +74,15 @@ pub struct Run {
     takes_optional_points: bool,
     choices: Choices,
     logger: Option<Box<Logger>>,
-    trace: Option<Trace>,
+    tracer: Option<Box<Tracer>>,
+    early_waits: EarlyWaits,
+    panics: Panics,
     tasks: Tasks,
     annotations: Annotations,
     livelock: LivelockDetector,
+    hang: HangDetector,
+    /// The amount of work at which the run next looks for a lock cycle or a hang.
+    next_patrol: u64,
     idleness: Idleness,
     fast_forward: FastForward,
     atomics: Atomics,
@@ -87,6 +95,7 @@ pub struct Run {
     timeouts_since_panic: Option<u64>,
     /// The step at which the run ends, once the program has asked to exit.
     exit_at: Option<u64>,
+    aftermath: Aftermath,
 }
 
 impl Run {
@@ -97,6 +106,8 @@ impl Run {
         let needs = scheduler.needs();
         let mut engine = Engine::new(plan.random.into());
         engine.max_work = plan.config.max_steps;
+        (engine.max_delay, engine.allows_long_delays) =
+            (plan.config.max_delay, plan.config.max_delay > 0);
         engine.enables_all_contenders = needs.is_systematic;
         // A replay may be unobserved, and then walks the stack only at the sites that it names.
         let named_sites =
@@ -110,10 +121,14 @@ impl Run {
                 || plan.random.is_multiple_of(OPTIONAL_POINTS_ONE_IN),
             choices: Choices::new(plan, observe || needs.is_systematic),
             logger: plan.logged.then(|| Box::new(Logger::new(observe, named_sites()))),
-            trace: observe.then(Trace::default),
+            tracer: observe.then(|| Box::new(Tracer::new(plan.checks.doublings))),
+            early_waits: EarlyWaits::default(),
+            panics: Panics::default(),
             tasks: Tasks::default(),
             annotations: Annotations::default(),
             livelock: LivelockDetector::new(),
+            hang: HangDetector::new(plan),
+            next_patrol: next::PATROL_PERIOD,
             idleness: Idleness::default(),
             fast_forward: FastForward::new(plan, pace),
             atomics: Atomics::new(plan, observe, needs.is_exhaustive),
@@ -123,6 +138,7 @@ impl Run {
             unsearched: Vec::new(),
             timeouts_since_panic: None,
             exit_at: None,
+            aftermath: Aftermath::default(),
         }
     }
 
@@ -174,26 +190,24 @@ impl Run {
     pub fn finish(&mut self, actor: ActorId) {
         self.engine.finish(actor);
         self.tasks.forget_host(actor);
+        if actor == ActorId::ROOT {
+            self.panics.end_test();
+        }
         self.livelock = LivelockDetector::new();
-    }
-
-    /// Stops `actor` for good, because it has asked the process to exit.
-    pub fn exit(&mut self, actor: ActorId) {
-        self.note_access(Access::write(STATUS));
-        self.engine.block(actor, Reason::Time, None);
-        self.exit_at.get_or_insert(self.engine.steps() + STEPS_AFTER_EXIT);
     }
 
     /// What came of the run, given how it ended and what it printed.
     pub fn conclude(&mut self, end: End, output: &[u8]) -> Outcome {
         let Feedback { progress, hits, backtrack } = self.scheduler.finish(&self.engine);
-        let annotated = std::mem::take(&mut self.annotations.seen);
+        let end = self.unless_excused(end);
+        let mut annotated = std::mem::take(&mut self.annotations.seen);
+        annotated.leak.take_if(|_| self.is_overdelayed());
         let log = self.logger.take().map(|logger| Box::new(logger.finish()));
-        let has_late_panic = self.tasks.panics.has_late();
-        let unseen_panics = self.tasks.panics.take_unseen();
+        let (unseen_panics, may_hide_panics) = self.take_unseen_panics();
+        let trace = self.tracer.take().map(|tracer| self.finish_trace(*tracer));
         let is_detailed = end != End::Passed
             || !unseen_panics.is_empty()
-            || self.trace.is_some()
+            || trace.is_some()
             || log.is_some()
             || hits.iter().any(Hit::is_finding)
             || annotated.may_be_reported();
@@ -202,21 +216,25 @@ impl Run {
             end,
             steps: self.engine.steps(),
             work: self.engine.work,
+            time: self.engine.now(),
+            length: self.hang.length(&self.engine),
+            judged_by: self.hang.yardstick(),
             schedule_hash: self.engine.schedule_hash(),
             concurrent: self.engine.is_concurrent(),
             read_random: self.read_random,
             unsearched: std::mem::take(&mut self.unsearched),
             side_effects: false,
+            has_own_allocator: false,
             reordered_tasks: self.tasks.is_reordered,
-            delay: self.tasks.timers.delay,
+            delay: self.engine.delay,
             stale_accesses: std::mem::take(&mut self.atomics.stale_accesses),
             unseen_panics,
-            has_late_panic,
+            may_hide_panics,
             progress,
             hits: if is_detailed { hits } else { Vec::new() },
             actors: actors.iter().map(ActorInfo::of).collect(),
             output: if is_detailed { output.to_vec() } else { Vec::new() },
-            trace: self.trace.take(),
+            trace,
             log,
             backtrack,
             annotated,

@@ -1,9 +1,10 @@
 //! Who goes next, and how a run ends when nobody can.
 
+use super::exit::STEPS_AFTER_EXIT;
 use super::livelock::{Machine, Outside};
 use super::outcome::{End, Waiter};
 use super::time::STEP_TIME;
-use super::{Run, STEPS_AFTER_EXIT, waiting};
+use super::{Run, waiting};
 use crate::engine::{ActorId, OpKind};
 use crate::scheduler::Hint;
 
@@ -14,6 +15,9 @@ const SHORTEST_SUSPECT_SPIN: u64 = 1024;
 /// `FEWEST_TIMEOUTS`.
 const STEPS_PER_TIMEOUT: u64 = 1 << 12;
 const FEWEST_TIMEOUTS: u64 = 128;
+
+/// The work between two looks for a lock cycle or a hang, unless there are more actors than that.
+pub(super) const PATROL_PERIOD: u64 = 1024;
 
 /// What happens next.
 #[derive(Debug)]
@@ -37,9 +41,15 @@ impl Run {
             }
             // Actors that spin while a deadline is pending may be waiting for it.
             let is_stuck = self.idleness.spinning > self.longest_spin()
-                && self.engine.next_deadline().is_none();
+                && self.engine.next_deadline().is_none()
+                && !self.hang.can_judge(&self.engine);
             if is_stuck || self.engine.work >= self.engine.max_work {
                 return self.cut_short();
+            }
+            if self.engine.work >= self.next_patrol
+                && let Some(end) = self.patrol()
+            {
+                return Next::Stuck(end);
             }
             if self.tasks.are_active() {
                 if let Some(thread) = self.resume_unscheduled() {
@@ -70,17 +80,23 @@ impl Run {
     /// Has the scheduler pick the next actor, and logs that.
     #[inline(always)]
     fn pick(&mut self) -> Option<ActorId> {
-        let fair =
-            if self.livelock.is_on() { self.livelock.fair_actor(&self.engine) } else { None };
+        self.offer_early_waits();
+        let fair = match (self.livelock.is_on(), self.hang.is_on()) {
+            (true, _) => self.livelock.fair_actor(&self.engine),
+            (false, true) => self.hang.fair_actor(&self.engine),
+            (false, false) => None,
+        };
         let hint = Hint { preference: std::mem::take(&mut self.preference), fair };
         let gives_way = self.logger.is_some() && hint.gives_way(&self.engine);
         let next = self.scheduler.next_actor(&mut self.engine, hint);
-        // A proof of livelock needs a fair schedule.
+        // Neither a livelock nor a hang can be told from starvation without a fair schedule.
         if fair.is_some() && next != fair {
             self.livelock.abandon();
+            self.hang.abandon();
         }
         if let Some(logger) = &mut self.logger {
-            logger.next_actor(&self.engine, next, gives_way, self.livelock.is_on());
+            let is_fair = self.livelock.is_on() || self.hang.is_on();
+            logger.next_actor(&self.engine, next, gives_way, is_fair);
         }
         next
     }
@@ -91,6 +107,9 @@ impl Run {
         // their ends. Time flows only once they all wait.
         if self.exit_at.is_some() && self.is_exhaustive() && self.engine.is_time_stopped {
             self.exit_at = Some(self.engine.steps() + STEPS_AFTER_EXIT);
+        }
+        if self.engine.actor(id).block.is_some() {
+            self.end_wait_early(id);
         }
         let work = self.engine.execute(id);
         let actor = self.engine.actor(id);
@@ -108,6 +127,20 @@ impl Run {
         }
     }
 
+    /// Looks for a deadlock or a hang that busy actors hide.
+    #[cold]
+    fn patrol(&mut self) -> Option<End> {
+        self.next_patrol = self.engine.work + PATROL_PERIOD.max(self.engine.actors().len() as u64);
+        if self.hang.is_impatient(&self.engine) {
+            self.fast_forward.hurry(self.engine.work);
+        }
+        waiting::deadlocked(&self.engine).map(End::Deadlock).or_else(|| self.judge_hang())
+    }
+
+    fn judge_hang(&mut self) -> Option<End> {
+        self.exit_at.is_none().then(|| self.hang.judge(&self.engine))?.map(End::Hang)
+    }
+
     /// No actor gets anywhere. Lets time jump, or else says how the run ends.
     #[cold]
     fn stall(
@@ -116,7 +149,7 @@ impl Run {
         machine: &mut impl Machine,
     ) -> Option<Next> {
         if self.exit_at.is_some() {
-            return Some(self.unless_deadlocked(Next::Exited));
+            return (!self.linger()).then(|| self.unless_deadlocked(Next::Exited));
         }
         if let Some(waiters) = waiting::deadlocked(&self.engine) {
             return Some(Next::Stuck(End::Deadlock(waiters)));
@@ -125,6 +158,12 @@ impl Run {
         let goes_on = match machine.await_outside(gap) {
             Outside::Quiet if gap.is_some() && self.has_outwaited_a_panic() => {
                 return Some(Next::Stuck(End::CutShort(waiting::timing_out(&self.engine))));
+            }
+            Outside::Quiet
+                if gap.is_some()
+                    && let Some(hang) = self.judge_hang() =>
+            {
+                return Some(Next::Stuck(hang));
             }
             Outside::Quiet => self.jump(machine.next_timer()),
             Outside::Woke(actors) => {
@@ -136,11 +175,6 @@ impl Run {
         let end =
             || self.stranded().unwrap_or_else(|| stalled(waiting::waiters(&self.engine, |_| true)));
         (!goes_on).then(|| Next::Stuck(end()))
-    }
-
-    /// Notes that an actor has begun to panic.
-    pub fn note_panic(&mut self) {
-        self.timeouts_since_panic = Some(0);
     }
 
     /// Counts a timeout. An actor that retries after each may well be waiting for one that has

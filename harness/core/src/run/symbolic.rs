@@ -43,7 +43,7 @@ impl Run {
 
     /// Notes what `actor` does with symbolic values.
     pub fn note_symbolic(&mut self, actor: ActorId, event: SymbolicEvent) {
-        let trace = self.trace.as_ref().filter(|_| self.is_tracing());
+        let trace = self.tracer.as_ref().map(|it| &it.trace).filter(|_| self.is_tracing());
         let position = trace.map(|trace| trace.events.len() as u32);
         let record = self.symbolic();
         if record.notes.len() >= Record::CAPACITY {
@@ -56,7 +56,7 @@ impl Run {
 
     /// Notes the border of an atomic region, which is of use only beside a trace.
     pub fn note_border(&mut self, actor: ActorId, event: SymbolicEvent) {
-        if self.trace.is_some() {
+        if self.tracer.is_some() {
             self.note_symbolic(actor, event);
         }
     }

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::candidate::{Candidate, CandidateStep, Resolution};
-use crate::engine::{ActorKey, Nanos, Op, Step};
+use crate::engine::{ActorKey, Nanos, Op, Reason, Step};
 use crate::schedule::{Schedule, TimeSlice, Until};
 use crate::scheduler::Progress;
 use crate::symbols::Site;

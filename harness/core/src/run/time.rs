@@ -2,7 +2,7 @@
 
 use super::Run;
 use super::livelock::LivelockDetector;
-use crate::engine::{ActorId, Nanos};
+use crate::engine::{ActorId, LONG_STEP, Nanos};
 use crate::footprint::{Access, CLOCK};
 
 /// The virtual time that a step takes. It is about what real code takes, so that a test with a
@@ -82,6 +82,8 @@ impl Run {
             return false;
         };
         self.engine.advance_to(moment);
+        self.engine.work += LONG_STEP;
+        self.hang.jumps += 1;
         self.livelock = LivelockDetector::new();
         true
     }

@@ -33,7 +33,7 @@ use super::hits::Hits;
 use super::needs::{Needs, SiteFilter};
 use super::observation::{Caveat, Observation};
 use super::{Feedback, Scheduler};
-use crate::choice::{Answer, Chance, Choice, ChoiceId, Domain};
+use crate::choice::{Allowance, Answer, Chance, Choice, ChoiceId, Domain};
 use crate::engine::{Actor, ActorId, Actors, Engine, OpKind, Reason, Step};
 use crate::footprint::{Access, CLOCK, Footprint};
 use crate::symbols::Site;
@@ -45,6 +45,7 @@ pub const MAX_PENDING_AWAITS: u64 = 1;
 pub struct Dpor {
     extra_points: Vec<Site>,
     is_bounded: bool,
+    /// Whether a deadline may pass while other actors could run.
     early_timeouts: bool,
     path: Path,
     races: RaceAnalysis,
@@ -113,7 +114,7 @@ impl Scheduler for Dpor {
             // Only a solver can cover these, and it pins them. Zero stands for the plainest value.
             Choice::Value { domain: Domain::Bits(_), .. } => 0,
             // Whether the wait does time out is then a choice of its actor.
-            Choice::Timeout => 1,
+            Choice::Timeout(allowance) => (allowance != Allowance::Beyond).into(),
             Choice::Spurious { step, .. } => {
                 self.spurious.occurs(id, step, &mut self.path, engine.schedule_hash()).into()
             }

@@ -29,6 +29,7 @@
 //! - An actor is postponed as it arrives, and not when it is picked. The sampler thus draws the same
 //!   numbers as without the candidate, and the run repeats the one that the candidate was predicted
 //!   from up to the first arrival.
+//! - Time stands still while an actor is postponed. If the others sleep, it may be delayed until one wakes.
 //! - Postponing stops for good after [`MAX_EXPIRIES`] or [`MAX_ARRIVALS`].
 
 use std::collections::VecDeque;
@@ -38,8 +39,8 @@ use super::hits::{Hit, Hits, Progress};
 use super::matcher::Matcher;
 use super::needs::Needs;
 use super::{Feedback, Scheduler};
-use crate::candidate::{Candidate, Resolution};
-use crate::engine::{ActorId, Actors, Engine, LazyRng, Step};
+use crate::candidate::{Candidate, CandidateStep, Link, Resolution};
+use crate::engine::{ActorId, Actors, Engine, HORIZON, LazyRng, Step};
 
 /// Stop postponing after this many expiries. Each costs about as much as a whole run, and a loop
 /// could bring thousands.
@@ -65,6 +66,8 @@ pub struct RaceFuzzer {
     expiry: u64,
     expiries: u32,
     arrivals: u32,
+    /// Whether this run delays actors beyond its allowance, once the question has come up.
+    takes_long_delays: Option<bool>,
     coin: LazyRng,
 }
 
@@ -107,6 +110,12 @@ impl Scheduler for RaceFuzzer {
                 return Some(winner);
             }
         }
+        if engine.enabled().is_empty()
+            && let Some(sleeper) = self.sleeper_to_await(engine)
+        {
+            engine.allow_early_timeout(sleeper, true);
+            return Some(sleeper);
+        }
         // Lines 26 and 27: if postponed = Enabled(s), release one. The paper takes a random
         // one, and we the one whose release spoils least.
         while engine.enabled().is_empty() && self.release_one(engine) {}
@@ -143,6 +152,7 @@ impl RaceFuzzer {
             expiry: 0,
             expiries: 0,
             arrivals: 0,
+            takes_long_delays: None,
             coin,
         }
     }
@@ -180,6 +190,22 @@ impl RaceFuzzer {
             self.release(engine, winner, candidate);
             self.winners.push_back(winner);
         }
+    }
+
+    /// The actor whose deadline the postponed ones should wait for, now that no other can run.
+    fn sleeper_to_await(&mut self, engine: &Engine) -> Option<ActorId> {
+        let (sleeper, delay) = engine.next_timeout().filter(|_| engine.any_postponed())?;
+        let last = self.matchers.last()?;
+        let closes_ring = |step: &CandidateStep| matches!(step.link, Link::ClosesRing(_));
+        // A long delay excuses most failures, so it suits only a lock cycle, and a share of the rest.
+        let may_be_long = engine.allows_long_delays
+            && delay < HORIZON
+            && (last.candidate.steps.iter().any(closes_ring)
+                || *self.takes_long_delays.get_or_insert_with(|| self.coin.get().one_in(4)));
+        // The sleeper may be the one that the candidate still lacks.
+        let is_lacking = last.postpones_any() && last.progress() != Progress::Hit;
+        let is_allowed = engine.can_afford(delay) || may_be_long;
+        (is_allowed && (is_lacking || self.coin.get().one_in(2))).then_some(sleeper)
     }
 
     /// Section 4: the actors that run may be spinning for one that is postponed, so a postponement

@@ -6,7 +6,7 @@ use super::hint::Hint;
 use super::hits::Hits;
 use super::needs::{Needs, SiteFilter};
 use super::{Feedback, Scheduler};
-use crate::choice::{Answer, Chance, Choice, ChoiceId};
+use crate::choice::{Allowance, Answer, Chance, Choice, ChoiceId};
 use crate::engine::{ActorId, ActorKey, Actors, Engine, Step};
 use crate::schedule::{Arrivals, Schedule, Until};
 
@@ -67,7 +67,7 @@ impl Scheduler for Replay {
                 first.map_or(0, |(option, _)| option)
             }
             // The wait times out only if its actor then gets a time slice.
-            Choice::Timeout => 1,
+            Choice::Timeout(allowance) => (allowance == Allowance::Unlimited).into(),
             Choice::Branch { .. } | Choice::Pending { .. } | Choice::Delay => 0,
             Choice::Store { .. } => 0,
             Choice::Spurious { .. } if self.answers.is_some() => 0,

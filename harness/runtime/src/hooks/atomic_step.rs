@@ -252,6 +252,9 @@ fn release(frame: &Frame, address: usize, size: usize, keeps_shared: bool) {
         #[inline(always)]
         |runtime| {
             runtime.record(op);
+            if HOT.is_recording() {
+                runtime.note_sharing(address);
+            }
             runtime.now.run.engine.release(runtime.actor, op.address);
             if keeps_shared {
                 runtime.acquired(Op { kind: OpKind::Lock(LockMode::Shared), ..op });
@@ -335,6 +338,9 @@ impl Runtime {
         let place = Place { statement: statement.unwrap_or_default(), state: 0 };
         let op = place.op(access.kind, address, size);
         let missed = access.missed;
+        if step && !self.is_in_executor {
+            self.note_sharing(address);
+        }
         let event = Event { effect, quiet: !step, missed, ..Event::new(self.actor, op) };
         match self.sites.role(frame) {
             Role::RefCount | Role::Signal => self.now.run.record_incidental(event),

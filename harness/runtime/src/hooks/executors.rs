@@ -232,7 +232,7 @@ export_notes! {
     "__racefuzz_join_task"(_, task: Key) => |it| it.now.run.join_task(task);
     "__racefuzz_fail_task"(_) => |it| {
         let panic = it.now.panics.iter().rfind(|panic| panic.at.0 == it.actor);
-        panic.cloned().map(|panic| it.now.run.fail_task(panic))
+        panic.cloned().map(|panic| it.now.run.fail_actor(panic))
     };
     // The panic of a task unwinds into the actor that polls it.
     "__racefuzz_pass_panic"(_) => |it| {

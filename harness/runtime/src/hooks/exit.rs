@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, c_char, c_int};
 
+use racefuzz_core::engine::ActorKind;
 use racefuzz_core::run::Panic;
 use racefuzz_core::symbols::{Marker, Statement};
 
@@ -73,8 +74,14 @@ unsafe extern "C" fn note_panic(class: &u64, frame_pointer: usize) -> usize {
             let mut markers = runtime.sites.markers_from(raiser).take(RAISING_CALLS);
             let is_resumed = markers.any(|marker| marker == Some(Marker::Resume));
             let panic = Panic::new(at, runtime.process.output.position());
-            runtime.now.panics.push(Panic { is_resumed, ..panic });
-            runtime.now.run.note_panic();
+            let (panic, run) = (Panic { is_resumed, ..panic }, &mut runtime.now.run);
+            run.note_panic(at.0);
+            // It ends its thread, unless the program turns out to catch it.
+            let actor = run.engine.actor(at.0);
+            if actor.kind == ActorKind::Thread && actor.lineage.parent.is_some() {
+                run.fail_actor(panic.clone());
+            }
+            runtime.now.panics.push(panic);
         });
     }
     original!(_Unwind_RaiseException).address()

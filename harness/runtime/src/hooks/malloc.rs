@@ -4,6 +4,7 @@ use std::alloc::{Layout, alloc_zeroed};
 use std::sync::atomic::Ordering::Relaxed;
 
 use racefuzz_core::engine::OpKind;
+use racefuzz_core::run::Unsearched;
 use racefuzz_core::symbols::Statement;
 use racefuzz_core::trace::Event;
 
@@ -27,7 +28,8 @@ unsafe extern "C" {
 }
 
 impl Runtime {
-    fn author(&self, frame: &Frame) -> Author {
+    /// The running actor at the call that left `frame`.
+    pub(super) fn author(&self, frame: &Frame) -> Author {
         let is_program = Mode::now() == Mode::Program;
         (self.actor, if is_program { self.sites.statement(frame) } else { Statement::default() })
     }
@@ -51,6 +53,7 @@ extern "C" fn memalign(frame: &Frame, align: usize, size: usize) -> usize {
         let (block, reused) = runtime.heap.allocate(size, layout.align(), (thread, statement))?;
         if reused {
             runtime.now.run.record(Event::quiet(thread, block.op(OpKind::Reuse, statement)));
+            runtime.now.run.note_unsearched(Unsearched::ReusedMemory, statement);
         }
         Some(block.address())
     });

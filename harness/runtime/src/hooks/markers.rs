@@ -102,8 +102,12 @@ impl Runtime {
     /// Notes that the running thread's latest panic has been caught. Below the catch of libtest or
     /// of a thread's start, there is no code but `std`'s.
     fn note_catch(&mut self, frame: &Frame) {
-        let (thread, is_caught) =
-            (self.actor, self.sites.statement_in_context(frame).caller != Site::NONE);
+        let (thread, at) = (self.actor, self.sites.statement_in_context(frame));
+        let is_caught = at.caller != Site::NONE;
+        // A pool of threads catches the panics of its jobs where none of the user's code is on the stack.
+        if at.via != Site::NONE && self.now.run.engine.actor(thread).kind == ActorKind::Thread {
+            self.now.run.see_panic_of(thread);
+        }
         if let Some(panic) = self.now.panics.iter_mut().rfind(|panic| panic.at.0 == thread) {
             panic.is_caught = is_caught;
         }

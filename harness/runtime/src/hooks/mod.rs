@@ -3,6 +3,7 @@
 #[macro_use]
 mod export;
 
+mod allocator;
 mod annotations;
 mod atomic;
 mod atomic_step;

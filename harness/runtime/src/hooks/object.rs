@@ -7,9 +7,8 @@ use racefuzz_core::trace::{Effect, Event};
 use super::plain::access;
 use crate::arch::Frame;
 use crate::fiber::Place;
-use crate::memory::heap;
 use crate::state::with;
-use crate::step::{offer_optional, refuse, report_freed, stop_before, stop_before_lock};
+use crate::step::{check_op_live, offer_optional, refuse, stop_before, stop_before_lock};
 
 /// How much of an object its operations are taken to touch. No object is smaller.
 const WORD: usize = 4;
@@ -48,11 +47,9 @@ impl Object {
         Reason::Word(self.address as u64)
     }
 
-    /// Ends the run if the object has been freed.
+    /// Ends the run if the object is gone.
     pub fn check_live(self, kind: OpKind) {
-        if heap::is_freed(self.address, WORD) {
-            report_freed(self.op(kind));
-        }
+        check_op_live(self.op(kind));
     }
 
     /// Ends the run if the object `is_shared` between processes, and another may be using it. That

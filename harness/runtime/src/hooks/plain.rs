@@ -9,9 +9,9 @@ use racefuzz_core::trace::Event;
 use super::markers;
 use crate::arch::Frame;
 use crate::arch::layout::same_slot;
+use crate::dead_memory::may_be_dead;
 use crate::fiber::Place;
 use crate::hot::HOT;
-use crate::memory::heap::is_freed;
 use crate::mode::Mode;
 use crate::state::with;
 use crate::step::budget::spend;
@@ -32,14 +32,14 @@ pub fn access(frame: &Frame, kind: OpKind, address: usize, size: usize) {
     }
     if HOT.spend(1)
         || HOT.is_recording()
-        || is_freed(address, size)
+        || may_be_dead(address, size)
         || with(|runtime| runtime.sites.is_watched(frame))
     {
         attend(frame, kind, address, size);
     }
 }
 
-/// Does what few accesses need: preempts, stops at a watched site, reports freed memory, and
+/// Does what few accesses need: preempts, stops at a watched site, reports dead memory, and
 /// records.
 #[inline(never)]
 fn attend(frame: &Frame, kind: OpKind, address: usize, size: usize) {
@@ -64,6 +64,9 @@ fn attend(frame: &Frame, kind: OpKind, address: usize, size: usize) {
     }
     check_live(frame, kind, address, size);
     with(|runtime| {
+        if HOT.is_recording() && !quiet {
+            runtime.note_sharing(address);
+        }
         let bookkeeping = runtime.now.run.is_tracing() && runtime.sites.is_in_bookkeeping(frame);
         runtime.now.run.record(Event { quiet, bookkeeping, ..Event::new(runtime.actor, op) });
     });
@@ -162,9 +165,21 @@ export! {
     "strlen" => length;
 }
 
-// Calling context comes from frame pointers. The calls of these hooks only keep the compiler from
-// making tail calls, which would drop frames.
-export_ignored!(__tsan_func_entry __tsan_func_exit __tsan_init);
+/// The function that left `frame` is about to return, and another thread has used its memory.
+extern "C" fn leave_shared_frame(frame: &Frame) -> usize {
+    let (start, end) = (frame.stack_pointer(), frame.frame_pointer);
+    // Code without frame pointers may keep anything in that register.
+    if Mode::now() == Mode::Program && start < end && same_slot(start, end) {
+        let op = Place::of(frame).op(OpKind::Return, start, end - start);
+        with(|runtime| runtime.note_return(op));
+    }
+    0
+}
+
+export_return!("__tsan_func_exit" => leave_shared_frame);
+
+// Calling context comes from frame pointers.
+export_ignored!(__tsan_func_entry __tsan_init);
 
 // Libraries describe their own locks to ThreadSanitizer. Here the atomics inside are seen anyway.
 export_ignored! {

@@ -17,6 +17,9 @@ use crate::os::sys;
 /// Past this many freed bytes, the oldest blocks are used again.
 const QUARANTINE: usize = 128 << 20;
 
+/// The first so many bytes that a run frees are never used again, however much it frees afterwards.
+const KEPT_FOR_GOOD: usize = 32 << 20;
+
 /// Shadow values. Anything not freed has 0.
 const FREED_FIRST: u8 = 1;
 const FREED_REST: u8 = 2;
@@ -118,6 +121,8 @@ pub struct Heap {
     /// Freed blocks, oldest first, and their total size.
     quarantine: VecDeque<Block>,
     quarantined: usize,
+    /// The size of the freed blocks that have been kept for good.
+    kept: usize,
     /// Blocks that have left the quarantine, by capacity.
     reusable: FxHashMap<usize, Vec<Block>>,
 }
@@ -132,6 +137,7 @@ impl Heap {
             limit: BOOT_HEAP.end,
             quarantine: VecDeque::new(),
             quarantined: 0,
+            kept: 0,
             reusable: FxHashMap::default(),
         }
     }
@@ -152,7 +158,7 @@ impl Heap {
         }
         (self.used, self.limit) = (RUN_HEAP.start..RUN_HEAP.start, RUN_HEAP.end);
         self.quarantine.clear();
-        self.quarantined = 0;
+        (self.quarantined, self.kept) = (0, 0);
         self.reusable.clear();
     }
 
@@ -193,6 +199,10 @@ impl Heap {
         shadow.fill(FREED_REST);
         shadow[0] = FREED_FIRST;
         if !self.used.contains(&block.0) {
+            return;
+        }
+        if self.kept + HEADER + block.capacity() <= KEPT_FOR_GOOD {
+            self.kept += HEADER + block.capacity();
             return;
         }
         self.quarantine.push_back(block);

@@ -2,6 +2,7 @@
 
 pub mod heap;
 mod own_heap;
+pub mod quarantine;
 pub mod saved;
 pub mod slot;
 pub mod statics;

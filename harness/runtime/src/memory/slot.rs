@@ -4,6 +4,7 @@
 //! places the block, and then the fiber's stack. The rest is unmapped, and guards against overflow.
 
 use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
 
 use corosensei::stack::{Stack, StackPointer};
 
@@ -11,6 +12,7 @@ use super::saved::Saved;
 use super::statics;
 use crate::arch;
 use crate::arch::layout::{PAGE, SLOT_SIZE, SLOTS};
+use crate::hot::floor_of;
 use crate::os::sys;
 use crate::os::tls_host::{self, thread_id_in};
 
@@ -97,6 +99,7 @@ impl Slots {
 
     /// Takes back every slot but the first, which the main thread keeps.
     pub fn reset(&mut self) {
+        (0..self.used).for_each(|index| floor_of(SLOTS + index * SLOT_SIZE).store(0, Relaxed));
         self.used = 1;
         self.returned.clear();
     }
@@ -118,6 +121,7 @@ impl Slots {
         slot.resize(size.next_multiple_of(PAGE));
         // SAFETY: the TLS host thread has ended, and no fiber has the slot.
         unsafe { slot.pristine.restore() };
+        floor_of(slot.handle).store(0, Relaxed);
         // Stacks with the same alignment would compete for the same few cache sets.
         let stagger = index % 8 * 448;
         Some(Lease {

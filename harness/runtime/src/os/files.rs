@@ -193,3 +193,8 @@ pub fn without_blocking<T>(descriptor: c_int, action: impl FnOnce() -> T) -> T {
 pub fn make_blocking(descriptor: c_int) {
     control(descriptor, libc::F_SETFL, 0);
 }
+
+/// Whether `descriptor` is open for reading only.
+pub fn is_read_only(descriptor: c_int) -> bool {
+    control(descriptor, libc::F_GETFL, 0) as c_int & libc::O_ACCMODE == libc::O_RDONLY
+}

@@ -12,6 +12,7 @@ use racefuzz_core::wire::{Job, Reply};
 use super::checkpoint::Checkpoint;
 use super::inspector;
 use crate::arch::ThreadPointer;
+use crate::memory::quarantine::Quarantine;
 use crate::os::isolated::{self, Isolated};
 use crate::os::loader::Loaded;
 use crate::os::sys;
@@ -99,7 +100,7 @@ impl Server {
             Pace::settle(&job.plan, |pace| Ok::<_, Infallible>(run_at(pace, job.observe)));
         let is_reported = match &outcome.end {
             End::Passed => !outcome.unseen_panics.is_empty(),
-            End::Uncontrolled { .. } | End::Remote { .. } => false,
+            End::Uncontrolled { .. } | End::Remote { .. } | End::Excused => false,
             End::CutShort(spinners) => !spinners.is_empty(),
             _ => true,
         };
@@ -127,6 +128,7 @@ impl Server {
         }
         with(|runtime| {
             self.checkpoint.restore(runtime, Run::new(&job.plan, job.observe, pace));
+            runtime.now.quarantine = job.plan.checks.quarantines.then(Quarantine::default);
             if job.plan.logged {
                 runtime.now.run.inspect_with(inspector::new());
             }
@@ -157,7 +159,12 @@ fn await_outcome(child: Isolated) -> Outcome {
 
 fn conclude(end: End) -> Outcome {
     let outcome = with(|runtime| {
+        let end = runtime.unless_provoked(end);
         let mut outcome = runtime.now.run.conclude(end, runtime.process.output.kept());
+        outcome.has_own_allocator = runtime.now.has_own_allocator;
+        if runtime.now.quarantine.is_some() {
+            (outcome.unseen_panics, outcome.may_hide_panics) = (Vec::new(), true);
+        }
         for panic in &mut outcome.unseen_panics {
             panic.output_end = runtime.process.output.offset(panic.output_end);
         }

@@ -15,9 +15,9 @@ use racefuzz_core::symbols::Statement;
 use racefuzz_core::trace::Event;
 
 use crate::arch::{self, Frame};
+use crate::dead_memory::may_be_dead;
 use crate::fiber::Place;
 use crate::hot::HOT;
-use crate::memory::heap;
 use crate::mode::Mode;
 use crate::state::{Interruption, Runtime, ThreadRequest, with};
 use crate::switch::suspend;
@@ -165,7 +165,13 @@ pub fn block(place: Place, op: Op, reason: Reason, deadline: Option<Nanos>) -> b
         runtime.now.run.block(runtime.actor, op, reason, deadline);
     });
     suspend();
-    with(|runtime| !runtime.now.run.engine.actor(runtime.actor).timed_out)
+    with(|runtime| {
+        // An executor's thread waits while tasks run, and the test has then not gone on.
+        if !runtime.is_in_executor {
+            runtime.now.run.note_end_of_wait(runtime.actor);
+        }
+        !runtime.now.run.engine.actor(runtime.actor).timed_out
+    })
 }
 
 /// Stops the running thread for good. The engine must know not to pick it again.
@@ -189,6 +195,9 @@ pub fn exit_program(statement: Statement, status: c_int) -> ! {
         let at = runtime.fault(statement);
         runtime.now.exit.get_or_insert((status & 0xff, at));
         runtime.now.run.exit(runtime.actor);
+        if status == 0 && runtime.fiber().is_harness {
+            runtime.now.run.outlive_test();
+        }
     });
     abandon()
 }
@@ -209,19 +218,25 @@ pub fn crash(statement: Statement, what: String) -> ! {
     end_run(End::Crash { what, at: with(|runtime| runtime.fault(statement)) })
 }
 
-/// Ends the run if the access that the running thread is about to make touches freed memory.
+/// Ends the run if the access that the running thread is about to make touches dead memory.
 #[inline(always)]
 pub fn check_live(frame: &Frame, kind: OpKind, address: usize, size: usize) {
-    if heap::is_freed(address, size) {
-        report_freed(Place::of(frame).op(kind, address, size));
+    if may_be_dead(address, size) {
+        end_if_dead(Place::of(frame).op(kind, address, size));
     }
 }
 
-/// Ends the run, since the running thread's `op` touches freed memory.
+/// [`check_live`] for a caller that has its `op` already.
+#[inline(always)]
+pub fn check_op_live(op: Op) {
+    if may_be_dead(op.address as usize, op.size as usize) {
+        end_if_dead(op);
+    }
+}
+
 #[cold]
-pub fn report_freed(op: Op) {
-    if let Some(block) = heap::freed_block(op.address as usize, op.size as usize) {
-        let (allocation, free) = block.history();
-        end_run(End::Freed { access: (with(|runtime| runtime.actor), op), free, allocation });
+fn end_if_dead(op: Op) {
+    if let Some(end) = with(|runtime| runtime.use_of_dead_memory(op)) {
+        end_run(end);
     }
 }

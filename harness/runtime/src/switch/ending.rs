@@ -34,7 +34,9 @@ impl Runtime {
     /// The end of a run in which no thread can run. It is no finding if something out of control
     /// might yet wake a thread.
     pub(super) fn diagnose(&self, end: End) -> End {
-        let (End::Deadlock(waiters) | End::Livelock(waiters)) = &end else { return end };
+        let (End::Deadlock(waiters) | End::Livelock(waiters) | End::Hang(waiters)) = &end else {
+            return end;
+        };
         let may_yet_wake = |waiter: &&Waiter| match waiter.waits_for {
             WaitsFor::Io => self.process.is_open_to_outside(),
             WaitsFor::WakeUp | WaitsFor::Spinning => self.process.expects_wake_up(),
@@ -53,6 +55,21 @@ impl Runtime {
             return End::Uncontrolled { what: format!("{what}; {LEAVE_OUT}"), at: waiter.at };
         }
         let is_spinning = self.now.fibers.iter().any(|(_, fiber)| fiber.hookless_spin.is_parked);
-        if is_spinning { End::Livelock(waiters.clone()) } else { end }
+        if is_spinning && !matches!(end, End::Hang(_)) {
+            End::Livelock(waiters.clone())
+        } else {
+            end
+        }
+    }
+
+    /// `end`, unless it may be due to something that this library has done to the run.
+    pub fn unless_provoked(&mut self, end: End) -> End {
+        match end {
+            End::Passed | End::Freed { .. } | End::Dangling { .. } => end,
+            _ if self.now.quarantine.is_some() => End::Excused,
+            End::Deadlock(_) => end,
+            _ if self.now.run.has_outlived_test() => End::Passed,
+            _ => end,
+        }
     }
 }

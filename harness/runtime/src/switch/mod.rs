@@ -59,6 +59,7 @@ impl Runtime {
         let Some(thread) = self.now.successor.take().or_else(|| self.decide()) else {
             return Err(self.now.interruption.take().expect("without a thread there is a reason"));
         };
+        self.move_floors(thread);
         self.current = thread;
         let (handle, is_harness) = (self.fiber().lease.handle, self.fiber().is_harness);
         self.begin_step();

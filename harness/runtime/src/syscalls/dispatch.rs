@@ -10,15 +10,16 @@ use racefuzz_core::engine::OpKind;
 use super::call::Call;
 use super::{
     barriers, cpus, effects, file_times, futex, ids, ipc, kill, leftovers, limits, memory,
-    multiplex, network, open, output, proc_paths, processes, random, signal_calls, sleep, time,
-    timerfd, timers, transfer, waits,
+    multiplex, network, open, ordering, output, proc_paths, processes, random, signal_calls, sleep,
+    time, timerfd, timers, transfer, waits,
 };
 use crate::arch::legacy;
+use crate::mode::Mode;
 use crate::os::sys::error;
 use crate::state::with;
 use crate::step::budget::spend_at;
 use crate::step::delivery::{catch_up, take_signals};
-use crate::step::{cancellation, exit_program, step};
+use crate::step::{cancellation, exit_program, stop_before};
 
 /// What a call counts for even if it is no step, so that a loop of them soon takes one.
 const CALL_COST: i64 = 64;
@@ -102,15 +103,21 @@ fn serve_rarer(call: &Call) -> isize {
 fn communicate(call: &Call) -> isize {
     let (number, args) = legacy::modernise(call.number, call.args);
     let call = &Call { number, args, ..*call };
-    let op = call.op(OpKind::External);
-    step(call.place, op);
-    limits::check_request(call);
-    effects::prepare_for(call);
-    call.touch();
-    catch_up();
-    let result = file_times::around(call, || serve_step(call));
-    limits::check_result(call, result);
-    with(|runtime| runtime.record_quietly(op));
+    let perform = || {
+        limits::check_request(call);
+        effects::prepare_for(call);
+        call.touch();
+        catch_up();
+        let result = file_times::around(call, || serve_step(call));
+        limits::check_result(call, result);
+        result
+    };
+    let result = if Mode::now() == Mode::Program {
+        stop_before(call.place, call.op(OpKind::External));
+        ordering::record(call, perform)
+    } else {
+        perform()
+    };
     catch_up();
     take_signals(call.place);
     result

@@ -17,6 +17,10 @@ pub fn prepare_for(call: &Call) {
     if outlasts_a_reset(call) {
         isolation::isolate();
     }
+    let locks = [F_SETLK, F_SETLKW, F_OFD_SETLK, F_OFD_SETLKW];
+    if call.number == SYS_flock || call.number == SYS_fcntl && locks.contains(&call.int(1)) {
+        with(|runtime| runtime.process.run.has_locked_files = true);
+    }
     if paths::changed(call).any(|argument| is_shared(call, argument)) {
         with(|runtime| runtime.process.side_effects = true);
     }

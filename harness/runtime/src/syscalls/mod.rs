@@ -26,6 +26,7 @@ mod memory;
 mod multiplex;
 mod network;
 mod open;
+mod ordering;
 mod output;
 mod paths;
 mod proc_paths;

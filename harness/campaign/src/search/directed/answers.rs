@@ -83,7 +83,10 @@ impl Search for Answers {
 
     fn learn(&mut self, run: &mut Finished<'_>, _: &mut Shared) {
         let forced = self.pending.take(run.number);
-        let Some(analysis) = run.analysis.as_mut().filter(|it| !it.answers.is_empty()) else {
+        let is_extended = run.is_worth_extending();
+        let Some(analysis) =
+            run.analysis.as_mut().filter(|it| is_extended && !it.answers.is_empty())
+        else {
             return;
         };
         let depth = run.plan.answers.as_ref().map_or(0, Vec::len);

@@ -86,8 +86,9 @@ impl CandidateQueue {
         {
             (self.entries[index].is_hit, self.entries[index].is_seen) = (true, true);
         }
+        let is_extended = run.plan.candidates.len() < MAX_DEPTH && run.is_worth_extending();
         let Some(analysis) = &mut run.analysis else { return };
-        let context = (run.plan.candidates.len() < MAX_DEPTH).then(|| Arc::new(run.plan.clone()));
+        let context = is_extended.then(|| Arc::new(run.plan.clone()));
         // Families and points are coverage. Further orders of the same statements are not.
         let known = self.points.len() + statistics.families();
         analysis.predictions.drain(..).for_each(|it| self.add(it, context.clone(), statistics));

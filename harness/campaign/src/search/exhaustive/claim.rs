@@ -86,8 +86,9 @@ fn assumptions(search: &Exhaustive, end: &Conclusion) -> impl Iterator<Item = St
         counted(MAX_PENDING_AWAITS, "ready await"),
     );
     let max_delay = Duration::from_nanos(search.base.config.max_delay);
-    let has_delays = has_executor && !max_delay.is_zero();
-    let delays = format!("covers delays of tasks against timers, up to {max_delay:?} in a run");
+    let has_delays = !max_delay.is_zero() && !search.base.config.early_timeouts;
+    let delayed = if has_executor { "threads and tasks" } else { "threads" };
+    let delays = format!("covers delays of {delayed} against timers, up to {max_delay:?} in a run");
     let time = match (search.base.config.early_timeouts, has(Caveat::FoldedLoop)) {
         (true, true) => {
             "lets each sleep and timeout end at any moment, in the laps that it interleaves"

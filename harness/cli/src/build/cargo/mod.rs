@@ -20,17 +20,18 @@ use anyhow::{Context, Result, ensure};
 use cargo_metadata::{Artifact as Unit, Message};
 
 use self::config::{Config, output_args};
+use self::doctests::rustdoc::{self, Doctest};
 use self::manifest::Section;
 use self::project::{Project, not_one_program};
 use self::runner::Launch;
 use self::wrapper::{Adjustments, Mode};
 use super::artifact::{Artifact, ArtifactKind, Build};
-use super::flags;
 use super::pin::Pin;
 use super::runtime::Runtime;
 use super::selection::{Goal, Selection};
 use super::tool::{cargo, run};
 use super::toolchain::{TRIPLE, Toolchain};
+use super::{flags, interposer};
 use crate::files::cache::digest;
 use crate::output::status;
 use crate::symbols::Workspace;
@@ -61,8 +62,10 @@ pub struct Recipe<'a> {
     pub opt_level: Option<u8>,
     /// The runtime, if the executables load it.
     pub runtime: Option<&'a Runtime>,
-    /// The folder of the library that gives weak exchanges their own hook, if they get one.
+    /// The folder of the [interposer](super::interposer), if there is one.
     pub interposer: Option<&'a Path>,
+    /// Whether the doctest of a given name is wanted, if the selection has doctests.
+    pub wants_doctest: &'a dyn Fn(&str) -> bool,
 }
 
 impl<'a> Builder<'a> {
@@ -84,7 +87,6 @@ impl<'a> Builder<'a> {
         Build {
             artifacts,
             workspace,
-            doctests: if goal == Goal::Tests { project.doctests() } else { 0 },
             proc_macro_crates: if goal == Goal::Tests { project.proc_macro_crates() } else { 0 },
         }
     }
@@ -104,6 +106,56 @@ impl<'a> Builder<'a> {
 
     /// Builds the goal and returns its executables, in an order that does not depend on timing.
     pub fn build(&self, recipe: &Recipe<'_>) -> Result<Vec<Artifact>> {
+        let mut artifacts =
+            if self.selection.doc { Vec::new() } else { self.build_targets(recipe)? };
+        if self.goal == Goal::Tests {
+            artifacts.extend(self.build_doctests(recipe)?);
+        }
+        ensure!(
+            self.goal == Goal::Tests || !self.selection.doc,
+            "`--doc` selects tests, and no program"
+        );
+        Ok(artifacts)
+    }
+
+    fn build_doctests(&self, recipe: &Recipe<'_>) -> Result<Vec<Artifact>> {
+        let packages = self.project.packages_with_doctests();
+        let Some(runtime) = recipe.runtime.filter(|_| !packages.is_empty()) else {
+            return Ok(Vec::new());
+        };
+        let real = env::var_os("RUSTDOC")
+            .unwrap_or_else(|| self.toolchain.sysroot.join("bin/rustdoc").into());
+        let mut cargo =
+            self.cargo("test", &Selection { doc: true, ..self.selection.clone() }, recipe)?;
+        cargo.envs(rustdoc::install(&self.workspace.cache_dir, real)?);
+        let mut all: Vec<Doctest> = runner::reports(&mut cargo, |it: &mut Doctest| &mut it.env)
+            .context("cannot list the doctests; `--tests` leaves them out")?;
+        all.retain(|doctest| packages.contains(&doctest.package()));
+
+        let optimising = recipe.opt_level.map(|level| flags::optimising(&recipe.rustflags, level));
+        let compiler = doctests::Compiler {
+            rustc: &self.toolchain.rustc,
+            flags: recipe
+                .rustflags
+                .iter()
+                .cloned()
+                .chain(optimising.into_iter().flatten())
+                .chain(["-Clto=off".into()])
+                .collect(),
+            variables: recipe.interposer.into_iter().flat_map(interposer::variables).collect(),
+            folder: recipe.target_dir.join("doctests"),
+        };
+        let mut artifacts = compiler.build(&all, recipe.wants_doctest)?;
+        for artifact in &mut artifacts {
+            runtime.place_beside(&artifact.executable)?;
+            let libraries = runtime.library_path(artifact.env.get("LD_LIBRARY_PATH"))?;
+            artifact.env.set("LD_LIBRARY_PATH", libraries);
+            artifact.runner.clone_from(&self.config.runner);
+        }
+        Ok(artifacts)
+    }
+
+    fn build_targets(&self, recipe: &Recipe<'_>) -> Result<Vec<Artifact>> {
         let wants_tests = self.goal == Goal::Tests;
         let mut cargo =
             self.cargo(if wants_tests { "test" } else { "build" }, &self.selection, recipe)?;
@@ -144,7 +196,9 @@ impl<'a> Builder<'a> {
         recipe: &Recipe<'_>,
     ) -> Result<Vec<Launch>> {
         let mut cargo = self.cargo(subcommand, selection, recipe)?;
-        runner::launches(cargo.arg(runner::flag(&self.config, selection)?))
+        runner::reports(cargo.arg(runner::flag(&self.config, selection)?), |it: &mut Launch| {
+            &mut it.env
+        })
     }
 
     /// The flags with which `cargo run` takes this one program. `cargo run` refuses several packages.
@@ -233,11 +287,15 @@ impl<'a> Builder<'a> {
     }
 }
 
-/// Does the job of cargo's compiler wrapper or runner, if this process was started as one.
+/// Does the job of cargo's compiler wrapper, rustdoc or runner, if this process was started as one.
 pub fn serve_cargo() -> Option<Result<()>> {
     let mut arguments = env::args_os();
-    if Path::new(&arguments.next()?).ends_with(wrapper::NAME) {
-        return Some(wrapper::run(arguments.collect()));
+    let link = PathBuf::from(arguments.next()?);
+    match link.file_name()?.to_str() {
+        Some(wrapper::NAME) => return Some(wrapper::run(arguments.collect())),
+        Some(rustdoc::RUSTDOC) => return Some(rustdoc::list(&link, arguments)),
+        Some(rustdoc::COMPILER) => return Some(rustdoc::note_request(arguments)),
+        _ => {}
     }
     arguments.next().filter(|first| first == runner::FLAG).and(arguments.next()).map(runner::run)
 }

@@ -6,7 +6,6 @@ use std::{env, fs};
 use anyhow::{Context, Error, Result, anyhow, ensure};
 use cargo_metadata::{Metadata, MetadataCommand, Package, PackageId, Target};
 
-use super::doctests;
 use super::manifest::Section;
 use crate::build::selection::{Goal, Selection};
 use crate::build::tool::{cargo, output_of};
@@ -83,11 +82,21 @@ impl<'a> Project<'a> {
         Ok(narrowed)
     }
 
-    /// About how many doctests `cargo test` would run.
-    pub fn doctests(&self) -> u64 {
-        // Flags that name targets leave doctests out.
-        let members = self.selected_members().ok().filter(|_| !self.selection.names_targets());
-        members.into_iter().flatten().map(doctests::count).sum()
+    /// The names of the packages whose doctests `cargo test` would run, but for proc-macro crates.
+    pub fn packages_with_doctests(&self) -> Vec<String> {
+        // Flags that name other targets leave doctests out.
+        if self.selection.names_targets() && !self.selection.doc {
+            return Vec::new();
+        }
+        let is_tested = |target: &Target| {
+            (target.doctest || self.selection.doc && target.is_lib()) && !target.is_proc_macro()
+        };
+        // `--package` may also name a dependency.
+        let members = self.selected_members().into_iter().flatten();
+        members
+            .filter(|it| it.targets.iter().any(is_tested))
+            .map(|it| it.name.to_string())
+            .collect()
     }
 
     /// How many proc-macro crates `cargo test` would run unit tests of.

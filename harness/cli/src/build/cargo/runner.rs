@@ -9,6 +9,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use anyhow::{Context, Result};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::config::Config;
@@ -60,16 +61,23 @@ pub fn flag(config: &Config, selection: &Selection) -> Result<String> {
     })
 }
 
-/// Runs `cargo`, which has been given the [`flag`], and gathers its launches.
-pub fn launches(cargo: &mut Command) -> Result<Vec<Launch>> {
+/// Runs `cargo`, and gathers what this command reports from inside it, such as launches. Each report has an
+/// `environment`.
+pub fn reports<T: DeserializeOwned>(
+    cargo: &mut Command,
+    environment: fn(&mut T) -> &mut Environment,
+) -> Result<Vec<T>> {
     let stdout = output_of(cargo)?;
     // What cargo only passes on is left out, so that our variables for the build reach no test.
     let mut given: BTreeMap<_, _> = env::vars_os().collect();
     given.extend(cargo.get_envs().filter_map(|(name, value)| Some((name.into(), value?.into()))));
-    let launches = stdout.lines().filter_map(|line| serde_json::from_str::<Launch>(line).ok());
-    let without_given = |mut launch: Launch| {
-        launch.env.0.retain(|(name, value)| given.get(name) != Some(value));
-        launch
+    let without_given = |mut report: T| {
+        environment(&mut report).0.retain(|(name, value)| given.get(name) != Some(value));
+        report
     };
-    Ok(launches.map(without_given).collect())
+    Ok(stdout
+        .lines()
+        .filter_map(|line| serde_json::from_str(line).ok())
+        .map(without_given)
+        .collect())
 }

@@ -13,7 +13,7 @@ use std::process::{Command, Output, Stdio};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::build::{executors, flags, weak_exchanges};
+use crate::build::{executors, flags, interposer};
 use crate::error::could_not;
 use crate::files;
 
@@ -52,7 +52,7 @@ pub struct Adjustments {
     pub opt_level: Option<u8>,
     /// Whether async executors get their calls of the runtime.
     pub weaves: bool,
-    /// The folder of the library for [`weak_exchanges`], if they get their own hook.
+    /// The folder of the [`interposer`], if there is one.
     pub interposer: Option<PathBuf>,
 }
 
@@ -125,14 +125,15 @@ impl Adjustments {
     /// What the compiler's environment gains. Build scripts and proc macros have no runtime to call.
     fn variables(&self, words: &[OsString]) -> Vec<(&'static str, OsString)> {
         let folder = self.interposer.as_deref().filter(|_| values(words, "--target").count() > 0);
-        folder.into_iter().flat_map(weak_exchanges::variables).collect()
+        folder.into_iter().flat_map(interposer::variables).collect()
     }
 
     fn apply(&self, words: &mut Vec<OsString>) {
         if values(words, "--target").next().is_some() {
             link_statically(words);
             let text: Vec<_> = words.iter().map(|word| word.to_string_lossy().into()).collect();
-            let is_idle = values(words, "--crate-name").any(|name| IDLE_CRATES.iter().any(|it| name == *it));
+            let is_idle =
+                values(words, "--crate-name").any(|name| IDLE_CRATES.iter().any(|it| name == *it));
             let level = self.opt_level.map(|level| if is_idle { 0 } else { level });
             let optimising = level.map(|level| flags::optimising(&text, level));
             words.extend(optimising.into_iter().flatten().map(OsString::from));

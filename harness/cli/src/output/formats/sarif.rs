@@ -180,6 +180,7 @@ fn meaning(kind: Kind) -> &'static str {
             "Two unordered accesses to the same memory: one writes, and one is not atomic"
         }
         Kind::Deadlock => "Threads wait for ever",
+        Kind::Hang => "Threads run, but the test has far outlasted its other schedules",
         Kind::Livelock => "Threads run, but the program's state repeats",
         Kind::Panic => "The test fails under some schedule",
         Kind::UseAfterFree => "Memory is used after its free",

@@ -8,6 +8,7 @@ pub use self::annotated::{Annotated, Condition, Input, Intrusion};
 use crate::engine::{Actor, ActorId, ActorKind, Lineage, Nanos, Step};
 use crate::log::Log;
 use crate::memory::StaleAccess;
+use crate::plan::Length;
 use crate::scheduler::{BacktrackSet, Hit, Progress};
 use crate::symbols::Statement;
 use crate::trace::Trace;
@@ -24,6 +25,12 @@ pub struct Outcome {
     pub steps: u64,
     /// The same, with long stretches between steps counted by their length.
     pub work: u64,
+    /// How much virtual time it took.
+    pub time: Nanos,
+    /// Its length, as a yardstick for other runs.
+    pub length: Length,
+    /// Its plan's [usual length](crate::plan::Checks::usual), if it outlasted that by enough to matter.
+    pub judged_by: Option<Length>,
     /// A hash of its sequence of actors and operations.
     pub schedule_hash: u64,
     /// Whether it spawned an actor.
@@ -37,18 +44,20 @@ pub struct Outcome {
     /// Whether it changed something that other processes see, such as a file or a fixed port, so
     /// that two runs at once could collide. Only the front end can tell.
     pub side_effects: bool,
+    /// Whether it freed a block that `malloc` had not given it. Only the front end can tell.
+    pub has_own_allocator: bool,
     /// Whether a task was polled out of its executor's own order, or suspended at an await that
     /// was ready.
     pub reordered_tasks: bool,
-    /// For how long its tasks were held up while timers fired.
+    /// For how long its threads and tasks were held up while timers fired.
     pub delay: Nanos,
     /// Its accesses that missed a store, in order.
     pub stale_accesses: Vec<StaleAccess>,
-    /// The panics that ended tasks before the test did, and whose results nobody looked at.
+    /// The panics that ended threads or tasks before the test did, and that nobody looked at.
     pub unseen_panics: Vec<Panic>,
-    /// Whether such a panic came after the test's last wait. The run then does not show that it can be
-    /// avoided.
-    pub has_late_panic: bool,
+    /// Whether another such panic may merely have come too late, as in a thread that had not got far
+    /// when the test ended. The run then does not show that any can be avoided.
+    pub may_hide_panics: bool,
     /// How far it got with each of the plan's candidates.
     pub progress: Vec<Progress>,
     /// The candidates that happened, the latest last. Left out for a run that was not observed
@@ -66,6 +75,13 @@ pub struct Outcome {
     pub backtrack: Option<Box<BacktrackSet>>,
     /// What came of its annotations.
     pub annotated: Annotated,
+}
+
+impl Outcome {
+    /// Whether the run was observed, but went on after the last operation that was watched.
+    pub fn has_unwatched_end(&self) -> bool {
+        self.unsearched.iter().any(|(gap, _)| *gap == Unsearched::LateAccesses)
+    }
 }
 
 /// What is known of an actor after its run.
@@ -92,7 +108,8 @@ impl ActorInfo {
     }
 }
 
-/// The kinds of chance that can decide what a program does, and that no search varies.
+/// The kinds of chance that can decide what a program does, and that no search varies; and the parts of a
+/// run that a limit keeps from being checked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Unsearched {
     /// The order in which an executor polls its async tasks.
@@ -105,6 +122,12 @@ pub enum Unsearched {
     Spurious,
     /// What busy actors would have done in the time that a run has skipped; see [`crate::run::Pace`].
     SkippedTime,
+    /// The operations after the last that an observed run watched for data races.
+    LateAccesses,
+    /// The accesses that the race detector had to forget, to stay within its memory.
+    ForgottenAccesses,
+    /// The uses of freed blocks that had to be given out again.
+    ReusedMemory,
 }
 
 /// The ways in which a run ends.
@@ -127,6 +150,20 @@ pub enum End {
     Deadlock(Vec<Waiter>),
     /// These actors spin or wait, and the program's state repeats.
     Livelock(Vec<Waiter>),
+    /// These actors spin or wait, and the run has far outlasted the test's others.
+    Hang(Vec<Waiter>),
+    /// An actor touched a part of another thread's stack or thread-locals that is gone.
+    Dangling {
+        /// The access.
+        access: Step,
+        /// That thread.
+        owner: ActorId,
+        /// What has become of the memory.
+        memory: DeadStack,
+    },
+    /// It went wrong in a way that is no fault of the program's under these circumstances, such as a
+    /// timeout after a long delay.
+    Excused,
     /// An actor touched freed memory, or freed it again.
     Freed {
         /// The access, or the second free.
@@ -162,6 +199,17 @@ pub enum End {
     },
 }
 
+/// Memory that a thread has had, and has no more.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum DeadStack {
+    /// The frame of a function that has returned.
+    Frame,
+    /// The stack of a thread that has ended.
+    Stack,
+    /// The thread-locals of such a thread.
+    ThreadLocals,
+}
+
 /// One panic.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Panic {
@@ -173,12 +221,15 @@ pub struct Panic {
     pub is_resumed: bool,
     /// Whether the program caught it, and not its test harness or the start of its actor.
     pub is_caught: bool,
+    /// Whether it is an unseen panic that came after the test's last wait. It may then only follow from the
+    /// test's end, as when a thread sends to a receiver that has been dropped.
+    pub is_late: bool,
 }
 
 impl Panic {
     /// A panic that calls the hook, and that nothing has caught so far.
     pub fn new(at: Step, output_end: usize) -> Self {
-        Self { at, output_end, is_resumed: false, is_caught: false }
+        Self { at, output_end, is_resumed: false, is_caught: false, is_late: false }
     }
 }
 

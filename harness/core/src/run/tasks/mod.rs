@@ -29,12 +29,10 @@
 //! | `awaits.rs` | A task comes to an await, an async lock or a `select!` |
 //! | `reach.rs` | Which ready tasks the scheduler may pick, and which thread then seeks the one it has |
 //! | `timers.rs` | A task is delayed until a timer fires |
-//! | `panics.rs` | A task panics, and nobody looks |
 //! | `own_thread.rs` | A task has a thread to itself, as in the shims |
 
 mod awaits;
 mod own_thread;
-mod panics;
 mod polls;
 mod reach;
 mod sections;

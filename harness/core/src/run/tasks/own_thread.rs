@@ -26,17 +26,9 @@ impl Run {
         self.choose(Choice::Pending { one_in: 2 }) == 1
     }
 
-    /// [`Self::fail_task`] for a task whose result [`Self::join_task`] will know by `key`.
+    /// [`Self::fail_actor`] for a task whose result [`Self::join_task`] will know by `key`.
     pub fn fail_parallel_task(&mut self, key: Key, panic: Panic) {
-        self.tasks.panics.spawned(key, panic.at.0);
-        self.fail_task(panic);
-    }
-
-    /// Notes that a wait of `actor` has ended. If that is the test, the panics so far precede its end.
-    #[inline]
-    pub fn note_end_of_wait(&mut self, actor: ActorId) {
-        if actor == ActorId::ROOT {
-            self.tasks.panics.test_goes_on();
-        }
+        self.panics.spawned(key, panic.at.0);
+        self.fail_actor(panic);
     }
 }

@@ -137,7 +137,7 @@ impl Run {
         self.record_everywhere(Event { is_await: true, ..Event::new(actor, op) });
         self.trace_abort_flag(actor, actor, OpKind::Load(Ordering::Relaxed));
         if actor == ActorId::ROOT {
-            self.tasks.panics.test_goes_on();
+            self.panics.test_goes_on();
         }
     }
 

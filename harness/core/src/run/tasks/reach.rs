@@ -237,7 +237,7 @@ impl Run {
     pub(in crate::run) fn dispatch(&mut self, picked: ActorId) -> ActorId {
         self.tasks.turn = Some(picked);
         if picked == ActorId::ROOT && self.engine.actor(picked).pending.kind.is_wait() {
-            self.tasks.panics.test_goes_on();
+            self.panics.test_goes_on();
         }
         let Some((future, host)) = self.disable_reachable(Some(picked)) else {
             let host = self.tasks.hosts.iter().find(|host| host.top().actor == picked);

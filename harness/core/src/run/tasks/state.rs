@@ -7,7 +7,6 @@ use std::ops::{Index, IndexMut};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::panics::Panics;
 use super::terms::{Code, Key};
 use crate::engine::{ActorId, Nanos, Op};
 use crate::symbols::Site;
@@ -240,8 +239,6 @@ pub(in crate::run) struct Timers {
     pub(super) deadlines: BinaryHeap<Reverse<Nanos>>,
     /// Whether any has been set so far.
     pub is_any_set: bool,
-    /// For how long tasks have been delayed so far.
-    pub delay: Nanos,
 }
 
 /// All that a run knows of async code.
@@ -273,7 +270,6 @@ pub(in crate::run) struct Tasks {
     /// How often each `select!` has drawn a branch.
     pub(super) draws: FxHashMap<Site, u32>,
     pub timers: Timers,
-    pub panics: Panics,
     /// See [`Outcome::reordered_tasks`](crate::run::Outcome::reordered_tasks).
     pub is_reordered: bool,
 }

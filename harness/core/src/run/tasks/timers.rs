@@ -33,9 +33,8 @@ impl Run {
         while timers.deadlines.peek().is_some_and(|&Reverse(deadline)| deadline - TICK <= now) {
             timers.deadlines.pop();
         }
-        let allowance = self.config.max_delay.saturating_sub(timers.delay);
         let next = timers.deadlines.peek().map(|&Reverse(deadline)| deadline);
-        let Some(deadline) = next.filter(|&deadline| deadline - now <= allowance) else {
+        let Some(deadline) = next.filter(|&deadline| self.engine.can_afford(deadline - now)) else {
             return false;
         };
         self.engine.is_concurrent = true;
@@ -45,7 +44,7 @@ impl Run {
         self.note_access(Access::write(CLOCK));
         self.outside_input();
         self.engine.advance_to(deadline);
-        self.tasks.timers.delay += deadline - now;
+        self.engine.delay += deadline - now;
         (self.tasks[host].refusals, self.tasks[host].is_passing) = (REFUSALS, true);
         true
     }

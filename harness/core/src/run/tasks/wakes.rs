@@ -35,7 +35,7 @@ impl Run {
         let actor = self.spawn_as(ActorKind::Task, Some(parent.actor), at);
         let future = self.tasks.add(actor, Op::bare(OpKind::Await, at));
         self.tasks.set_key(future, key);
-        self.tasks.panics.spawned(key, actor);
+        self.panics.spawned(key, actor);
         self.tasks[future].executor = executor.map(|key| self.tasks.executor(key));
         self.tasks[future].is_blocking = executor.is_none();
         self.tasks[future].is_aside = true;

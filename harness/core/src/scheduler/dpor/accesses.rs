@@ -23,7 +23,7 @@ pub fn of(
     let (writes, class) = match op.kind {
         External => return Some((Access::write(SYSTEM), Class::Synchronising)),
         Join => return Some((Access::read(end_of(ActorId(op.address as u32))), Class::Incidental)),
-        _ if op.size == 0 => return None,
+        _ if op.size == 0 || op.kind == Return => return None,
         // The insides of `std` and of locks are trusted not to race.
         kind if kind.is_plain() && quiet => return None,
         kind if kind.is_plain() && !is_point() => (!kind.only_reads(), Class::Plain),
@@ -37,7 +37,7 @@ pub fn of(
         Read | Write | VolatileRead | VolatileWrite | Free | Lock(_) | TryLock(_) | Unlock
         | Wait | Wake => (!op.kind.only_reads(), Class::Synchronising),
         Reuse | Fence(_) | Start | Spawn | Notify | Sleep | Yield | Preempt | Dispose | Branch
-        | Await | Handover => {
+        | Await | Handover | Return => {
             return None;
         }
     };

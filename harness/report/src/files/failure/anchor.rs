@@ -135,7 +135,7 @@ impl Anchor {
         match kind {
             _ if text.is_empty() => line.to_string(),
             // Where in its loop a thread is caught is chance.
-            Kind::Livelock => format!("{name} {function}"),
+            Kind::Livelock | Kind::Hang => format!("{name} {function}"),
             _ => format!("{name} {function} {nth} {text}"),
         }
     }

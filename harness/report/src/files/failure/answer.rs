@@ -34,6 +34,8 @@ pub enum StoredChoice {
     Pending,
     /// A task is held up until the next timer has fired.
     Delay,
+    /// A sleep or wait reaches its deadline while other threads are held up.
+    EarlyDeadline,
     /// An atomic access reads, or goes right after, an older store than the latest. This counts those
     /// that the memory model allows, from 1 for the newest.
     Stale(u32),
@@ -45,7 +47,8 @@ impl StoredAnswer {
     pub fn new(Answer { choice: id, option }: Answer, actor: StoredActor) -> Option<Self> {
         let choice = match id.kind {
             _ if option == 0 => return None,
-            ChoiceKind::Waiter | ChoiceKind::Timeout | ChoiceKind::Value => return None,
+            ChoiceKind::Waiter | ChoiceKind::Value => return None,
+            ChoiceKind::Timeout => StoredChoice::EarlyDeadline,
             ChoiceKind::Spurious => StoredChoice::Spurious,
             ChoiceKind::ForcedSpurious => StoredChoice::ForcedSpurious,
             ChoiceKind::Branch => StoredChoice::Branch((option + 1).try_into().ok()?),
@@ -64,6 +67,7 @@ impl StoredAnswer {
             StoredChoice::Branch(branch) => (ChoiceKind::Branch, branch.saturating_sub(1).into()),
             StoredChoice::Pending => (ChoiceKind::Pending, 1),
             StoredChoice::Delay => (ChoiceKind::Delay, 1),
+            StoredChoice::EarlyDeadline => (ChoiceKind::Timeout, 1),
             StoredChoice::Stale(older) => (ChoiceKind::Store, older.into()),
         };
         let (actor, occurrence) = (self.actor.key(), self.occurrence.saturating_sub(1));
@@ -71,7 +75,7 @@ impl StoredAnswer {
     }
 }
 
-/// An entry of `spurious`, `forced-spurious`, `pending` or `delays`. Its list says what happens.
+/// An entry of `spurious`, `forced-spurious`, `pending`, `delays` or `deadlines`. Its list says what happens.
 #[derive(Clone, Serialize)]
 #[serde(into = "EventKeys")]
 pub(super) struct Event {

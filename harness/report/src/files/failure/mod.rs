@@ -111,7 +111,9 @@ impl Failure {
     /// Whether the failure is about this test or program. The shims know a target by its crate's
     /// name alone.
     pub fn is_for(&self, test: &str, target: &str, kind: &SubjectKind) -> bool {
-        self.test == test && self.seed.subject.kind == *kind && self.is_in(target)
+        // The name of a doctest ends in its line, which any edit above it changes.
+        let item = |name| str::split(name, " (line ").next();
+        item(&self.test) == item(test) && self.seed.subject.kind == *kind && self.is_in(target)
     }
 
     /// Whether the failure is about anything in `target`.

@@ -128,6 +128,12 @@ struct FailureKeys {
     delays: Vec<Event>,
     #[serde(
         default,
+        deserialize_with = "value::or_default",
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    deadlines: Vec<Event>,
+    #[serde(
+        default,
         rename = "stale-reads",
         deserialize_with = "value::or_default",
         skip_serializing_if = "Vec::is_empty"
@@ -155,6 +161,7 @@ impl From<Failure> for FailureKeys {
             selects: Select::list(&failure.answers),
             pending: Event::list(&failure.answers, StoredChoice::Pending),
             delays: Event::list(&failure.answers, StoredChoice::Delay),
+            deadlines: Event::list(&failure.answers, StoredChoice::EarlyDeadline),
             stale_reads: Stale::list(&failure.answers),
             complete: Switch(true),
         }
@@ -177,6 +184,7 @@ impl FailureKeys {
             .chain(self.selects.into_iter().map(Select::answer))
             .chain(Event::answers(self.pending, StoredChoice::Pending))
             .chain(Event::answers(self.delays, StoredChoice::Delay))
+            .chain(Event::answers(self.deadlines, StoredChoice::EarlyDeadline))
             .chain(self.stale_reads.into_iter().map(Stale::answer));
         Ok(Failure {
             test: self.test,

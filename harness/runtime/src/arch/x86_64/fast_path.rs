@@ -1,7 +1,7 @@
 //! The few instructions that most hooks come to.
 //!
 //! A run makes about ten accesses for each step, and nearly all need only to be counted and checked
-//! against the heap's shadow. That is done here, in assembly, without a frame. Anything in doubt
+//! for dead memory. That is done here, in assembly, without a frame. Anything in doubt
 //! jumps to the hook's [stub](super::stub), whose Rust function takes the access from the start
 //! and does the same counting. This path therefore only saves time, and never changes a run.
 
@@ -13,7 +13,7 @@ macro_rules! export_fast {
     ($symbol:expr => $function:path, checks [$($check:literal),*], effects [$($effect:expr),*]) => {
         const _: () = {
             use std::mem::offset_of;
-            use $crate::hot::{BOOKKEEPING, HOT, Hot, WATCH_BITS};
+            use $crate::hot::{BOOKKEEPING, FLOORS, HOT, Hot, REGION_BITS, WATCH_BITS};
             use $crate::arch::layout::{GRANULE, SHADOW, SHADOW_SIZE, SLOT_SIZE};
 
             stub!(slow => $function);
@@ -28,6 +28,12 @@ macro_rules! export_fast {
                     "dec r8",
                     "js 2f",
                     $($check,)*
+                    "mov rax, rdi",
+                    "shr rax, {region_bits}",
+                    "movzx eax, ax",
+                    "lea rcx, [rip + {floors}]",
+                    "cmp rdi, [rcx + 8 * rax]",
+                    "jb 2f",
                     // Addresses outside the heap alias some of its shadow, and at worst fall back.
                     "mov rcx, rdi",
                     "shr rcx, {granule_bits}",
@@ -41,6 +47,8 @@ macro_rules! export_fast {
                     "ret",
                     "2: jmp {slow}",
                     hot = sym HOT,
+                    floors = sym FLOORS,
+                    region_bits = const REGION_BITS,
                     slow = sym slow,
                     budget = const offset_of!(Hot, budget),
                     shared_writes = const offset_of!(Hot, shared_writes),
@@ -111,5 +119,27 @@ macro_rules! export_load {
             "test byte ptr [rax], {bookkeeping}",
             "jz 2f"
         ], effects [$load]);
+    };
+}
+
+/// Exports the hook for a function's return, which falls back only if its frame has been shared.
+macro_rules! export_return {
+    ($symbol:expr => $function:path) => {
+        const _: () = {
+    stub!(slow => $function);
+
+            #[unsafe(naked)]
+            #[unsafe(export_name = $symbol)]
+            unsafe extern "C" fn fast() {
+                std::arch::naked_asm!(
+                    "cmp rbp, [rip + {hot} + {lowest_shared}]",
+                    "ja {slow}",
+                    "ret",
+                    hot = sym $crate::hot::HOT,
+                    lowest_shared = const std::mem::offset_of!($crate::hot::Hot, lowest_shared),
+                    slow = sym slow,
+                )
+            }
+        };
     };
 }

@@ -32,7 +32,10 @@ pub const MAPPINGS: Range<usize> = 0x1200_0000_0000..0x2000_0000_0000;
 pub const SLOTS: usize = 0x2000_0000_0000;
 
 /// The size and alignment of a slot.
-pub const SLOT_SIZE: usize = GIB;
+pub const SLOT_SIZE: usize = 1 << crate::hot::REGION_BITS;
+
+/// How much of the stack below its pointer a function may use.
+pub const RED_ZONE: usize = 128;
 
 /// The size of a page.
 pub const PAGE: usize = 4096;

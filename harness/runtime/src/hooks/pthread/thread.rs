@@ -219,6 +219,7 @@ fn join_within(frame: &Frame, handle: usize, out: Option<&Cell<usize>>, timeout:
     }
     let result = with(|runtime| {
         runtime.now.run.record_edge(runtime.actor, OpKind::Join, thread, place.statement);
+        runtime.now.run.see_panic_of(thread);
         runtime.detach(thread);
         runtime.now.fibers[thread].result
     });

@@ -40,6 +40,8 @@ pub struct PerRun {
     pub listens_outside: bool,
     /// Whether the program has looked into `/proc`.
     pub uses_procfs: bool,
+    /// Whether the program has asked for a lock on a file.
+    pub has_locked_files: bool,
     /// Whether the program has been told that there is no `io_uring`.
     pub lacks_io_uring: bool,
     /// The commands of `membarrier` with which the program has registered.

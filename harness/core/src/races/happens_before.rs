@@ -1,14 +1,15 @@
-//! The happens-before order of the C++20 memory model, by vector clocks. It ranks the pairs that
-//! hybrid detection finds, and tells which of them are data races as they stand.
+//! The happens-before order of the C++20 memory model, by vector clocks. It tells which conflicting
+//! accesses are data races as they stand.
 
-use racefuzz_core::engine::{ActorId, OpKind, Ordering};
-use racefuzz_core::trace::{Effect, Event};
-use racefuzz_core::vector_clock::VectorClock;
 use rustc_hash::FxHashMap;
+
+use crate::engine::{ActorId, OpKind, Ordering};
+use crate::trace::{Effect, Event};
+use crate::vector_clock::VectorClock;
 
 /// What an order takes in, besides spawns, joins and notifications.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Synchronisation {
+pub enum Synchronisation {
     /// Release and acquire by atomics and fences, and system calls.
     Atomics,
     /// All of that, locks, and the turns that tasks take on one thread. This is the whole of happens-before.
@@ -33,7 +34,8 @@ struct ActorClocks {
 /// fences synchronise with each other. That can hide a race, but algorithms that lean on their
 /// total order are then never accused.
 #[derive(Default)]
-pub(super) struct HappensBefore {
+pub struct HappensBefore {
+    /// Which order it is.
     pub takes_in: Synchronisation,
     actors: Vec<ActorClocks>,
     /// What an acquiring read of each word gets to know.
@@ -45,12 +47,12 @@ pub(super) struct HappensBefore {
     locks: FxHashMap<u64, VectorClock>,
     /// What the latest `SeqCst` fence knew.
     fences: VectorClock,
-    /// What the latest system call knew, since actors may communicate through any.
+    /// What the latest system call that may have changed something knew. Any later call may show the change.
     kernel: VectorClock,
 }
 
 impl HappensBefore {
-    /// An order that `events` are yet to be fed to.
+    /// An order that `events` are yet to be fed to. Only those with a stale access need be among them.
     pub fn new(takes_in: Synchronisation, actors: usize, events: &[Event]) -> Self {
         let stale = events.iter().filter(|event| event.missed > 0);
         let older = stale.map(|event| (event.op.address, Vec::new())).collect();
@@ -87,6 +89,7 @@ impl HappensBefore {
                     own.fenced.clone_from(&own.now);
                 }
             }
+            OpKind::External if event.effect == Effect::None => own.now.join(&self.kernel),
             OpKind::External => exchange(&mut own.now, &mut self.kernel),
             OpKind::Unlock if takes_locks => {
                 self.locks.entry(address).or_default().join(&own.now);

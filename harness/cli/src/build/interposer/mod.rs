@@ -1,14 +1,11 @@
-//! Lets `compare_exchange_weak` fail spuriously.
+//! Adds the hooks that ThreadSanitizer's pass lacks: for weak exchanges, accesses of odd sizes, and the
+//! program's own allocator.
 //!
-//! ThreadSanitizer's pass drops `weak`, and takes an exchange to succeed if its hook returns the
-//! expected value. The code generator then builds on that: for an `AtomicBool`, one register may be
-//! both the value and the `Err`. So no hook and no patch of the machine code can give
-//! `Err(expected)`. Stable `rustc` takes no pass of ours, but it reaches LLVM through a shared
-//! library. The library in `interposer.rs` stands between the two, and gives each weak exchange a
-//! hook that returns its success too.
+//! Stable `rustc` takes no pass of ours, but it reaches LLVM through a shared library. The one in `library`
+//! stands between the two.
 //!
-//! Where the library cannot be built or does not get its place, as in a compiler that has LLVM linked
-//! in, the build goes on without it. Weak exchanges then never fail, and an exhaustive search says so.
+//! Where that cannot be built or does not get its place, as in a compiler that has LLVM linked in, the build
+//! goes on without it. Weak exchanges then never fail, and an exhaustive search says so.
 
 use std::env;
 use std::ffi::OsString;
@@ -23,12 +20,19 @@ use super::toolchain::Toolchain;
 use crate::error::could_not;
 use crate::files::{self, cache::digest};
 
-const SOURCE: &str = include_str!("interposer.rs");
+/// The library's files, its root first.
+const SOURCE: [(&str, &str); 5] = [
+    ("lib.rs", include_str!("library/lib.rs")),
+    ("allocator.rs", include_str!("library/allocator.rs")),
+    ("llvm.rs", include_str!("library/llvm.rs")),
+    ("odd_sizes.rs", include_str!("library/odd_sizes.rs")),
+    ("weak_exchanges.rs", include_str!("library/weak_exchanges.rs")),
+];
 const FILE_NAME: &str = "libracefuzz_interposer.so";
 
 /// A flag that changes with the library, so that cargo then builds afresh.
 pub fn version_flag(is_installed: bool) -> String {
-    format!("--cfg=racefuzz_weak_exchanges=\"{}\"", digest((SOURCE, is_installed)))
+    format!("--cfg=racefuzz_interposer=\"{}\"", digest((SOURCE, is_installed)))
 }
 
 /// Compiles the library into the instrumented `sysroot`, unless it is there. Gives its folder.
@@ -37,8 +41,10 @@ pub fn install(toolchain: &Toolchain, sysroot: &Path) -> Result<PathBuf> {
     let library = folder.join(FILE_NAME);
     if !library.is_file() {
         let scratch = tempfile::tempdir().with_context(could_not("create", env::temp_dir()))?;
-        let [source, built] = ["interposer.rs", FILE_NAME].map(|name| scratch.path().join(name));
-        files::install(&source, SOURCE.as_bytes())?;
+        let [source, built] = [SOURCE[0].0, FILE_NAME].map(|name| scratch.path().join(name));
+        for (name, text) in SOURCE {
+            files::install(&scratch.path().join(name), text.as_bytes())?;
+        }
         output_of(
             Command::new(&toolchain.rustc)
                 .args(["--edition=2024", "--crate-type=cdylib", "-Copt-level=2", "-Cpanic=abort"])

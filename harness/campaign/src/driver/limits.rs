@@ -1,0 +1,66 @@
+//! Fitting the limits of each run to what earlier runs have shown of the test's length.
+
+use racefuzz_core::plan::{Checks, Length, Plan};
+use racefuzz_core::run::{End, Input, Outcome};
+use racefuzz_core::wire::Job;
+
+use crate::{Executor, ExecutorError, yardstick};
+
+/// How often a campaign makes extra runs to measure a test.
+const MAX_MEASUREMENTS: u32 = 2;
+
+#[derive(Default)]
+pub struct Limits {
+    /// See [`Checks`] for both.
+    usual: Option<Length>,
+    doublings: u8,
+    measurements: u32,
+}
+
+impl Limits {
+    /// Sets the limits of a run that is about to be planned.
+    pub fn apply(&self, plan: &mut Plan) {
+        plan.checks = Checks { usual: self.usual, doublings: self.doublings, ..plan.checks };
+    }
+
+    /// Takes in the outcome of `job`. A run that had nothing to be judged by and was cut short is made
+    /// again, if other schedules end. What had no say in the run is taken out of its plan, and so of seeds.
+    pub fn learn(
+        &mut self,
+        job: &mut Job,
+        outcome: &mut Outcome,
+        executor: &mut dyn Executor,
+    ) -> Result<(), ExecutorError> {
+        if matches!(outcome.end, End::CutShort(_)) && job.plan.checks.usual.is_none() {
+            job.plan.checks.usual = self.usual_for(&job.plan, outcome, executor)?;
+            let again = job.plan.checks.usual.map(|_| executor.try_once(job)).transpose()?;
+            if let Some(again) = again.flatten() {
+                *outcome = again;
+            }
+        }
+        job.plan.checks.usual = outcome.judged_by;
+        // Another input may rightly take any time longer.
+        if let Some(length) = yardstick::of(outcome).filter(|_| outcome.annotated.inputs.is_empty())
+        {
+            self.usual = Some(self.usual.map_or(length, |usual| usual.join(length)));
+        }
+        if outcome.has_unwatched_end() {
+            self.doublings = self.doublings.max(job.plan.checks.doublings.saturating_add(1));
+        }
+        Ok(())
+    }
+
+    fn usual_for(
+        &mut self,
+        plan: &Plan,
+        outcome: &Outcome,
+        executor: &mut dyn Executor,
+    ) -> Result<Option<Length>, ExecutorError> {
+        let inputs: Vec<_> = outcome.annotated.inputs.iter().map(Input::pinned).collect();
+        if self.usual.is_some() && inputs.is_empty() || self.measurements == MAX_MEASUREMENTS {
+            return Ok(self.usual.filter(|_| inputs.is_empty()));
+        }
+        self.measurements += 1;
+        yardstick::measure(executor, plan.config, &inputs)
+    }
+}

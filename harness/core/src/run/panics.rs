@@ -1,0 +1,99 @@
+//! A thread or task panics, and nobody looks.
+
+use rustc_hash::FxHashMap;
+
+use super::{Key, Panic, Run};
+use crate::engine::{ActorId, ActorKind};
+
+/// When a panic has come.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Timing {
+    /// The test has waited and gone on since.
+    MidTest,
+    /// It has not, so the panic may only follow from the test's dropping what it owns.
+    SinceLastWait,
+    AfterTest,
+}
+
+#[derive(Default)]
+pub(super) struct Panics {
+    /// The latest task to have had each key. A task's result outlives its future.
+    tasks: FxHashMap<Key, ActorId>,
+    /// The panics that end their actors, and that nobody has looked at.
+    unseen: Vec<(Panic, Timing)>,
+    has_test_ended: bool,
+}
+
+impl Panics {
+    pub fn spawned(&mut self, key: Key, task: ActorId) {
+        self.tasks.insert(key, task);
+    }
+
+    #[inline]
+    pub fn test_goes_on(&mut self) {
+        self.unseen.iter_mut().for_each(|(_, timing)| *timing = Timing::MidTest);
+    }
+
+    pub fn end_test(&mut self) {
+        self.has_test_ended = true;
+    }
+}
+
+impl Run {
+    /// Notes that `panic` ends the thread or task in which it began.
+    pub fn fail_actor(&mut self, panic: Panic) {
+        let timing =
+            if self.panics.has_test_ended { Timing::AfterTest } else { Timing::SinceLastWait };
+        self.panics.unseen.push((panic, timing));
+    }
+
+    /// Notes that the program has caught the panic of `actor`, or has taken its result.
+    #[inline]
+    pub fn see_panic_of(&mut self, actor: ActorId) {
+        self.panics.unseen.retain(|(panic, _)| panic.at.0 != actor);
+    }
+
+    /// Notes that the program has taken the result of the task with this `key`.
+    pub fn join_task(&mut self, key: Key) {
+        if let Some(task) = self.panics.tasks.remove(&key) {
+            self.see_panic_of(task);
+        }
+    }
+
+    /// Notes that `actor` has begun to panic. That is how a scope passes on the panics of its threads.
+    pub fn note_panic(&mut self, actor: ActorId) {
+        self.timeouts_since_panic = Some(0);
+        let engine = &self.engine;
+        self.panics.unseen.retain(|(panic, _)| {
+            let child = engine.actor(panic.at.0);
+            child.kind != ActorKind::Thread || child.lineage.parent != Some(actor)
+        });
+    }
+
+    /// Notes that a wait of `actor` has ended. If that is the test, the panics so far precede its end.
+    #[inline]
+    pub fn note_end_of_wait(&mut self, actor: ActorId) {
+        if actor == ActorId::ROOT {
+            self.panics.test_goes_on();
+        }
+    }
+
+    /// Gives [`unseen_panics`](super::Outcome::unseen_panics), and whether the run
+    /// [may hide](super::Outcome::may_hide_panics) others.
+    pub(super) fn take_unseen_panics(&mut self) -> (Vec<Panic>, bool) {
+        let (engine, unseen) = (&self.engine, std::mem::take(&mut self.panics.unseen));
+        let is_thread = |id| engine.actor(id).kind == ActorKind::Thread;
+        let may_hide = unseen.iter().any(|(_, timing)| *timing != Timing::MidTest)
+            || engine.delay > 0
+            || engine.free().any(|id| is_thread(id) && !engine.actor(id).is_waiting_actively());
+        // A task that outlasts the test's last await would usually have been cancelled.
+        let counted = unseen.into_iter().filter_map(|(panic, timing)| match timing {
+            Timing::MidTest => Some(panic),
+            Timing::SinceLastWait if is_thread(panic.at.0) => {
+                Some(Panic { is_late: true, ..panic })
+            }
+            Timing::SinceLastWait | Timing::AfterTest => None,
+        });
+        (counted.filter(|_| !self.is_overdelayed()).collect(), may_hide)
+    }
+}
