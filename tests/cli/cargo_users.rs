@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use racefuzz_report::{Kind, Status};
+use racefuzz_report::{Kind, Location, Status};
 
 use crate::support::{Exit, Project, finding, kinds};
 
@@ -39,15 +39,25 @@ fn a_workspace_may_have_an_own_harness_and_members_without_tests() {
 }
 
 #[test]
-fn doctests_and_proc_macro_crates_are_counted_as_not_fuzzed() {
-    let outcome = Project::workspace().fuzz("few_interleavings --runs 1");
-    assert!(outcome.stdout.contains("not fuzzed: 1 doctest, 1 proc-macro crate\n"), "{outcome}");
-    assert_eq!(outcome.scoped(Exit::Clean).scope.doctests_not_fuzzed, 1);
+fn doctests_are_searched_like_any_test() {
+    let project = Project::workspace();
+    let tests = project.fuzz("--doc --runs 50").report(Exit::Found).tests;
+    let statuses: Vec<_> = tests.iter().map(|test| test.status).collect();
+    let count = |status| statuses.iter().filter(|it| **it == status).count();
+    assert_eq!([Status::Clean, Status::Findings].map(count), [2, 1], "{tests:#?}");
 
-    let outcome = Project::workspace().fuzz("few_interleavings --runs 1 --lib");
-    let scope = outcome.scoped(Exit::Clean).scope;
-    assert_eq!(scope.doctests_not_fuzzed, 0, "cargo would run none");
-    assert_eq!(scope.proc_macro_crates_not_fuzzed, 1);
+    let found = tests.iter().flat_map(|test| &test.findings).next().unwrap();
+    let Location { file, line, .. } = &found.sites[0].location;
+    assert_eq!(format!("{file}:{line}"), project.locate("app/src/lib.rs", "is overtaken"));
+    let replayed = project.racefuzz("replay").arg(&found.seed).run().only_test(Exit::Found);
+    assert_eq!(replayed.findings[0].schedule, found.schedule);
+}
+
+#[test]
+fn proc_macro_crates_are_counted_as_not_fuzzed() {
+    let outcome = Project::workspace().fuzz("few_interleavings --runs 1");
+    assert!(outcome.stdout.contains("not fuzzed: 1 proc-macro crate\n"), "{outcome}");
+    assert_eq!(outcome.scoped(Exit::Clean).scope.proc_macro_crates_not_fuzzed, 1);
 }
 
 #[test]

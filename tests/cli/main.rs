@@ -25,6 +25,7 @@ mod sample;
 mod scheduling;
 mod settings;
 mod shards;
+mod silent_bugs;
 mod special;
 mod spurious;
 mod stored;

@@ -102,6 +102,8 @@ pub enum Action {
     Write,
     /// A free.
     Free,
+    /// A function returns, which ends its local variables.
+    Return,
     /// An atomic load.
     Load,
     /// An atomic store.

@@ -68,3 +68,42 @@ mod ready_at_once {
         assert!(timeout(Duration::from_millis(1), lock.lock()).await.is_ok());
     }
 }
+
+/// The notification comes between the look at the flag and the wait, while a ticker keeps the runtime busy.
+mod behind_a_ticker {
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+    use std::time::Duration;
+    use tokio::sync::Notify;
+    use tokio::task::yield_now;
+    use tokio::{spawn, time};
+
+    async fn await_readiness(notify: fn(&Notify)) {
+        spawn(async {
+            loop {
+                time::sleep(Duration::from_secs(1)).await;
+            }
+        });
+        let state = Arc::new((AtomicBool::new(false), Notify::new()));
+        let theirs = Arc::clone(&state);
+        spawn(async move {
+            yield_now().await;
+            theirs.0.store(true, SeqCst);
+            notify(&theirs.1);
+        });
+        if !state.0.load(SeqCst) {
+            yield_now().await;
+            state.1.notified().await;
+        }
+    }
+
+    #[tokio::test]
+    async fn hang() {
+        await_readiness(Notify::notify_waiters).await;
+    }
+
+    #[tokio::test]
+    async fn clean() {
+        await_readiness(Notify::notify_one).await;
+    }
+}

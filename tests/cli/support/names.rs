@@ -11,6 +11,7 @@ pub fn promised_kind(name: &str) -> Option<Kind> {
         ("data_race", Some(Kind::DataRace)),
         ("deadlock", Some(Kind::Deadlock)),
         ("double_free", Some(Kind::DoubleFree)),
+        ("hang", Some(Kind::Hang)),
         ("livelock", Some(Kind::Livelock)),
         ("panic", Some(Kind::Panic)),
         ("unreached", Some(Kind::Unreached)),

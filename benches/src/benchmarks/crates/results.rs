@@ -93,7 +93,7 @@ fn further_searches(first_runs: &[Test], runs: u64) -> BTreeMap<(&str, u64), Vec
 fn cargo_flag(target: &str) -> Result<String> {
     let parts = target.strip_suffix(')').and_then(|target| target.split_once(" ("));
     Ok(match parts.with_context(|| format!("`{target}` names no target"))? {
-        (_, "lib") => "--lib".into(),
+        (_, section @ ("lib" | "doc")) => format!("--{section}"),
         (name, section) => format!("--{section}={name}"),
     })
 }

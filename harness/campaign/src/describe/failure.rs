@@ -135,10 +135,10 @@ pub fn dangling(
     let (name, owner, (noun, verb)) =
         (names.quoted(access.0), names.quoted(owner), words(access.1.kind));
     let message = match memory {
-        DeadStack::Frame => format!("{name} {verb} a stack frame that {owner} has returned from"),
-        DeadStack::Stack => format!("{name} {verb} the stack of {owner}, which has ended"),
+        DeadStack::Frame => format!("{name} uses a stack frame that {owner} has returned from"),
+        DeadStack::Stack => format!("{name} uses the stack of {owner}, which has ended"),
         DeadStack::ThreadLocals => {
-            format!("{name} {verb} a thread-local of {owner}, which has ended")
+            format!("{name} uses a thread-local of {owner}, which has ended")
         }
     };
     let part = names.part(access, noun, format!("{verb} it afterwards"));

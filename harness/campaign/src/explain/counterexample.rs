@@ -200,7 +200,7 @@ fn shown_at(draft: &Draft, place: PlaceIndex) -> &Location {
 
 fn writes(step: &Step) -> bool {
     use Action::*;
-    matches!(step.action, Write | Store | Update | Free | Notify | Lock)
+    matches!(step.action, Write | Store | Update | Free | Return | Notify | Lock)
 }
 
 /// For each step up to `last`, whether it directly follows or precedes another thread's conflicting
@@ -224,7 +224,7 @@ fn exchanges(draft: &Draft, last: u32) -> Vec<bool> {
             let earlier = write.iter().chain(reads.iter().filter(|_| writes(step)));
             for &other in earlier.filter(|&&other| steps[other].thread != step.thread) {
                 // Every use of a block comes before its free, which makes none of them special.
-                marks[other] |= step.action != Action::Free;
+                marks[other] |= !matches!(step.action, Action::Free | Action::Return);
                 marks[index] = true;
             }
             // What a thread stores comes of what it has loaded.
@@ -314,7 +314,9 @@ fn sequel(draft: &Draft, index: u32, mentioned: &BTreeSet<ObjectIndex>) -> Strin
             ", for ever".into()
         }
         _ if is_stuck => ", again and again".into(),
-        Action::Free if !names.is_empty() => format!(", and with it {}", names.join(", ")),
+        Action::Free | Action::Return if !names.is_empty() => {
+            format!(", and with it {}", names.join(", "))
+        }
         _ => String::new(),
     }
 }

@@ -31,6 +31,9 @@ impl Effort {
     pub const WARNING: Self = Self { runs: 200, work: 1 << 20 };
 }
 
+/// So many attempts are made whatever they cost, since the first few take most of a long schedule away.
+const LEAST_RUNS: usize = 8;
+
 /// Tracing an event and analysing it costs as much as this many steps.
 const EVENT_WORK: u64 = 4;
 
@@ -131,7 +134,7 @@ impl<'a> Minimiser<'a> {
     }
 
     fn search(&mut self) -> Result<(), Shortened> {
-        if !self.offer(|_| {})? && !self.offer(|it| it.slices.clear())? {
+        if !self.offer(|it| it.slices.clear())? && !self.offer(|_| {})? {
             // In a directed run, time stands still for only a part of it.
             self.stops_time = !self.stops_time;
             if !self.offer(|_| {})? {
@@ -187,7 +190,7 @@ impl<'a> Minimiser<'a> {
         if !self.tried.insert(FxBuildHasher.hash_one((&schedule, &answers))) {
             return Ok(false);
         }
-        if self.left.runs == 0 || self.left.work == 0 {
+        if self.left.runs == 0 || self.left.work == 0 && self.tried.len() > LEAST_RUNS {
             return Err(Shortened::OutOfBudget);
         }
         if self.best.is_some() && Instant::now() >= self.deadline {

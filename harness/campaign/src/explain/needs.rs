@@ -59,15 +59,17 @@ fn delays_of_threads(log: &Log, total: Nanos, names: &ThreadNames<'_>) -> Vec<St
     let describe = |Delay { delayed, overtaker, length }: &Delay| {
         let whereabouts = |&step @ (_, op): &Step| match names.whereabouts(step) {
             (name, _) if op.kind == OpKind::Start && op.address == 0 => {
-                format!("{name} before it began")
+                (name, "before it began".to_owned())
             }
-            (name, place) => format!("{name} at {place}"),
+            (name, place) => (name, format!("at {place}")),
         };
-        let delayed = delayed.iter().map(whereabouts).collect::<Vec<_>>().join(" and ");
         let ((other, place), length) = (names.whereabouts(*overtaker), virtual_time(*length));
+        let each = delayed.iter().map(whereabouts);
+        let lines: String =
+            each.map(|(name, at)| format!("{name} was delayed by {length} {at}\n")).collect();
         let wait = if overtaker.1.kind == OpKind::Sleep { "sleep" } else { "timeout" };
         format!(
-            "this needs a delay of {length}, as on a busy machine, of {delayed}\nmeanwhile the {wait} of {other} at {place} ends"
+            "{lines}meanwhile the {wait} of {other} at {place} ended, as it may on a busy machine"
         )
     };
     let mut notes: Vec<_> = log.delays.iter().map(describe).collect();

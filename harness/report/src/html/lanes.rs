@@ -134,7 +134,7 @@ fn printable_labels(labels: Interner<(String, &'static str)>) -> Vec<(String, &'
 fn class(action: Action) -> &'static str {
     match action {
         Action::Read | Action::Load | Action::FailedUpdate | Action::FailSpuriously => "read",
-        Action::Write | Action::Store | Action::Update | Action::Free => "write",
+        Action::Write | Action::Store | Action::Update | Action::Free | Action::Return => "write",
         _ => "other",
     }
 }

@@ -92,7 +92,7 @@ pub fn summary(Scoped { report, scope }: &Scoped) -> String {
     rows.extend((!left_out.is_empty()).then(|| ("not fuzzed", left_out.join(", "))));
     rows.extend(unsteered(report).map(|text| ("unsteered", text)));
     let partly = total(|test| (!test.unsearched.is_empty()).into());
-    let what = "with chance that was not searched";
+    let what = "searched only in part, as the lines under each say";
     rows.extend((partly > 0).then(|| ("left open", format!("{} {what}", counted(partly, "test")))));
     rows.extend(scope.shard.map(|shard| ("shard", shard.to_string())));
     // Not grouped, so that it can be pasted after `--seed`.

@@ -44,6 +44,7 @@ impl Timeline {
             Action::Read => format!("reads {it}"),
             Action::Write => format!("writes {it}"),
             Action::Free => format!("frees {it}"),
+            Action::Return => format!("returns, which ends {it}"),
             Action::Load => format!("loads {it}"),
             Action::Store => format!("stores {it}"),
             Action::Update => format!("updates {it}"),

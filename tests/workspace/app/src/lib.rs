@@ -19,6 +19,23 @@ pub fn count(times: u32) -> u32 {
 }
 
 /// Panics under some schedules.
+///
+/// ```
+/// let counter = std::sync::atomic::AtomicU32::new(0);
+/// # use std::sync::atomic::Ordering::SeqCst;
+/// std::thread::scope(|scope| {
+///     scope.spawn(|| counter.store(1, SeqCst));
+///     assert_eq!(counter.load(SeqCst), 0, "the example is overtaken");
+/// });
+/// ```
+///
+/// ```should_panic
+/// std::thread::spawn(|| panic!("as promised")).join().unwrap();
+/// ```
+///
+/// ```no_run
+/// app::lose_an_update();
+/// ```
 pub fn lose_an_update() {
     let counter = AtomicU32::new(0);
     twice(|| counter.store(counter.load(SeqCst) + 1, SeqCst));

@@ -1,0 +1,39 @@
+//! Panics in threads that nobody joins, which `cargo test` does not notice.
+
+use std::sync::{Arc, Mutex, mpsc};
+use std::thread;
+
+/// Has a detached thread `take` a job while the test withdraws it, and waits until that thread is gone.
+fn run(take: fn(&Mutex<Vec<u32>>)) {
+    let jobs = Arc::new(Mutex::new(vec![1]));
+    let (alive, gone) = mpsc::channel::<()>();
+    let theirs = Arc::clone(&jobs);
+    thread::spawn(move || {
+        let _alive = alive;
+        take(&theirs);
+    });
+    jobs.lock().unwrap().clear();
+    gone.recv().unwrap_err();
+}
+
+/// The job is withdrawn between the check and the taking.
+#[test]
+fn panic() {
+    run(|jobs| {
+        if !jobs.lock().unwrap().is_empty() {
+            let job = jobs.lock().unwrap().pop();
+            job.unwrap();
+        }
+    });
+}
+
+#[test]
+fn clean() {
+    run(|jobs| _ = jobs.lock().unwrap().pop());
+}
+
+/// No schedule avoids the panic, so the test must mean it.
+#[test]
+fn clean_if_it_always_panics() {
+    run(|_| panic!("the worker is told to fail"));
+}
