@@ -125,7 +125,14 @@ impl Config {
         Self { allow_leaks, ..self }
     }
 
-    /// Whether a timeout may fire while other threads could still run. Off by default.
+    /// Sets for how long in all a run may hold threads up while the sleeps and timeouts of others end.
+    /// The default is 10 ms.
+    pub fn max_delay(mut self, max_delay: Duration) -> Self {
+        self.run_config.max_delay = max_delay.as_nanos().try_into().unwrap_or(u64::MAX);
+        self
+    }
+
+    /// Whether a timeout of any length may fire while other threads could still run. Off by default.
     pub fn early_timeouts(mut self, early_timeouts: bool) -> Self {
         self.run_config.early_timeouts = early_timeouts;
         self

@@ -52,7 +52,7 @@ fn log(execution: &mut Execution, info: &PanicHookInfo<'_>) -> Step {
         let name = execution.thread_name().unwrap_or("<unnamed>".into());
         execution.panics.push(at, &name, location, text(info));
         execution.run.note_fault(at);
-        execution.run.note_panic(at.0);
+        execution.run.note_panic();
     }
     at
 }

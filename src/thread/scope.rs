@@ -34,9 +34,13 @@ where
     while let Some(child) = family.next_child() {
         run.join(child, Location::caller(), |_| {});
     }
+    let has_panics = family.panics.load(Relaxed) > 0;
+    if has_panics {
+        run.with_run(|run, actor| run.fail_scope(actor));
+    }
     let value = result.unwrap_or_else(|payload| std::panic::resume_unwind(payload));
     run.unwind_if_over();
-    assert!(family.panics.load(Relaxed) == 0, "a scoped thread panicked");
+    assert!(!has_panics, "a scoped thread panicked");
     value
 }
 

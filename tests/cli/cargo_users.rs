@@ -44,7 +44,7 @@ fn doctests_are_searched_like_any_test() {
     let tests = project.fuzz("--doc --runs 50").report(Exit::Found).tests;
     let statuses: Vec<_> = tests.iter().map(|test| test.status).collect();
     let count = |status| statuses.iter().filter(|it| **it == status).count();
-    assert_eq!([Status::Clean, Status::Findings].map(count), [2, 1], "{tests:#?}");
+    assert_eq!([Status::Clean, Status::Findings].map(count), [3, 1], "{tests:#?}");
 
     let found = tests.iter().flat_map(|test| &test.findings).next().unwrap();
     let Location { file, line, .. } = &found.sites[0].location;

@@ -25,7 +25,9 @@ fn compare(name: &str) {
     assert!(native.status.success() && !native.stdout.is_empty(), "{native}");
 
     let (program, runs) = (bench.build(&source, &[]), RUNS.to_string());
-    let search = ["exec", "--seed=1", "--runs", &runs, "--json", &report, "--", &program];
+    // The programs sleep until another thread has come to wait, which a delay would undo.
+    let search =
+        ["exec", "--seed=1", "--max-delay=0", "--runs", &runs, "--json", &report, "--", &program];
     let outcome = bench.conclude(bench.command(&search).env("EXPECTED", &native.stdout));
     let test = outcome.only_test(Exit::Clean);
     assert_eq!((test.status, test.runs, test.cut_short), (Status::Clean, RUNS, 0), "{outcome}");
@@ -126,9 +128,11 @@ fn every_system_call_that_the_model_names_is_compared_or_seen_to_be_refused() {
     const MADE_BY_LIBC: [(&str, &str); 2] = [("prlimit64", "prlimit"), ("exit_group", "_exit")];
     /// These are passed on, and are named only because some processors lack the older of them.
     const PASSED_ON: [&str; 4] = ["epoll_create", "eventfd", "eventfd2", "pipe2"];
-    // `effects.rs` only sorts the calls that are passed on by what they leave behind.
+    // Two files only sort the calls that are passed on, by what they leave behind and what they order.
     let is_modelled = |path: &Path| {
-        path.starts_with("syscalls") && !path.ends_with("effects.rs")
+        path.starts_with("syscalls")
+            && !path.ends_with("effects.rs")
+            && !path.ends_with("ordering.rs")
             || path.starts_with("os")
             || path.ends_with("legacy.rs")
     };

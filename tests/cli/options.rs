@@ -44,7 +44,8 @@ fn assert_recognition_changes_nothing(target: &str, filters: &str) {
 
 #[test]
 fn std_locks_behave_alike_unrecognised() {
-    let filters = "lock_cycle queued_writer lost_wakeup critical_sections contains_all";
+    let filters =
+        "lock_cycle queued_writer lost_wakeup critical_sections contains_all --skip hangs";
     assert_recognition_changes_nothing("patterns", filters);
 }
 

@@ -13,8 +13,9 @@ fn timeless(tests: Vec<TestReport>) -> Vec<TestReport> {
 fn results_depend_neither_on_jobs_nor_on_pauses() {
     for strategy in ["auto", "pct"] {
         let with = |flags: &str| {
-            let search =
-                format!("interleavings update --runs 3000 --keep-going --strategy {strategy}");
+            let search = format!(
+                "interleavings update --tests --runs 3000 --keep-going --strategy {strategy}"
+            );
             timeless(
                 Project::workspace().fuzz(&format!("{search} {flags}")).report(Exit::Found).tests,
             )
@@ -55,7 +56,7 @@ fn time_runs_out_inside_a_run() {
 /// No step budget ends the stuck run, so the time must.
 #[test]
 fn a_run_that_is_stuck_when_the_time_runs_out_is_not_clean() {
-    let search = "sometimes_stuck --time 2s --jobs 1 --max-steps 1000000000000";
+    let search = "stuck_in_slow_laps --time 2s --jobs 1 --max-steps 1000000000000";
     let test = Project::target("special").fuzz(search).only_test(Exit::NotDone);
     assert_eq!((test.status, test.cut_short), (Status::Inconclusive, 1));
     assert!(test.runs > 2 && test.reason.as_ref().unwrap().contains("stuck"), "{test:#?}");

@@ -23,6 +23,22 @@ fn a_delay_is_reported_with_its_thread_and_length() {
 }
 
 #[test]
+fn a_delay_before_a_reading_of_the_clock_is_saved() {
+    let project = Project::specimens().copy();
+    let source = "#[test] fn expires() {
+        let start = std::time::Instant::now();
+        std::thread::spawn(|| {}).join().unwrap();
+        assert!(start.elapsed().as_millis() < 5);
+    }";
+    project.write("src/lib.rs", source);
+    let fuzz = |runs| project.racefuzz_with_failure_files(&format!("test --seed 1 --runs {runs}"));
+    let test = fuzz(200).run().only_test(Exit::Found);
+    assert_noted(&test.findings[0], "delayed by 10 ms before it read the clock");
+    assert!(project.read(test.findings[0].file.as_ref().unwrap()).contains("stalls:"));
+    assert_eq!(fuzz(1).run().only_test(Exit::Found).regressions.len(), 1);
+}
+
+#[test]
 fn the_allowance_decides_which_delays_may_fail_a_test() {
     let patterns = Project::target("patterns");
     let without = patterns.fuzz("--lib --runs 100 --max-delay 0 delays::").report(Exit::Found);

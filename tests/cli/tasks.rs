@@ -39,7 +39,7 @@ fn assert_verdicts(project: &Project, tests: &str, exit: Exit) {
     for test in report.tests {
         let verdict = match promised_kind(&test.name) {
             None => Verdict::Verified,
-            Some(Kind::Deadlock) => Verdict::Deadlock,
+            Some(Kind::Deadlock | Kind::Hang) => Verdict::Deadlock,
             Some(_) => Verdict::Insufficient,
         };
         assert_eq!(test.verdict, Some(verdict), "{}\n{outcome}", test.name);

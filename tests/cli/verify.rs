@@ -173,7 +173,9 @@ fn the_claim_speaks_of_tasks_only_where_there_are_some() {
         test.exploration.unwrap().terms.join("\n")
     };
     let (tasks, threads) = (terms("tasks::verified_tokio"), terms("spurious::verified_park"));
-    for phrase in ["order of ready tasks", "`Pending`", "`select!`", "10ms", "yields", "trusts"] {
+    for phrase in
+        ["order of ready tasks", "`Pending`", "`select!`", "and tasks", "yields", "trusts"]
+    {
         assert!(
             tasks.contains(phrase) && !threads.contains(phrase),
             "{phrase}: {tasks}\n{threads}"

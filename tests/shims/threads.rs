@@ -180,6 +180,47 @@ fn a_spin_that_never_ends_does_not_pass() {
 }
 
 #[test]
+fn a_spin_that_ends_under_other_schedules_is_a_hang() {
+    finds(Kind::Hang, || {
+        let arrived = AtomicU32::new(0);
+        let arrive = || arrived.store(arrived.load(SeqCst) + 1, SeqCst);
+        thread::scope(|scope| {
+            scope.spawn(arrive);
+            arrive();
+            while arrived.load(SeqCst) < 2 {
+                thread::yield_now();
+            }
+        });
+    });
+}
+
+#[test]
+fn a_short_sleep_orders_nothing_unless_delays_are_off() {
+    let sleep_for_join = || {
+        let worker = thread::spawn(|| {});
+        thread::sleep(Duration::from_millis(1));
+        assert!(worker.is_finished());
+    };
+    finds(Kind::Panic, sleep_for_join);
+    assert!(config().max_delay(Duration::ZERO).run(sleep_for_join).passed());
+}
+
+#[test]
+fn a_panic_that_nobody_joins_is_a_finding_if_another_schedule_avoids_it() {
+    let detach = |expected: &'static [u32]| {
+        move || {
+            let value = Arc::new(AtomicU32::new(0));
+            let theirs = value.clone();
+            thread::spawn(move || assert!(expected.contains(&theirs.load(SeqCst))));
+            value.store(1, SeqCst);
+            thread::sleep(HOUR);
+        }
+    };
+    finds(Kind::Panic, detach(&[1]));
+    passes(detach(&[]));
+}
+
+#[test]
 fn a_thousand_threads_are_alive_at_once() {
     let meet = |expected| {
         config().runs(3).run(move || {

@@ -57,6 +57,9 @@ pub enum Choice {
     },
     /// Whether the thread of a task is held up until the next timer is due, which is option 1.
     Delay,
+    /// Whether a thread is held up just before it reads the clock, for as long as
+    /// [`max_delay`](crate::plan::RunConfig::max_delay) still allows. That is option 1.
+    Stall,
     /// Which store an atomic access reads, or goes right after, among those that the
     /// [memory model](crate::memory) allows. The options go from the latest to the oldest.
     Store {
@@ -95,6 +98,7 @@ pub enum ChoiceKind {
     /// A [`Choice::Spurious`] that chance never takes. These are counted apart, so that stored files
     /// which number the others do not depend on them.
     ForcedSpurious,
+    Stall,
 }
 
 impl Choice {
@@ -109,6 +113,7 @@ impl Choice {
             Self::Branch { .. } => ChoiceKind::Branch,
             Self::Pending { .. } => ChoiceKind::Pending,
             Self::Delay => ChoiceKind::Delay,
+            Self::Stall => ChoiceKind::Stall,
             Self::Store { .. } => ChoiceKind::Store,
         }
     }
@@ -119,9 +124,11 @@ impl Choice {
             Self::Waiter { count, .. } => number % count as u64,
             Self::Store { count, .. } => number.min(count as u64 - 1),
             Self::Branch { count, .. } => number % u64::from(count),
-            Self::Timeout(_) | Self::Spurious { .. } | Self::Pending { .. } | Self::Delay => {
-                number.min(1)
-            }
+            Self::Timeout(_)
+            | Self::Spurious { .. }
+            | Self::Pending { .. }
+            | Self::Delay
+            | Self::Stall => number.min(1),
             Self::Value { domain, .. } => domain.fit(number),
         }
     }
@@ -191,10 +198,11 @@ impl Chance {
             Choice::Waiter { count, .. } => self.rng.get().below(count) as u64,
             // Only every other wait may, or an actor with a periodic timer would never stay asleep.
             Choice::Timeout(Allowance::Unlimited) => self.rng.get().one_in(2).into(),
-            Choice::Timeout(Allowance::Within) if self.is_busy_machine() => {
+            Choice::Timeout(Allowance::Within) if self.quarter() == 0 => {
                 self.rng.get().one_in(2).into()
             }
-            Choice::Timeout(_) => 0,
+            Choice::Stall if self.quarter() == 1 => self.now_and_then(),
+            Choice::Timeout(_) | Choice::Stall => 0,
             // A search forces these where a trace suggests it, so that other runs need not raise them.
             Choice::Store { .. } | Choice::Spurious { one_in: None, .. } => 0,
             Choice::Spurious { one_in: Some(one_in), .. } | Choice::Pending { one_in } => {
@@ -203,8 +211,7 @@ impl Chance {
             Choice::Branch { count, site, is_resumed } => {
                 self.branch(count as usize, site.filter(|_| !is_resumed))
             }
-            // The odds differ from run to run, so that a late chance is taken as well as an early one.
-            Choice::Delay => self.rng.get().one_in([2, 3, 8, 32][self.seed as usize % 4]).into(),
+            Choice::Delay => self.now_and_then(),
             // Each input has a generator of its own, so that its value depends neither on the
             // schedule nor on which other inputs there are.
             Choice::Value { name, domain } => {
@@ -215,10 +222,15 @@ impl Chance {
         }
     }
 
-    /// Whether this is one of the runs in which chance delays threads. Most bugs need no delay, and some
-    /// are hidden by one.
-    fn is_busy_machine(&self) -> bool {
-        (self.seed >> 8).is_multiple_of(4)
+    /// Which quarter of all runs this one is in. Chance makes each kind of delay in only one, since most bugs
+    /// need no delay, and some are hidden by one.
+    fn quarter(&self) -> u32 {
+        (self.seed >> 8) % 4
+    }
+
+    /// Option 1, at odds that differ from run to run, so that a late chance is taken as well as an early one.
+    fn now_and_then(&mut self) -> u64 {
+        self.rng.get().one_in([2, 3, 8, 32][self.seed as usize % 4]).into()
     }
 
     /// In half of all runs a `select!` favours one branch, as in swarm testing (Groce and others,

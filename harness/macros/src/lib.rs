@@ -15,7 +15,8 @@ use proc_macro::TokenStream;
 /// | `strategy = "pct"` | A `racefuzz::Strategy`, in lower case |
 /// | `memory_model = "sc"` | Every atomic load reads the latest store. The default is `"cpp20"` |
 /// | `no_spurious` | No wait ends, and no weak exchange fails, without a reason |
-/// | `early_timeouts` | Timeouts may fire while other threads could still run |
+/// | `max_delay = "2ms"` | For how long in all a run may hold threads up. The default is 10 ms |
+/// | `early_timeouts` | Timeouts of any length may fire while other threads could still run |
 /// | `allow_leaks` | A run may leave an `Arc`, a tracked allocation or a message behind |
 ///
 /// The function may be `async`, and may return a `Result`. With `#[should_panic]`, every run must

@@ -7,7 +7,7 @@ use syn::parse::Parser;
 use syn::{Error, LitInt, LitStr, Result, Token};
 
 const OPTIONS: &str = "`runs`, `time`, `seed`, `strategy`, `memory_model`, `no_spurious`, \
-                       `early_timeouts` or `allow_leaks`";
+                       `max_delay`, `early_timeouts` or `allow_leaks`";
 
 /// An expression for the configuration that `options` ask for.
 pub fn config(options: TokenStream) -> Result<TokenStream> {
@@ -22,6 +22,7 @@ pub fn config(options: TokenStream) -> Result<TokenStream> {
             "runs" => runs(value(&option, "runs = 10_000")?)?,
             "seed" => value(&option, "seed = 7")?,
             "time" => time(&string(&option, r#"time = "5s""#)?)?,
+            "max_delay" => time(&string(&option, r#"max_delay = "2ms""#)?)?,
             "strategy" => strategy(&string(&option, r#"strategy = "pct""#)?),
             "memory_model" => memory_model(&string(&option, r#"memory_model = "sc""#)?)?,
             "no_spurious" | "early_timeouts" | "allow_leaks" => switch(&option, &name)?,
@@ -101,7 +102,7 @@ mod tests {
     fn each_option_becomes_a_call() {
         let options = quote! {
             runs = 2 * N, time = "1500ms", seed = 7, strategy = "pct", early_timeouts,
-            memory_model = "sc", no_spurious = true,
+            memory_model = "sc", no_spurious = true, max_delay = "0",
         };
         let expected = quote! {
             ::racefuzz::Config::new()
@@ -115,6 +116,7 @@ mod tests {
                 .early_timeouts(true)
                 .memory_model(::racefuzz::MemoryModel::Sc)
                 .no_spurious(true)
+                .max_delay(::core::time::Duration::new(0u64, 0u32))
         };
         assert_eq!(config(options).unwrap().to_string(), expected.to_string());
     }

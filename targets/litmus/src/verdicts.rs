@@ -200,14 +200,14 @@ mod close_deadlines {
             thread::sleep(delay);
             sender.try_send(()).is_ok()
         });
-        let is_received = receiver.recv_timeout(Duration::from_millis(1)).is_ok();
+        let is_received = receiver.recv_timeout(Duration::from_millis(100)).is_ok();
         assert_eq!(helper.join().unwrap(), is_received);
         is_received
     }
 
     #[test]
     fn insufficient_to_count_on_the_message() {
-        assert!(is_in_time(Duration::from_micros(950)));
+        assert!(is_in_time(Duration::from_micros(99_950)));
     }
 
     #[test]
@@ -223,8 +223,8 @@ mod close_deadlines {
 
     #[test]
     fn verified() {
-        assert!(is_in_time(Duration::from_micros(500)));
-        is_in_time(Duration::from_micros(950));
+        assert!(is_in_time(Duration::from_millis(50)));
+        is_in_time(Duration::from_micros(99_950));
     }
 }
 

@@ -53,6 +53,36 @@ mod tight_timeout {
     }
 }
 
+/// The poller is held up, and then finds its own deadline gone before it looks at the flag again.
+mod polled_deadline {
+    use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+    use std::thread;
+    use std::time::{Duration, Instant};
+
+    use crate::support::concurrently;
+
+    fn run(patience: Duration) {
+        let (ready, start) = (AtomicBool::new(false), Instant::now());
+        let poll = || {
+            while !ready.load(SeqCst) {
+                assert!(start.elapsed() < patience);
+                thread::yield_now();
+            }
+        };
+        concurrently(poll, || ready.store(true, SeqCst));
+    }
+
+    #[test]
+    fn panic() {
+        run(Duration::from_millis(4));
+    }
+
+    #[test]
+    fn clean() {
+        run(Duration::from_secs(1));
+    }
+}
+
 /// A race is one however long the sleep between its accesses.
 mod staggered_writes {
     use std::sync::Mutex;

@@ -107,3 +107,13 @@ mod counting_spin {
 fn clean_however_long_it_always_takes() {
     thread::spawn(|| (0..60).for_each(|_| thread::sleep(Duration::from_secs(60)))).join().unwrap();
 }
+
+/// Under some schedules the worker sleeps for two minutes before it sees that it should stop.
+#[test]
+fn clean_after_a_long_sleep() {
+    let stop = AtomicBool::new(false);
+    with_heartbeat(|| {
+        let work = || (!stop.load(SeqCst)).then(|| thread::sleep(Duration::from_secs(120)));
+        crate::support::concurrently(|| stop.store(true, SeqCst), || _ = work());
+    });
+}

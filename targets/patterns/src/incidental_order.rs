@@ -68,21 +68,22 @@ fn clean_handover_through_a_pipe() {
 /// The flag orders nothing, and comes after more events than a trace keeps.
 #[test]
 fn data_race_late_in_a_long_test() {
+    thread::spawn(|| {}).join().unwrap();
+    let mut table = vec![0_usize; 1000];
+    (0..520_000).for_each(|index| black_box(&mut table)[index % 1000] = index);
+
     let (value, ready) = (Plain::new(0), AtomicBool::new(false));
     concurrently(
         || {
-            let mut table = vec![0_usize; 1000];
-            (0..1_200_000).for_each(|index| black_box(&mut table)[index % 1000] = index);
             // SAFETY: only if the flag were released and acquired.
             unsafe { *value.get() = 1 };
             ready.store(true, Ordering::Relaxed);
         },
         || {
-            while !ready.load(Ordering::Relaxed) {
-                thread::yield_now();
+            if ready.load(Ordering::Relaxed) {
+                // SAFETY: as above.
+                black_box(unsafe { *value.get() });
             }
-            // SAFETY: as above.
-            black_box(unsafe { *value.get() });
         },
     );
 }

@@ -17,14 +17,32 @@ fn run(take: fn(&Mutex<Vec<u32>>)) {
 }
 
 /// The job is withdrawn between the check and the taking.
+fn check_and_take(jobs: &Mutex<Vec<u32>>) {
+    if !jobs.lock().unwrap().is_empty() {
+        let job = jobs.lock().unwrap().pop();
+        job.unwrap();
+    }
+}
+
 #[test]
 fn panic() {
-    run(|jobs| {
-        if !jobs.lock().unwrap().is_empty() {
-            let job = jobs.lock().unwrap().pop();
-            job.unwrap();
-        }
-    });
+    run(check_and_take);
+}
+
+#[test]
+#[should_panic = "unrelated"]
+fn panic_before_an_expected_one() {
+    run(check_and_take);
+    panic!("unrelated");
+}
+
+/// A scope passes the panic on, and the test is ready for that.
+#[test]
+fn clean_if_a_scope_tells() {
+    let jobs = Mutex::new(vec![1]);
+    let race =
+        || crate::support::concurrently(|| check_and_take(&jobs), || jobs.lock().unwrap().clear());
+    _ = std::panic::catch_unwind(race);
 }
 
 #[test]

@@ -36,12 +36,11 @@ unsafe impl GlobalAlloc for Arena {
             return block.cast();
         }
         let start = taken.next_multiple_of(1 << class);
-        *taken = start + (1 << class);
-        if *taken > SIZE {
-            ptr::null_mut()
-        } else {
-            self.bytes.get().cast::<u8>().wrapping_add(start)
+        if start + (1 << class) > SIZE {
+            return ptr::null_mut();
         }
+        *taken = start + (1 << class);
+        self.bytes.get().cast::<u8>().wrapping_add(start)
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
@@ -96,4 +95,11 @@ fn double_free_in_an_arena() {
 #[test]
 fn clean_in_an_arena() {
     in_turn(read, free);
+}
+
+#[test]
+fn clean_after_a_failure_to_grow_in_an_arena() {
+    let mut bytes = black_box(vec![7_u8; 16]);
+    thread::scope(|scope| scope.spawn(|| bytes.try_reserve(SIZE)).join().unwrap().unwrap_err());
+    assert_eq!(black_box(bytes)[0], 7);
 }

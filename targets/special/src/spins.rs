@@ -75,15 +75,25 @@ fn naps_after_an_expected_panic() {
     (0..2000).for_each(|_| thread::park_timeout(Duration::from_secs(1)));
 }
 
-/// Under a few schedules the flag is missed, and its thread then counts for ever. Those runs are cut
-/// short, so the test is inconclusive although most runs pass.
-#[test]
-fn sometimes_stuck() {
+/// Under a few schedules the flag is missed, and its thread then does one `lap` after another for ever.
+fn miss_the_flag(lap: fn(u64) -> u64) {
     let (flag, laps) = (AtomicU64::new(0), AtomicU64::new(0));
     thread::scope(|scope| {
         scope.spawn(|| (1..=3).for_each(|value| flag.store(value, SeqCst)));
         if [flag.load(SeqCst), flag.load(SeqCst)] == [1, 3] {
-            while laps.fetch_add(1, SeqCst) < u64::MAX {}
+            while lap(laps.fetch_add(1, SeqCst)) < u64::MAX {}
         }
     });
+}
+
+/// A hang. With too few steps to judge that, the test is inconclusive although most runs pass.
+#[test]
+fn sometimes_stuck() {
+    miss_the_flag(|count| count);
+}
+
+/// Inconclusive within seconds, since a million of these laps take many minutes.
+#[test]
+fn stuck_in_slow_laps() {
+    miss_the_flag(|count| (0..500_000).fold(count, |mix, _| (mix ^ mix >> 7).wrapping_mul(31)));
 }

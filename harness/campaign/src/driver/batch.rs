@@ -9,7 +9,7 @@ use racefuzz_core::run::Outcome;
 use racefuzz_core::symbols::Symbols;
 use racefuzz_core::wire::Job;
 
-use crate::{Executor, ExecutorError};
+use crate::{Executor, ExecutorError, yardstick};
 
 /// For how many of a campaign's first runs [`Predictor::Auto`] seeks witnesses.
 const AUTO_WITNESS_RUNS: u64 = 8;
@@ -41,9 +41,13 @@ pub struct Executed {
 impl Batch<'_> {
     /// Makes the runs, or as many as `deadline` allows, and predicts from their traces.
     pub fn execute(self, executor: &mut dyn Executor, deadline: Option<Instant>) -> Executed {
-        let Self { start, jobs, symbols, predictor } = self;
+        let Self { start, mut jobs, symbols, predictor } = self;
         let started = Instant::now();
-        let (outcomes, is_late) = match executor.execute(&jobs, deadline) {
+        let outcomes = match &mut jobs[..] {
+            [first] if start == 0 => yardstick::first_run(first, executor, deadline),
+            jobs => executor.execute(jobs, deadline),
+        };
+        let (outcomes, is_late) = match outcomes {
             Err(ExecutorError::Late(earlier)) if !earlier.is_empty() => (Ok(earlier), true),
             late @ Err(ExecutorError::Late(_)) => (late, true),
             outcomes => (outcomes, false),

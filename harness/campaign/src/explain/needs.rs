@@ -57,16 +57,21 @@ pub fn of(
 /// A note on each of the first delays in `log`: who was held up, for how long, and what ended meanwhile.
 fn delays_of_threads(log: &Log, total: Nanos, names: &ThreadNames<'_>) -> Vec<String> {
     let describe = |Delay { delayed, overtaker, length }: &Delay| {
-        let whereabouts = |&step @ (_, op): &Step| match names.whereabouts(step) {
-            (name, _) if op.kind == OpKind::Start && op.address == 0 => {
-                (name, "before it began".to_owned())
-            }
-            (name, place) => (name, format!("at {place}")),
+        let length = virtual_time(*length);
+        let Some(overtaker) = *overtaker else {
+            let name = names.quoted(delayed[0].0);
+            return format!(
+                "{name} was delayed by {length} before it read the clock, as it may be on a busy machine"
+            );
         };
-        let ((other, place), length) = (names.whereabouts(*overtaker), virtual_time(*length));
-        let each = delayed.iter().map(whereabouts);
-        let lines: String =
-            each.map(|(name, at)| format!("{name} was delayed by {length} {at}\n")).collect();
+        let line = |&step @ (_, op): &Step| match names.whereabouts(step) {
+            (name, _) if op.kind == OpKind::Start && op.address == 0 => {
+                format!("{name} was delayed by {length} before it began\n")
+            }
+            (name, place) => format!("{name} was delayed by {length} at {place}\n"),
+        };
+        let lines: String = delayed.iter().map(line).collect();
+        let (other, place) = names.whereabouts(overtaker);
         let wait = if overtaker.1.kind == OpKind::Sleep { "sleep" } else { "timeout" };
         format!(
             "{lines}meanwhile the {wait} of {other} at {place} ended, as it may on a busy machine"

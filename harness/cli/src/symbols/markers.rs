@@ -24,6 +24,9 @@ const FUNCTIONS: &[(&str, &[&str], Marker)] = &[
     // Every runtime hashes a counter to seed the generators above, whether it uses them or not.
     ("loom/std/mod.rs", &["tokio::", "rand::seed"], Marker::HashTable),
     ("std/src/sys/random/linux.rs", &[], Marker::HashKeys),
+    // libstdc++ counts the waiters of atomics, latches and semaphores here. It leans on a release update
+    // and a later `SeqCst` load staying in order, as they do on every processor.
+    ("bits/atomic_wait.h", &[], Marker::Primitive),
     ("std/src/panicking.rs", &["::cleanup"], Marker::Catch),
     ("std/src/panicking.rs", &["::resume_unwind"], Marker::Resume),
 ];

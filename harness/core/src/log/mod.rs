@@ -42,8 +42,8 @@ impl Log {
 pub struct Delay {
     /// A few of those actors, each with what it was about to do. The last to have run is first.
     pub delayed: Vec<Step>,
-    /// The sleep or wait that ended meanwhile.
-    pub overtaker: Step,
+    /// The sleep or wait that ended meanwhile. There is none for a [stall](crate::choice::Choice::Stall).
+    pub overtaker: Option<Step>,
     /// How long it was.
     pub length: Nanos,
 }

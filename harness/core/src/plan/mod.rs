@@ -45,6 +45,9 @@ pub struct Plan {
     pub checks: Checks,
     /// Whether a hang is cut off soon after it has begun. That is enough to show one, and is in no seed.
     pub abridges_hangs: bool,
+    /// The work at which the run is cut short, so that it can be made again with a
+    /// [usual length](Checks::usual). Unlike a lower budget, this changes nothing before then. No seed has it.
+    pub breaks_off_at: Option<u64>,
     /// Whether the run keeps a [log](crate::log::Log). That changes nothing else, and is in no seed.
     pub logged: bool,
     /// Orderings that the run takes to be stronger than they are, to try a fix. They are in no seed.
@@ -78,6 +81,7 @@ impl Plan {
             config,
             checks: Checks::default(),
             abridges_hangs: false,
+            breaks_off_at: None,
             logged: false,
             strengthened: Vec::new(),
         }

@@ -384,6 +384,7 @@ impl FromStr for Seed {
         let plan = Plan {
             checks: checks.unwrap_or_default(),
             abridges_hangs: false,
+            breaks_off_at: None,
             logged: false,
             strengthened: Vec::new(),
             inputs: inputs.unwrap_or_default(),

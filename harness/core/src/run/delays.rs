@@ -1,7 +1,8 @@
 //! Delays: a thread that could run is held up while the sleep or timeout of another ends.
 //!
 //! A loaded machine holds any thread up for milliseconds, so a sleep orders nothing. A scheduler makes
-//! such a delay by picking an actor that still waits for its deadline, and time then jumps there.
+//! such a delay by picking an actor that still waits for its deadline, and time then jumps there. A
+//! deadline that only the program knows is met by a stall before it reads the clock.
 //!
 //! Whatever fails within [`max_delay`](crate::plan::RunConfig::max_delay) is a finding. After a longer
 //! delay a test may rightly give up, so then only a data race, a use of dead memory or a deadlock is.
@@ -56,7 +57,8 @@ impl Run {
     #[cold]
     pub(super) fn end_wait_early(&mut self, id: ActorId) {
         let (actor, now) = (self.engine.actor(id), self.engine.now());
-        let (overtaker, deadline) = ((id, actor.pending), actor.block.and_then(|it| it.deadline));
+        let (overtaker, deadline) =
+            (Some((id, actor.pending)), actor.block.and_then(|it| it.deadline));
         let Some(length @ 1..) = deadline.map(|deadline| deadline.saturating_sub(now)) else {
             return;
         };
@@ -72,6 +74,22 @@ impl Run {
             free.sort_by_key(|(_, it)| std::cmp::Reverse(it.last_ran));
             let delayed = free.iter().take(MAX_DELAYED).map(|(id, it)| (*id, it.pending)).collect();
             logger.delay(Delay { delayed, overtaker, length }, choice);
+        }
+    }
+
+    /// Has the scheduler decide whether the running actor is held up before it reads the clock.
+    pub(super) fn offer_stall(&mut self) {
+        let length = self.config.max_delay.saturating_sub(self.engine.delay);
+        let is_mid_test = self.engine.is_concurrent() && self.exit_at.is_none();
+        if length == 0 || !is_mid_test || self.choose(Choice::Stall) == 0 {
+            return;
+        }
+        self.engine.advance_to(self.engine.now().saturating_add(length));
+        self.engine.delay += length;
+        if let Some(logger) = &mut self.logger {
+            let running = self.engine.running();
+            let delayed = vec![(running, self.engine.actor(running).pending)];
+            logger.delay(Delay { delayed, overtaker: None, length }, None);
         }
     }
 

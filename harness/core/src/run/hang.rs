@@ -54,8 +54,13 @@ struct FairStretch {
 pub(super) struct HangDetector {
     usual: Option<Length>,
     bound: Bound,
+    /// See [`Plan::breaks_off_at`].
+    pub breaks_off_at: Option<u64>,
     /// How often time has jumped because nobody could run.
     pub jumps: u64,
+    /// The time and the jumps when a long sleep was last seen. Its end may be all that the test waits for,
+    /// so time counts towards a hang only from then.
+    last_sleep: (Nanos, u64),
     fair: Option<FairStretch>,
     /// Whether the schedule has ever turned fair. If not, the run is the same without a usual length.
     has_suspected: bool,
@@ -65,7 +70,16 @@ impl HangDetector {
     #[inline]
     pub fn new(plan: &Plan) -> Self {
         let bound = if plan.abridges_hangs { ABRIDGED } else { HANG };
-        Self { usual: plan.checks.usual, bound, jumps: 0, fair: None, has_suspected: false }
+        let (usual, breaks_off_at) = (plan.checks.usual, plan.breaks_off_at);
+        Self {
+            usual,
+            bound,
+            breaks_off_at,
+            jumps: 0,
+            last_sleep: (0, 0),
+            fair: None,
+            has_suspected: false,
+        }
     }
 
     /// Whether the schedule must be fair now.
@@ -129,9 +143,12 @@ impl HangDetector {
                 && !actor.is_in_executor
                 && deadline.is_some_and(|at| at.saturating_sub(now) < HORIZON)
         };
+        if engine.actors().iter().any(will_wake) {
+            self.last_sleep = (now, self.jumps);
+        }
+        let (since, jumps) = self.last_sleep;
         let hangs = engine.work - fair.work >= self.bound.work(usual)
-            || self.bound.is_out_of_time(usual, now, self.jumps)
-                && !engine.actors().iter().any(will_wake);
+            || self.bound.is_out_of_time(usual, now - since, self.jumps - jumps);
         hangs.then(|| {
             let mut waiters = waiting::waiters(engine, |_| true);
             for waiter in waiters.iter_mut().filter(|it| is_busy(engine.actor(it.at.0))) {

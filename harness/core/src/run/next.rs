@@ -131,6 +131,9 @@ impl Run {
     #[cold]
     fn patrol(&mut self) -> Option<End> {
         self.next_patrol = self.engine.work + PATROL_PERIOD.max(self.engine.actors().len() as u64);
+        if self.hang.breaks_off_at.is_some_and(|work| self.engine.work >= work) {
+            return Some(End::CutShort(Vec::new()));
+        }
         if self.hang.is_impatient(&self.engine) {
             self.fast_forward.hurry(self.engine.work);
         }

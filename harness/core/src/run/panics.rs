@@ -60,9 +60,13 @@ impl Run {
         }
     }
 
-    /// Notes that `actor` has begun to panic. That is how a scope passes on the panics of its threads.
-    pub fn note_panic(&mut self, actor: ActorId) {
+    /// Notes that some actor has begun to panic.
+    pub fn note_panic(&mut self) {
         self.timeouts_since_panic = Some(0);
+    }
+
+    /// Notes that a scope of `actor` panics, which is how it passes on the panics of its threads.
+    pub fn fail_scope(&mut self, actor: ActorId) {
         let engine = &self.engine;
         self.panics.unseen.retain(|(panic, _)| {
             let child = engine.actor(panic.at.0);

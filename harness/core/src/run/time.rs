@@ -22,13 +22,18 @@ impl Run {
     /// The time, for an executor to read. It does so at every turn, and so can be said to wait for the
     /// clock only if the program has set a timer.
     pub fn read_clock_for_executor(&mut self) -> Nanos {
-        let now = self.read_clock();
+        let now = self.take_reading();
         self.fast_forward.readings -= u64::from(!self.tasks.timers.is_any_set);
         now
     }
 
     /// The time, for the program to read.
     pub fn read_clock(&mut self) -> Nanos {
+        self.offer_stall();
+        self.take_reading()
+    }
+
+    fn take_reading(&mut self) -> Nanos {
         self.outside_input();
         self.note_access(Access::read(CLOCK));
         self.fast_forward.readings += 1;

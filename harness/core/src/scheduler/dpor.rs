@@ -113,6 +113,8 @@ impl Scheduler for Dpor {
             Choice::Store { count, .. } => self.path.value(count as u64, engine.schedule_hash()),
             // Only a solver can cover these, and it pins them. Zero stands for the plainest value.
             Choice::Value { domain: Domain::Bits(_), .. } => 0,
+            // Time passes only as far as a deadline, and the claim says so.
+            Choice::Stall => 0,
             // Whether the wait does time out is then a choice of its actor.
             Choice::Timeout(allowance) => (allowance != Allowance::Beyond).into(),
             Choice::Spurious { step, .. } => {

@@ -69,7 +69,7 @@ impl Scheduler for Replay {
             // The wait times out only if its actor then gets a time slice.
             Choice::Timeout(allowance) => (allowance == Allowance::Unlimited).into(),
             Choice::Branch { .. } | Choice::Pending { .. } | Choice::Delay => 0,
-            Choice::Store { .. } => 0,
+            Choice::Store { .. } | Choice::Stall => 0,
             Choice::Spurious { .. } if self.answers.is_some() => 0,
             Choice::Spurious { .. } => chance.answer(choice),
             // The plan pins every input that the logged run had, so this one is new.

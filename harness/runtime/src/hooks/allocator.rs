@@ -97,19 +97,22 @@ unsafe extern "C" fn reallocate(
     // SAFETY: it is null, or has been stored as such a function.
     let allocate_anew =
         unsafe { std::mem::transmute::<usize, Option<Allocate>>(ALLOCATE.load(Relaxed)) };
-    let is_quarantined = note_free(frame, old, size);
-    // SAFETY: the program asked for a block of this layout, with the bytes of the old one. The quarantine
-    // leaves those alone.
-    let new = unsafe {
-        match allocate_anew.filter(|_| is_quarantined).map(|own| own(new_size, align)) {
-            Some(0) => 0,
-            Some(new) => {
-                std::ptr::copy_nonoverlapping(old as *const u8, new as *mut u8, size.min(new_size));
-                new
-            }
-            None => own(old, size, align, new_size),
-        }
+    let has_room = || with(|it| it.now.quarantine.as_ref().is_some_and(|it| it.has_room(size)));
+    let Some(allocate_anew) = allocate_anew.filter(|_| is_own(old, size) && has_room()) else {
+        note_free(frame, old, size);
+        // SAFETY: the program asked for this call.
+        return note_allocation(frame, unsafe { own(old, size, align, new_size) }, new_size);
     };
+    // SAFETY: the program asked for a block of this layout.
+    let new = unsafe { allocate_anew(new_size, align) };
+    // After a failure the old block is still the program's.
+    if new != 0 {
+        note_free(frame, old, size);
+        // SAFETY: both blocks have this many bytes, and the quarantine leaves those alone.
+        unsafe {
+            std::ptr::copy_nonoverlapping(old as *const u8, new as *mut u8, size.min(new_size))
+        };
+    }
     note_allocation(frame, new, new_size)
 }
 

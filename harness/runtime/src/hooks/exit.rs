@@ -64,6 +64,9 @@ replace! {
 /// `resume_unwind` is among this many calls from the start of the unwinding that it asks for.
 const RAISING_CALLS: usize = 4;
 
+/// A `panic!` is among this many. That of `thread::scope` has the marker of the loop in which a scope waits.
+const PANICKING_CALLS: usize = 10;
+
 /// Notes the unwinding that is about to begin, if it is a panic. Gives the function that unwinds.
 unsafe extern "C" fn note_panic(class: &u64, frame_pointer: usize) -> usize {
     if Mode::now() == Mode::Program && !exceptions::is_cxx(*class) {
@@ -73,9 +76,14 @@ unsafe extern "C" fn note_panic(class: &u64, frame_pointer: usize) -> usize {
             let at = runtime.fault(runtime.sites.walk(raiser));
             let mut markers = runtime.sites.markers_from(raiser).take(RAISING_CALLS);
             let is_resumed = markers.any(|marker| marker == Some(Marker::Resume));
+            let mut markers = runtime.sites.markers_from(raiser).take(PANICKING_CALLS);
+            let is_scopes = markers.any(|marker| marker == Some(Marker::RetryLoop));
             let panic = Panic::new(at, runtime.process.output.position());
             let (panic, run) = (Panic { is_resumed, ..panic }, &mut runtime.now.run);
-            run.note_panic(at.0);
+            run.note_panic();
+            if is_scopes {
+                run.fail_scope(at.0);
+            }
             // It ends its thread, unless the program turns out to catch it.
             let actor = run.engine.actor(at.0);
             if actor.kind == ActorKind::Thread && actor.lineage.parent.is_some() {

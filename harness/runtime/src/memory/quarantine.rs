@@ -39,10 +39,14 @@ impl Quarantine {
         self.live.insert(address, by);
     }
 
+    pub fn has_room(&self, size: usize) -> bool {
+        self.bytes + size <= LIMIT
+    }
+
     /// Takes in a block that has been freed. False if there is no room.
     pub fn admit(&mut self, memory: Range<usize>, freed_by: Author) -> bool {
         let allocated_by = self.live.remove(&memory.start).unwrap_or_default();
-        if self.bytes + memory.len() > LIMIT {
+        if !self.has_room(memory.len()) {
             return false;
         }
         self.bytes += memory.len() + OVERHEAD;

@@ -46,12 +46,21 @@ impl Call {
         }
     }
 
-    /// The buffers of `read`, `write`, `readv` or `writev`, each with the length that was given for
+    /// The buffers of `read`, `write` or their like, each with the length that was given for
     /// it. A buffer at a null pointer is empty all the same.
     pub fn buffers<'a>(self) -> impl Iterator<Item = (&'a mut [u8], usize)> {
-        let is_list = matches!(self.number, libc::SYS_readv | libc::SYS_writev);
-        let listed = if is_list { &*self.slice::<libc::iovec>(1, self.args[2]) } else { &[] };
-        let single = (!is_list).then_some((self.args[1], self.args[2]));
+        let list = match self.number {
+            libc::SYS_readv | libc::SYS_writev | libc::SYS_preadv | libc::SYS_pwritev => Some(self),
+            libc::SYS_recvmsg | libc::SYS_sendmsg => {
+                let header = self.pointee::<libc::msghdr>(1);
+                let (parts, count) =
+                    header.map_or((0, 0), |it| (it.msg_iov as usize, it.msg_iovlen));
+                Some(self.with(1, parts).with(2, count))
+            }
+            _ => None,
+        };
+        let listed = list.map_or(&[][..], |list| list.slice::<libc::iovec>(1, list.args[2]));
+        let single = list.is_none().then_some((self.args[1], self.args[2]));
         let all = listed.iter().map(|part| (part.iov_base as usize, part.iov_len)).chain(single);
         all.map(move |(address, length)| (self.with(1, address).slice(1, length), length))
     }

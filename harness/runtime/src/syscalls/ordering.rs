@@ -51,8 +51,12 @@ fn record_accesses(accesses: impl Iterator<Item = Op>) -> bool {
 /// The accesses by which `call` moves its first `length` bytes.
 fn buffers(call: &Call, mut length: usize) -> impl Iterator<Item = Op> {
     let kind = match call.number {
-        SYS_read | SYS_readv | SYS_pread64 | SYS_recvfrom => Some(OpKind::Write),
-        SYS_write | SYS_writev | SYS_pwrite64 | SYS_sendto => Some(OpKind::Read),
+        SYS_read | SYS_readv | SYS_pread64 | SYS_preadv | SYS_recvfrom | SYS_recvmsg => {
+            Some(OpKind::Write)
+        }
+        SYS_write | SYS_writev | SYS_pwrite64 | SYS_pwritev | SYS_sendto | SYS_sendmsg => {
+            Some(OpKind::Read)
+        }
         _ => None,
     };
     let parts =

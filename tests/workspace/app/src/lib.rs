@@ -33,6 +33,10 @@ pub fn count(times: u32) -> u32 {
 /// std::thread::spawn(|| panic!("as promised")).join().unwrap();
 /// ```
 ///
+/// ```should_panic
+/// std::thread::spawn(|| std::process::exit(3)).join().unwrap();
+/// ```
+///
 /// ```no_run
 /// app::lose_an_update();
 /// ```

@@ -30,6 +30,10 @@ const SOURCE: [(&str, &str); 5] = [
 ];
 const FILE_NAME: &str = "libracefuzz_interposer.so";
 
+/// Without LTO, `core` would bring unwinding code that needs `std`, and a shell could not load the library.
+const FLAGS: [&str; 5] =
+    ["--edition=2024", "--crate-type=cdylib", "-Copt-level=2", "-Cpanic=abort", "-Clto"];
+
 /// A flag that changes with the library, so that cargo then builds afresh.
 pub fn version_flag(is_installed: bool) -> String {
     format!("--cfg=racefuzz_interposer=\"{}\"", digest((SOURCE, is_installed)))
@@ -37,7 +41,7 @@ pub fn version_flag(is_installed: bool) -> String {
 
 /// Compiles the library into the instrumented `sysroot`, unless it is there. Gives its folder.
 pub fn install(toolchain: &Toolchain, sysroot: &Path) -> Result<PathBuf> {
-    let folder = sysroot.join(format!("interposer-{}", digest(SOURCE)));
+    let folder = sysroot.join(format!("interposer-{}", digest((SOURCE, FLAGS))));
     let library = folder.join(FILE_NAME);
     if !library.is_file() {
         let scratch = tempfile::tempdir().with_context(could_not("create", env::temp_dir()))?;
@@ -45,13 +49,7 @@ pub fn install(toolchain: &Toolchain, sysroot: &Path) -> Result<PathBuf> {
         for (name, text) in SOURCE {
             files::install(&scratch.path().join(name), text.as_bytes())?;
         }
-        output_of(
-            Command::new(&toolchain.rustc)
-                .args(["--edition=2024", "--crate-type=cdylib", "-Copt-level=2", "-Cpanic=abort"])
-                .arg(&source)
-                .arg("-o")
-                .arg(&built),
-        )?;
+        output_of(Command::new(&toolchain.rustc).args(FLAGS).arg(&source).arg("-o").arg(&built))?;
         files::install(&library, &fs::read(&built).with_context(could_not("read", &built))?)?;
     }
     Ok(folder)

@@ -12,7 +12,7 @@
 //! If a folded loop outlasts the prefix's spin limit, the actor is taken to *wait*. It is not
 //! chosen until another changes something that the loop accessed, or nothing else can run. A folded
 //! loop that ends in waiting ends no other actor's wait, or two that poll one mutex would take
-//! turns for ever.
+//! turns for ever. The one exception is [`Loops::retry`].
 //!
 //! All this depends only on the actor's own operations, and so is the same in equivalent schedules.
 
@@ -53,6 +53,8 @@ struct LoopState {
     /// What its last folded loop accessed, from when it is taken to wait until its next step.
     watch: Option<Footprint>,
     waits: bool,
+    /// Whether it has had its one further try in this loop; see [`Loops::retry`].
+    has_retried: bool,
 }
 
 pub struct Loops {
@@ -96,6 +98,7 @@ impl Loops {
         let state = self.state(id);
         state.repeats = !actor.finished && iteration.is_none_or(|iteration| iteration > bound);
         (state.iteration, state.alone_in) = (iteration, alone_in);
+        state.has_retried &= state.repeats;
     }
 
     /// The step that `actor` is about to take in `slice`, if it repeats.
@@ -138,6 +141,15 @@ impl Loops {
     pub fn end_waits(&mut self, footprint: &Footprint) {
         for state in &mut self.states {
             state.waits &= !state.watch.as_ref().is_some_and(|watch| footprint.affects(watch));
+        }
+    }
+
+    /// Hears of a step that an actor takes although it waits. It may have been stopped inside a spin lock
+    /// of the program's own, so each actor that waits for what it has changed gets one more try.
+    pub fn retry(&mut self, footprint: &Footprint) {
+        for state in self.states.iter_mut().filter(|it| it.waits && !it.has_retried) {
+            state.has_retried = state.watch.as_ref().is_some_and(|watch| footprint.affects(watch));
+            state.waits = !state.has_retried;
         }
     }
 

@@ -124,6 +124,9 @@ impl Dpor {
         }
         let waits =
             actor.is_free() && repeats && (self.folded.take().is_some() || self.is_falling_back);
+        if waits && self.is_falling_back {
+            self.loops.retry(&footprint);
+        }
         match waits {
             true => self.loops.begin_wait(id, awaited.unwrap_or(footprint)),
             false => self.loops.end_waits(&footprint),

@@ -36,6 +36,8 @@ pub enum StoredChoice {
     Delay,
     /// A sleep or wait reaches its deadline while other threads are held up.
     EarlyDeadline,
+    /// A thread is held up before it reads the clock.
+    Stall,
     /// An atomic access reads, or goes right after, an older store than the latest. This counts those
     /// that the memory model allows, from 1 for the newest.
     Stale(u32),
@@ -49,6 +51,7 @@ impl StoredAnswer {
             _ if option == 0 => return None,
             ChoiceKind::Waiter | ChoiceKind::Value => return None,
             ChoiceKind::Timeout => StoredChoice::EarlyDeadline,
+            ChoiceKind::Stall => StoredChoice::Stall,
             ChoiceKind::Spurious => StoredChoice::Spurious,
             ChoiceKind::ForcedSpurious => StoredChoice::ForcedSpurious,
             ChoiceKind::Branch => StoredChoice::Branch((option + 1).try_into().ok()?),
@@ -68,6 +71,7 @@ impl StoredAnswer {
             StoredChoice::Pending => (ChoiceKind::Pending, 1),
             StoredChoice::Delay => (ChoiceKind::Delay, 1),
             StoredChoice::EarlyDeadline => (ChoiceKind::Timeout, 1),
+            StoredChoice::Stall => (ChoiceKind::Stall, 1),
             StoredChoice::Stale(older) => (ChoiceKind::Store, older.into()),
         };
         let (actor, occurrence) = (self.actor.key(), self.occurrence.saturating_sub(1));
@@ -75,7 +79,8 @@ impl StoredAnswer {
     }
 }
 
-/// An entry of `spurious`, `forced-spurious`, `pending`, `delays` or `deadlines`. Its list says what happens.
+/// An entry of `spurious`, `forced-spurious`, `pending`, `delays`, `deadlines` or `stalls`. Its list says
+/// what happens.
 #[derive(Clone, Serialize)]
 #[serde(into = "EventKeys")]
 pub(super) struct Event {

@@ -134,6 +134,12 @@ struct FailureKeys {
     deadlines: Vec<Event>,
     #[serde(
         default,
+        deserialize_with = "value::or_default",
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    stalls: Vec<Event>,
+    #[serde(
+        default,
         rename = "stale-reads",
         deserialize_with = "value::or_default",
         skip_serializing_if = "Vec::is_empty"
@@ -162,6 +168,7 @@ impl From<Failure> for FailureKeys {
             pending: Event::list(&failure.answers, StoredChoice::Pending),
             delays: Event::list(&failure.answers, StoredChoice::Delay),
             deadlines: Event::list(&failure.answers, StoredChoice::EarlyDeadline),
+            stalls: Event::list(&failure.answers, StoredChoice::Stall),
             stale_reads: Stale::list(&failure.answers),
             complete: Switch(true),
         }
@@ -185,6 +192,7 @@ impl FailureKeys {
             .chain(Event::answers(self.pending, StoredChoice::Pending))
             .chain(Event::answers(self.delays, StoredChoice::Delay))
             .chain(Event::answers(self.deadlines, StoredChoice::EarlyDeadline))
+            .chain(Event::answers(self.stalls, StoredChoice::Stall))
             .chain(self.stale_reads.into_iter().map(Stale::answer));
         Ok(Failure {
             test: self.test,

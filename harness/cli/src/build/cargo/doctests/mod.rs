@@ -109,6 +109,7 @@ impl Compiler<'_> {
             .current_dir(&doctest.folder)
             .args(&doctest.request.arguments)
             .args(&self.flags)
+            .args(doctest.should_panic.then_some(program::WRAPPING_EXITS))
             .args(["-", "-o"])
             .arg(folder.join("doctest"))
             .stdin(File::open(&source).with_context(could_not("read", &source))?)

@@ -7,20 +7,33 @@ use super::rustdoc::{Doctest, Request};
 /// rustdoc's offset may be out by this many lines, for what it has put before the user's code.
 const SLACK: isize = 4;
 
-/// Takes the place of `main` in a doctest that should panic. rustdoc is content with any failure.
+/// Takes the place of `main`, `exit` and `abort` in a doctest that should panic. rustdoc is content with
+/// any failure, and takes only a success for one.
 const EXPECTING_A_PANIC: &str = r#"
 #[unsafe(export_name = "main")]
 extern "C" fn __racefuzz_main() -> i32 {
     use ::std::process::{ExitCode, Termination};
-    match ::std::panic::catch_unwind(|| Termination::report(main()) == ExitCode::SUCCESS) {
-        ::std::result::Result::Ok(true) => {
-            ::std::eprintln!("the doctest is marked `should_panic`, and did not panic");
-            101
-        }
-        _ => 0,
+    let passes = || Termination::report(main()) == ExitCode::SUCCESS;
+    __wrap_exit(if ::std::panic::catch_unwind(passes).unwrap_or(false) { 0 } else { 101 })
+}
+#[unsafe(no_mangle)]
+extern "C" fn __wrap_abort() -> ! {
+    __wrap_exit(134)
+}
+#[unsafe(no_mangle)]
+extern "C" fn __wrap_exit(status: i32) -> ! {
+    unsafe extern "C" {
+        safe fn __real_exit(status: i32) -> !;
     }
+    if status == 0 {
+        ::std::eprintln!("the doctest is marked `should_panic`, and did not panic");
+    }
+    __real_exit(if status == 0 { 101 } else { 0 })
 }
 "#;
+
+/// Has the linker use those two.
+pub const WRAPPING_EXITS: &str = "-Clink-arg=-Wl,--wrap=exit,--wrap=abort";
 
 /// The program of `doctest`. Debug info knows nothing of an offset, so its lines are really moved.
 pub fn source(doctest: &Doctest) -> String {
