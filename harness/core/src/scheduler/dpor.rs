@@ -110,6 +110,8 @@ impl Scheduler for Dpor {
             // To miss a store is the same as to come before it, which the reversal of a race tries
             // anyway. Lahav and Margalit's check for robustness (PLDI 2019) rests on the same fact.
             Choice::Store { access, is_in_order: true, .. } if self.races.would_race(access) => 0,
+            // To read one of the many stores of a folded loop would be to interleave with it.
+            Choice::Store { access, .. } if self.loops.has_churned(access) => 0,
             Choice::Store { count, .. } => self.path.value(count as u64, engine.schedule_hash()),
             // Only a solver can cover these, and it pins them. Zero stands for the plainest value.
             Choice::Value { domain: Domain::Bits(_), .. } => 0,

@@ -20,7 +20,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::prefix::SchedulePrefix;
 use crate::engine::{Actor, ActorId, OpKind, Position};
-use crate::footprint::Footprint;
+use crate::footprint::{Access, Footprint};
 use crate::symbols::Site;
 
 /// How many iterations of a loop that has an effect are steps of their own.
@@ -64,14 +64,16 @@ pub struct Loops {
     visits: FxHashMap<(ActorId, Position, usize), u32>,
     idle_visits: FxHashMap<(ActorId, Position, u64), IdleVisits>,
     states: Vec<LoopState>,
+    /// What the loops that were taken to wait have written.
+    churned: Footprint,
 }
 
 impl Loops {
     pub fn new(prefix: &SchedulePrefix) -> Self {
-        let (visits, idle_visits, states) = Default::default();
+        let (visits, idle_visits, states, churned) = Default::default();
         let short = prefix.short_loops.iter().copied().collect();
         let SchedulePrefix { loop_bound: bound, spin_limit, .. } = *prefix;
-        Self { bound, spin_limit, short, visits, idle_visits, states }
+        Self { bound, spin_limit, short, visits, idle_visits, states, churned }
     }
 
     fn state(&mut self, id: ActorId) -> &mut LoopState {
@@ -133,8 +135,14 @@ impl Loops {
 
     /// Takes an actor to wait for a change to `watch`.
     pub fn begin_wait(&mut self, id: ActorId, watch: Footprint) {
+        watch.accesses().iter().filter(|it| it.writes).for_each(|&write| self.churned.add(write));
         let state = self.state(id);
         (state.watch, state.waits) = (Some(watch), true);
+    }
+
+    /// Whether a loop that was taken to wait has written to the memory of `access`.
+    pub fn has_churned(&self, access: Access) -> bool {
+        self.churned.accesses().iter().any(|write| write.overlaps(access))
     }
 
     /// Ends the waits that a step with this footprint has an effect on.
