@@ -99,8 +99,11 @@ impl Executor for InProcess {
                 self.check_repeatability()?;
             }
             if outcome.end != End::Passed {
+                // The campaign will ask for it without what has had no say.
+                let mut plan = Plan { breaks_off_at: None, ..job.plan.clone() };
+                plan.checks.usual = outcome.judged_by;
                 self.failures.truncate(FAILURES_KEPT - 1);
-                self.failures.push_front((job.plan.clone(), digest(outcome)));
+                self.failures.push_front((plan, digest(outcome)));
             }
             if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
                 break;

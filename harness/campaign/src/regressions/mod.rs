@@ -24,7 +24,7 @@ use crate::{Executor, Target};
 #[derive(Clone, Debug)]
 pub enum Replayed {
     /// One run of one build.
-    Seed(Seed),
+    Seed(Box<Seed>),
     /// A failure, in whatever build there is.
     File(Box<Saved>),
 }
@@ -45,7 +45,7 @@ impl FromStr for Replayed {
 
     fn from_str(word: &str) -> Result<Self, ReplayedError> {
         match word.parse() {
-            Ok(seed) => Ok(Self::Seed(seed)),
+            Ok(seed) => Ok(Self::Seed(Box::new(seed))),
             Err(_) if word.contains(['.', '/', '\\']) || Path::new(word).is_file() => {
                 let saved = Saved::find(word.as_ref());
                 saved.map(|saved| Self::File(Box::new(saved))).map_err(ReplayedError::File)

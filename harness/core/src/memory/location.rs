@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use smallvec::SmallVec;
 
 use super::happens_before::{Time, View};
-use super::seq_cst::{Coherence, Timeline};
+use super::summaries::{Coherence, Timeline};
 use super::{Access, Stamp};
 use crate::engine::{ActorId, Nanos, Op, Ordering, Step};
 

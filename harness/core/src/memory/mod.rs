@@ -19,6 +19,7 @@
 mod happens_before;
 mod location;
 mod seq_cst;
+mod summaries;
 #[cfg(test)]
 mod tests;
 

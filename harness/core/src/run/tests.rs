@@ -105,13 +105,18 @@ fn actors_at_different_memory_do_not_race_and_are_released() {
 }
 
 #[test]
-fn a_postponed_actor_is_released_before_a_deadline_passes() {
+fn a_postponed_actor_waits_for_a_sleeper_only_if_delays_are_allowed() {
     let (read, write) = (at(8, OpKind::Read, X), at(10, OpKind::Write, X));
     let sleeper = [at(9, OpKind::Sleep, 0), write];
-    let programs: Vec<Program> = vec![Box::new([read].into_iter()), Box::new(sleeper.into_iter())];
-    let (lines, _, now) = run(&racing(1, read, write), programs, false);
-    assert_eq!(lines[lines.len() - 3..], [8, 9, 10]);
-    assert!(now >= HOUR);
+    for (max_delay, expected) in [(0, [8, 9, 10]), (2 * HOUR, [9, 10, 8])] {
+        let programs: Vec<Program> =
+            vec![Box::new([read].into_iter()), Box::new(sleeper.into_iter())];
+        let mut plan = racing(1, read, write);
+        plan.config.max_delay = max_delay;
+        let (lines, _, now) = run(&plan, programs, false);
+        assert_eq!(lines[lines.len() - 3..], expected);
+        assert!(now >= HOUR);
+    }
 }
 
 #[test]

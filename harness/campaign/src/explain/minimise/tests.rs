@@ -85,11 +85,16 @@ fn a_lost_update_takes_one_pre_emption_among_few_threads_or_fifty() {
 fn it_says_when_the_budget_runs_out() {
     let plan = Plan { logged: true, ..Plan::undirected(1, Policy::RANDOM, RunConfig::default()) };
     let (_, outcome) = count(&plan, 3, 10);
-    let mut attempt =
-        |plan: Plan| Some((true, Outcome { work: Effort::FINDING.work, ..count(&plan, 3, 10).1 }));
+    // Only the first replay that keeps the schedule fails, so there is always another edit to try.
+    let mut attempts = 0;
+    let mut attempt = |plan: Plan| {
+        attempts += 1;
+        Some((attempts == 2, Outcome { work: Effort::FINDING.work, ..count(&plan, 3, 10).1 }))
+    };
     let best =
         Minimiser::new(&plan, &outcome, Vec::new(), Effort::FINDING, never(), &mut attempt).run();
     assert_eq!(best.map(|(_, shortened)| shortened), Some(Shortened::OutOfBudget));
+    assert_eq!(attempts, LEAST_RUNS);
 }
 
 #[test]

@@ -62,7 +62,7 @@ pub struct Recipe<'a> {
     pub opt_level: Option<u8>,
     /// The runtime, if the executables load it.
     pub runtime: Option<&'a Runtime>,
-    /// The folder of the [interposer](super::interposer), if there is one.
+    /// The folder of the [`interposer`], if there is one.
     pub interposer: Option<&'a Path>,
     /// Whether the doctest of a given name is wanted, if the selection has doctests.
     pub wants_doctest: &'a dyn Fn(&str) -> bool,

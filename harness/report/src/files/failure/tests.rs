@@ -142,7 +142,7 @@ fn stale_reads_and_the_memory_model_are_written_and_read() {
 #[test]
 fn plain_and_implied_answers_are_not_stored() {
     assert_eq!(stored(ChoiceKind::Branch, 0), None);
-    assert_eq!(stored(ChoiceKind::Timeout, 1), None);
+    assert_eq!(stored(ChoiceKind::Waiter, 1), None);
 }
 
 #[test]
