@@ -64,6 +64,11 @@ fn a_volatile_race_is_a_warning() {
 }
 
 #[test]
+fn a_race_is_found_after_the_trace_is_full() {
+    finding(&fuzz("races_after_a_long_set_up").only_test(Exit::Found), Kind::DataRace);
+}
+
+#[test]
 fn a_hoisted_spin_is_a_finding() {
     let test = fuzz("hoisted_plain_spin").only_test(Exit::Found);
     assert!(matches!(test.findings[0].kind, Kind::DataRace | Kind::Livelock), "{test:#?}");

@@ -5,7 +5,7 @@ use racefuzz_report::Status;
 use crate::support::{Exit, Project, finding, kinds, names, promised_kind};
 
 /// Tests whose every run is so long that the first few must do.
-const SLOW: [&str; 1] = ["spins::try_recv::clean"];
+const SLOW: [&str; 2] = ["spins::try_recv::clean", "threads::two_hundred::clean"];
 
 /// Checks all tests of a crate. A clean test uses up its runs, so it gets fewer than a buggy one.
 fn check(name: &str, clean_runs: u64) {

@@ -22,6 +22,8 @@ fn assert_in(function: &str, place: &Value) {
 #[inline(never)]
 fn increment(count: &AtomicU32) {
     count.store(count.load(SeqCst) + 1, SeqCst);
+    // A tail call would leave the store no frame here.
+    std::hint::black_box(count);
 }
 
 #[inline(never)]

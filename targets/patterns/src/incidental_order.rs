@@ -1,9 +1,8 @@
-//! Data races that a detector misses if it believes every lock and call that it sees, or stops looking.
+//! Data races that a detector misses if it believes every lock and call that it sees.
 
 use std::hint::black_box;
 use std::io::{Read, Write};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::{fs, io, thread};
+use std::{fs, io};
 
 use crate::support::{Plain, concurrently};
 
@@ -61,29 +60,6 @@ fn clean_handover_through_a_pipe() {
             reader.read_exact(&mut [0]).unwrap();
             // SAFETY: the byte has come, so the other thread is done.
             assert_eq!(unsafe { *value.get() }, 1);
-        },
-    );
-}
-
-/// The flag orders nothing, and comes after more events than a trace keeps.
-#[test]
-fn data_race_late_in_a_long_test() {
-    thread::spawn(|| {}).join().unwrap();
-    let mut table = vec![0_usize; 1000];
-    (0..520_000).for_each(|index| black_box(&mut table)[index % 1000] = index);
-
-    let (value, ready) = (Plain::new(0), AtomicBool::new(false));
-    concurrently(
-        || {
-            // SAFETY: only if the flag were released and acquired.
-            unsafe { *value.get() = 1 };
-            ready.store(true, Ordering::Relaxed);
-        },
-        || {
-            if ready.load(Ordering::Relaxed) {
-                // SAFETY: as above.
-                black_box(unsafe { *value.get() });
-            }
         },
     );
 }

@@ -5,6 +5,7 @@
 #![cfg(test)]
 
 mod endings;
+mod long_run;
 mod seqlock;
 mod silent_hook;
 mod spins;

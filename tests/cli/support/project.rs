@@ -19,6 +19,9 @@ const DISTURBANCES: [&str; 6] = [
     "RUST_BACKTRACE",
 ];
 
+/// The target folder of the crates that depend on the newest tokio.
+const TOKIO: &str = "tokio";
+
 /// A folder to run the command in, and the target folder that goes with it.
 pub struct Project {
     folder: PathBuf,
@@ -34,7 +37,9 @@ impl Project {
         // share one.
         let target_dir = match path {
             _ if path.starts_with("real/") => "real",
-            "tasks" | "task_reports" | "task_workloads" => "tasks",
+            "chance" | "ecosystem" | "system" | "tasks" | "task_reports" | "task_workloads" => {
+                TOKIO
+            }
             own => own,
         };
         Self::in_repository(&format!("targets/{path}"), target_dir)
@@ -42,7 +47,7 @@ impl Project {
 
     /// The crate of this `name` in `examples/`.
     pub fn example(name: &str) -> Self {
-        Self::in_repository(&format!("examples/{name}"), name)
+        Self::in_repository(&format!("examples/{name}"), if name == "shop" { TOKIO } else { name })
     }
 
     /// The tiny programs in `tests/specimens`.
