@@ -132,6 +132,7 @@ impl Config {
                 keep_going,
                 user_candidates: None,
                 saved: &saved,
+                corpus: &[],
                 is_suppressed,
             };
             let mut test = racefuzz_campaign::fuzz(target, &settings, executor, &mut |_| {});

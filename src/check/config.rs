@@ -114,7 +114,7 @@ impl Config {
         Self { predictor, ..self }
     }
 
-    /// Whether to search on after the first finding. Off by default.
+    /// Whether to use the whole budget, even after a finding or when nothing is left to try. Off by default.
     pub fn keep_going(self, keep_going: bool) -> Self {
         Self { keep_going, ..self }
     }

@@ -144,6 +144,11 @@ impl Report {
         self.test.exploration.as_ref().is_some_and(|exploration| exploration.complete)
     }
 
+    /// Whether the search has ended because nothing was left to try.
+    pub fn is_exhausted(&self) -> bool {
+        self.test.exhausted
+    }
+
     /// Whether a test with this report passes: it is clean, or has nothing concurrent in it.
     pub fn passed(&self) -> bool {
         matches!(self.status(), Status::Clean | Status::Skipped)

@@ -9,6 +9,7 @@ mod candidates;
 mod cargo_users;
 mod configuration;
 mod containment;
+mod coverage;
 mod differential;
 mod errors;
 mod faults;

@@ -16,7 +16,7 @@ const REDACTIONS: [(&str, &str); 8] = [
     (r"found in run [\d,]+", "found in run [N]"),
     (r", and in [\d,]+ later runs?", ""),
     (r"none of the [\d,]+ that", "none of the [N] that"),
-    (r"[\d,]+ runs?, [\d,]+ candidates?(, [\d,]+ confirmed)?", "[RUNS AND CANDIDATES]"),
+    (r"[\d,]+ runs?, [\d,]+ candidates?(, [\w ,]+)?", "[RUNS AND CANDIDATES]"),
     (r"search: .*", "search: [RUNS AND TIME]"),
     (r"[\d,]+ predicted, [\d,]+ confirmed", "[N] predicted, [N] confirmed"),
 ];

@@ -88,6 +88,23 @@ fn it_reaches_exactly_the_outcomes_of_enumeration() {
     agree_with_enumeration(Shape::Detached, None);
 }
 
+#[test]
+fn auto_is_exhausted_only_when_it_has_reached_every_outcome_of_enumeration() {
+    let mut exhausted = 0;
+    for (seed, shape) in seeds(None).zip([Shape::Joined, Shape::Detached].into_iter().cycle()) {
+        let program = Program::random(seed, shape);
+        let expected = enumerate(&program, None);
+        let config = Config::new().seed(seed).runs(1500).no_spurious(true);
+        let (reached, report) = perform(config, &program);
+        if report.is_exhausted() {
+            let case = format!("seed {seed}: {program:?}\n{report}");
+            assert!(!expected.deadlocks && reached == expected.logs, "{case}");
+            exhausted += 1;
+        }
+    }
+    assert!(exhausted >= 5, "only {exhausted} programs are exhausted");
+}
+
 /// A probe may have more wake-ups than the search proper.
 #[test]
 fn it_reaches_every_outcome_of_two_spurious_wake_ups_and_none_that_cannot_be() {

@@ -3,7 +3,7 @@
 //! | Module | Its job |
 //! |---|---|
 //! | `driver` | The loop. It asks a search for plans, hands them out in batches, and takes the outcomes in |
-//! | `search` | Which run comes next: sampling, directed, exhaustive and symbolic searches |
+//! | `search` | Which run comes next: sampling, directed, coverage-guided, exhaustive and symbolic searches |
 //! | `describe` | From an outcome to findings in the user's terms |
 //! | `findings` | Confirming each finding by a replay |
 //! | `explain` | Shrinking a finding's schedule, and making a counterexample of it |
@@ -28,6 +28,7 @@ pub mod regressions;
 mod replay;
 mod search;
 mod settings;
+mod sources;
 mod summary;
 mod target;
 mod user_candidates;

@@ -5,6 +5,7 @@ use racefuzz_core::plan::RunConfig;
 use racefuzz_core::scheduler::Strategy;
 use racefuzz_report::Finding;
 use racefuzz_report::files::candidates::Written;
+use racefuzz_report::files::corpus;
 #[cfg(feature = "symbolic")]
 pub use racefuzz_symbolic::Setup as SolverSetup;
 
@@ -36,13 +37,15 @@ pub struct Settings<'a> {
     pub predictor: Predictor,
     /// The machine that the program sees.
     pub config: RunConfig,
-    /// Whether to go on after a finding.
+    /// Whether to use the whole budget, even after a finding or when nothing is left to try.
     pub keep_going: bool,
     /// The candidates to force in place of predicted ones, with their files spelled as in
     /// [`Symbols::lines`](racefuzz_core::symbols::Symbols::lines).
     pub user_candidates: Option<&'a [Written]>,
     /// The failures to try first.
     pub saved: &'a [Saved],
+    /// The corpus that earlier campaigns have left.
+    pub corpus: &'a [corpus::Entry],
     /// Whether the user has asked not to hear of a finding.
     pub is_suppressed: &'a (dyn Fn(&Finding) -> bool + Sync),
 }

@@ -13,6 +13,7 @@
 
 pub mod candidate;
 pub mod choice;
+pub mod coverage;
 pub mod engine;
 pub mod footprint;
 pub mod log;

@@ -33,5 +33,5 @@ pub use self::finding::{Finding, Kind, Need, Participant, StaleRead, StoreValue}
 pub use self::fix::{AtomicOperation, Fix, FixStatus, OrderingChange};
 pub use self::location::Location;
 pub use self::regression::{Recurrence, Regression};
-pub use self::report::{CoveragePoint, Report, Status, TestReport, VERSION};
+pub use self::report::{CoveragePoint, Prospect, Report, Status, TestReport, VERSION};
 pub use self::scope::{Scope, Scoped, Shard};

@@ -59,6 +59,12 @@ pub struct TestReport {
     /// A change to the test that would let the search cover more.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
+    /// Whether the search has ended because nothing was left to try.
+    #[serde(default)]
+    pub exhausted: bool,
+    /// The latest run that brought new coverage, if the search measures any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_discovery: Option<u64>,
     /// Executions of the search, observing ones included.
     pub runs: u64,
     /// Runs that hit a budget: neither findings nor passes.
@@ -92,6 +98,27 @@ impl TestReport {
         let covered = self.exploration.iter().flat_map(|exploration| &exploration.terms);
         covered.chain(self.unsearched.iter().filter(move |term| !is_reason(term)))
     }
+
+    /// What a longer search could add, if this one has found no bug and measures its coverage.
+    pub fn prospect(&self) -> Option<Prospect> {
+        match self.last_discovery {
+            _ if self.status != Status::Clean || self.exploration.is_some() => None,
+            _ if self.exhausted => Some(Prospect::Exhausted),
+            Some(run) if run * 2 > self.runs => Some(Prospect::Growing),
+            run => run.map(Prospect::Plateau),
+        }
+    }
+}
+
+/// What more runs could add to a search that has found no bug.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Prospect {
+    /// Nothing, since nothing was left to try.
+    Exhausted,
+    /// Little, since this run, in the first half, was the last to bring new coverage.
+    Plateau(u64),
+    /// More coverage, since some came in the second half.
+    Growing,
 }
 
 /// How many interleavings a search had seen at one point.

@@ -22,3 +22,4 @@ mod queued_writer;
 mod raised_flags;
 mod support;
 mod unseen_panics;
+mod windows;

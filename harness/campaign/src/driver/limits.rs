@@ -31,6 +31,10 @@ impl Limits {
         outcome: &mut Outcome,
         executor: &mut dyn Executor,
     ) -> Result<(), ExecutorError> {
+        // A run that its own search has broken off says nothing of the test.
+        if job.plan.breaks_off_at.take().is_some() && matches!(outcome.end, End::CutShort(_)) {
+            outcome.end = End::Excused;
+        }
         if matches!(outcome.end, End::CutShort(_)) && job.plan.checks.usual.is_none() {
             job.plan.checks.usual = self.usual_for(&job.plan, outcome, executor)?;
             let again = job.plan.checks.usual.map(|_| executor.try_once(job)).transpose()?;
@@ -39,9 +43,10 @@ impl Limits {
             }
         }
         job.plan.checks.usual = outcome.judged_by;
-        // Another input may rightly take any time longer.
-        if let Some(length) = yardstick::of(outcome).filter(|_| outcome.annotated.inputs.is_empty())
-        {
+        // Another input may rightly take any time longer. A run that has spun until a postponement
+        // timed out is as long as the search has made it.
+        let is_usual = outcome.annotated.inputs.is_empty() && !outcome.has_expired;
+        if let Some(length) = yardstick::of(outcome).filter(|_| is_usual) {
             self.usual = Some(self.usual.map_or(length, |usual| usual.join(length)));
         }
         if outcome.has_unwatched_end() {

@@ -14,6 +14,7 @@ use std::time::{Duration, Instant};
 
 use racefuzz_analysis::analyses::Predictor;
 use racefuzz_core::wire::Job;
+use racefuzz_report::files::corpus;
 use racefuzz_report::verification::Exploration;
 use racefuzz_report::{Status, TestReport};
 
@@ -24,7 +25,6 @@ use crate::explain::explain;
 use crate::findings::{Findings, RepetitionCheck};
 use crate::regressions::RegressionReplay;
 use crate::search::{self, Conclusion, Finished, Search, Shared};
-use crate::summary::interleavings::Interleavings;
 use crate::summary::one_thread::Sharing;
 use crate::summary::totals::Totals;
 use crate::summary::{unsearched, verdict};
@@ -90,7 +90,6 @@ pub struct Campaign<'a> {
     findings: Findings<'a>,
     limits: Limits,
     totals: Totals,
-    interleavings: Interleavings,
     sharing: Sharing,
     repetition: RepetitionCheck,
     /// What has come of the saved failures so far.
@@ -114,6 +113,7 @@ enum Ending {
 /// What a search has covered and what it has left out. The fields are those of a [`TestReport`].
 #[derive(Default)]
 struct Account {
+    exhausted: bool,
     exploration: Option<Exploration>,
     unsearched: Vec<String>,
     unsteered: Option<String>,
@@ -133,7 +133,6 @@ impl<'a> Campaign<'a> {
             findings: Findings::new(target, settings.is_suppressed),
             limits: Limits::default(),
             totals: Totals::default(),
-            interleavings: Interleavings::default(),
             sharing: Sharing::default(),
             repetition: RepetitionCheck::default(),
             regressions: Vec::new(),
@@ -198,7 +197,7 @@ impl<'a> Campaign<'a> {
         let mut outcomes = match batch.outcomes {
             Err(loss @ (ExecutorError::Lost(_) | ExecutorError::Late(_))) => {
                 self.totals.count_lost(loss);
-                self.interleavings.count(None);
+                self.shared.interleavings.count(None);
                 self.search.lose(self.totals.runs, &self.shared);
                 self.go_on();
                 return Ok(());
@@ -214,7 +213,7 @@ impl<'a> Campaign<'a> {
             let (mut plan, analysis) =
                 (job.plan, analysis.filter(|_| outcome.schedule_hash == schedule));
             self.totals.count(outcome);
-            self.interleavings.count(Some(outcome.schedule_hash));
+            self.shared.interleavings.count(Some(outcome.schedule_hash));
             self.sharing.learn(outcome, self.target.symbols);
             self.findings.describer.check_control(outcome)?;
             let number = self.totals.runs;
@@ -223,6 +222,9 @@ impl<'a> Campaign<'a> {
                 Finished { number, plan: &mut plan, outcome, analysis, has_new_coverage: false };
             self.shared.learn(&run);
             self.search.learn(&mut run, &mut self.shared);
+            if run.has_new_coverage {
+                self.totals.last_discovery = Some(number);
+            }
             let unordered = run.analysis.as_ref().map_or(&[][..], |it| &it.unordered);
             self.findings.examine(executor, (number, run.plan, run.outcome), unordered)?;
             self.go_on();
@@ -250,7 +252,9 @@ impl<'a> Campaign<'a> {
     /// Whether further runs would be of no use. An exhaustive search sees for itself when it has
     /// had every schedule.
     fn is_pointless(&self) -> bool {
-        self.totals.is_hopeless() || self.totals.is_sequential() && !self.settings.is_exhaustive()
+        self.totals.is_hopeless()
+            || self.totals.is_sequential() && !self.settings.is_exhaustive()
+            || self.search.is_exhausted()
     }
 
     fn plan_ahead(&mut self) {
@@ -291,13 +295,18 @@ impl<'a> Campaign<'a> {
 
     /// The share of its latest runs that had an interleaving not seen before, from 0 to 1.
     pub fn novelty(&self) -> f64 {
-        self.interleavings.novelty()
+        self.shared.interleavings.novelty()
     }
 
     /// About how many bytes it holds while it is paused.
     pub fn footprint(&self) -> usize {
         let waiting = self.waiting.capacity() * 2 * size_of::<Job>();
-        self.search.footprint() + self.interleavings.footprint() + waiting
+        self.search.footprint() + self.shared.interleavings.footprint() + waiting
+    }
+
+    /// What a later campaign could go on from, as [`Settings::corpus`].
+    pub fn corpus(&mut self) -> Vec<corpus::Entry> {
+        self.search.corpus(&self.shared)
     }
 
     /// Ends the campaign, which has taken `spent`, and reports on it. At least one batch must have
@@ -332,9 +341,10 @@ impl<'a> Campaign<'a> {
             Ok(account) => (Ok(()), account),
             Err(error) => (Err(error), Account::default()),
         };
-        let Account { exploration, unsearched, unsteered, hint } = account;
+        let Account { exhausted, exploration, unsearched, unsteered, hint } = account;
         let mut report = TestReport {
             seconds,
+            exhausted,
             exploration,
             unsearched,
             unsteered,
@@ -344,7 +354,7 @@ impl<'a> Campaign<'a> {
                 .into_iter()
                 .map(|it| it.conclude(&mut self.findings))
                 .collect(),
-            coverage: self.interleavings.series(),
+            coverage: self.shared.interleavings.series(),
             candidates: self.shared.statistics.report(&self.findings.describer.places),
             ..self.totals.report(self.findings.into_report(), result)
         };
@@ -386,8 +396,12 @@ impl<'a> Campaign<'a> {
             has_unseen_atomics: self.target.has_unseen_atomics,
             has_suppressed_findings: findings.has_suppressed(),
         });
+        totals.unsearched.retain(|kind, _| exploration.is_some() || !kind.is_sampled());
         let (met, describer) = (&totals.unsearched, &findings.describer);
+        let is_complete = |it: &Exploration| it.complete && it.preemptions.is_none();
         Ok(Account {
+            exhausted: self.search.is_exhausted()
+                || met.is_empty() && exploration.as_ref().is_some_and(is_complete),
             exploration,
             unsearched: unsearched::terms(met, self.settings.config.task_order, describer),
             unsteered: unsearched::executor(met, describer),

@@ -2,7 +2,6 @@
 
 mod record;
 mod replay;
-mod sources;
 mod store;
 #[cfg(test)]
 mod tests;

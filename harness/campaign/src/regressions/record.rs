@@ -13,9 +13,9 @@ use racefuzz_report::files::failure::{
 };
 use racefuzz_report::{Finding, Kind, Location};
 
-use super::sources::Sources;
 use crate::describe::{Describer, Identity, locations, spawn_path};
 use crate::explain::leading_slices;
+use crate::sources::Sources;
 use crate::{Executor, Target};
 
 /// A schedule with more pre-emptions or time slices than these keeps only its last pre-emptions.

@@ -26,10 +26,10 @@ use racefuzz_report::files::failure::{
 };
 use racefuzz_report::{Finding, Kind, Recurrence, Regression};
 
-use super::sources::Sources;
 use super::store::Saved;
 use crate::describe::{Identity, locations};
 use crate::findings::Findings;
+use crate::sources::Sources;
 use crate::user_candidates::UserCandidates;
 use crate::{Executor, ExecutorError, yardstick};
 

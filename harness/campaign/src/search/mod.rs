@@ -4,7 +4,8 @@
 //! |---|---|
 //! | `sampling` | Random schedules, from any of the core's samplers |
 //! | `directed` | Forces candidates: predicted ones, witnesses, or the user's |
-//! | `exhaustive` | Every schedule and finite input, by dynamic partial-order reduction |
+//! | `guided` | Mutates the schedules that have brought new coverage |
+//! | `exhaustive` | Every schedule and finite input, by dynamic partial-order reduction. It also ends `auto` early |
 //! | `symbolic` | Every class of symbolic inputs, with the help of an SMT solver |
 //! | `portfolio` | Shares the runs among other searches. `auto` is one |
 //! | `verify` | A few runs of `auto`, and then the exhaustive search |
@@ -15,6 +16,7 @@
 
 mod directed;
 mod exhaustive;
+mod guided;
 mod observer;
 mod pending;
 mod portfolio;
@@ -33,6 +35,7 @@ use racefuzz_core::plan::{Plan, Policy};
 use racefuzz_core::run::Outcome;
 use racefuzz_core::symbols::Statement;
 use racefuzz_core::wire::Job;
+use racefuzz_report::files::corpus;
 use racefuzz_report::verification::Exploration;
 
 pub use self::sampling::MIX;
@@ -59,6 +62,16 @@ pub trait Search: Send {
     /// the statements whose order that failure forces.
     fn begin_at(&mut self, _run: &(Plan, Outcome), _forced: &BTreeSet<Statement>, _: &mut Shared) {}
 
+    /// Whether the runs so far have left nothing to try, although the search could plan more.
+    fn is_exhausted(&self) -> bool {
+        false
+    }
+
+    /// What a later campaign could go on from, as [`Settings::corpus`](crate::Settings::corpus).
+    fn corpus(&mut self, _: &Shared) -> Vec<corpus::Entry> {
+        Vec::new()
+    }
+
     /// About how many bytes the search holds.
     fn footprint(&self) -> usize {
         0
@@ -77,7 +90,7 @@ pub struct Finished<'r> {
     pub outcome: &'r mut Outcome,
     /// What its trace suggests, if the run was observed and the campaign predicts.
     pub analysis: Option<Predictions>,
-    /// Whether the trace has taught some search anything. The search that it has taught sets this.
+    /// Whether the run has taught some search anything. The search that it has taught sets this.
     pub has_new_coverage: bool,
 }
 

@@ -6,6 +6,7 @@ use racefuzz_core::plan::Plan;
 use racefuzz_core::run::Outcome;
 use racefuzz_core::symbols::Statement;
 use racefuzz_core::wire::Job;
+use racefuzz_report::files::corpus;
 
 use super::{Finished, Search, Shared};
 
@@ -26,9 +27,11 @@ impl<'a> Portfolio<'a> {
 
 impl Search for Portfolio<'_> {
     fn next(&mut self, shared: &mut Shared) -> Option<Job> {
-        let job = self.members.iter_mut().find_map(|member| member.next(shared))?;
+        let mut job = self.members.iter_mut().find_map(|member| member.next(shared))?;
         // A trace serves all members, so there is one whenever it is due, whoever has the run.
-        Some(Job { observe: shared.observer.is_due(shared.tick(), false) || job.observe, ..job })
+        job.observe |= shared.observer.is_due(shared.tick(), false);
+        job.plan.measures_coverage |= job.observe;
+        Some(job)
     }
 
     fn learn(&mut self, run: &mut Finished<'_>, shared: &mut Shared) {
@@ -49,6 +52,10 @@ impl Search for Portfolio<'_> {
         shared: &mut Shared,
     ) {
         self.members.iter_mut().for_each(|member| member.begin_at(run, forced, shared));
+    }
+
+    fn corpus(&mut self, shared: &Shared) -> Vec<corpus::Entry> {
+        self.members.iter_mut().flat_map(|member| member.corpus(shared)).collect()
     }
 
     fn footprint(&self) -> usize {

@@ -12,6 +12,7 @@ use super::observer::Observer;
 use super::pending::Pending;
 use super::statistics::{FamilyId, Statistics};
 use crate::Settings;
+use crate::summary::interleavings::Interleavings;
 
 /// The random numbers of a campaign, and what it knows of the program.
 pub struct Shared {
@@ -20,11 +21,14 @@ pub struct Shared {
     /// How many of those the SMT search has proposed.
     pub(super) proposed: u64,
     pub statistics: Statistics,
+    pub interleavings: Interleavings,
     pub(super) rng: Rng,
     pub(super) observer: Observer,
     /// The inputs that are pinned in every sampled plan.
     pub(super) inputs: Vec<Pinned>,
-    config: RunConfig,
+    /// Whether actors have shared a lock that comes from a dependency.
+    pub(super) searches_inside_locks: bool,
+    pub(super) config: RunConfig,
     /// The steps of each actor with its descendants, and the work of all, in the last measured run.
     lengths: Vec<u32>,
     work: u64,
@@ -40,9 +44,11 @@ impl Shared {
             planned: 0,
             proposed: 0,
             statistics: Statistics::default(),
+            interleavings: Interleavings::default(),
             rng: Rng::new(settings.seed, Stream::Campaign),
             observer: Observer::default(),
             inputs: Vec::new(),
+            searches_inside_locks: false,
             config: settings.config,
             lengths: Vec::new(),
             work: 0,

@@ -3,8 +3,11 @@
 use racefuzz_core::scheduler::Strategy;
 use racefuzz_core::symbols::Symbols;
 
-use super::directed::{Answers, LockInternals, Prioritised, Requested, TwoPhase, Witnesses};
-use super::exhaustive::Exhaustive;
+use super::directed::{
+    Answers, LockInternals, LongPostponements, Prioritised, Requested, TwoPhase, Witnesses,
+};
+use super::exhaustive::{Exhaustion, Exhaustive};
+use super::guided::Guided;
 use super::portfolio::Portfolio;
 use super::sampling::{MIX, Sampling};
 #[cfg(feature = "symbolic")]
@@ -23,7 +26,11 @@ pub fn start<'a>(
         return Box::new(Sampling(vec![sampler]));
     }
     if !settings.is_exhaustive() {
-        return Box::new(portfolio(settings, symbols, shared));
+        let portfolio = portfolio(settings, symbols, shared);
+        return match settings.effective_strategy() == Strategy::Auto && !settings.keep_going {
+            true => Box::new(Exhaustion::new(portfolio, settings)),
+            false => Box::new(portfolio),
+        };
     }
     let search = Exhaustive::new(settings);
     #[cfg(feature = "symbolic")]
@@ -53,6 +60,8 @@ fn portfolio<'a>(
         (None, _) => portfolio
             .with(Witnesses::default())
             .with(Answers::default())
+            .with(LongPostponements::default())
+            .with(Guided::new(symbols, settings.corpus))
             .with(Prioritised::default())
             .with(LockInternals::new(symbols)),
     }

@@ -47,6 +47,8 @@ pub struct Totals {
     tasks: u64,
     /// Whether a run has been seen to have an await or a delay.
     has_awaits: bool,
+    /// The latest run that brought new coverage.
+    pub last_discovery: Option<u64>,
     /// The chance that had a say in some run and was not searched, and where it first did.
     pub unsearched: BTreeMap<Unsearched, Statement>,
 }
@@ -157,7 +159,8 @@ impl Totals {
             Ok(()) => (Status::Clean, None),
         };
         let (runs, steps, cut_short) = (self.runs, self.steps, cut_short.unwrap_or(0));
-        TestReport { status, reason, runs, cut_short, steps, tasks: self.tasks, ..found }
+        let Self { tasks, last_discovery, .. } = *self;
+        TestReport { status, reason, runs, cut_short, steps, tasks, last_discovery, ..found }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Reading and writing files. Each is replaced in one step, as another command may be using it.
 
 pub mod cache;
+mod corpus_file;
 mod output_file;
 pub mod trace_file;
 
@@ -12,6 +13,7 @@ use std::path::{self, Path};
 use anyhow::{Context, Result};
 use tempfile::{Builder, NamedTempFile};
 
+pub use self::corpus_file::CorpusFile;
 pub use self::output_file::OutputFile;
 use crate::error::could_not;
 

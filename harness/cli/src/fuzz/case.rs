@@ -8,6 +8,7 @@ use racefuzz_report::files::candidates::Written;
 use racefuzz_report::files::settings::Overrides;
 
 use super::{Options, Purpose, run_config};
+use crate::files::CorpusFile;
 use crate::inputs::{SavedFailures, SettingsFile};
 use crate::subjects::{Image, Subject, SubjectSpec};
 use crate::suite::Entry;
@@ -32,6 +33,7 @@ pub struct Case<'a> {
     chosen: Overrides,
     candidates: Option<Vec<Written>>,
     saved: Vec<Saved>,
+    corpus: Option<CorpusFile>,
     is_suppressed: Box<dyn Fn(&Finding) -> bool + Sync + 'a>,
 }
 
@@ -55,6 +57,7 @@ impl<'a> Case<'a> {
                 saved.insert(0, first.clone());
             }
         }
+        let corpus = |folder| CorpusFile::read(folder, &subject.artifact.target, name);
         Self {
             shared,
             subject,
@@ -62,6 +65,7 @@ impl<'a> Case<'a> {
             chosen: options.search.overrides(&options.strategy).over(from_file),
             candidates: candidates.map(|all| all.iter().filter(applies).cloned().collect()),
             saved,
+            corpus: options.strategy.corpus.as_deref().map(corpus),
             is_suppressed: Box::new(move |finding| settings.suppresses(name, finding)),
         }
     }
@@ -79,7 +83,8 @@ impl<'a> Case<'a> {
 
     /// The test as the suite takes it.
     pub fn entry(&self) -> Entry<'_> {
-        let Self { shared, subject, image, chosen, candidates, saved, is_suppressed } = self;
+        let Self { shared, subject, image, chosen, candidates, saved, corpus, is_suppressed } =
+            self;
         let search = &shared.options.search;
         let verifies = matches!(shared.purpose, Purpose::Verify(_));
         let settings = Settings {
@@ -100,11 +105,12 @@ impl<'a> Case<'a> {
             keep_going: chosen.keep_going.unwrap_or(false),
             user_candidates: candidates.as_deref(),
             saved,
+            corpus: corpus.as_ref().map_or(&[], |file| &file.entries),
             is_suppressed,
         };
         let pool = Pool::new(subject, image, search.limits);
         let store = (!search.no_save).then_some(&shared.store);
-        let cargo_target = &subject.artifact.target;
-        Entry { target: subject.target(image), settings, pool, cargo_target, store }
+        let (cargo_target, corpus) = (&subject.artifact.target, corpus.as_ref());
+        Entry { target: subject.target(image), settings, pool, cargo_target, store, corpus }
     }
 }

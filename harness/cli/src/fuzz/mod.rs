@@ -19,6 +19,7 @@ pub use self::options::{Options, SearchOptions, StrategyOptions};
 use self::results::Results;
 use crate::build::{self, Selection};
 use crate::exit::Exit;
+use crate::files::CorpusFile;
 use crate::files::cache::digest;
 use crate::inputs::{SavedFailures, SettingsFile, UserCandidates};
 use crate::output::{ProgressLine, Reporter, formats};
@@ -41,6 +42,7 @@ pub fn run(
 ) -> Result<Exit> {
     let Options { search, strategy, reports } = options;
     let candidates = strategy.candidates.as_deref().map(UserCandidates::read).transpose()?;
+    strategy.corpus.as_deref().map(CorpusFile::prepare).transpose()?;
     let seed = search.seed.unwrap_or_else(fresh_seed);
     let scope = Scope { selection: selection.to_args(), shard: spec.shard(), ..Scope::default() };
     let mut reporter = Reporter::new(reports, Some(seed), scope)?;
@@ -132,6 +134,8 @@ fn fuzz(
     drop(line);
     results.finish();
     entries.iter().filter_map(|entry| entry.pool.deaths()).for_each(|text| reporter.warn(text));
+    let corpora = entries.iter().filter_map(|entry| entry.corpus);
+    corpora.flat_map(CorpusFile::take_warnings).for_each(|text| reporter.warn(text));
     Ok(())
 }
 

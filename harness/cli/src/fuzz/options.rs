@@ -48,6 +48,9 @@ pub struct StrategyOptions {
     /// Write the candidates, and what became of them, as YAML
     #[arg(long, value_name = "FILE")]
     pub save_candidates: Option<PathBuf>,
+    /// Go on from the schedules in this folder, and keep there those that bring new coverage
+    #[arg(long, value_name = "FOLDER")]
+    pub corpus: Option<PathBuf>,
 }
 
 /// The value of `--preemptions`: a bound, or none for `any`.
@@ -76,7 +79,7 @@ pub struct SearchOptions {
     /// The same, and as in libtest it overrides RUST_TEST_THREADS
     #[arg(long, hide = true, conflicts_with = "jobs", value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(MAX_JOBS)))]
     pub test_threads: Option<u32>,
-    /// Do not stop at a test's first finding
+    /// Use a test's whole budget: stop neither at its first finding nor when it is exhausted
     #[arg(long)]
     keep_going: bool,
     /// In an exhaustive search, pre-empt at most so often in a run, or `any` [default: 3 for `verify`, else any]
@@ -94,7 +97,7 @@ pub struct SearchOptions {
     /// Search the orders of async tasks (`any`), or leave the order to their executor (`runtime`) [default: any]
     #[arg(long, value_name = "ORDER", ignore_case = true, value_parser = task_orders())]
     task_order: Option<TaskOrder>,
-    /// Let a run hold async tasks up for this long in all, while their executor's timers fire [default: 10ms]
+    /// Let a run hold threads and tasks up for this long in all, while timers fire [default: 10ms]
     #[arg(long, value_name = "TIME", value_parser = parse_delay)]
     max_delay: Option<Nanos>,
     /// Let an atomic load read any store that Rust and C++20 allow (`cpp20`), or only the latest (`sc`) [default: cpp20]

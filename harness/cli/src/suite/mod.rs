@@ -24,6 +24,7 @@ use racefuzz_report::{Status, TestReport};
 use self::budget::{SuiteBudget, within_own_time};
 use self::scheduler::{Next, Paused, SuiteScheduler, Upkeep};
 use self::time_slice::{TimeSlice, TimedCampaign};
+use crate::files::CorpusFile;
 use crate::interrupt;
 use crate::worker::Pool;
 
@@ -39,6 +40,8 @@ pub struct Entry<'a> {
     pub cargo_target: &'a str,
     /// Where its findings are saved, if they are.
     pub store: Option<&'a Store>,
+    /// Where its corpus is kept, if it is.
+    pub corpus: Option<&'a CorpusFile>,
 }
 
 /// What a suite may use.
@@ -194,8 +197,11 @@ impl<'a> Suite<'a> {
         None
     }
 
-    fn finish(&self, test: usize, timed: TimedCampaign<'a>) -> TestReport {
-        let Entry { target, pool, cargo_target, store, .. } = &self.entries[test];
+    fn finish(&self, test: usize, mut timed: TimedCampaign<'a>) -> TestReport {
+        let Entry { target, pool, cargo_target, store, corpus, .. } = &self.entries[test];
+        if let Some(file) = corpus {
+            file.write(&timed.campaign.corpus());
+        }
         let deadline = self.budget.and_then(SuiteBudget::closing_deadline);
         let mut report = timed.campaign.finish(&mut pool.executor(None), timed.spent, deadline);
         propose_fixes(target, &mut report, &mut pool.executor(None), deadline);

@@ -50,6 +50,8 @@ pub struct Plan {
     pub breaks_off_at: Option<u64>,
     /// Whether the run keeps a [log](crate::log::Log). That changes nothing else, and is in no seed.
     pub logged: bool,
+    /// Whether the run measures its [coverage](crate::coverage). That too changes nothing else.
+    pub measures_coverage: bool,
     /// Orderings that the run takes to be stronger than they are, to try a fix. They are in no seed.
     pub strengthened: Vec<Strengthening>,
 }
@@ -83,6 +85,7 @@ impl Plan {
             abridges_hangs: false,
             breaks_off_at: None,
             logged: false,
+            measures_coverage: false,
             strengthened: Vec::new(),
         }
     }

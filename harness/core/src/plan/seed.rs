@@ -386,6 +386,7 @@ impl FromStr for Seed {
             abridges_hangs: false,
             breaks_off_at: None,
             logged: false,
+            measures_coverage: false,
             strengthened: Vec::new(),
             inputs: inputs.unwrap_or_default(),
             answers,

@@ -13,6 +13,7 @@ use crate::choice::{Allowance, Choice, ChoiceKind};
 use crate::engine::{ActorId, Actors, Nanos};
 use crate::footprint::{Access, CLOCK};
 use crate::log::Delay;
+use crate::scheduler::{Caveat, Observation};
 
 /// How many of the actors that a delay holds up are logged.
 const MAX_DELAYED: usize = 3;
@@ -24,6 +25,7 @@ pub(super) struct EarlyWaits(Actors);
 impl Run {
     /// Has the scheduler decide whether the wait that `actor` has just begun may end early.
     pub(super) fn begin_timed_wait(&mut self, actor: ActorId, deadline: Nanos) {
+        self.observe(Observation::Caveat(Caveat::Clock));
         let allowance = match self.engine.can_afford(deadline.saturating_sub(self.engine.now())) {
             _ if self.config.early_timeouts => Allowance::Unlimited,
             // An executor's timers are those of its tasks, which have delays of their own.

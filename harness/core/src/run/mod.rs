@@ -53,6 +53,7 @@ use self::panics::Panics;
 use self::tasks::Tasks;
 pub use self::tasks::{Code, Gate, Key, Requeue, Section, Wake};
 pub use self::waiting::lock_cycle;
+use crate::coverage::Coverage;
 use crate::engine::{ActorId, ActorKind, Engine, Idleness, LazyRng, OpKind, Stream};
 use crate::log::Logger;
 use crate::plan::{Plan, Policy, RunConfig};
@@ -75,6 +76,7 @@ pub struct Run {
     choices: Choices,
     logger: Option<Box<Logger>>,
     tracer: Option<Box<Tracer>>,
+    coverage: Option<Box<Coverage>>,
     early_waits: EarlyWaits,
     panics: Panics,
     tasks: Tasks,
@@ -122,6 +124,7 @@ impl Run {
             choices: Choices::new(plan, observe || needs.is_systematic),
             logger: plan.logged.then(|| Box::new(Logger::new(observe, named_sites()))),
             tracer: observe.then(|| Box::new(Tracer::new(plan.checks.doublings))),
+            coverage: plan.measures_coverage.then(Box::default),
             early_waits: EarlyWaits::default(),
             panics: Panics::default(),
             tasks: Tasks::default(),
@@ -198,7 +201,8 @@ impl Run {
 
     /// What came of the run, given how it ended and what it printed.
     pub fn conclude(&mut self, end: End, output: &[u8]) -> Outcome {
-        let Feedback { progress, hits, backtrack } = self.scheduler.finish(&self.engine);
+        let Feedback { progress, hits, has_expired, backtrack } =
+            self.scheduler.finish(&self.engine);
         let end = self.unless_excused(end);
         let mut annotated = std::mem::take(&mut self.annotations.seen);
         annotated.leak.take_if(|_| self.is_overdelayed());
@@ -231,6 +235,8 @@ impl Run {
             unseen_panics,
             may_hide_panics,
             progress,
+            has_expired,
+            coverage: self.coverage.take().map(|it| it.features).unwrap_or_default(),
             hits: if is_detailed { hits } else { Vec::new() },
             actors: actors.iter().map(ActorInfo::of).collect(),
             output: if is_detailed { output.to_vec() } else { Vec::new() },

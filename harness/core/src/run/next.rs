@@ -111,6 +111,9 @@ impl Run {
         if self.engine.actor(id).block.is_some() {
             self.end_wait_early(id);
         }
+        if let Some(coverage) = &mut self.coverage {
+            coverage.step(&self.engine, id);
+        }
         let work = self.engine.execute(id);
         let actor = self.engine.actor(id);
         let is_spinning = actor.is_spinning();

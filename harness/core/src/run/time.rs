@@ -4,6 +4,7 @@ use super::Run;
 use super::livelock::LivelockDetector;
 use crate::engine::{ActorId, LONG_STEP, Nanos};
 use crate::footprint::{Access, CLOCK};
+use crate::scheduler::{Caveat, Observation};
 
 /// The virtual time that a step takes. It is about what real code takes, so that a test with a
 /// generous timeout does not meet it here either.
@@ -36,6 +37,7 @@ impl Run {
     fn take_reading(&mut self) -> Nanos {
         self.outside_input();
         self.note_access(Access::read(CLOCK));
+        self.observe(Observation::Caveat(Caveat::Clock));
         self.fast_forward.readings += 1;
         let soon = self.engine.now().saturating_add(READING_TIME);
         if !(self.is_exhaustive() && self.engine.is_time_stopped) {

@@ -10,9 +10,7 @@ impl Run {
     /// exhaustive must hear of every kind; any other samples, and hears only of what no run of it
     /// tries.
     pub fn note_unsearched(&mut self, kind: Unsearched, at: Statement) {
-        let is_sampled =
-            matches!(kind, Unsearched::Random | Unsearched::HashKeys | Unsearched::Spurious);
-        let matters = !is_sampled || self.is_exhaustive();
+        let matters = !kind.is_sampled() || self.is_exhaustive();
         if matters && self.unsearched.iter().all(|&(known, _)| known != kind) {
             self.unsearched.push((kind, at));
         }

@@ -173,11 +173,8 @@ impl Scheduler for Dpor {
         extra_points.retain(|site| !self.extra_points.contains(site));
         let (is_full, rest) = (self.path.is_full(), std::mem::take(&mut self.path.backtrack));
         let backtrack = BacktrackSet { points, extra_points, is_full, ..rest };
-        Feedback {
-            progress: Vec::new(),
-            hits: self.hits.take(),
-            backtrack: Some(Box::new(backtrack)),
-        }
+        let backtrack = Some(Box::new(backtrack));
+        Feedback { hits: self.hits.take(), backtrack, ..Feedback::default() }
     }
 }
 

@@ -97,6 +97,8 @@ pub struct Feedback {
     pub progress: Vec<Progress>,
     /// The candidates that happened, the latest last.
     pub hits: Vec<Hit>,
+    /// Whether a postponement has timed out.
+    pub has_expired: bool,
     /// Where an exhaustive search must go on.
     pub backtrack: Option<Box<BacktrackSet>>,
 }

@@ -50,4 +50,6 @@ pub enum Caveat {
     LimitedStaleness,
     /// The run went on without the memory model; see [`MAX_EVENTS`](crate::memory::MAX_EVENTS).
     OutgrewMemoryModel,
+    /// An actor read the clock, or waited for it.
+    Clock,
 }

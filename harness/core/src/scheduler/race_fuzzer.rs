@@ -130,7 +130,8 @@ impl Scheduler for RaceFuzzer {
 
     fn finish(&mut self, _: &Engine) -> Feedback {
         let progress = self.matchers.iter().map(Matcher::progress).collect();
-        Feedback { progress, hits: self.hits.take(), backtrack: None }
+        let has_expired = self.expiries > 0;
+        Feedback { progress, hits: self.hits.take(), has_expired, backtrack: None }
     }
 }
 

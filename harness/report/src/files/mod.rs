@@ -2,6 +2,7 @@
 //! leaves it to the caller to name the file. `docs/files.md` describes the formats.
 
 pub mod candidates;
+pub mod corpus;
 mod error;
 pub mod failure;
 mod name;

@@ -8,7 +8,7 @@ use super::numbers::{counted, duration, grouped};
 use super::printable;
 use super::styles::{BAD, BOLD, DOUBTFUL, GOOD};
 use crate::verification::Verdict;
-use crate::{Report, Scope, Scoped, Status, TestReport};
+use crate::{Prospect, Report, Scope, Scoped, Status, TestReport};
 
 /// How many executors the summary names.
 const EXECUTORS_NAMED: usize = 4;
@@ -62,6 +62,11 @@ fn figures(test: &TestReport) -> String {
         is_search.then(|| counted(test.candidates.predicted, "candidate")),
         (is_search && test.candidates.predicted > 0)
             .then(|| format!("{} confirmed", grouped(test.candidates.confirmed))),
+        test.prospect().map(|prospect| match prospect {
+            Prospect::Exhausted => "exhausted".into(),
+            Prospect::Plateau(run) => format!("nothing new after run {}", grouped(run)),
+            Prospect::Growing => "coverage still growing".into(),
+        }),
     ])
 }
 
@@ -94,12 +99,28 @@ pub fn summary(Scoped { report, scope }: &Scoped) -> String {
     let partly = total(|test| (!test.unsearched.is_empty()).into());
     let what = "searched only in part, as the lines under each say";
     rows.extend((partly > 0).then(|| ("left open", format!("{} {what}", counted(partly, "test")))));
+    rows.extend(more_time(report).map(|text| ("more time", text)));
     rows.extend(scope.shard.map(|shard| ("shard", shard.to_string())));
     // Not grouped, so that it can be pasted after `--seed`.
     rows.extend(report.seed.map(|seed| ("seed", seed.to_string())));
 
     let rows = rows.iter().map(|(heading, text)| format!("{BOLD}{heading:>10}:{BOLD:#} {text}"));
     rows.collect::<Vec<_>>().join("\n")
+}
+
+/// Whether a longer search would help the tests that have no finding.
+fn more_time(report: &Report) -> Option<String> {
+    let prospects: Vec<_> = report.tests.iter().filter_map(TestReport::prospect).collect();
+    let with = |prospect| prospects.iter().filter(|&&it| it == prospect).count();
+    (!prospects.is_empty()).then(|| match with(Prospect::Growing) {
+        0 if with(Prospect::Exhausted) == prospects.len() => {
+            "would not help: nothing is left to try".into()
+        }
+        0 => "is unlikely to help: coverage has stopped growing".into(),
+        growing => {
+            format!("may help {}, whose coverage is still growing", counted(growing as u64, "test"))
+        }
+    })
 }
 
 /// How many tests have tasks whose order was not searched, and on which executors.

@@ -30,8 +30,6 @@ pub struct LockInternals<'a> {
     symbols: &'a dyn Symbols,
     /// Whether each site so far is inside such a lock.
     sites: FxHashMap<Site, bool>,
-    /// Whether two actors have asked for one.
-    is_needed: bool,
     queue: CandidateQueue,
     own_runs: Pending<()>,
     offers: u64,
@@ -39,7 +37,7 @@ pub struct LockInternals<'a> {
 
 impl Search for LockInternals<'_> {
     fn next(&mut self, shared: &mut Shared) -> Option<Job> {
-        if !self.is_needed || shared.tick() < FIRST_RUN {
+        if !shared.searches_inside_locks || shared.tick() < FIRST_RUN {
             return None;
         }
         let offer = self.offers;
@@ -65,8 +63,8 @@ impl Search for LockInternals<'_> {
 
     fn learn(&mut self, run: &mut Finished<'_>, shared: &mut Shared) {
         if self.own_runs.take(run.number).is_none() {
-            let trace = run.outcome.trace.as_ref().filter(|_| !self.is_needed);
-            self.is_needed |= trace.is_some_and(|trace| self.is_lock_shared(trace));
+            let trace = run.outcome.trace.as_ref().filter(|_| !shared.searches_inside_locks);
+            shared.searches_inside_locks |= trace.is_some_and(|trace| self.is_lock_shared(trace));
             return;
         }
         // All else in such a run is known from the others.
@@ -86,7 +84,7 @@ impl Search for LockInternals<'_> {
 impl<'a> LockInternals<'a> {
     pub fn new(symbols: &'a dyn Symbols) -> Self {
         let (sites, queue, own_runs) = Default::default();
-        Self { symbols, sites, is_needed: false, queue, own_runs, offers: 0 }
+        Self { symbols, sites, queue, own_runs, offers: 0 }
     }
 
     fn is_lock_shared(&mut self, trace: &Trace) -> bool {

@@ -3,6 +3,7 @@
 
 mod answers;
 mod lock_internals;
+mod long_postponements;
 mod prioritised;
 mod queue;
 mod requested;
@@ -14,6 +15,7 @@ use racefuzz_core::scheduler::SamplerKind;
 
 pub use self::answers::Answers;
 pub use self::lock_internals::LockInternals;
+pub use self::long_postponements::LongPostponements;
 pub use self::prioritised::Prioritised;
 pub use self::requested::Requested;
 pub use self::two_phase::TwoPhase;

@@ -7,6 +7,7 @@
 //! [spurious event](spurious) that matters.
 
 mod claim;
+mod exhaustion;
 mod spurious;
 mod tree;
 
@@ -21,6 +22,7 @@ use racefuzz_core::wire::Job;
 use racefuzz_report::verification::Exploration;
 
 use self::claim::Gap;
+pub use self::exhaustion::Exhaustion;
 use self::spurious::SpuriousEvents;
 use self::tree::{Diverged, Offshoot, Tree};
 use super::pending::Pending;

@@ -5,6 +5,7 @@ mod annotated;
 use serde::{Deserialize, Serialize};
 
 pub use self::annotated::{Annotated, Condition, Input, Intrusion};
+use crate::coverage::Feature;
 use crate::engine::{Actor, ActorId, ActorKind, Lineage, Nanos, Step};
 use crate::log::Log;
 use crate::memory::StaleAccess;
@@ -60,6 +61,10 @@ pub struct Outcome {
     pub may_hide_panics: bool,
     /// How far it got with each of the plan's candidates.
     pub progress: Vec<Progress>,
+    /// Whether a postponed actor was released only because the others had run for too long.
+    pub has_expired: bool,
+    /// What it has covered, if its plan asks for that.
+    pub coverage: Vec<Feature>,
     /// The candidates that happened, the latest last. Left out for a run that was not observed
     /// and in which nothing went wrong.
     pub hits: Vec<Hit>,
@@ -128,6 +133,13 @@ pub enum Unsearched {
     ForgottenAccesses,
     /// The uses of freed blocks that had to be given out again.
     ReusedMemory,
+}
+
+impl Unsearched {
+    /// Whether each sampled run draws it anew, so that only an exhaustive search leaves it out.
+    pub fn is_sampled(self) -> bool {
+        matches!(self, Self::Random | Self::HashKeys | Self::Spurious)
+    }
 }
 
 /// The ways in which a run ends.

@@ -1,0 +1,148 @@
+//! The runs that have brought new coverage, and which of them to mutate next.
+
+use racefuzz_core::coverage::Feature;
+use racefuzz_core::engine::Rng;
+use racefuzz_core::plan::Plan;
+use racefuzz_core::run::{End, Outcome};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::accesses::Accesses;
+
+/// When the corpus has this many entries or bytes, its commonest entry makes room for the next.
+const MAX_ENTRIES: usize = 1024;
+const MAX_BYTES: usize = 16 << 20;
+
+/// An entry is chosen as the rarest of this many random ones.
+const TOURNAMENT: usize = 8;
+
+/// How many of the features that an entry has brought it is judged by.
+const FEATURES_KEPT: usize = 8;
+
+/// How many mutants a plan has before one of them may take its place.
+const PICKS_PER_PLAN: u32 = 16;
+
+struct Entry {
+    plan: Plan,
+    schedule_hash: u64,
+    /// Features that it was the first to have.
+    features: SmallVec<[Feature; FEATURES_KEPT]>,
+    /// How often it has been picked, in all and with this plan.
+    picks: u32,
+    picks_of_plan: u32,
+    /// Known once its run has been observed.
+    accesses: Option<Accesses>,
+}
+
+/// What to do with the entry that has been picked.
+pub enum Pick<'c> {
+    /// Observe its run, since nothing is known of its accesses yet.
+    Untraced(&'c Plan),
+    /// Mutate it. The `mate` is another entry.
+    Traced { schedule_hash: u64, parent: &'c Plan, accesses: &'c Accesses, mate: &'c Plan },
+}
+
+#[derive(Default)]
+pub struct Corpus {
+    entries: Vec<Entry>,
+    /// How many runs have had each feature.
+    hits: FxHashMap<Feature, u32>,
+    /// What the entries' accesses take.
+    bytes: usize,
+}
+
+impl Corpus {
+    /// Counts the coverage of a run. True if some of it is new.
+    pub fn learn(&mut self, plan: &Plan, outcome: &Outcome) -> bool {
+        let mut features = SmallVec::new();
+        // The last features of a run are those that it took most to reach.
+        for &feature in outcome.coverage.iter().rev() {
+            let hits = self.hits.entry(feature).or_default();
+            features.extend((*hits == 0 && features.len() < FEATURES_KEPT).then_some(feature));
+            *hits = hits.saturating_add(1);
+        }
+        let is_new = !features.is_empty();
+        if is_new && outcome.end == End::Passed {
+            self.make_room();
+            let (plan, schedule_hash) = (plan.clone(), outcome.schedule_hash);
+            self.entries.push(Entry {
+                plan,
+                schedule_hash,
+                features,
+                picks: 0,
+                picks_of_plan: 0,
+                accesses: None,
+            });
+        }
+        is_new
+    }
+
+    /// Lets a mutant take the place of the `parent` with this schedule, if it has the same features and
+    /// no more candidates. The first way to a feature may be a dead end, as when it uses up the last
+    /// lap of a loop.
+    pub fn drift(&mut self, parent: u64, plan: &Plan, outcome: &Outcome) {
+        let Some(entry) = self.entries.iter_mut().find(|it| it.schedule_hash == parent) else {
+            return;
+        };
+        if entry.picks_of_plan > PICKS_PER_PLAN
+            && plan.candidates.len() <= entry.plan.candidates.len()
+            && outcome.end == End::Passed
+            && entry.features.iter().all(|feature| outcome.coverage.contains(feature))
+        {
+            self.bytes -= entry.accesses.take().as_ref().map_or(0, Accesses::footprint);
+            (entry.plan, entry.schedule_hash) = (plan.clone(), outcome.schedule_hash);
+            entry.picks_of_plan = 0;
+        }
+    }
+
+    /// Gives its `accesses` to the entry with this schedule, if there is one that lacks them.
+    pub fn add_trace(&mut self, schedule_hash: u64, accesses: impl FnOnce() -> Accesses) {
+        let lacks = |it: &&mut Entry| it.schedule_hash == schedule_hash && it.accesses.is_none();
+        if let Some(entry) = self.entries.iter_mut().find(lacks) {
+            self.bytes += entry.accesses.insert(accesses()).footprint();
+        }
+    }
+
+    fn make_room(&mut self) {
+        while (self.entries.len() >= MAX_ENTRIES || self.bytes > MAX_BYTES)
+            && let Some(index) = (0..self.entries.len()).max_by_key(|&it| self.commonness(it))
+        {
+            let accesses = self.entries.swap_remove(index).accesses;
+            self.bytes -= accesses.as_ref().map_or(0, Accesses::footprint);
+        }
+    }
+
+    /// How much attention an entry has had: the runs with its rarest feature, and its own mutants,
+    /// since those may all have lost that feature.
+    fn commonness(&self, index: usize) -> u32 {
+        let Entry { features, picks, .. } = &self.entries[index];
+        let rarest = features.iter().map(|feature| self.hits[feature]).min();
+        rarest.unwrap_or(0).saturating_add(*picks)
+    }
+
+    /// An entry whose coverage is rare. `None` if there is none, or its trace is still to come.
+    pub fn pick(&mut self, rng: &mut Rng) -> Option<Pick<'_>> {
+        let count = self.entries.len();
+        let contestants = (0..count.min(TOURNAMENT)).map(|_| rng.below(count));
+        let index = contestants.min_by_key(|&index| self.commonness(index))?;
+        let Entry { picks, picks_of_plan, .. } = &mut self.entries[index];
+        (*picks, *picks_of_plan) = (picks.saturating_add(1), picks_of_plan.saturating_add(1));
+        let Entry { ref plan, schedule_hash, picks_of_plan, ref accesses, .. } =
+            self.entries[index];
+        let Some(accesses) = accesses else {
+            return (picks_of_plan == 1).then_some(Pick::Untraced(plan));
+        };
+        let mate = &self.entries[rng.below(count)].plan;
+        Some(Pick::Traced { schedule_hash, parent: plan, accesses, mate })
+    }
+
+    pub fn plans(&self) -> impl Iterator<Item = &Plan> {
+        self.entries.iter().map(|entry| &entry.plan)
+    }
+
+    /// About how many bytes it holds. The candidates of a plan take as much as its entry.
+    pub fn footprint(&self) -> usize {
+        let hits = self.hits.capacity() * size_of::<(Feature, u32)>();
+        self.entries.capacity() * 2 * size_of::<Entry>() + hits + self.bytes
+    }
+}

@@ -1,0 +1,99 @@
+//! Coverage-guided search over abstract schedules, after Wolff, Shi, Duck, Mathur and Roychoudhury,
+//! "Greybox Fuzzing for Concurrency Testing", ASPLOS 2024.
+//!
+//! A run that brings new [coverage](racefuzz_core::coverage) joins the [`corpus`]. Later runs are
+//! [mutations](mutation) of its plan, so that one forced window leads to the next.
+//!
+//! It differs from the paper in these ways.
+//!
+//! - An abstract schedule is a list of racing pairs, which RaceFuzzer forces. To have a read see one
+//!   write is to have it win the race with the next, so no scheduler of its own is needed.
+//! - An abstract event has an actor and an occurrence, so each lap of a loop is a target.
+//! - In place of a power schedule, the entry whose coverage the fewest runs have had goes first.
+//! - The runs of the other searches feed the corpus too.
+
+mod accesses;
+mod corpus;
+mod mutation;
+mod stored;
+
+use racefuzz_core::plan::Plan;
+use racefuzz_core::symbols::Symbols;
+use racefuzz_core::wire::Job;
+use racefuzz_report::files::corpus::Entry as StoredEntry;
+
+use self::accesses::Accesses;
+use self::corpus::{Corpus, Pick};
+use self::mutation::Mutator;
+use self::stored::Stored;
+use super::pending::Pending;
+use super::{Finished, Search, Shared};
+
+/// It leaves this many runs to the predicted candidates, which find most bugs sooner.
+const FIRST_RUN: u64 = 32;
+
+/// After that it leaves them one run in this many.
+const LEAVES_ONE_IN: usize = 3;
+
+pub struct Guided<'a> {
+    symbols: &'a dyn Symbols,
+    corpus: Corpus,
+    mutator: Mutator,
+    stored: Stored<'a>,
+    /// The schedule of each mutant's parent.
+    parents: Pending<u64>,
+}
+
+impl<'a> Guided<'a> {
+    /// A search that goes on from the `stored` corpus of earlier ones.
+    pub fn new(symbols: &'a dyn Symbols, stored: &'a [StoredEntry]) -> Self {
+        let (corpus, mutator, parents) = Default::default();
+        Self { symbols, corpus, mutator, stored: Stored::new(symbols, stored), parents }
+    }
+}
+
+impl Search for Guided<'_> {
+    fn next(&mut self, shared: &mut Shared) -> Option<Job> {
+        if shared.tick() < FIRST_RUN || shared.rng.one_in(LEAVES_ONE_IN) {
+            return None;
+        }
+        let (plan, observe) = match self.stored.next(shared) {
+            Some(plan) => (plan, true),
+            None => match self.corpus.pick(&mut shared.rng)? {
+                Pick::Untraced(plan) => (plan.clone(), true),
+                Pick::Traced { schedule_hash, parent, accesses, mate } => {
+                    let mutant = self.mutator.mutate(parent, accesses, mate, shared)?;
+                    self.parents.push(shared.next_run(), schedule_hash);
+                    (mutant, false)
+                }
+            },
+        };
+        Some(Job { plan: Plan { measures_coverage: true, ..plan }, observe })
+    }
+
+    fn learn(&mut self, run: &mut Finished<'_>, shared: &mut Shared) {
+        // A run that looks inside locks has other steps, and so coverage that no other could have.
+        if run.plan.config != shared.config || !run.is_worth_extending() {
+            return;
+        }
+        run.has_new_coverage |= self.corpus.learn(run.plan, run.outcome);
+        if let Some(parent) = self.parents.take(run.number) {
+            self.corpus.drift(parent, run.plan, run.outcome);
+        }
+        let (Some(trace), Some(analysis)) = (&run.outcome.trace, &run.analysis) else { return };
+        self.corpus.add_trace(run.outcome.schedule_hash, || {
+            Accesses::new(trace, &run.outcome.actors, &analysis.contended, self.symbols)
+        });
+        if run.has_new_coverage {
+            self.stored.absorb(trace);
+        }
+    }
+
+    fn footprint(&self) -> usize {
+        self.corpus.footprint() + self.mutator.footprint()
+    }
+
+    fn corpus(&mut self, shared: &Shared) -> Vec<StoredEntry> {
+        self.stored.with(self.corpus.plans(), shared)
+    }
+}

@@ -1,0 +1,119 @@
+//! When a search ends by itself, what it says of more time, and the corpus that it goes on from.
+
+use std::fs;
+use std::path::PathBuf;
+
+use racefuzz_report::files::corpus;
+
+use crate::support::{Exit, Outcome, Project};
+
+const SOURCE: &str = "
+    #![cfg(test)]
+    use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+    use std::thread;
+
+    fn both(first: impl FnOnce() + Send, second: impl FnOnce()) {
+        thread::scope(|scope| _ = (scope.spawn(first), second()));
+    }
+
+    fn beside_a_store(other: impl FnOnce()) {
+        let flag = AtomicU32::new(0);
+        both(|| flag.store(1, SeqCst), || _ = (flag.load(SeqCst), other()));
+    }
+
+    #[test]
+    fn tiny() {
+        beside_a_store(|| {});
+    }
+
+    #[test]
+    fn reads_the_clock() {
+        beside_a_store(|| _ = std::hint::black_box(std::time::Instant::now()));
+    }
+
+    #[test]
+    fn iterates_over_a_set() {
+        let set = std::collections::HashSet::from([1, 2, 3]);
+        beside_a_store(|| _ = std::hint::black_box(Vec::from_iter(&set)));
+    }
+
+    /// Two windows in a row, amid other contention.
+    #[test]
+    fn windows() {
+        let (cells, noise) = (<[AtomicU32; 2]>::default(), AtomicU32::new(0));
+        let pad = || (0..20).for_each(|_| _ = noise.fetch_add(1, SeqCst));
+        let flash = |cell: &AtomicU32| {
+            pad();
+            cell.store(1, SeqCst);
+            cell.store(0, SeqCst);
+        };
+        let is_lit = |cell: &AtomicU32| cell.load(SeqCst) == 1;
+        let look = || assert!(!cells.iter().inspect(|_| pad()).all(is_lit) || is_harmless());
+        both(|| flash(&cells[0]), || both(|| flash(&cells[1]), look));
+    }
+
+    fn is_harmless() -> bool {
+        std::hint::black_box(true)
+    }
+";
+
+fn project() -> Project {
+    let project = Project::specimens().copy();
+    project.write("src/lib.rs", SOURCE);
+    project
+}
+
+#[test]
+fn a_search_ends_early_only_if_nothing_is_left() {
+    let project = project();
+    let outcome = project.fuzz("--runs 2000 tiny");
+    let tiny = outcome.only_test(Exit::Clean);
+    assert!(tiny.exhausted && tiny.runs < 1000, "{outcome}");
+    assert!(outcome.stdout.contains("more time: would not help"), "{outcome}");
+
+    for arguments in ["reads_the_clock", "iterates_over_a_set", "tiny --keep-going"] {
+        let outcome = project.fuzz(&format!("--runs 1000 {arguments}"));
+        let test = outcome.only_test(Exit::Clean);
+        assert_eq!(
+            (test.exhausted, test.runs, test.unsearched),
+            (false, 1000, vec![]),
+            "{outcome}"
+        );
+        assert!(outcome.stdout.contains("nothing new after run"), "{outcome}");
+    }
+    let short = project.fuzz("--runs 1 windows");
+    assert!(short.stdout.contains("more time: may help 1 test"), "{short}");
+}
+
+fn corpus_file(project: &Project) -> PathBuf {
+    let folder = project.write("corpus/.keep", "").with_file_name("");
+    let mut files = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    files.find(|path| path.extension().is_some()).expect("a corpus is kept")
+}
+
+#[test]
+fn a_corpus_outlasts_edits_and_damage() {
+    let project = project();
+    let fuzz = |runs| project.fuzz(&format!("--runs {runs} --corpus corpus windows"));
+    let first_run = |outcome: Outcome| outcome.only_test(Exit::Found).findings[0].first_run;
+    fuzz(600).report(Exit::Clean);
+    let (file, kept) = (corpus_file(&project), fs::read(corpus_file(&project)).unwrap());
+    let entries = || corpus::read(&fs::read(&file).unwrap()).entries;
+    let before = entries();
+    assert!(before.iter().any(|entry| !entry.races.is_empty()));
+
+    // A search that ends before it has come to the entries loses none.
+    fuzz(3).report(Exit::Clean);
+    assert!(before.iter().all(|entry| entries().contains(entry)));
+
+    // The second window now does harm, and an entry is damaged.
+    let edited = format!("// Every line moves.\n\n{}", SOURCE.replace("box(true)", "box(false)"));
+    project.write("src/lib.rs", edited);
+    let unaided = first_run(project.fuzz("--runs 2000 windows"));
+    fs::write(&file, [b"---\nversion: [\n", &kept[..]].concat()).unwrap();
+    let outcome = fuzz(2000);
+    let warnings = outcome.report(Exit::Found).warnings;
+    assert!(warnings.iter().any(|it| it.contains("1 schedule in it cannot be read")), "{outcome}");
+    let aided = first_run(outcome);
+    assert!(aided < unaided, "{aided} runs with the corpus, and {unaided} without");
+}
