@@ -27,20 +27,28 @@ pub struct Campaign {
     pub seed: u64,
     pub runs: u64,
     pub jobs: u32,
+    /// Whether it makes all its runs, even if the test is exhausted.
+    pub keeps_going: bool,
 }
 
 impl Campaign {
     /// A search with the default strategy and one job.
     pub fn new(seed: u64, runs: u64) -> Self {
-        Self { strategy: None, seed, runs, jobs: 1 }
+        Self { strategy: None, seed, runs, jobs: 1, keeps_going: false }
+    }
+
+    /// The same, but it makes all its runs, so that it can be timed or watched.
+    pub fn whole(seed: u64, runs: u64) -> Self {
+        Self { keeps_going: true, ..Self::new(seed, runs) }
     }
 
     fn flags(self) -> impl Iterator<Item = String> {
-        let Self { strategy, seed, runs, jobs } = self;
+        let Self { strategy, seed, runs, jobs, keeps_going } = self;
         let strategy = strategy.map(|_| format!("--strategy={}", name_of(strategy)));
         let numbers =
             [format!("--seed={seed}"), format!("--runs={runs}"), format!("--jobs={jobs}")];
-        STATELESS.map(String::from).into_iter().chain(numbers).chain(strategy)
+        let switches = STATELESS.into_iter().chain(keeps_going.then_some("--keep-going"));
+        switches.map(String::from).chain(numbers).chain(strategy)
     }
 }
 

@@ -39,6 +39,10 @@ impl Fixture {
         Self::new("tasks", "tasks")
     }
 
+    pub fn lock_free() -> Self {
+        Self::new("lock_free", "lock_free")
+    }
+
     pub fn sampling() -> Self {
         Self::new("sampling", "sampling")
     }

@@ -16,8 +16,8 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use benchmarks::{
-    build, c, crates, jobs, leaks, loom, memory, predict, replay, sample, scale, search, speed,
-    tasks, twins, verify, weak,
+    build, c, crates, deep, jobs, leaks, loom, memory, predict, replay, sample, scale, search,
+    speed, tasks, twins, verify, weak,
 };
 use clap::{Parser, Subcommand};
 use command::Racefuzz;
@@ -39,6 +39,8 @@ enum Benchmark {
     Speed(speed::Options),
     /// Runs and time to the first failure under each strategy, beside shuttle
     Search(search::Options),
+    /// Time to the bugs in lock-free structures that need several precise switches
+    Deep(deep::Options),
     /// Whether the fixed twins of the real bugs stay clean
     Twins(twins::Options),
     /// The verdicts on the real bugs and on their fixes
@@ -95,6 +97,7 @@ fn measure(Arguments { benchmark, racefuzz }: Arguments) -> Result<Goals> {
     match benchmark {
         Benchmark::Speed(options) => speed::run(&racefuzz()?, &options),
         Benchmark::Search(options) => search::run(&racefuzz()?, &options),
+        Benchmark::Deep(options) => deep::run(&racefuzz()?, &options),
         Benchmark::Twins(options) => twins::run(&racefuzz()?, &options),
         Benchmark::Verify(options) => verify::run(&racefuzz()?, &options),
         Benchmark::Tasks(options) => tasks::run(&racefuzz()?, &options),

@@ -27,6 +27,8 @@ pub struct Test {
     /// Only `verify` gives one.
     pub verdict: Option<String>,
     pub exploration: Option<Exploration>,
+    #[serde(default)]
+    pub exhausted: bool,
     pub runs: u64,
     pub cut_short: u64,
     pub steps: u64,
@@ -39,9 +41,9 @@ pub struct Test {
 }
 
 impl Test {
-    /// Whether it made all of `runs` runs and found nothing.
+    /// Whether it found nothing in `runs` runs, or in fewer that left nothing to try.
     pub fn is_clean_after(&self, runs: u64) -> bool {
-        self.status == "clean" && self.runs == runs
+        self.status == "clean" && (self.runs == runs || self.exhausted)
     }
 
     /// The run of its first finding, or infinity.

@@ -77,7 +77,8 @@ fn scaling(racefuzz: &Racefuzz, timing: &Timing, goals: &mut Goals) -> Result<()
     for tests in ROWS {
         for strategy in [None, Some(Strategy::Random)] {
             let speeds = interleaved_medians(&mut [1, 2], rounds, |&mut jobs, seed| {
-                let took = seconds(tests, Campaign { strategy, seed, runs, jobs })?;
+                let took =
+                    seconds(tests, Campaign { strategy, jobs, ..Campaign::whole(seed, runs) })?;
                 Ok([(runs * tests.len() as u64) as f64 / took])
             })?;
             let ([one], [two]) = (speeds[0], speeds[1]);

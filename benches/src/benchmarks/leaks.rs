@@ -89,7 +89,7 @@ pub fn run(
 
 fn search(racefuzz: &Racefuzz, fixture: &Fixture, test: &str, runs: u64) -> Result<Held> {
     let (before, mut samples) = (sockets()?, Vec::new());
-    let campaign = Campaign::new(1, runs);
+    let campaign = Campaign::whole(1, runs);
     let target_dir = fixture.target_dir.canonicalize()?;
     let tests = racefuzz.test(fixture, &[test], campaign).supervise(|command| {
         while command.try_wait()?.is_none() {

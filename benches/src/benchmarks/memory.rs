@@ -33,7 +33,7 @@ pub fn run(racefuzz: &Racefuzz, &Options { seed, runs }: &Options) -> Result<Goa
     let fixture = Fixture::workloads();
     racefuzz.prepare(&fixture)?;
     let mut samples = Vec::new();
-    let campaign = Campaign::new(seed, runs);
+    let campaign = Campaign::whole(seed, runs);
     let tests = racefuzz.test(&fixture, &[TEST], campaign).supervise(|command| {
         samples = resident::watch(command, &fixture)?;
         Ok(())
@@ -71,7 +71,8 @@ pub fn run(racefuzz: &Racefuzz, &Options { seed, runs }: &Options) -> Result<Goa
 
 /// This process's resident KiB while the shims make the same search in it.
 fn sample_shims(seed: u64, runs: u64) -> Result<Vec<u64>> {
-    let search = thread::spawn(move || Shims(Strategy::Auto).fuzz(TEST, seed, runs));
+    let search =
+        thread::spawn(move || Shims(Strategy::Auto).fuzz(TEST, Campaign::whole(seed, runs)));
     let mut sizes = Vec::new();
     while !search.is_finished() {
         sizes.extend(resident::of(process::id()));

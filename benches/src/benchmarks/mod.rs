@@ -3,6 +3,7 @@
 pub mod build;
 pub mod c;
 pub mod crates;
+pub mod deep;
 pub mod jobs;
 pub mod leaks;
 pub mod loom;

@@ -24,7 +24,7 @@ impl Contender for Native<'_> {
     }
 
     fn runs_per_second(&self, fixture: &Fixture, test: &str, seed: u64, runs: u64) -> Result<f64> {
-        let campaign = Campaign { strategy: self.strategy, ..Campaign::new(seed, runs) };
+        let campaign = Campaign { strategy: self.strategy, ..Campaign::whole(seed, runs) };
         speed(&self.racefuzz.test(fixture, &[test], campaign).run()?[0], runs)
     }
 
