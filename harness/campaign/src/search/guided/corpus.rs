@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::accesses::Accesses;
 
 /// When the corpus has this many entries or bytes, its commonest entry makes room for the next.
-const MAX_ENTRIES: usize = 1024;
+pub const MAX_ENTRIES: usize = 1024;
 const MAX_BYTES: usize = 16 << 20;
 
 /// An entry is chosen as the rarest of this many random ones.

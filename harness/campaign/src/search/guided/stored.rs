@@ -14,6 +14,7 @@ use racefuzz_core::trace::Trace;
 use racefuzz_report::files::corpus::{Entry, Step};
 use rustc_hash::FxHashMap;
 
+use super::corpus::MAX_ENTRIES;
 use crate::search::Shared;
 use crate::sources::Sources;
 
@@ -85,7 +86,7 @@ impl<'a> Stored<'a> {
         let mut entries: Vec<_> = plans.filter_map(|plan| self.entry(plan)).collect();
         let unreached = self.unreached.iter().filter(|_| shared.planned < RUNS_TO_REACH);
         for &waiting in self.due.iter().map(|(entry, _)| entry).chain(unreached) {
-            if !entries.contains(waiting) {
+            if entries.len() < MAX_ENTRIES && !entries.contains(waiting) {
                 entries.push(waiting.clone());
             }
         }
