@@ -36,13 +36,17 @@ impl Feature {
 #[derive(Clone, Copy)]
 struct Write {
     actor: ActorId,
-    site: Site,
+    /// Its site, after that of the actor's access before. Without a walk of the stack, only that tells
+    /// two calls of one function apart.
+    edge: [Site; 2],
     step: u64,
 }
 
 /// What is kept of an actor's earlier steps.
 #[derive(Clone, Copy, Default)]
 struct History {
+    /// The site of its latest access.
+    latest: Site,
     /// Its latest reads-from pairs with other actors, the last one first.
     pairs: [Feature; CONTEXT],
     /// The object of the updates that it has just made in a row, and the site of the first.
@@ -88,19 +92,20 @@ impl Coverage {
         self.histories.resize(engine.actors().len(), History::default());
         let history = &mut self.histories[id.index()];
         let site = history.site(actor);
+        let edge = [std::mem::replace(&mut history.latest, site), site];
         history.streak = history.streak_with(actor);
 
         // To foresee a compare-and-swap is to read its object, which is safe once the program has.
         let known = self.objects.get(&address).copied();
         let writes = !known.map_or(kind, |_| actor.imminent().kind).only_reads();
         if writes || known.is_none() {
-            self.objects.insert(address, writes.then_some(Write { actor: id, site, step }));
+            self.objects.insert(address, writes.then_some(Write { actor: id, edge, step }));
         }
         let Some(write) = known.flatten().filter(|write| write.actor != id) else {
             return self.count(Feature::of((site, writes)));
         };
         // A write since the actor's step before has fallen into a window of its own.
-        let pair = Feature::of((write.site, site, writes, write.step >= actor.last_ran));
+        let pair = Feature::of((write.edge, site, writes, write.step >= actor.last_ran));
         // Updates without a comparison mostly commute, so their context would be noise.
         if history.streak.is_some() {
             return self.count(pair);
