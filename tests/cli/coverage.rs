@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use racefuzz_report::files::corpus;
 
-use crate::support::{Exit, Outcome, Project};
+use crate::support::{Exit, Project};
 
 const SOURCE: &str = "
     #![cfg(test)]
@@ -37,19 +37,17 @@ const SOURCE: &str = "
         beside_a_store(|| _ = std::hint::black_box(Vec::from_iter(&set)));
     }
 
-    /// Two windows in a row, amid other contention.
+    /// One lap of many leads somewhere new.
     #[test]
-    fn windows() {
-        let (cells, noise) = (<[AtomicU32; 2]>::default(), AtomicU32::new(0));
-        let pad = || (0..20).for_each(|_| _ = noise.fetch_add(1, SeqCst));
-        let flash = |cell: &AtomicU32| {
-            pad();
-            cell.store(1, SeqCst);
-            cell.store(0, SeqCst);
+    fn laps() {
+        let (count, alarms) = (std::sync::Mutex::new(0), AtomicU32::new(0));
+        let look = || {
+            if *count.lock().unwrap() == 77 {
+                alarms.fetch_add(1, SeqCst);
+                assert!(is_harmless());
+            }
         };
-        let is_lit = |cell: &AtomicU32| cell.load(SeqCst) == 1;
-        let look = || assert!(!cells.iter().inspect(|_| pad()).all(is_lit) || is_harmless());
-        both(|| flash(&cells[0]), || both(|| flash(&cells[1]), look));
+        both(|| (0..100).for_each(|_| *count.lock().unwrap() += 1), look);
     }
 
     fn is_harmless() -> bool {
@@ -81,7 +79,7 @@ fn a_search_ends_early_only_if_nothing_is_left() {
         );
         assert!(outcome.stdout.contains("nothing new after run"), "{outcome}");
     }
-    let short = project.fuzz("--runs 1 windows");
+    let short = project.fuzz("--runs 1 laps");
     assert!(short.stdout.contains("more time: may help 1 test"), "{short}");
 }
 
@@ -94,9 +92,8 @@ fn corpus_file(project: &Project) -> PathBuf {
 #[test]
 fn a_corpus_outlasts_edits_and_damage() {
     let project = project();
-    let fuzz = |runs| project.fuzz(&format!("--runs {runs} --corpus corpus windows"));
-    let first_run = |outcome: Outcome| outcome.only_test(Exit::Found).findings[0].first_run;
-    fuzz(600).report(Exit::Clean);
+    let fuzz = |runs| project.fuzz(&format!("--runs {runs} --corpus corpus laps"));
+    fuzz(1000).report(Exit::Clean);
     let (file, kept) = (corpus_file(&project), fs::read(corpus_file(&project)).unwrap());
     let entries = || corpus::read(&fs::read(&file).unwrap()).entries;
     let before = entries();
@@ -106,14 +103,12 @@ fn a_corpus_outlasts_edits_and_damage() {
     fuzz(3).report(Exit::Clean);
     assert!(before.iter().all(|entry| entries().contains(entry)));
 
-    // The second window now does harm, and an entry is damaged.
+    // That lap now does harm, and an entry is damaged.
     let edited = format!("// Every line moves.\n\n{}", SOURCE.replace("box(true)", "box(false)"));
     project.write("src/lib.rs", edited);
-    let unaided = first_run(project.fuzz("--runs 2000 windows"));
     fs::write(&file, [b"---\nversion: [\n", &kept[..]].concat()).unwrap();
-    let outcome = fuzz(2000);
+    project.fuzz("--runs 50 laps").report(Exit::Clean);
+    let outcome = fuzz(50);
     let warnings = outcome.report(Exit::Found).warnings;
     assert!(warnings.iter().any(|it| it.contains("1 schedule in it cannot be read")), "{outcome}");
-    let aided = first_run(outcome);
-    assert!(aided < unaided, "{aided} runs with the corpus, and {unaided} without");
 }

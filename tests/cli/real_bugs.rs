@@ -27,7 +27,8 @@ fn check(name: &str, symptoms: &[(Kind, &str)], unsearched: Option<&str>) {
 
     let fixed = Project::target(&format!("real/{name}/fixed"));
     let test = fixed.fuzz(&format!("--runs {RUNS}")).only_test(Exit::Clean);
-    assert_eq!((test.status, test.runs, test.cut_short), (Status::Clean, RUNS, 0));
+    assert_eq!((test.status, test.cut_short), (Status::Clean, 0));
+    assert!(test.runs == RUNS || test.exhausted, "{} runs", test.runs);
 
     let verify = format!("verify --seed 1 --runs {}", 10 * RUNS);
     let verdict = buggy.racefuzz(&verify).run().only_test(Exit::Found).verdict;

@@ -43,6 +43,12 @@ fn language() {
     check("language", 100);
 }
 
+/// Its bugs take too long for a test, and are left to the benchmark `deep`.
+#[test]
+fn lock_free() {
+    Project::target("lock_free").fuzz("--runs 300 clean").report(Exit::Clean);
+}
+
 #[test]
 fn min_max() {
     check("min_max", 300);

@@ -18,7 +18,8 @@ fn check(name: &str, kinds: &[Kind]) {
 
     let fixed = Project::target(&format!("real/{name}/fixed"));
     let test = fixed.fuzz(&format!("--runs {RUNS}")).only_test(Exit::Clean);
-    assert_eq!((test.status, test.runs, test.cut_short), (Status::Clean, RUNS, 0));
+    assert_eq!((test.status, test.cut_short), (Status::Clean, 0));
+    assert!(test.runs == RUNS || test.exhausted, "{} runs", test.runs);
 }
 
 /// The same for a bug that no interleaving has without a stale read.

@@ -78,10 +78,7 @@ impl Bench {
     pub fn assert_clean(&self, program: &str, runs: u64) {
         let outcome = self.on(&format!("exec --seed 1 --runs {runs}"), &[program]);
         let test = outcome.only_test(Exit::Clean);
-        assert_eq!(
-            (test.status, test.runs, test.warnings.len()),
-            (Status::Clean, runs, 0),
-            "{outcome}"
-        );
+        assert_eq!((test.status, test.warnings.len()), (Status::Clean, 0), "{outcome}");
+        assert!(test.runs == runs || test.exhausted, "{outcome}");
     }
 }

@@ -14,8 +14,10 @@ use rustc_hash::FxHashSet;
 
 use crate::search::{Finished, Search, Shared};
 
-/// The [timeout](Plan::postponement_timeout) of such a run.
-const LONG_TIMEOUT: u8 = 15;
+/// The work for which such a run postpones an actor. It takes at most one of [`BUDGET_PARTS`] of the run's
+/// budget, so that the search does not itself have the run cut short.
+const LONG_POSTPONEMENT: u64 = 1 << 15;
+const BUDGET_PARTS: u64 = 32;
 
 /// They are slow if a spin is endless. So they come this many runs apart, and each gap is twice the one before.
 const FIRST_GAP: u64 = 8;
@@ -39,13 +41,15 @@ impl Search for LongPostponements {
     }
 
     fn learn(&mut self, run: &mut Finished<'_>, _: &mut Shared) {
+        let work = (run.plan.config.max_steps / BUDGET_PARTS).clamp(1, LONG_POSTPONEMENT);
+        let postponement_timeout = work.ilog2() as u8;
         if run.outcome.has_expired
-            && run.plan.postponement_timeout < LONG_TIMEOUT
+            && run.plan.postponement_timeout < postponement_timeout
             && self.waiting.len() < MAX_WAITING
             && let Some(loser) = run.plan.candidates.last().and_then(|it| it.steps.last())
             && loser.statements.first().is_some_and(|&statement| self.known.insert(statement))
         {
-            self.waiting.push_back(Plan { postponement_timeout: LONG_TIMEOUT, ..run.plan.clone() });
+            self.waiting.push_back(Plan { postponement_timeout, ..run.plan.clone() });
         }
     }
 }

@@ -136,8 +136,9 @@ impl Corpus {
         Some(Pick::Traced { schedule_hash, parent: plan, accesses, mate })
     }
 
+    /// The plans, the latest first. Those have gone deepest, and often cover what the earlier ones do.
     pub fn plans(&self) -> impl Iterator<Item = &Plan> {
-        self.entries.iter().map(|entry| &entry.plan)
+        self.entries.iter().rev().map(|entry| &entry.plan)
     }
 
     /// About how many bytes it holds. The candidates of a plan take as much as its entry.
