@@ -28,7 +28,7 @@ pub struct Shared {
     pub(super) inputs: Vec<Pinned>,
     /// Whether actors have shared a lock that comes from a dependency.
     pub(super) searches_inside_locks: bool,
-    pub(super) config: RunConfig,
+    config: RunConfig,
     /// The steps of each actor with its descendants, and the work of all, in the last measured run.
     lengths: Vec<u32>,
     work: u64,
@@ -71,6 +71,11 @@ impl Shared {
     /// Whether any run has been [measured](Self::measure).
     pub(super) fn has_lengths(&self) -> bool {
         !self.lengths.is_empty()
+    }
+
+    /// Whether `plan` takes locks for the atomics that they are made of, unlike the campaign's others.
+    pub(super) fn looks_inside_locks(&self, plan: &Plan) -> bool {
+        self.config.recognise_locks && !plan.config.recognise_locks
     }
 
     /// A new plan that forces nothing, under one of `samplers`. POS stands in for a sampler that

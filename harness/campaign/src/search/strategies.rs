@@ -61,9 +61,9 @@ fn portfolio<'a>(
             .with(Witnesses::default())
             .with(Answers::default())
             .with(LongPostponements::default())
+            .with(LockInternals::new(symbols))
             .with(Guided::new(symbols, settings.corpus))
-            .with(Prioritised::default())
-            .with(LockInternals::new(symbols)),
+            .with(Prioritised::default()),
     }
     .with(Sampling(MIX.into()))
 }

@@ -19,7 +19,7 @@ use crate::search::pending::Pending;
 use crate::search::{Finished, Search, Shared};
 
 /// It leaves this many runs to bugs in the program itself, whose reports are better with locks in them.
-const FIRST_RUN: u64 = 16;
+const FIRST_RUN: u64 = 32;
 
 /// It takes every other run that it is offered while some entry scores this much, and one in
 /// [`LAZY_PERIOD`] after that.

@@ -42,7 +42,9 @@ impl Search for Prioritised {
     }
 
     fn learn(&mut self, run: &mut Finished<'_>, shared: &mut Shared) {
-        self.0.learn(run, &mut shared.statistics);
+        if !shared.looks_inside_locks(run.plan) {
+            self.0.learn(run, &mut shared.statistics);
+        }
     }
 
     fn footprint(&self) -> usize {

@@ -73,7 +73,7 @@ impl Search for Guided<'_> {
 
     fn learn(&mut self, run: &mut Finished<'_>, shared: &mut Shared) {
         // A run that looks inside locks has other steps, and so coverage that no other could have.
-        if run.plan.config != shared.config || !run.is_worth_extending() {
+        if shared.looks_inside_locks(run.plan) || !run.is_worth_extending() {
             return;
         }
         run.has_new_coverage |= self.corpus.learn(run.plan, run.outcome);
