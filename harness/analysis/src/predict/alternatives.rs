@@ -11,6 +11,7 @@ use std::hash::BuildHasher;
 use racefuzz_core::candidate::Candidate;
 use racefuzz_core::choice::{Answer, ChoiceKind};
 use racefuzz_core::engine::{ActorId, OpKind, Ordering};
+use racefuzz_core::symbols::Origin;
 use racefuzz_core::trace::{Alternative, Effect, Event, Trace};
 use racefuzz_core::vector_clock::VectorClock;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
@@ -51,6 +52,8 @@ pub struct PredictedAnswer {
     pub identity: u64,
     /// Its priority, which is 1 for a stale read in the user's code.
     pub priority: f32,
+    /// Whether it is a spurious event outside the user's code. Libraries retry those however often they come.
+    pub is_likely_retried: bool,
 }
 
 /// The order that all interleavings which are equivalent to the trace have in common: program
@@ -166,6 +169,8 @@ pub(super) fn predict(observed: &Observed<'_>) -> Vec<PredictedAnswer> {
             postponement: (goes_on && is_analysed).then(|| Candidate::new(vec![step()])),
             identity: FxBuildHasher.hash_one((key(it), iteration)),
             priority: factor * it.factor * observed.suspicion_of(op.statement),
+            is_likely_retried: it.store.is_none()
+                && observed.symbols.info(op.statement.via).origin != Origin::User,
         }
     };
     let mut predicted = Vec::new();

@@ -21,6 +21,9 @@ const MAX_ANSWERS: usize = 4;
 /// The factor on an entry's priority for each answer in its context.
 const PER_ANSWER: f32 = 0.5;
 
+/// The same for an entry that is [likely to be retried](PredictedAnswer::is_likely_retried).
+const PER_ANSWER_IF_RETRIED: f32 = 0.05;
+
 /// Beyond this many entries, only those without an answer in their context are taken in.
 const MAX_ENTRIES: usize = 2048;
 
@@ -97,7 +100,9 @@ impl Search for Answers {
         for mut predicted in analysis.answers.drain(..) {
             // Two answers may be harmless alone, so one that follows another is an entry of its own.
             let identity = FxBuildHasher.hash_one((predicted.identity, forced, depth));
-            let priority = predicted.priority * PER_ANSWER.powi(depth as i32);
+            let per_answer =
+                if predicted.is_likely_retried { PER_ANSWER_IF_RETRIED } else { PER_ANSWER };
+            let priority = predicted.priority * per_answer.powi(depth as i32);
             let known = self.by_identity.get(&identity).map(|&index| &mut self.entries[index]);
             // Every other attempt leaves the schedule as it is.
             predicted
