@@ -218,11 +218,17 @@ impl<'a> Campaign<'a> {
             self.findings.describer.check_control(outcome)?;
             let number = self.totals.runs;
             self.repetition.learn(number, &plan, outcome);
-            let mut run =
-                Finished { number, plan: &mut plan, outcome, analysis, has_new_coverage: false };
+            let mut run = Finished {
+                number,
+                plan: &mut plan,
+                outcome,
+                analysis,
+                has_new_coverage: false,
+                has_new_features: false,
+            };
             self.shared.learn(&run);
             self.search.learn(&mut run, &mut self.shared);
-            if run.has_new_coverage {
+            if run.has_new_coverage || run.has_new_features {
                 self.totals.last_discovery = Some(number);
             }
             let unordered = run.analysis.as_ref().map_or(&[][..], |it| &it.unordered);

@@ -90,8 +90,10 @@ pub struct Finished<'r> {
     pub outcome: &'r mut Outcome,
     /// What its trace suggests, if the run was observed and the campaign predicts.
     pub analysis: Option<Predictions>,
-    /// Whether the run has taught some search anything. The search that it has taught sets this.
+    /// Whether the trace has taught some search anything. The search that it has taught sets this.
     pub has_new_coverage: bool,
+    /// The same for the run's [features](racefuzz_core::coverage), which are no reason for more traces.
+    pub has_new_features: bool,
 }
 
 impl Finished<'_> {

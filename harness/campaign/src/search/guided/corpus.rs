@@ -22,6 +22,11 @@ const FEATURES_KEPT: usize = 8;
 /// How many mutants a plan has before one of them may take its place.
 const PICKS_PER_PLAN: u32 = 16;
 
+/// An observed run costs about twenty others. So entries get this many, and then one for each
+/// [`PICKS_PER_TRACE`] picks. An entry without one borrows the accesses of another.
+const FIRST_TRACES: u64 = 32;
+const PICKS_PER_TRACE: u64 = 128;
+
 struct Entry {
     plan: Plan,
     schedule_hash: u64,
@@ -32,6 +37,8 @@ struct Entry {
     picks_of_plan: u32,
     /// Known once its run has been observed.
     accesses: Option<Accesses>,
+    /// Whether such a run has been planned.
+    is_traced: bool,
 }
 
 /// What to do with the entry that has been picked.
@@ -47,6 +54,9 @@ pub struct Corpus {
     entries: Vec<Entry>,
     /// How many runs have had each feature.
     hits: FxHashMap<Feature, u32>,
+    /// How often an entry has been picked, and how often to be observed.
+    picks: u64,
+    traces: u64,
     /// What the entries' accesses take.
     bytes: usize,
 }
@@ -72,6 +82,7 @@ impl Corpus {
                 picks: 0,
                 picks_of_plan: 0,
                 accesses: None,
+                is_traced: false,
             });
         }
         is_new
@@ -89,9 +100,8 @@ impl Corpus {
             && outcome.end == End::Passed
             && entry.features.iter().all(|feature| outcome.coverage.contains(feature))
         {
-            self.bytes -= entry.accesses.take().as_ref().map_or(0, Accesses::footprint);
             (entry.plan, entry.schedule_hash) = (plan.clone(), outcome.schedule_hash);
-            entry.picks_of_plan = 0;
+            (entry.picks_of_plan, entry.is_traced) = (0, false);
         }
     }
 
@@ -120,18 +130,24 @@ impl Corpus {
         rarest.unwrap_or(0).saturating_add(*picks)
     }
 
-    /// An entry whose coverage is rare. `None` if there is none, or its trace is still to come.
+    /// An entry whose coverage is rare. `None` if none has a trace yet.
     pub fn pick(&mut self, rng: &mut Rng) -> Option<Pick<'_>> {
         let count = self.entries.len();
         let contestants = (0..count.min(TOURNAMENT)).map(|_| rng.below(count));
         let index = contestants.min_by_key(|&index| self.commonness(index))?;
-        let Entry { picks, picks_of_plan, .. } = &mut self.entries[index];
-        (*picks, *picks_of_plan) = (picks.saturating_add(1), picks_of_plan.saturating_add(1));
-        let Entry { ref plan, schedule_hash, picks_of_plan, ref accesses, .. } =
-            self.entries[index];
-        let Some(accesses) = accesses else {
-            return (picks_of_plan == 1).then_some(Pick::Untraced(plan));
-        };
+        let entry = &mut self.entries[index];
+        entry.picks = entry.picks.saturating_add(1);
+        entry.picks_of_plan = entry.picks_of_plan.saturating_add(1);
+        self.picks += 1;
+        let may_trace = self.traces < FIRST_TRACES + self.picks / PICKS_PER_TRACE;
+        if may_trace && entry.accesses.is_none() && !entry.is_traced {
+            (entry.is_traced, self.traces) = (true, self.traces + 1);
+            return Some(Pick::Untraced(&self.entries[index].plan));
+        }
+        let Entry { ref plan, schedule_hash, .. } = self.entries[index];
+        let (earlier, later) = self.entries.split_at(index);
+        let accesses =
+            later.iter().chain(earlier.iter().rev()).find_map(|it| it.accesses.as_ref())?;
         let mate = &self.entries[rng.below(count)].plan;
         Some(Pick::Traced { schedule_hash, parent: plan, accesses, mate })
     }

@@ -32,8 +32,10 @@ use super::{Finished, Search, Shared};
 /// It leaves this many runs to the predicted candidates, which find most bugs sooner.
 const FIRST_RUN: u64 = 32;
 
-/// After that it leaves them one run in this many.
-const LEAVES_ONE_IN: usize = 3;
+/// Up to this run it takes two runs in three. After that it takes one in [`LAZY_ONE_IN`], since its runs
+/// cost about three others.
+const LAST_EAGER_RUN: u64 = 1024;
+const LAZY_ONE_IN: usize = 8;
 
 pub struct Guided<'a> {
     symbols: &'a dyn Symbols,
@@ -54,7 +56,12 @@ impl<'a> Guided<'a> {
 
 impl Search for Guided<'_> {
     fn next(&mut self, shared: &mut Shared) -> Option<Job> {
-        if shared.tick() < FIRST_RUN || shared.rng.one_in(LEAVES_ONE_IN) {
+        let has_turn = match shared.tick() {
+            ..FIRST_RUN => false,
+            FIRST_RUN..=LAST_EAGER_RUN => !shared.rng.one_in(3),
+            _ => shared.rng.one_in(LAZY_ONE_IN),
+        };
+        if !has_turn {
             return None;
         }
         let (plan, observe) = match self.stored.next(shared) {
@@ -76,7 +83,7 @@ impl Search for Guided<'_> {
         if shared.looks_inside_locks(run.plan) || !run.is_worth_extending() {
             return;
         }
-        run.has_new_coverage |= self.corpus.learn(run.plan, run.outcome);
+        run.has_new_features = self.corpus.learn(run.plan, run.outcome);
         if let Some(parent) = self.parents.take(run.number) {
             self.corpus.drift(parent, run.plan, run.outcome);
         }
@@ -84,7 +91,7 @@ impl Search for Guided<'_> {
         self.corpus.add_trace(run.outcome.schedule_hash, || {
             Accesses::new(trace, &run.outcome.actors, &analysis.contended, self.symbols)
         });
-        if run.has_new_coverage {
+        if run.has_new_coverage || run.has_new_features {
             self.stored.absorb(trace);
         }
     }
