@@ -32,9 +32,9 @@ const MAX_ENTRIES: usize = 2048;
 /// all other searches alike.
 const EAGER_SCORE: f32 = 0.02;
 const EAGER_PERIOD: u64 = 3;
-const LAZY_PERIOD: u64 = 63;
+const LAZY_PERIOD: u64 = 255;
 
-/// In a long campaign the eager period grows by one for each this many runs.
+/// In a long campaign the eager period grows with the square of the runs, counted in units of this many.
 const RUNS_PER_PERIOD: u64 = 256;
 
 struct Entry {
@@ -65,7 +65,9 @@ impl Search for Answers {
     fn next(&mut self, shared: &mut Shared) -> Option<Job> {
         let tick = shared.tick();
         let is_lazy_turn = tick.is_multiple_of(LAZY_PERIOD);
-        if !is_lazy_turn && !tick.is_multiple_of((EAGER_PERIOD + tick / RUNS_PER_PERIOD) | 1) {
+        if !is_lazy_turn
+            && !tick.is_multiple_of((EAGER_PERIOD + (tick / RUNS_PER_PERIOD).saturating_pow(2)) | 1)
+        {
             return None;
         }
         let (index, _) = self.best().filter(|&(_, score)| is_lazy_turn || score >= EAGER_SCORE)?;
