@@ -32,6 +32,11 @@ impl Engine {
         Some((id, deadline.saturating_sub(self.now())))
     }
 
+    /// How much more delay any failure may rest on.
+    pub(crate) fn delay_left(&self) -> Nanos {
+        self.max_delay.saturating_sub(self.delay)
+    }
+
     /// Whether any failure would still count after a further `delay`.
     pub(crate) fn can_afford(&self, delay: Nanos) -> bool {
         self.delay.saturating_add(delay) <= self.max_delay

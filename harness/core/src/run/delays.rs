@@ -27,10 +27,10 @@ impl Run {
     pub(super) fn begin_timed_wait(&mut self, actor: ActorId, deadline: Nanos) {
         self.observe(Observation::Caveat(Caveat::Clock));
         let allowance = match self.engine.can_afford(deadline.saturating_sub(self.engine.now())) {
-            _ if self.is_replaying() => return,
             _ if self.config.early_timeouts => Allowance::Unlimited,
+            _ if self.engine.delay_left() == 0 && !self.engine.allows_long_delays => return,
             // An executor's timers are those of its tasks, which have delays of their own.
-            _ if self.config.max_delay == 0 || self.engine.actor(actor).is_in_executor => return,
+            _ if self.engine.actor(actor).is_in_executor => return,
             true => Allowance::Within,
             false => Allowance::Beyond,
         };
@@ -82,9 +82,8 @@ impl Run {
 
     /// Has the scheduler decide whether the running actor is held up before it reads the clock.
     pub(super) fn offer_stall(&mut self) {
-        let length = self.config.max_delay.saturating_sub(self.engine.delay);
-        let is_mid_test =
-            self.engine.is_concurrent() && self.exit_at.is_none() && !self.is_replaying();
+        let length = self.engine.delay_left();
+        let is_mid_test = self.engine.is_concurrent() && self.exit_at.is_none();
         if length == 0 || !is_mid_test || self.choose(Choice::Stall) == 0 {
             return;
         }

@@ -196,7 +196,6 @@ impl Run {
         self.livelock = LivelockDetector::new();
         if let Some(parent) = parent {
             self.record_edge(parent, OpKind::Spawn, id, at);
-            self.note_spawn_after_scenario(parent, at);
         }
         id
     }

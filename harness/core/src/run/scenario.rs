@@ -1,6 +1,6 @@
 //! Playing a [scenario](crate::scenario): giving the program its calls, and timing them.
 //!
-//! The program then checks the history, by replaying the calls on one thread. That replay is the
+//! The program then checks the history, by replaying the calls one after another. That replay is the
 //! specification, so it gets no spurious event, stale read or delay, and nothing is learned from it. The trace
 //! ends before it for good, since one with a gap would lack what orders the structure's own threads.
 
@@ -33,8 +33,11 @@ pub(super) struct Playing {
 enum Stage {
     Calls,
     Replay,
-    /// The replay has ended at this step.
-    Over(u64),
+    /// The replay has ended at this step, when there were so many actors.
+    Over {
+        step: u64,
+        actors: usize,
+    },
 }
 
 impl Playing {
@@ -162,9 +165,8 @@ impl Run {
 
     /// Ends the replay, which has found this `violation`.
     pub fn end_replay(&mut self, (actor, at): (ActorId, Statement), violation: Option<Violation>) {
-        self.scenario
-            .iter_mut()
-            .for_each(|playing| playing.stage = Stage::Over(self.engine.steps()));
+        let (step, actors) = (self.engine.steps(), self.engine.actors().len());
+        self.scenario.iter_mut().for_each(|playing| playing.stage = Stage::Over { step, actors });
         if let Some(violation) = violation {
             let step: Step = (actor, Op::bare(OpKind::External, at));
             self.annotations.seen.fault.get_or_insert(Box::new(Fault::History(violation, step)));
@@ -181,25 +183,19 @@ impl Run {
         self.scenario.as_ref().is_some_and(|playing| playing.stage == Stage::Replay)
     }
 
-    /// Notes that `parent` has started a thread or task, whose data races nothing sees after a scenario.
-    pub(super) fn note_spawn_after_scenario(&mut self, parent: ActorId, at: Statement) {
-        if parent == ActorId::ROOT
-            && self.scenario.as_ref().is_some_and(|it| matches!(it.stage, Stage::Over(_)))
-        {
-            self.note_unsearched(Unsearched::AfterScenario, at);
-        }
-    }
-
     /// Moves the scenario into the run's annotations, now that the run is over.
     pub(super) fn conclude_scenario(&mut self) {
         let Some(playing) = self.scenario.take() else { return };
         let Playing { mut played, timings, stage, older_actors, tracer, coverage, .. } = *playing;
-        if let Stage::Over(step) = stage
-            && let Some(older) = self.engine.actors()[..older_actors]
-                .iter()
-                .find(|it| it.last_ran > step && it.lineage.parent.is_some())
-        {
-            self.note_unsearched(Unsearched::AfterScenario, older.spawned_at);
+        if let Stage::Over { step, actors } = stage {
+            // Nothing has seen the data races of the test's own threads since. The structure's have no more calls.
+            let (older, later) =
+                (&self.engine.actors()[..older_actors], &self.engine.actors()[actors..]);
+            let later = later.iter().filter(|it| it.lineage.parent == Some(ActorId::ROOT));
+            let mut own = older.iter().filter(|it| it.lineage.parent.is_some()).chain(later);
+            if let Some(unseen) = own.find(|it| it.last_ran > step) {
+                self.note_unsearched(Unsearched::AfterScenario, unseen.spawned_at);
+            }
         }
         if stage != Stage::Calls {
             (self.tracer, self.coverage) = (tracer, coverage);

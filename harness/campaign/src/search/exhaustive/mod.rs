@@ -79,8 +79,8 @@ impl Search for Exhaustive {
         if let Some(plan) = self.spurious.next_probe(shared.next_run()) {
             return Some(Job { plan, observe: false });
         }
-        let (deviations, sleep_set, branch) = self.pass.tree.next()?;
-        self.pass.pending.push(shared.next_run(), branch);
+        let (deviations, sleep_set, parent) = self.pass.tree.next()?;
+        self.pass.pending.push(shared.next_run(), parent);
         let prefix = SchedulePrefix {
             deviations,
             sleep_set,
@@ -108,7 +108,7 @@ impl Search for Exhaustive {
         // A seed has no sleep set. The run's own deviations make the run again without one.
         let sleep_set = std::mem::take(&mut prefix.sleep_set);
         prefix.deviations.clone_from(&backtrack.deviations);
-        let Some(branch) = self.pass.pending.take(run.number) else { return };
+        let Some(parent) = self.pass.pending.take(run.number) else { return };
         self.pass.schedules += 1;
         self.note_inputs(run.outcome);
         // A run that ends in a suppressed finding could not show an event to be harmless.
@@ -121,7 +121,7 @@ impl Search for Exhaustive {
         if matches!(run.outcome.end, End::CutShort(_)) {
             self.leave_gap(if backtrack.is_full { Gap::TooLong } else { Gap::CutShort });
         }
-        if let Err(Diverged) = self.pass.tree.grow(branch, sleep_set, *backtrack) {
+        if let Err(Diverged) = self.pass.tree.grow(parent, sleep_set, *backtrack) {
             self.leave_gap(Gap::Diverged);
         }
         self.deepen();
@@ -129,10 +129,10 @@ impl Search for Exhaustive {
 
     fn lose(&mut self, run: u64, _: &Shared) {
         if !self.conclude_probe(run, None)
-            && let Some(branch) = self.pass.pending.take(run)
+            && let Some(parent) = self.pass.pending.take(run)
         {
             self.leave_gap(Gap::CutShort);
-            self.pass.tree.give_up(branch);
+            self.pass.tree.give_up(parent);
             self.deepen();
         }
     }
