@@ -39,6 +39,17 @@ struct Timing {
     runs: u64,
 }
 
+/// How findings are collected.
+#[derive(Args)]
+struct Collection {
+    /// The seed of the campaigns that collect the findings
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    /// Their runs of each test
+    #[arg(long, default_value_t = 2000, value_parser = value_parser!(u64).range(1..))]
+    runs: u64,
+}
+
 #[derive(Args)]
 struct Filter {
     /// Measure only the rows whose names contain one of these

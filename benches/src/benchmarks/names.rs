@@ -1,9 +1,9 @@
 //! Whether findings call their memory and their locks what the source calls them.
 
 use anyhow::{Result, ensure};
-use clap::{Args, value_parser};
+use clap::Args;
 
-use super::Filter;
+use super::{Collection, Filter};
 use crate::command::{Campaign, Racefuzz};
 use crate::fixture::Fixture;
 use crate::goals::Goals;
@@ -19,12 +19,8 @@ const WITHOUT_OBJECT: [&str; 10] =
 
 #[derive(Args)]
 pub struct Options {
-    /// The seed of the campaigns that collect the findings
-    #[arg(long, default_value_t = 1)]
-    seed: u64,
-    /// Their runs of each test
-    #[arg(long, default_value_t = 2000, value_parser = value_parser!(u64).range(1..))]
-    runs: u64,
+    #[command(flatten)]
+    collection: Collection,
     #[command(flatten)]
     filter: Filter,
 }
@@ -52,7 +48,7 @@ impl Tally {
 }
 
 pub fn run(racefuzz: &Racefuzz, options: &Options) -> Result<Goals> {
-    let Options { seed, runs, ref filter } = *options;
+    let Options { collection: Collection { seed, runs }, ref filter } = *options;
     let mut table = Table::new("Crate", ["Findings", "Every site named", "Every step too"]);
     let mut total = Tally::default();
     for fixture in Fixture::with_bugs()?.iter().filter(|fixture| filter.admits(&fixture.name)) {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::{Args, value_parser};
 
-use super::Filter;
+use super::{Collection, Filter};
 use crate::affinity;
 use crate::command::{Campaign, Racefuzz};
 use crate::fixture::Fixture;
@@ -16,12 +16,8 @@ pub struct Options {
     /// Replays of each finding
     #[arg(long, default_value_t = 100, value_parser = value_parser!(u64).range(1..))]
     replays: u64,
-    /// The seed of the campaigns that collect the findings
-    #[arg(long, default_value_t = 1)]
-    seed: u64,
-    /// Their runs of each test
-    #[arg(long, default_value_t = 2000, value_parser = value_parser!(u64).range(1..))]
-    runs: u64,
+    #[command(flatten)]
+    collection: Collection,
     #[command(flatten)]
     filter: Filter,
 }
@@ -34,7 +30,7 @@ const PADDING_STEP: usize = 997;
 const MAX_PADDING: usize = 100_000;
 
 pub fn run(racefuzz: &Racefuzz, options: &Options) -> Result<Goals> {
-    let Options { replays, seed, runs, ref filter } = *options;
+    let Options { replays, collection: Collection { seed, runs }, ref filter } = *options;
     let mut table = Table::new("Test", ["Findings", "Replays", "Same kind and schedule"]);
     let (mut all_alike, mut all_made, mut without_finding) = (0, 0, 0);
     for (fixture, tests) in filter.bugs(racefuzz, Fixture::buggy()?)? {
