@@ -13,7 +13,7 @@ use racefuzz_core::choice::Answer;
 use racefuzz_core::log::{LoggedSlice, SliceEnd};
 use racefuzz_core::plan::{Plan, Policy};
 use racefuzz_core::run::{End, Outcome};
-use racefuzz_core::schedule::{Schedule, TimeSlice, Until};
+use racefuzz_core::schedule::{Schedule, Until};
 use racefuzz_core::symbols::StatementKey;
 use racefuzz_report::Shortened;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
@@ -31,7 +31,8 @@ impl Effort {
     pub const WARNING: Self = Self { runs: 200, work: 1 << 20 };
 }
 
-/// So many attempts are made whatever they cost, since the first few take most of a long schedule away.
+/// While a pre-emption or another choice is left, so many attempts are made whatever they cost, since
+/// the first few take most of a long schedule away.
 const LEAST_RUNS: usize = 24;
 
 /// A schedule with more time slices than this is first cut down to each actor's last few.
@@ -54,14 +55,14 @@ pub type Cost = (usize, usize, usize, bool, usize, u64);
 /// The choices of a run that are edited.
 #[derive(Clone)]
 struct Choices {
-    slices: Vec<TimeSlice>,
+    slices: Vec<LoggedSlice>,
     answers: Vec<Answer>,
 }
 
 impl Choices {
     fn of(outcome: &Outcome) -> Self {
         Self {
-            slices: leading_slices(outcome).iter().map(|logged| logged.slice).collect(),
+            slices: leading_slices(outcome).to_vec(),
             answers: outcome.log.iter().flat_map(|log| log.essential_answers()).collect(),
         }
     }
@@ -132,8 +133,13 @@ impl<'a> Minimiser<'a> {
 
     /// The best plan. `None` if no replay shows the finding.
     pub fn run(mut self) -> Option<(Plan, Shortened)> {
-        let shortened = self.search().err().unwrap_or(Shortened::Fully);
-        Some((self.best?.1, shortened))
+        let shortened = self.search().err().filter(|_| self.has_choices_left());
+        Some((self.best?.1, shortened.unwrap_or(Shortened::Fully)))
+    }
+
+    /// Whether the best run needs more than an order of whole time slices.
+    fn has_choices_left(&self) -> bool {
+        !matches!(self.best, Some(((0, 0, 0, false, ..), _)))
     }
 
     fn search(&mut self) -> Result<(), Shortened> {
@@ -150,25 +156,36 @@ impl<'a> Minimiser<'a> {
                 self.offer(|it| keep_last(it, count))?;
             }
         }
-        while self.drop_answers()? | self.drop_ranges(|it| &mut it.slices)? | self.edit_slices()? {}
+        while self.drop_answers()? | self.drop_slices()? | self.edit_slices()? {}
         Ok(())
     }
 
     fn drop_answers(&mut self) -> Result<bool, Shortened> {
         Ok(!self.choices.answers.is_empty()
-            && (self.offer(|it| it.answers.clear())? || self.drop_ranges(|it| &mut it.answers)?))
+            && (self.offer(|it| it.answers.clear())?
+                || self.drop_ranges(|it| &mut it.answers, |_| true)?))
     }
 
-    /// Drops ever shorter ranges of a `list`, from halves to single items. What an actor did in a
-    /// time slice that is dropped, it does in its next.
-    fn drop_ranges<T>(&mut self, list: fn(&mut Choices) -> &mut Vec<T>) -> Result<bool, Shortened> {
+    /// What an actor did in a time slice that is dropped, it does in its next.
+    fn drop_slices(&mut self) -> Result<bool, Shortened> {
+        self.drop_ranges(|it| &mut it.slices, |slice| !slice.is_forced)
+    }
+
+    /// Drops ever shorter ranges of a `list`, from halves to single items, if they hold one that `was_chosen`.
+    fn drop_ranges<T>(
+        &mut self,
+        list: fn(&mut Choices) -> &mut Vec<T>,
+        was_chosen: fn(&T) -> bool,
+    ) -> Result<bool, Shortened> {
         let (mut improved, mut length) = (false, list(&mut self.choices).len());
         while length > 1 {
             let mut end = list(&mut self.choices).len();
             length = length.min(end).div_ceil(2).max(1);
             while end > 0 {
                 let start = end.saturating_sub(length);
-                improved |= self.offer(|it| drop(list(it).drain(start..end)))?;
+                if list(&mut self.choices)[start..end].iter().any(was_chosen) {
+                    improved |= self.offer(|it| drop(list(it).drain(start..end)))?;
+                }
                 end = start.min(list(&mut self.choices).len());
             }
         }
@@ -179,7 +196,7 @@ impl<'a> Minimiser<'a> {
         let (mut improved, mut index) = (false, 0);
         while index < self.choices.slices.len() {
             for edit in [pull_forward, lengthen, swap_with_next, move_to_end] {
-                if index < self.choices.slices.len() {
+                if self.choices.slices.get(index).is_some_and(|slice| !slice.is_forced) {
                     improved |= self.offer(|it| edit(it, index))?;
                 }
             }
@@ -194,11 +211,13 @@ impl<'a> Minimiser<'a> {
         edit(&mut edited);
         let Choices { slices, answers } = edited;
         let (extra_points, length) = (self.extra_points.clone(), slices.len() as u64);
+        let slices = slices.into_iter().map(|logged| logged.slice).collect();
         let schedule = Schedule { slices, extra_points, stops_time: self.stops_time };
         if !self.tried.insert(FxBuildHasher.hash_one((&schedule, &answers))) {
             return Ok(false);
         }
-        if self.left.runs == 0 || self.left.work == 0 && self.tried.len() > LEAST_RUNS {
+        let is_owed = self.tried.len() <= LEAST_RUNS && self.has_choices_left();
+        if self.left.runs == 0 || self.left.work == 0 && !is_owed {
             return Err(Shortened::OutOfBudget);
         }
         if self.best.is_some() && Instant::now() >= self.deadline {
@@ -244,7 +263,7 @@ fn pull_forward(Choices { slices, .. }: &mut Choices, index: usize) {
 
 /// The actor goes as far as it can.
 fn lengthen(Choices { slices, .. }: &mut Choices, index: usize) {
-    slices[index].until = Until::GivesWay;
+    slices[index].slice.until = Until::GivesWay;
 }
 
 fn swap_with_next(Choices { slices, .. }: &mut Choices, index: usize) {

@@ -1,6 +1,6 @@
 //! Writing a run's log.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Delay, Entry, EntryKind, Inspector, Log, LoggedSlice, Moment, SliceEnd};
 use crate::choice::{Answer, Choice, ChoiceId, ChoiceKind};
@@ -14,6 +14,13 @@ const MAX_ENTRIES: usize = 3 << 20;
 
 /// How many of the latest entries are always kept.
 const LATEST: usize = 1 << 18;
+
+/// So many of an actor's first entries at a statement are kept too, and of its last. A race may be
+/// followed by any amount of other work, and its accesses are most often among these.
+const KEPT_PER_STATEMENT: u32 = 3;
+
+/// How many of the first allocations are logged.
+const MAX_ALLOCATIONS: usize = 1 << 18;
 
 /// How many delays are described.
 const MAX_DELAYS: usize = 64;
@@ -184,9 +191,31 @@ impl Logger {
     fn make_room(&mut self) {
         let entries = &mut self.log.entries;
         let recent = entries[MAX_ENTRIES - LATEST].serial;
-        entries.retain(|entry| entry.serial >= recent || !entry.op.kind.is_plain());
+        let mut steps = entries.iter().filter(|entry| !entry.op.kind.is_plain());
+        let oldest_step = steps.nth_back(MAX_ENTRIES / 2).map_or(0, |entry| entry.serial);
+        // For each actor and statement, how many entries come before the current one, and how many after.
+        let mut visits = FxHashMap::<_, (u32, u32)>::default();
+        for entry in entries.iter() {
+            visits.entry((entry.actor, entry.op.statement)).or_default().1 += 1;
+        }
+        entries.retain(|entry| {
+            let (before, after) = visits.entry((entry.actor, entry.op.statement)).or_default();
+            *after -= 1;
+            let is_outermost =
+                std::mem::replace(before, *before + 1).min(*after) < KEPT_PER_STATEMENT;
+            is_outermost
+                || entry.serial >= if entry.op.kind.is_plain() { recent } else { oldest_step }
+        });
         entries.drain(..entries.len().saturating_sub(MAX_ENTRIES * 3 / 4));
         self.log.omitted += (MAX_ENTRIES - entries.len()) as u64;
+    }
+
+    /// Logs that a heap `block` has been allocated.
+    #[cold]
+    pub fn allocate(&mut self, block: Op) {
+        if self.keeps_entries && self.log.allocations.len() < MAX_ALLOCATIONS {
+            self.log.allocations.push(block);
+        }
     }
 
     /// Hears who takes the `next` step, whether the running actor `gives_way`, and whether the
@@ -223,6 +252,7 @@ impl Logger {
                 end: SliceEnd::Over,
                 pending,
                 start,
+                is_forced: engine.enabled().len() <= 1 && !engine.any_postponed(),
             });
             let has_waited = matches!(pending.kind, OpKind::Wait | OpKind::TryLock(_));
             if has_waited && self.was_blocked(next) && (actor.timed_out || actor.block.is_some()) {
@@ -257,6 +287,8 @@ impl Logger {
             _ if actor.is_waiting_actively() => SliceEnd::GaveWay,
             _ => SliceEnd::Preempted,
         };
+        logged.is_forced &=
+            matches!(logged.end, SliceEnd::Finished | SliceEnd::Blocked) && yields == 0;
         logged.slice.until = match logged.end {
             SliceEnd::Finished | SliceEnd::Blocked if yields > 0 => Until::Stuck,
             SliceEnd::Finished | SliceEnd::Blocked => Until::GivesWay,
@@ -276,5 +308,27 @@ impl Logger {
             last.slice.until = Until::GivesWay;
         }
         self.log
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rare_access_is_kept_however_much_follows_it() {
+        let mut logger = Logger::new(true, None);
+        let mut write_at = |site| {
+            let statement = Statement { site: Site(site), ..Statement::default() };
+            logger.record(Event::new(ActorId::ROOT, Op::bare(OpKind::Write, statement)));
+        };
+        (0..100).for_each(|_| write_at(1));
+        write_at(2);
+        (0..MAX_ENTRIES).for_each(|_| write_at(1));
+        let Log { entries, omitted, .. } = logger.finish();
+        let serials = Vec::from_iter(entries.iter().take(4).map(|entry| entry.serial));
+        assert_eq!(serials, [0, 1, 2, 100]);
+        assert_eq!(entries.len() + omitted as usize, MAX_ENTRIES + 101);
+        assert!(entries.len() < 2 * LATEST);
     }
 }

@@ -19,10 +19,12 @@ pub struct Log {
     pub answers: Vec<Answer>,
     /// The first delays of threads, in order.
     pub delays: Vec<Delay>,
-    /// The operations, in order. Unlike a trace, a long run's log loses its start and not its end.
+    /// The operations, in order. Unlike a trace, a long run's log has gaps at its start and not at its end.
     pub entries: Vec<Entry>,
     /// How many entries it has lost.
     pub omitted: u64,
+    /// The first heap blocks that it allocated, if the front end sees those and the run was observed.
+    pub allocations: Vec<Op>,
     /// How many time slices and operations had begun when the schedule last turned fair, to prove
     /// a livelock or to judge a hang.
     pub fair_since: Option<(usize, u64)>,
@@ -61,6 +63,8 @@ pub struct LoggedSlice {
     pub pending: Op,
     /// How many operations came before it.
     pub start: u64,
+    /// Whether no other actor could have run at its start, and it went as far as it could.
+    pub is_forced: bool,
 }
 
 /// Why a time slice ended.

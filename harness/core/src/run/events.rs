@@ -172,6 +172,12 @@ impl Run {
         self.with_logger(|logger| logger.set_values(read, written));
     }
 
+    /// Notes that the program has been given a heap `block`, which reports may name by this statement.
+    #[inline]
+    pub fn note_allocation(&mut self, block: Op) {
+        self.with_logger(|logger| logger.allocate(block));
+    }
+
     /// Notes the moment of something that the run's [`super::End`] may name, such as a panic.
     pub fn note_fault(&mut self, (actor, op): Step) {
         self.with_logger(|logger| logger.push(actor, op, EntryKind::Fault));

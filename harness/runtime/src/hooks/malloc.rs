@@ -51,8 +51,10 @@ extern "C" fn memalign(frame: &Frame, align: usize, size: usize) -> usize {
     let block = with(|runtime| {
         let (thread, statement) = runtime.author(frame);
         let (block, reused) = runtime.heap.allocate(size, layout.align(), (thread, statement))?;
+        let op = block.op(OpKind::Reuse, statement);
+        runtime.now.run.note_allocation(op);
         if reused {
-            runtime.now.run.record(Event::quiet(thread, block.op(OpKind::Reuse, statement)));
+            runtime.now.run.record(Event::quiet(thread, op));
             runtime.now.run.note_unsearched(Unsearched::ReusedMemory, statement);
         }
         Some(block.address())
