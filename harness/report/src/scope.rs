@@ -40,6 +40,13 @@ pub struct Scope {
     pub proc_macro_crates_not_fuzzed: u64,
 }
 
+impl Scope {
+    /// Whether the report is of a single run that was repeated, and of no search.
+    pub fn is_replay(&self) -> bool {
+        self.build.is_none()
+    }
+}
+
 /// Part `index` of `count`. Tests are dealt out in turn, in the order in which cargo lists them, so
 /// that neighbours, which tend to cost alike, go to different shards.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

@@ -93,7 +93,8 @@ impl Reporter {
     pub fn finish(mut self) -> Result<Exit> {
         self.report.interrupted |= interrupt::requested();
         let whole = Scoped { report: self.report, scope: self.scope };
-        let summary = text::summary(&whole, &|file| verify_command(&whole.scope, file));
+        let summary =
+            text::summary(&whole, &|test, finding| verify_command(&whole.scope, test, finding));
         say(format_args!("\n{summary}"));
         // One file that cannot be written must not cost the others.
         let written = self.files.iter().map(|(format, file)| file.write(|out| format(out, &whole)));

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anstyle::Style;
 
-use self::next_steps::next_steps;
+use self::next_steps::{VerifyCommand, next_steps};
 use super::numbers::{counted, duration, grouped};
 use super::printable;
 use super::styles::{BAD, BOLD, DOUBTFUL, GOOD};
@@ -75,8 +75,8 @@ fn figures(test: &TestReport) -> String {
 }
 
 /// The closing summary of a command: its result, what was searched and what was not, and what to do
-/// next. `verify` gives the command that checks a fix against a failure file.
-pub fn summary(whole: &Scoped, verify: &dyn Fn(&str) -> String) -> String {
+/// next. `verify` gives the command that checks a fix of a test's finding.
+pub fn summary(whole: &Scoped, verify: &VerifyCommand<'_>) -> String {
     let Scoped { report, scope } = whole;
     let total = |of: fn(&TestReport) -> u64| report.tests.iter().map(of).sum::<u64>();
     let findings = total(TestReport::root_causes);

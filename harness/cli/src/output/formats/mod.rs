@@ -5,6 +5,7 @@ pub mod sarif;
 
 use std::io::{self, Write};
 
+use racefuzz_core::plan::{Seed, SubjectKind};
 use racefuzz_report::files::candidates;
 use racefuzz_report::text::{self, Severity};
 use racefuzz_report::{Finding, Scope, Scoped, TestReport, html};
@@ -38,9 +39,15 @@ pub fn replay_command(scope: &Scope, seed: &str) -> String {
     command_line(scope, &["replay", seed])
 }
 
-/// The shell command that checks a fix against the failure in `file`.
-pub fn verify_command(scope: &Scope, file: &str) -> String {
-    command_line(scope, &["verify", "--from", file])
+/// The shell command that checks a fix of `finding`, from its failure file if it has one.
+pub fn verify_command(scope: &Scope, test: &TestReport, finding: &Finding) -> String {
+    let is_test =
+        finding.seed.parse().is_ok_and(|seed: Seed| seed.subject.kind == SubjectKind::Test);
+    match &finding.file {
+        Some(file) => command_line(scope, &["verify", "--from", file]),
+        None if is_test => command_line(scope, &["verify", "--exact", &test.name]),
+        None => command_line(scope, &["verify"]),
+    }
 }
 
 /// `cargo racefuzz` with `arguments`, for the same build as `scope`.

@@ -1,14 +1,17 @@
 //! What the user can do about a command's result.
 
 use crate::text::printable;
-use crate::{Prospect, Scoped, Status, TestReport};
+use crate::{Finding, Prospect, Scoped, Status, TestReport};
 
-/// The steps to take, the most urgent first. `verify` gives the command for a failure file.
+/// Gives the shell command that checks a fix of a test's finding.
+pub type VerifyCommand<'a> = dyn Fn(&TestReport, &Finding) -> String + 'a;
+
+/// The steps to take, the most urgent first. `verify` gives the command that checks a fix.
 ///
 /// Ways to search further are offered only once nothing else is left to mend.
-pub fn next_steps(whole: &Scoped, verify: &dyn Fn(&str) -> String) -> Vec<String> {
+pub fn next_steps(whole: &Scoped, verify: &VerifyCommand<'_>) -> Vec<String> {
     let tests = &whole.report.tests;
-    let mut steps = after_findings(tests, verify);
+    let mut steps = after_findings(whole, verify);
     steps.extend(to_complete(whole).map(String::from));
     if steps.is_empty() && !whole.report.interrupted {
         steps.extend(to_search_further(tests).map(String::from));
@@ -16,19 +19,15 @@ pub fn next_steps(whole: &Scoped, verify: &dyn Fn(&str) -> String) -> Vec<String
     steps
 }
 
-fn after_findings(tests: &[TestReport], verify: &dyn Fn(&str) -> String) -> Vec<String> {
-    let mut findings = tests.iter().flat_map(|test| &test.findings).peekable();
-    if findings.peek().is_none() {
+fn after_findings(Scoped { report, scope }: &Scoped, verify: &VerifyCommand<'_>) -> Vec<String> {
+    let findings =
+        report.tests.iter().flat_map(|test| test.findings.iter().map(move |it| (test, it)));
+    let Some((test, finding)) = findings.min_by_key(|(_, finding)| finding.file.is_none()) else {
         return Vec::new();
-    }
-    let check = match findings.find_map(|finding| finding.file.as_deref()) {
-        Some(file) => printable::line(&verify(file)),
-        None => "cargo racefuzz verify".into(),
     };
-    vec![
-        "look into a finding by adding `--timeline` or `--gdb` to its replay command".into(),
-        format!("check a fix with `{check}`"),
-    ]
+    let look = "look into a finding by adding `--timeline` or `--gdb` to its replay command";
+    let check = format!("check a fix with `{}`", printable::line(&verify(test, finding)));
+    (!scope.is_replay()).then(|| look.into()).into_iter().chain([check]).collect()
 }
 
 /// The steps that would give every test a result.

@@ -47,7 +47,10 @@ fn tests() -> Vec<TestReport> {
 fn summary_of(tests: &[TestReport], seed: Option<u64>, interrupted: bool) -> String {
     let report =
         Report { version: VERSION, seed, interrupted, warnings: Vec::new(), tests: tests.to_vec() };
-    plain(&summary(&Scoped { report, scope: Scope::default() }, &|file| format!("verify {file}")))
+    let scope = Scope { build: Some("0".repeat(16)), ..Scope::default() };
+    plain(&summary(&Scoped { report, scope }, &|test, finding| {
+        format!("verify {}", finding.file.as_ref().unwrap_or(&test.name))
+    }))
 }
 
 #[test]
