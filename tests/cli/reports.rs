@@ -4,6 +4,7 @@ mod causes;
 mod failure_files;
 mod formats;
 mod page;
+mod pools;
 mod sarif;
 mod summary;
 

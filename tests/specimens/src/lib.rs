@@ -7,6 +7,7 @@
 
 mod counter;
 mod memory;
+mod pool;
 mod races;
 mod stuck;
 

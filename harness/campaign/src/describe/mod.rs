@@ -27,7 +27,7 @@ pub use self::calls::{Call, Calls};
 pub use self::names::{
     Places, ThreadNames, atomic_operation, location, spawn_path, virtual_time, words,
 };
-pub use self::objects::{Objects, bare, letter};
+pub use self::objects::{Objects, PrimitiveCall, bare, letter};
 pub use self::scenario::scenario;
 pub use self::unconfirmed::{Identity, Unconfirmed, after_a_stale_read, locations};
 use crate::{ExecutorError, Target};

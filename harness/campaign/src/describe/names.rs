@@ -27,12 +27,13 @@ pub struct Places<'a> {
     known: RefCell<FxHashMap<Statement, (Location, Option<Location>)>>,
     callees: RefCell<FxHashMap<Statement, Option<Callee>>>,
     hooks: RefCell<FxHashMap<Site, Option<String>>>,
+    incidental: RefCell<FxHashMap<Statement, bool>>,
 }
 
 impl<'a> Places<'a> {
     pub fn new(symbols: &'a dyn Symbols) -> Self {
-        let (known, callees, hooks) = Default::default();
-        Self { symbols, speller: Speller::new(symbols), known, callees, hooks }
+        let (known, callees, hooks, incidental) = Default::default();
+        Self { symbols, speller: Speller::new(symbols), known, callees, hooks, incidental }
     }
 
     /// The innermost frame outside `std`, and the nearest in the workspace if that is another.
@@ -47,15 +48,26 @@ impl<'a> Places<'a> {
         in_std.any(|frame| frame.function.starts_with("std::thread::scoped::scope"))
     }
 
-    /// Whether `statement` only serves to make the calls of a scenario, and is in none of them.
-    pub fn is_in_scenario_harness(&self, statement: Statement) -> bool {
+    /// Whether `statement` is the wait of a condition variable.
+    pub fn is_in_condvar(&self, statement: Statement) -> bool {
         let frames = statement.frames(self.symbols);
-        let outer = frames
-            .iter()
-            .filter(|frame| frame.origin != Origin::Std)
-            .map(|it| it.function.trim_start_matches('<'));
-        let is_ours = |function: &&str| function.starts_with("racefuzz::");
-        outer.take_while(is_ours).any(|function| function.starts_with("racefuzz::scenario::"))
+        let mut inner = frames.iter().take_while(|frame| frame.origin != Origin::User);
+        inner.any(|frame| frame.file.contains("/condvar"))
+    }
+
+    /// Whether `statement` only serves to print a panic, or to make the calls of a scenario.
+    pub fn is_incidental(&self, statement: Statement) -> bool {
+        let look_up = || {
+            let frames = statement.frames(self.symbols);
+            let mut in_std = frames.iter().take_while(|frame| frame.origin == Origin::Std);
+            let outer = frames.iter().filter(|frame| frame.origin != Origin::Std);
+            let functions = outer.map(|frame| frame.function.trim_start_matches('<'));
+            let mut ours = functions.take_while(|function| function.starts_with("racefuzz::"));
+            in_std.any(|frame| {
+                frame.file.ends_with("/sys/backtrace.rs") && frame.function.ends_with("::lock")
+            }) || ours.any(|function| function.starts_with("racefuzz::scenario::"))
+        };
+        *self.incidental.borrow_mut().entry(statement).or_insert_with(look_up)
     }
 
     /// Whether the user's own code is on the stack at `statement`.
@@ -223,7 +235,10 @@ impl ThreadNames<'_> {
     /// `step` as the making of a heap block or a value, in the given words.
     pub fn making(&self, step: Step, label: &str) -> Part {
         let (step, site) = self.part(step, "allocate", label);
-        (step, Participant { object: self.places.speller.allocation(step.1.statement), ..site })
+        (
+            step,
+            Participant { object: self.places.speller.allocation(step.1.statement, None), ..site },
+        )
     }
 
     /// What `op` does, with its object if that has a name: "writes `count`".

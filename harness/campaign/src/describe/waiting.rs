@@ -27,10 +27,19 @@ pub fn deadlock_due_to(
     let cycle = lock_cycle(waiters);
     let parent = |waiter: &Waiter| names.actors.get(waiter.at.0.index())?.lineage.parent;
     let parents: FxHashSet<_> = waiters.iter().map(parent).collect();
+    // The idle workers of a pool may queue for the lock that one of them holds as it waits for work.
+    let asleep = waiters.iter().filter(|it| it.waits_for == WaitsFor::WakeUp);
+    let asleep: FxHashSet<_> = asleep.map(|it| it.at.0).collect();
+    let queues_behind_its_like = |waiter: &Waiter| {
+        let place = |(_, op): &Step| names.places.of(op.statement);
+        let is_alike = |hold: &Step| asleep.contains(&hold.0) && place(hold) == place(&waiter.at);
+        matches!(waiter.holders(), [hold] if is_alike(hold))
+    };
     // The waiters with the most blame define the bug. The others only pile up behind them.
     let blame = |waiter: &Waiter| {
         let statement = waiter.at.1.statement;
         let wait = match waiter.waits_for {
+            WaitsFor::Lock(_) if queues_behind_its_like(waiter) => 0,
             WaitsFor::Lock(_) => 2,
             WaitsFor::WakeUp if !names.places.ends_scope(statement) => 1,
             WaitsFor::Io if names.places.involves_user(statement) => 1,
@@ -41,8 +50,10 @@ pub fn deadlock_due_to(
             suspect(waiter),
             wait,
             names.places.involves_user(statement) || !cycle.is_empty(),
-            // A scope that is not inlined cannot be told from any other wait for a child.
-            waiter.waits_for != WaitsFor::WakeUp || !parents.contains(&Some(waiter.at.0)),
+            // A scope that is not inlined cannot be told from a wait for a child's message.
+            waiter.waits_for != WaitsFor::WakeUp
+                || !parents.contains(&Some(waiter.at.0))
+                || names.places.is_in_condvar(statement),
         )
     };
     let most = waiters.iter().map(blame).max();

@@ -1,10 +1,24 @@
-//! Which findings of a test are only what follows from another.
+//! Whether a forced race has caused a failure, and which findings only follow from another.
 
 use std::collections::BTreeSet;
 
-use racefuzz_report::{Finding, Kind, Participant};
+use racefuzz_report::{Counterexample, Finding, Kind, Participant, SegmentEvent};
 
 use crate::describe::locations;
+
+/// Whether the shortest run still has the race that a failure was found after: it is pre-empted at one
+/// of the race's steps, or shows them all. A race that shrinking has removed was a coincidence.
+pub fn is_borne_out(cause: &[Participant], example: &Counterexample) -> bool {
+    let is_at = |event: &SegmentEvent, step: &Participant| {
+        let [own, other] = [(&event.location, &event.caller), (&step.location, &step.caller)]
+            .map(|(location, caller)| caller.as_ref().unwrap_or(location));
+        (&own.file, own.line) == (&other.file, other.line)
+    };
+    let events = || example.segments.iter().flat_map(|segment| &segment.steps);
+    let mut preemptions = events().filter(|event| event.step.is_none());
+    preemptions.any(|event| cause.iter().any(|step| is_at(event, step)))
+        || cause.iter().all(|step| events().any(|event| is_at(event, step)))
+}
 
 /// Puts each finding whose likely cause is reported too right after that one, as its consequence.
 pub fn gather(findings: &mut Vec<Finding>) {
@@ -39,7 +53,7 @@ fn lines(participants: &[Participant]) -> BTreeSet<(&str, u32)> {
 
 #[cfg(test)]
 mod tests {
-    use racefuzz_report::Location;
+    use racefuzz_report::{Location, Segment, Shortened};
 
     use super::*;
 
@@ -54,6 +68,26 @@ mod tests {
         };
         let finding = Finding::new(kind, String::new(), sites.iter().map(at).collect());
         Finding { likely_cause: likely_cause.iter().map(at).collect(), ..finding }
+    }
+
+    #[test]
+    fn a_race_is_a_cause_only_if_the_shortest_run_has_it() {
+        // A pre-emption at line 1, and then steps at lines 2 and 3.
+        let event = |line: u32| SegmentEvent {
+            step: (line > 1).then_some(line.into()),
+            label: String::new(),
+            decisive: false,
+            location: Location { line, ..Location::default() },
+            caller: None,
+        };
+        let segment =
+            Segment { thread: "main".into(), skipped: 0, steps: [1, 2, 3].map(event).into() };
+        let example =
+            Counterexample { shortened: Shortened::Fully, switches: 1, segments: vec![segment] };
+        let holds = |lines: [u32; 2]| {
+            is_borne_out(&finding(Kind::Panic, &[], &lines).likely_cause, &example)
+        };
+        assert_eq!([[1, 9], [2, 3], [2, 9], [8, 9]].map(holds), [true, true, false, false]);
     }
 
     #[test]

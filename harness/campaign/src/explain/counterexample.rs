@@ -119,9 +119,11 @@ fn weigh(draft: &Draft, length: usize, last: u32) -> Vec<(Weight, Line)> {
             let is_atomic = matches!(step.action, Action::Load | Action::Store | Action::Update);
             let is_exchange = exchanges[index as usize] || is_atomic && !draft.events.is_empty();
             let is_event = draft.events.contains(&index);
+            let call = draft.primitive_call(index);
             let is_routine = draft.accesses[index as usize].1 == Role::RefCount
                 || draft.origins[step.place as usize] == Origin::Std
-                || step.action == Action::Unlock;
+                || step.action == Action::Unlock
+                || call.is_some_and(|call| call.is_routine);
             // Why a time slice ends is of interest only if something in it is.
             let ends_slice = index + 1 == slice.steps.end
                 && lines.len() > start
@@ -155,10 +157,11 @@ fn weigh(draft: &Draft, length: usize, last: u32) -> Vec<(Weight, Line)> {
             // One line of source says one thing, however many accesses or iterations are behind it.
             // A load of a new value says more, though, since that may be what ends a loop.
             let at = shown_at(draft, step.place);
-            let loaded = step.read.filter(|_| step.action == Action::Load);
+            let loaded = step.read.filter(|_| step.action == Action::Load && call.is_none());
+            let writes = writes(step) && call.is_none();
             let caller = timeline.user_location(step.place);
             let event = is_event.then_some((step.action, step.object));
-            let is_new = shown.insert((&at.file, at.line, caller, writes(step), loaded, event));
+            let is_new = shown.insert((&at.file, at.line, caller, writes, loaded, event));
             if is_new || weight >= Weight::Choice || step.action == Action::TimeOut {
                 lines.push((weight, (number, index)));
             }
@@ -242,6 +245,7 @@ fn exchanges(draft: &Draft, last: u32) -> Vec<bool> {
 fn mentions(draft: &Draft, (slice, index): Line) -> impl Iterator<Item = ObjectIndex> + use<> {
     let (object, values) =
         match (draft.timeline.steps.get(index as usize), draft.timeline.slices[slice].end) {
+            (Some(_), _) if draft.primitive_call(index).is_some() => (None, [None; 2]),
             (Some(step), _) => (step.object, [step.read, step.written]),
             (None, SliceEnding::Preempted { object, .. }) => (object, [None; 2]),
             (None, _) => (None, [None; 2]),
@@ -277,12 +281,20 @@ fn segments(draft: &Draft, lines: &BTreeSet<Line>) -> Vec<Segment> {
             }
         };
         let event = match (timeline.steps.get(index as usize), slice.end) {
-            (Some(step), _) => {
-                event(step.place, timeline.label(step) + &sequel(draft, index, &mentioned))
-            }
-            (None, SliceEnding::Preempted { place, before, object, is_at_await }) => {
-                event(place, timeline.preemption(before, object, is_at_await))
-            }
+            (Some(step), _) => event(
+                step.place,
+                match draft.primitive_call(index) {
+                    Some(call) => call.phrase.clone(),
+                    None => timeline.label(step) + &sequel(draft, index, &mentioned),
+                },
+            ),
+            (None, SliceEnding::Preempted { place, before, object, is_at_await }) => event(
+                place,
+                match draft.primitive_calls.get(&place) {
+                    Some(call) => format!("is pre-empted as it {}", call.phrase),
+                    None => timeline.preemption(before, object, is_at_await),
+                },
+            ),
             (None, _) => continue,
         };
         segments.last_mut().into_iter().for_each(|segment| segment.steps.push(event.clone()));

@@ -17,7 +17,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::folding::{Event, EventObject};
 use super::sharing::bytes;
-use crate::describe::{self, Describer, Objects, letter};
+use crate::describe::{self, Describer, Objects, PrimitiveCall, letter};
 
 /// Where 64-bit systems put heaps, stacks and images. A number in this range is taken for an address.
 const ADDRESSES: Range<u64> = 1 << 40..1 << 47;
@@ -34,6 +34,8 @@ pub struct Draft {
     pub origins: Vec<Origin>,
     /// The places whose step is passed on from one dependency to another, with the line in the first.
     pub called: FxHashMap<PlaceIndex, LocationIndex>,
+    /// The places inside `std`'s channels and barriers, with the call that each is a part of.
+    pub primitive_calls: FxHashMap<PlaceIndex, PrimitiveCall>,
     /// For each step, the memory that it accesses, and what the access is for.
     pub accesses: Vec<(Range<u64>, Role)>,
     /// The locks that the finding has mentioned, in that order.
@@ -47,6 +49,17 @@ pub struct Draft {
 }
 
 impl Draft {
+    /// The call that stands for the step with this `index` in a counterexample. The steps that make the
+    /// finding stand for themselves, as do those that wait or wake.
+    pub fn primitive_call(&self, index: StepIndex) -> Option<&PrimitiveCall> {
+        let step = &self.timeline.steps[index as usize];
+        let is_access = matches!(step.object, Some(Object::Memory(_)))
+            && !matches!(step.action, Action::Wait | Action::WakeSpuriously | Action::TimeOut);
+        let is_essential =
+            self.timeline.decisive.contains(&index) || self.stale_steps.contains(&index);
+        self.primitive_calls.get(&step.place).filter(|_| is_access && !is_essential)
+    }
+
     /// Names the objects. Those that the source does not name get letters: first those of `foremost`,
     /// and the rest in order of use.
     pub fn name_objects(&mut self, foremost: &[ObjectIndex]) {
@@ -350,6 +363,8 @@ impl<'a> Builder<'a> {
             let called = self.location(describe::location(called));
             self.draft.called.insert(index, called);
         }
+        let call = self.describer.places.speller.primitive_call(statement);
+        self.draft.primitive_calls.extend(call.map(|call| (index, call)));
         self.places.insert(statement, index);
         index
     }

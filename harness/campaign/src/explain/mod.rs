@@ -101,6 +101,8 @@ impl Explainer<'_> {
         if !finding.likely_cause.is_empty() {
             finding.likely_cause.clone_from(&original.found.finding.likely_cause);
         }
+        let follows_a_bug =
+            original.outcome.hits.iter().any(|it| it.forbidden || it.data_race().is_some());
         let shorter = self.shrink(&seed, &original, is_warning);
         let shorter = shorter.filter(|(run, _)| {
             !run.plan.abridges_hangs || self.hangs_in_full(&run.plan, seed.plan.config.max_steps)
@@ -110,6 +112,9 @@ impl Explainer<'_> {
             self.without_stale_reads(&seed, &shortest.0, is_warning).unwrap_or(shortest);
         let mut draft = timeline::draft(&run, &self.describer)?;
         let (counterexample, preemptions) = counterexample::select(&mut draft, shortened);
+        if !follows_a_bug && !causes::is_borne_out(&finding.likely_cause, &counterexample) {
+            finding.likely_cause.clear();
+        }
         let Self { describer, executor, .. } = self;
         let is_native = executor.is_native();
         let mut attempt = |plan, observe| executor.try_once(&Job { plan, observe }).ok()?;

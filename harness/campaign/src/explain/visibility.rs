@@ -83,7 +83,7 @@ impl<'a> Visibility<'a> {
         if !self.shows(entry.actor) || !self.sharing.shows(&entry) {
             return None;
         }
-        if self.places.is_in_scenario_harness(entry.op.statement) {
+        if self.places.is_incidental(entry.op.statement) {
             return Some(Shown::Internal(entry));
         }
         let Some(folding) = self.folding else { return Some(Shown::Step(entry)) };

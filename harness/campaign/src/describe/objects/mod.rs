@@ -3,7 +3,7 @@
 //! An optimised build knows little of its variables, and debug info that describes them would slow
 //! every build down. But it knows the column of each operation, and the source there says what is
 //! operated on. So each statement that uses an address offers a *spelling* for it, and the object
-//! gets the best of those. A static also has its symbol, and a heap block has its type.
+//! gets the best of those. A static also has its symbol, and a heap block has its type and line.
 //!
 //! A wrong name is worse than none. An object that nothing spells for certain is left to a letter.
 //!
@@ -26,13 +26,13 @@ mod uses;
 use std::collections::BTreeMap;
 
 use racefuzz_core::engine::{Op, Step};
-use racefuzz_core::run::{End, Outcome};
+use racefuzz_core::run::{End, Outcome, Unsearched};
 use racefuzz_core::symbols::Statement;
 use rustc_hash::FxHashMap;
 
 use self::name::{Aspect, Distinction, Rank, Spelling};
 pub use self::name::{bare, is_parker, letter};
-pub use self::speller::Speller;
+pub use self::speller::{PrimitiveCall, Speller};
 use self::uses::{Use, ends_block, has_object};
 
 /// The names of the objects of one run, as they stand in a sentence. No two objects have the same.
@@ -40,7 +40,7 @@ use self::uses::{Use, ends_block, has_object};
 pub struct Objects {
     /// The variables and locks at each address, in the order in which they have lived there.
     variables: BTreeMap<u64, Vec<Object>>,
-    /// The heap blocks and stack frames that the run has ended, by their start.
+    /// The heap blocks, and the stack frames that the run has ended, by their start.
     blocks: BTreeMap<u64, Object>,
 }
 
@@ -73,10 +73,17 @@ impl Objects {
         let steps = (requests.chain(entries.iter().map(|entry| (entry.actor, entry.op))))
             .chain(events.iter().flat_map(|it| &it.events).map(|event| (event.actor, event.op)));
         let load_address = outcome.trace.as_ref().map(|trace| trace.load_address);
-        Self::new(steps, &outcome.end, load_address, speller)
+        let mut objects = Self::used_by(steps, &outcome.end, load_address, speller);
+        for block in allocations(outcome) {
+            objects.spell_by_allocation(block, speller);
+        }
+        objects.spell_by_blocks();
+        objects.tell_apart();
+        objects
     }
 
-    fn new(
+    /// The objects of these `steps`, as those spell them.
+    fn used_by(
         steps: impl DoubleEndedIterator<Item = Step> + Clone,
         end: &End,
         load_address: Option<u64>,
@@ -95,15 +102,6 @@ impl Objects {
             let variables = uses::lifetimes(uses, speller).into_iter().map(variable).collect();
             objects.variables.insert(address, variables);
         }
-        if let End::Freed { allocation: (_, op), .. } = end
-            && let Some(text) = speller.allocation(op.statement)
-        {
-            let (end, spelling) = (op.address + u64::from(op.size), Some(Spelling::of_type(text)));
-            let block = Object { statements: Vec::new(), end, spelling, name: None };
-            objects.blocks.insert(op.address, block);
-        }
-        objects.spell_by_blocks();
-        objects.tell_apart();
         objects
     }
 
@@ -130,6 +128,22 @@ impl Objects {
     pub fn pointee(&self, address: u64) -> Option<&str> {
         let block = self.blocks.get(&address).filter(|block| is_heap(block));
         block.map_or_else(|| self.name_at(address), |block| block.name.as_deref())
+    }
+
+    /// Spells a heap `block` by its type and the line that has allocated it, if a report may show any of it.
+    fn spell_by_allocation(&mut self, block: &Op, speller: &Speller<'_>) {
+        let end = block.address + u64::from(block.size);
+        if self.variables.range(block.address..end).next().is_none() {
+            return;
+        }
+        // The free knows the type even where the allocation is deep inside a call.
+        let freed = self.blocks.get(&block.address).and_then(|it| it.spelling.as_ref());
+        let known_type = freed.and_then(|it| it.text.split('@').next());
+        if let Some(text) = speller.allocation(block.statement, known_type) {
+            let spelling = Some(Spelling::of_type(text));
+            let object = Object { statements: Vec::new(), end, spelling, name: None };
+            self.blocks.insert(block.address, object);
+        }
     }
 
     /// Lets each heap block speak for the variables in it that are known only through a pointer, or not
@@ -185,6 +199,17 @@ impl Objects {
             }
         }
     }
+}
+
+/// The heap blocks of a run that are known for certain. Once memory is reused, an address may be that
+/// of several.
+fn allocations(outcome: &Outcome) -> impl Iterator<Item = &Op> {
+    let has_reused = outcome.unsearched.iter().any(|(gap, _)| *gap == Unsearched::ReusedMemory);
+    let logged = outcome.log.iter().filter(move |_| !has_reused).flat_map(|log| &log.allocations);
+    logged.chain(match &outcome.end {
+        End::Freed { allocation: (_, block), .. } => Some(block),
+        _ => None,
+    })
 }
 
 fn is_heap(block: &Object) -> bool {

@@ -94,6 +94,7 @@ impl<'a> Scope<'a> {
             Some(type_name) if is_field => {
                 let whole = Place { path: String::new(), derefs: 0, is_projected: true, ..*place };
                 let owner = self.argument(parameter, &whole).map(|owner| owner.text);
+                let owner = owner.filter(|owner| owner != type_name);
                 Spelling { owner, ..self.spell(type_name, place, Rank::Field) }
             }
             type_name => self.argument(parameter, place).unwrap_or_else(|| {

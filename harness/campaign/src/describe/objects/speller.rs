@@ -16,6 +16,18 @@ use crate::describe::frames::frames_of;
 /// What each kind of operation at each statement works on.
 type Spellings = FxHashMap<(Statement, OpKind), Option<Arc<Spelling>>>;
 
+/// Where `std` keeps the primitives that consist of several words, and what to call each.
+const PRIMITIVES: [(&str, &str); 3] =
+    [("/sync/mpmc/", "a channel"), ("/sync/mpsc", "a channel"), ("/sync/barrier", "a barrier")];
+
+/// A call of one of `std`'s primitives, which says more than the words that it reads and writes.
+pub struct PrimitiveCall {
+    /// What its thread does: "calls `send` on `jobs`".
+    pub phrase: String,
+    /// Whether it mostly just changes a reference count.
+    pub is_routine: bool,
+}
+
 /// Spells objects. Debug info and source files are slow to search, so answers are kept.
 pub struct Speller<'a> {
     symbols: &'a dyn Symbols,
@@ -38,10 +50,11 @@ impl<'a> Speller<'a> {
     }
 
     /// The heap block that `statement` allocates, by its type and its line: `Box<Node>@stack.rs:12`.
-    pub fn allocation(&self, statement: Statement) -> Option<String> {
+    /// Where debug info has no type, a `known_type` or else the function that is called stands in.
+    pub fn allocation(&self, statement: Statement, known_type: Option<&str>) -> Option<String> {
         let frames = frames_of(statement, self.symbols);
         let scope = Scope::new(&self.files, split(&frames).1)?;
-        let kind = self.heap_type(statement).or_else(|| {
+        let kind = self.heap_type(statement).or(known_type.map(String::from)).or_else(|| {
             let (tokens, at) = scope.position()?;
             let function = Call::at(&tokens, at)?.name;
             // `Arc::new` makes an `Arc`, and `malloc` is all that there is to say of its blocks.
@@ -54,6 +67,28 @@ impl<'a> Speller<'a> {
         })?;
         let Frame { file, line, .. } = scope.frame();
         Some(format!("{kind}@{}:{line}", file.rsplit('/').next().unwrap_or(file)))
+    }
+
+    /// The call that `statement` is a part of, if it is inside one of `std`'s channels or barriers.
+    pub fn primitive_call(&self, statement: Statement) -> Option<PrimitiveCall> {
+        let frames = frames_of(statement, self.symbols);
+        let (in_std, outer) = split(&frames);
+        let is_inside = |folder| in_std.iter().any(|frame| frame.file.contains(folder));
+        let (_, noun) = PRIMITIVES.into_iter().find(|&(folder, _)| is_inside(folder))?;
+        let scope = Scope::new(&self.files, outer)?;
+        let (tokens, at) = scope.position()?;
+        let is_drop =
+            tokens.text(at) == "}" || in_std.iter().any(|it| it.function.contains("drop_in_place"));
+        let method =
+            Call::at(&tokens, at).filter(|call| call.is_method && !is_drop).map(|call| call.name);
+        let receiver = scope.subject(|call| call.is_method.then_some(Aspect::Whole));
+        let phrase = match (method, receiver) {
+            (Some(method), Some(receiver)) => format!("calls `{method}` on `{}`", receiver.text),
+            (Some(method), None) => format!("calls `{method}` on {noun}"),
+            (None, _) if is_drop => format!("drops its end of {noun}"),
+            (None, _) => format!("uses {noun}"),
+        };
+        Some(PrimitiveCall { phrase, is_routine: is_drop || method == Some("clone") })
     }
 
     /// The static variable at `address`, which counts from where the executable is loaded.
