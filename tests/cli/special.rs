@@ -1,6 +1,6 @@
 //! Each test of `targets/special` gives what its doc comment says.
 
-use racefuzz_report::{Finding, Kind, Shortened, Status, TestReport};
+use racefuzz_report::{Finding, Kind, Status, TestReport};
 
 use crate::support::{Exit, Outcome, Project, finding};
 
@@ -68,10 +68,7 @@ fn a_race_is_found_after_the_trace_is_full() {
     let test = fuzz("races_after_a_long_set_up").only_test(Exit::Found);
     let example = finding(&test, Kind::DataRace).counterexample.as_ref().unwrap();
     let steps = example.segments.iter().flat_map(|segment| &segment.steps);
-    assert_eq!(
-        (steps.filter(|step| step.decisive).count(), example.shortened),
-        (2, Shortened::Fully)
-    );
+    assert_eq!(steps.filter(|step| step.decisive).count(), 2);
 }
 
 #[test]

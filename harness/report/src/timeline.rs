@@ -51,7 +51,7 @@ pub struct Timeline {
     pub decisive: Vec<StepIndex>,
     /// For a deadlock or a livelock, who waits for whom at the end.
     pub waits: Vec<Wait>,
-    /// How many early operations of a very long run are missing.
+    /// How many operations of a very long run are missing. None of the latest are.
     pub omitted: u64,
     /// How to make this run again.
     pub rerun: Option<Rerun>,

@@ -31,9 +31,13 @@ pub fn deadlock_due_to(
     let asleep = waiters.iter().filter(|it| it.waits_for == WaitsFor::WakeUp);
     let asleep: FxHashSet<_> = asleep.map(|it| it.at.0).collect();
     let queues_behind_its_like = |waiter: &Waiter| {
-        let place = |(_, op): &Step| names.places.of(op.statement);
-        let is_alike = |hold: &Step| asleep.contains(&hold.0) && place(hold) == place(&waiter.at);
-        matches!(waiter.holders(), [hold] if is_alike(hold))
+        // An unrolled loop spawns at several statements of one line.
+        let role = |&(actor, op): &Step| {
+            let spawned_at =
+                names.actors.get(actor.index()).map(|it| names.places.of(it.spawned_at));
+            (spawned_at, names.places.of(op.statement))
+        };
+        matches!(waiter.holders(), [hold] if asleep.contains(&hold.0) && role(hold) == role(&waiter.at))
     };
     // The waiters with the most blame define the bug. The others only pile up behind them.
     let blame = |waiter: &Waiter| {

@@ -48,9 +48,36 @@ const LEAST_STEPS: u64 = 1 << 16;
 /// Runs a plan, and says whether it shows the finding. `None` if no more runs can be made.
 pub type Attempt<'a> = dyn FnMut(Plan) -> Option<(bool, Outcome)> + 'a;
 
-/// Pre-emptions and stale accesses together, stale accesses, answers, whether tasks are reordered, time
-/// slices and steps. A pre-emption is easier to follow than a stale read, so it wins a tie.
-pub type Cost = (usize, usize, usize, bool, usize, u64);
+/// How hard a run is to follow. The fields count in their order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Cost {
+    preemptions_and_stale_accesses: usize,
+    /// A pre-emption is easier to follow than a stale read, so it wins a tie.
+    stale_accesses: usize,
+    answers: usize,
+    reorders_tasks: bool,
+    slices: usize,
+    steps: u64,
+}
+
+impl Cost {
+    /// The cost of a logged run.
+    pub fn of(outcome: &Outcome) -> Self {
+        Self {
+            preemptions_and_stale_accesses: preemptions(outcome) + outcome.stale_accesses.len(),
+            stale_accesses: outcome.stale_accesses.len(),
+            answers: outcome.log.iter().flat_map(|log| log.essential_answers()).count(),
+            reorders_tasks: outcome.reordered_tasks,
+            slices: leading_slices(outcome).len(),
+            steps: outcome.steps,
+        }
+    }
+
+    /// Whether the run needs more than an order of whole time slices.
+    fn has_choices(&self) -> bool {
+        self.preemptions_and_stale_accesses + self.answers > 0 || self.reorders_tasks
+    }
+}
 
 /// The choices of a run that are edited.
 #[derive(Clone)]
@@ -81,13 +108,6 @@ pub fn leading_slices(outcome: &Outcome) -> &[LoggedSlice] {
 
 fn preemptions(outcome: &Outcome) -> usize {
     leading_slices(outcome).iter().filter(|logged| logged.end == SliceEnd::Preempted).count()
-}
-
-/// How hard a logged run is to follow.
-pub fn cost(outcome: &Outcome) -> Cost {
-    let answers = outcome.log.iter().flat_map(|log| log.essential_answers()).count();
-    let (stale, slices) = (outcome.stale_accesses.len(), leading_slices(outcome).len());
-    (preemptions(outcome) + stale, stale, answers, outcome.reordered_tasks, slices, outcome.steps)
 }
 
 pub struct Minimiser<'a> {
@@ -133,13 +153,8 @@ impl<'a> Minimiser<'a> {
 
     /// The best plan. `None` if no replay shows the finding.
     pub fn run(mut self) -> Option<(Plan, Shortened)> {
-        let shortened = self.search().err().filter(|_| self.has_choices_left());
-        Some((self.best?.1, shortened.unwrap_or(Shortened::Fully)))
-    }
-
-    /// Whether the best run needs more than an order of whole time slices.
-    fn has_choices_left(&self) -> bool {
-        !matches!(self.best, Some(((0, 0, 0, false, ..), _)))
+        let shortened = self.search().err().unwrap_or(Shortened::Fully);
+        Some((self.best?.1, shortened))
     }
 
     fn search(&mut self) -> Result<(), Shortened> {
@@ -216,7 +231,8 @@ impl<'a> Minimiser<'a> {
         if !self.tried.insert(FxBuildHasher.hash_one((&schedule, &answers))) {
             return Ok(false);
         }
-        let is_owed = self.tried.len() <= LEAST_RUNS && self.has_choices_left();
+        let is_owed = self.tried.len() <= LEAST_RUNS
+            && self.best.as_ref().is_none_or(|(cost, _)| cost.has_choices());
         if self.left.runs == 0 || self.left.work == 0 && !is_owed {
             return Err(Shortened::OutOfBudget);
         }
@@ -232,7 +248,7 @@ impl<'a> Minimiser<'a> {
         let events = outcome.trace.as_ref().map_or(0, |trace| trace.events.len() as u64);
         self.left.runs -= 1;
         self.left.work = self.left.work.saturating_sub(outcome.work + length + EVENT_WORK * events);
-        let cost = cost(&outcome);
+        let cost = Cost::of(&outcome);
         let is_best = shows && self.best.as_ref().is_none_or(|(best, _)| cost < *best);
         if is_best {
             (self.choices, self.best) = (Choices::of(&outcome), Some((cost, plan)));

@@ -26,7 +26,7 @@ use racefuzz_core::wire::Job;
 use racefuzz_report::{Finding, Kind, Shortened, TestReport};
 
 pub use self::minimise::leading_slices;
-use self::minimise::{Effort, Minimiser, cost};
+use self::minimise::{Cost, Effort, Minimiser};
 pub use self::scenario::shrink_scenarios;
 use crate::budget::backstop;
 use crate::describe::{self, Describer, Objects, Unconfirmed};
@@ -112,7 +112,12 @@ impl Explainer<'_> {
             self.without_stale_reads(&seed, &shortest.0, is_warning).unwrap_or(shortest);
         let mut draft = timeline::draft(&run, &self.describer)?;
         let (counterexample, preemptions) = counterexample::select(&mut draft, shortened);
-        if !follows_a_bug && !causes::is_borne_out(&finding.likely_cause, &counterexample) {
+        // Without a pre-emption, nothing in the counterexample says which order matters.
+        let is_telling = shortened != Shortened::No && preemptions > 0;
+        if is_telling
+            && !follows_a_bug
+            && !causes::is_borne_out(&finding.likely_cause, &counterexample)
+        {
             finding.likely_cause.clear();
         }
         let Self { describer, executor, .. } = self;
@@ -186,7 +191,7 @@ impl Explainer<'_> {
                 let plan = Plan { logged: true, ..plan };
                 let reordered = self.observe(seed, plan, |it| it.identity == found.identity)?;
                 let shrunk = self.shrink(seed, &reordered, is_warning)?;
-                return (cost(&shrunk.0.outcome) < cost(&stale.outcome)).then_some(shrunk);
+                return (Cost::of(&shrunk.0.outcome) < Cost::of(&stale.outcome)).then_some(shrunk);
             }
         }
         None

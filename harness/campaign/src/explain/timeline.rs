@@ -43,6 +43,8 @@ pub fn draft(run: &FailingRun, describer: &Describer<'_>) -> Option<Draft> {
     let (slices, mut rest) = (leading_slices(outcome), entries.iter().enumerate().peekable());
     for (number, slice) in slices.iter().enumerate() {
         let next_start = slices.get(number + 1).map_or(u64::MAX, |next| next.start);
+        let is_empty = rest.peek().is_none_or(|(_, entry)| entry.serial >= next_start);
+        let is_lost = is_empty && slice.start < log.whole_since;
         while let Some((index, entry)) = rest.next_if(|(_, entry)| entry.serial < next_start) {
             let event = visibility.event(index, entry).map(|it| builder.push_event(entry, it));
             if let Some(&participant) = participants.get(&index) {
@@ -58,7 +60,6 @@ pub fn draft(run: &FailingRun, describer: &Describer<'_>) -> Option<Draft> {
                 None => {}
             }
         }
-        let is_lost = log.omitted > 0 && entries.first().is_some_and(|it| next_start <= it.serial);
         let suspension = folding.filter(|_| slice.end == SliceEnd::Preempted);
         let end = (visibility.shows(slice.actor) && !is_lost).then(|| {
             match suspension.and_then(|folding| folding.suspension(slice)) {

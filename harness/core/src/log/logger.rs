@@ -9,7 +9,7 @@ use crate::schedule::{Arrivals, TimeSlice, Until};
 use crate::symbols::{Site, Statement};
 use crate::trace::{Effect, Event};
 
-/// The most entries. At this many, old plain accesses are dropped, and old steps if need be.
+/// The most entries. At this many, most old plain accesses are dropped, and old steps if need be.
 const MAX_ENTRIES: usize = 3 << 20;
 
 /// How many of the latest entries are always kept.
@@ -35,6 +35,8 @@ pub struct Logger {
     /// The steps of the time slice that is under way, if one is, and the times that it has given way.
     open: Option<(u32, u32)>,
     is_fair: bool,
+    /// The actors that a wake-up has reached rather than another, and that have not run since.
+    chosen_waiters: FxHashSet<ActorId>,
     /// The address that the current step's atomic access is about to touch, and what is there.
     before_step: Option<(u64, u64)>,
     /// Whether the latest entry is a plain write. Its hook comes first, so its value is yet to come.
@@ -51,6 +53,7 @@ impl Logger {
             sites_with_context,
             open: None,
             is_fair: false,
+            chosen_waiters: FxHashSet::default(),
             before_step: None,
             awaits_value: false,
         }
@@ -108,6 +111,11 @@ impl Logger {
         };
         let kind = EntryKind::Chooses(choice.kind(), answer.option as u32);
         self.push(actor, Op::bare(OpKind::Await, statement), kind);
+    }
+
+    /// Hears that a wake-up has reached these `actors`, and left others waiting.
+    pub fn choose_waiters(&mut self, actors: &[ActorId]) {
+        self.chosen_waiters.extend(actors);
     }
 
     /// Logs a `delay`, and the `choice` that a replay needs for it.
@@ -201,12 +209,13 @@ impl Logger {
         entries.retain(|entry| {
             let (before, after) = visits.entry((entry.actor, entry.op.statement)).or_default();
             *after -= 1;
-            let is_outermost =
-                std::mem::replace(before, *before + 1).min(*after) < KEPT_PER_STATEMENT;
+            let is_outermost = *before < KEPT_PER_STATEMENT || *after < KEPT_PER_STATEMENT;
+            *before += 1;
             is_outermost
                 || entry.serial >= if entry.op.kind.is_plain() { recent } else { oldest_step }
         });
         entries.drain(..entries.len().saturating_sub(MAX_ENTRIES * 3 / 4));
+        self.log.whole_since = self.log.whole_since.max(oldest_step).max(entries[0].serial);
         self.log.omitted += (MAX_ENTRIES - entries.len()) as u64;
     }
 
@@ -246,13 +255,16 @@ impl Logger {
             self.open = Some((1, 0));
             let slice = TimeSlice { actor: actor.lineage.key, until: Until::Stuck };
             let (pending, start) = (actor.pending, self.serial());
+            let had_rivals = self.chosen_waiters.remove(&next)
+                || engine.enabled().len() > 1
+                || engine.any_postponed();
             self.log.slices.push(LoggedSlice {
                 actor: next,
                 slice,
                 end: SliceEnd::Over,
                 pending,
                 start,
-                is_forced: engine.enabled().len() <= 1 && !engine.any_postponed(),
+                is_forced: !had_rivals,
             });
             let has_waited = matches!(pending.kind, OpKind::Wait | OpKind::TryLock(_));
             if has_waited && self.was_blocked(next) && (actor.timed_out || actor.block.is_some()) {

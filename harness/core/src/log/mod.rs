@@ -19,10 +19,12 @@ pub struct Log {
     pub answers: Vec<Answer>,
     /// The first delays of threads, in order.
     pub delays: Vec<Delay>,
-    /// The operations, in order. Unlike a trace, a long run's log has gaps at its start and not at its end.
+    /// The operations, in order. Unlike a trace, a long run's log has its gaps early on, and none at its end.
     pub entries: Vec<Entry>,
     /// How many entries it has lost.
     pub omitted: u64,
+    /// The serial number from which on it has lost only plain accesses.
+    pub whole_since: u64,
     /// The first heap blocks that it allocated, if the front end sees those and the run was observed.
     pub allocations: Vec<Op>,
     /// How many time slices and operations had begun when the schedule last turned fair, to prove
@@ -63,7 +65,7 @@ pub struct LoggedSlice {
     pub pending: Op,
     /// How many operations came before it.
     pub start: u64,
-    /// Whether no other actor could have run at its start, and it went as far as it could.
+    /// Whether no other actor could have had it, and it went as far as it could.
     pub is_forced: bool,
 }
 

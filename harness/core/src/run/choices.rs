@@ -126,7 +126,9 @@ impl Run {
             let index = self.choose(Choice::Waiter { reason, count: waiting - woken });
             self.engine.wake_one(reason, index as usize)
         };
-        (0..count).map(wake).collect()
+        let woken: Actors = (0..count).map(wake).collect();
+        self.with_logger(|logger| logger.choose_waiters(&woken));
+        woken
     }
 
     /// Wakes those of `threads` that are blocked in a call, for a reason that only the front end can see.

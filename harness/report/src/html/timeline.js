@@ -64,7 +64,7 @@ class Timeline {
       { class: "row legend" },
       entries.map(entry),
       isExcerpt && html("span", {}, "Only the story's steps are here; replay with --html for all."),
-      omitted > 0 && html("span", {}, `${counted(omitted, "early operation")} left out.`),
+      omitted > 0 && html("span", {}, `${counted(omitted, "earlier operation")} left out.`),
     );
   }
 

@@ -96,7 +96,7 @@ pub fn timeline(finding: &Finding, view: &View) -> String {
         (counted(count.into(), "step"), counted(timeline.slices.len() as u64, "turn"));
     table.remark(&format!("timeline[{kind}]: {steps} in {slices}"));
     if timeline.omitted > 0 {
-        table.remark(&format!("({} early operations were not kept)", grouped(timeline.omitted)));
+        table.remark(&format!("({} earlier operations were not kept)", grouped(timeline.omitted)));
     }
     let mut shown = 0;
     for window in &windows {

@@ -74,9 +74,7 @@ impl Objects {
             .chain(events.iter().flat_map(|it| &it.events).map(|event| (event.actor, event.op)));
         let load_address = outcome.trace.as_ref().map(|trace| trace.load_address);
         let mut objects = Self::used_by(steps, &outcome.end, load_address, speller);
-        for block in allocations(outcome) {
-            objects.spell_by_allocation(block, speller);
-        }
+        objects.spell_by_allocations(outcome, speller);
         objects.spell_by_blocks();
         objects.tell_apart();
         objects
@@ -130,19 +128,34 @@ impl Objects {
         block.map_or_else(|| self.name_at(address), |block| block.name.as_deref())
     }
 
-    /// Spells a heap `block` by its type and the line that has allocated it, if a report may show any of it.
-    fn spell_by_allocation(&mut self, block: &Op, speller: &Speller<'_>) {
-        let end = block.address + u64::from(block.size);
-        if self.variables.range(block.address..end).next().is_none() {
-            return;
-        }
-        // The free knows the type even where the allocation is deep inside a call.
-        let freed = self.blocks.get(&block.address).and_then(|it| it.spelling.as_ref());
-        let known_type = freed.and_then(|it| it.text.split('@').next());
-        if let Some(text) = speller.allocation(block.statement, known_type) {
-            let spelling = Some(Spelling::of_type(text));
-            let object = Object { statements: Vec::new(), end, spelling, name: None };
-            self.blocks.insert(block.address, object);
+    /// Spells the heap blocks that a report may show a part of by their types and their lines.
+    fn spell_by_allocations(&mut self, outcome: &Outcome, speller: &Speller<'_>) {
+        // Once memory is reused, an address may be that of several blocks.
+        let has_reused = outcome.unsearched.iter().any(|(gap, _)| *gap == Unsearched::ReusedMemory);
+        let logged = outcome.log.iter().filter(|_| !has_reused).flat_map(|log| &log.allocations);
+        let end = |block: &Op| block.address + u64::from(block.size);
+        let is_used = |block: &&Op| {
+            let mut inside =
+                self.variables.range(block.address..end(block)).flat_map(|(_, all)| all);
+            inside.any(|variable| !variable.statements.is_empty())
+        };
+        let misused = match &outcome.end {
+            End::Freed { allocation: (_, block), .. } => Some(block),
+            _ => None,
+        };
+        let mut known = FxHashMap::default();
+        for block in logged.filter(is_used).chain(misused) {
+            // The free knows the type even where the allocation is deep inside a call.
+            let freed = self.blocks.get(&block.address).and_then(|it| it.spelling.as_ref());
+            let freed_as = freed.and_then(|it| it.text.split('@').next()).map(String::from);
+            let text = (known.entry((block.statement, freed_as)))
+                .or_insert_with_key(|(at, freed_as)| speller.allocation(*at, freed_as.as_deref()));
+            if let Some(text) = text.clone() {
+                let spelling = Some(Spelling::of_type(text));
+                let object =
+                    Object { statements: Vec::new(), end: end(block), spelling, name: None };
+                self.blocks.insert(block.address, object);
+            }
         }
     }
 
@@ -199,17 +212,6 @@ impl Objects {
             }
         }
     }
-}
-
-/// The heap blocks of a run that are known for certain. Once memory is reused, an address may be that
-/// of several.
-fn allocations(outcome: &Outcome) -> impl Iterator<Item = &Op> {
-    let has_reused = outcome.unsearched.iter().any(|(gap, _)| *gap == Unsearched::ReusedMemory);
-    let logged = outcome.log.iter().filter(move |_| !has_reused).flat_map(|log| &log.allocations);
-    logged.chain(match &outcome.end {
-        End::Freed { allocation: (_, block), .. } => Some(block),
-        _ => None,
-    })
 }
 
 fn is_heap(block: &Object) -> bool {

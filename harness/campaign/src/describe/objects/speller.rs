@@ -73,12 +73,14 @@ impl<'a> Speller<'a> {
     pub fn primitive_call(&self, statement: Statement) -> Option<PrimitiveCall> {
         let frames = frames_of(statement, self.symbols);
         let (in_std, outer) = split(&frames);
-        let is_inside = |folder| in_std.iter().any(|frame| frame.file.contains(folder));
-        let (_, noun) = PRIMITIVES.into_iter().find(|&(folder, _)| is_inside(folder))?;
+        let (outermost, noun) = in_std.iter().enumerate().rev().find_map(|(index, frame)| {
+            Some((index, PRIMITIVES.into_iter().find(|(folder, _)| frame.file.contains(folder))?.1))
+        })?;
         let scope = Scope::new(&self.files, outer)?;
         let (tokens, at) = scope.position()?;
-        let is_drop =
-            tokens.text(at) == "}" || in_std.iter().any(|it| it.function.contains("drop_in_place"));
+        // A primitive drops guards and blocks of its own, so only the frames outside it tell.
+        let is_drop = tokens.text(at) == "}"
+            || in_std[outermost..].iter().any(|it| it.function.contains("drop_in_place"));
         let method =
             Call::at(&tokens, at).filter(|call| call.is_method && !is_drop).map(|call| call.name);
         let receiver = scope.subject(|call| call.is_method.then_some(Aspect::Whole));

@@ -45,7 +45,9 @@ pub fn verify_command(scope: &Scope, test: &TestReport, finding: &Finding) -> St
         finding.seed.parse().is_ok_and(|seed: Seed| seed.subject.kind == SubjectKind::Test);
     match &finding.file {
         Some(file) => command_line(scope, &["verify", "--from", file]),
-        None if is_test => command_line(scope, &["verify", "--exact", &test.name]),
+        None if is_test => {
+            command_line(scope, &["verify", "--exact", &test.name, "--include-ignored"])
+        }
         None => command_line(scope, &["verify"]),
     }
 }

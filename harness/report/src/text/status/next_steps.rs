@@ -27,7 +27,7 @@ fn after_findings(Scoped { report, scope }: &Scoped, verify: &VerifyCommand<'_>)
     };
     let look = "look into a finding by adding `--timeline` or `--gdb` to its replay command";
     let check = format!("check a fix with `{}`", printable::line(&verify(test, finding)));
-    (!scope.is_replay()).then(|| look.into()).into_iter().chain([check]).collect()
+    if scope.is_replay() { vec![check] } else { vec![look.into(), check] }
 }
 
 /// The steps that would give every test a result.
