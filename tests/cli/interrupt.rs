@@ -16,7 +16,7 @@ use crate::support::{
 /// Returns what came of it, and the workers that it had.
 fn stop_with(signal: i32) -> (Outcome, Vec<u32>) {
     let mut search = Project::specimens()
-        .racefuzz("test counter::loses_an_update counter::retries --seed 1 --runs 1000000000000");
+        .racefuzz("test counter::loses_an_update pool::many_jobs --seed 1 --runs 1000000000000");
     let mut command =
         Endless(search.command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap());
     let id = command.0.id();

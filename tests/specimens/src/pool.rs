@@ -38,3 +38,12 @@ fn late_job() {
     };
     together(("worker", work), ("client", || _ = jobs.send(7)));
 }
+
+/// Correct, and with more schedules than any search can go through.
+#[test]
+fn many_jobs() {
+    let (jobs, queue) = mpsc::channel();
+    let send = || (0..40).for_each(|job| jobs.send(job).unwrap());
+    together(("client", send), ("other client", send));
+    assert_eq!(queue.try_iter().count(), 80);
+}
