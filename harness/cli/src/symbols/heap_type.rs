@@ -11,13 +11,16 @@ const OWNERS: [(&str, &str, &[&str]); 4] = [
     ("alloc/src/vec/mod.rs", "Vec", &["with_capacity", "push", "insert", "reserve", "from_elem"]),
 ];
 
+/// A longer type is abridged, so that a step's label has room for its line and its value.
+const LONGEST: usize = 24;
+
 /// The type of the block at a site, given the file and the instance name of its frames, innermost
 /// first. The outermost owner counts, since an `Arc` is made of a `Box`.
 pub fn of<'a>(frames: impl Iterator<Item = (String, &'a str)>) -> Option<String> {
     let owned = frames.filter_map(|(file, instance)| {
         let (function, arguments) = instance.split_once('<')?;
         let (_, owner, _) = OWNERS.iter().find(|it| it.0 == file && it.2.contains(&function))?;
-        Some(format!("{owner}<{}>", without_paths(first_argument(arguments))))
+        Some(format!("{owner}<{}>", abridged(without_paths(first_argument(arguments)))))
     });
     owned.last()
 }
@@ -48,6 +51,23 @@ fn without_paths(full: &str) -> String {
     short
 }
 
+/// A type without the arguments of its arguments, if it is long: `Mutex<HashMap<..>>`.
+fn abridged(full: String) -> String {
+    if full.len() <= LONGEST {
+        return full;
+    }
+    let (mut short, mut depth) = (String::new(), 0);
+    for (at, letter) in full.char_indices() {
+        depth -= i32::from(letter == '>' && !full[..at].ends_with('-'));
+        short.extend((depth < 2).then_some(letter));
+        depth += i32::from(letter == '<');
+        if (letter, depth) == ('<', 2) {
+            short += "..";
+        }
+    }
+    short
+}
+
 #[cfg(test)]
 mod tests {
     fn of(frames: &[(&str, &str)]) -> Option<String> {
@@ -66,6 +86,15 @@ mod tests {
         let drop =
             "drop<alloc::vec::Vec<fn() -> app::Id, alloc::alloc::Global>, alloc::alloc::Global>";
         assert_eq!(of(&[("alloc/src/boxed.rs", drop)]).unwrap(), "Box<Vec<fn() -> Id>>");
+    }
+
+    #[test]
+    fn a_long_type_loses_its_inner_arguments() {
+        let new = "new<std::sync::Mutex<(Vec<fn() -> Option<u8>>, HashMap<i32, u32>)>>";
+        assert_eq!(
+            of(&[("alloc/src/sync.rs", new)]).unwrap(),
+            "Arc<Mutex<(Vec<..>, HashMap<..>)>>"
+        );
     }
 
     #[test]
