@@ -44,7 +44,9 @@ impl<E: Search> Search for Verify<'_, E> {
             return self.exhaustive.learn(run, shared);
         }
         // A verdict rests on the exhaustive runs alone, whatever a sampled one has skipped.
-        run.outcome.unsearched.retain(|(kind, _)| *kind != Unsearched::SkippedTime);
+        run.outcome.unsearched.retain(|(kind, _)| {
+            !matches!(kind, Unsearched::SkippedTime | Unsearched::LateStaleReads)
+        });
         self.auto.learn(run, shared);
     }
 

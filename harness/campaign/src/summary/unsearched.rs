@@ -54,6 +54,11 @@ pub fn terms(
                  other memory apart"
                     .into()
             }
+            Unsearched::LateStaleReads => {
+                "tries stale reads only in the first part of a run that is very long, or has hundreds of \
+                 threads or tasks"
+                    .into()
+            }
             Unsearched::ReusedMemory => {
                 "misses some uses after free, since the test frees more memory than can be kept aside".into()
             }

@@ -19,6 +19,8 @@ pub(super) struct Atomics {
     memory: Option<Box<Memory>>,
     /// Whether an access may be stale in this run. If not, the model only serves the run's trace.
     may_be_stale: bool,
+    /// Whether the run has outgrown the model.
+    pub is_outgrown: bool,
     strengthened: Vec<Strengthening>,
     pub stale_accesses: Vec<StaleAccess>,
 }
@@ -31,6 +33,7 @@ impl Atomics {
         Self {
             memory: is_needed.then(Box::default),
             may_be_stale,
+            is_outgrown: false,
             strengthened: plan.strengthened.clone(),
             stale_accesses: Vec::new(),
         }
@@ -171,7 +174,7 @@ impl Run {
         let Some(memory) = &mut self.atomics.memory else { return };
         memory.feed(event, written, stamp);
         if memory.is_full() {
-            self.atomics.memory = None;
+            (self.atomics.memory, self.atomics.is_outgrown) = (None, true);
             self.note_caveat(Caveat::OutgrewMemoryModel);
         }
     }

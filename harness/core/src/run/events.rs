@@ -5,6 +5,7 @@ use super::{Run, Unsearched};
 use crate::engine::{ActorId, Op, OpKind, Step};
 use crate::footprint::{Access, end_of};
 use crate::log::{EntryKind, Inspector, Logger};
+use crate::plan::MemoryModel;
 use crate::races::Detector;
 use crate::scheduler::{Caveat, Observation};
 use crate::symbols::{LockMode, Statement};
@@ -43,7 +44,13 @@ impl Run {
     /// The trace that `tracer` has made. Notes what it has not seen.
     pub(super) fn finish_trace(&mut self, tracer: Tracer) -> Trace {
         let has_forgotten = tracer.detector.as_ref().is_some_and(Detector::has_forgotten);
+        let Tracer { trace, .. } = &tracer;
+        let is_cut = trace.is_full() || trace.alternatives.len() >= Trace::MAX_ALTERNATIVES;
+        // An exhaustive search does not go by the trace, and has a caveat of its own for the model.
+        let lists_stale_reads =
+            self.config.memory_model == MemoryModel::Cpp20 && !self.is_exhaustive();
         let gaps = [
+            (lists_stale_reads && (is_cut || self.atomics.is_outgrown), Unsearched::LateStaleReads),
             (!tracer.is_watching(), Unsearched::LateAccesses),
             (has_forgotten, Unsearched::ForgottenAccesses),
         ];

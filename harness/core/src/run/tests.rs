@@ -247,3 +247,16 @@ fn spurious_events_that_only_a_plan_takes_are_numbered_apart() {
     assert_eq!(taken(ChoiceKind::Spurious), [false, false, false, true]);
     assert_eq!(taken(ChoiceKind::ForcedSpurious), [false, false, true, false]);
 }
+
+#[test]
+fn a_run_that_outgrows_the_memory_model_says_so() {
+    let leaves_out_stale_reads = |threads| {
+        let plan = Plan::undirected(0, Policy::RANDOM, RunConfig::default());
+        let mut run = Run::new(&plan, true, Pace::Steady);
+        (0..threads).for_each(|_| _ = run.spawn(Some(ActorId::ROOT), Statement::default()));
+        let gaps = run.conclude(End::Passed, &[]).unsearched;
+        gaps.iter().any(|(gap, _)| *gap == Unsearched::LateStaleReads)
+    };
+    let most = crate::memory::MAX_ACTORS;
+    assert_eq!([most - 1, most + 1].map(leaves_out_stale_reads), [false, true]);
+}

@@ -135,6 +135,8 @@ pub enum Unsearched {
     LateAccesses,
     /// The accesses that the race detector had to forget, to stay within its memory.
     ForgottenAccesses,
+    /// The stale reads after the last that an observed run could list.
+    LateStaleReads,
     /// The uses of freed blocks that had to be given out again.
     ReusedMemory,
     /// Which scenario is played.
