@@ -2,7 +2,8 @@
 
 use super::*;
 use crate::candidate::{Candidate, CandidateStep, Resolution};
-use crate::engine::{ActorKey, Nanos, Op, Reason, Step};
+use crate::engine::{ActorKey, Nanos, Op, Ordering, Reason, Step};
+use crate::memory::{MAX_ACTORS, Request};
 use crate::schedule::{Schedule, TimeSlice, Until};
 use crate::scheduler::Progress;
 use crate::symbols::Site;
@@ -253,10 +254,12 @@ fn a_run_that_outgrows_the_memory_model_says_so() {
     let leaves_out_stale_reads = |threads| {
         let plan = Plan::undirected(0, Policy::RANDOM, RunConfig::default());
         let mut run = Run::new(&plan, true, Pace::Steady);
+        // The model begins with the first access to an atomic.
+        let op = at(1, OpKind::Load(Ordering::Relaxed), X);
+        run.choose_store(ActorId::ROOT, Request { op, latest: 0, comparison: None });
         (0..threads).for_each(|_| _ = run.spawn(Some(ActorId::ROOT), Statement::default()));
         let gaps = run.conclude(End::Passed, &[]).unsearched;
         gaps.iter().any(|(gap, _)| *gap == Unsearched::LateStaleReads)
     };
-    let most = crate::memory::MAX_ACTORS;
-    assert_eq!([most - 1, most + 1].map(leaves_out_stale_reads), [false, true]);
+    assert_eq!([MAX_ACTORS - 1, MAX_ACTORS + 1].map(leaves_out_stale_reads), [false, true]);
 }
