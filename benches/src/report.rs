@@ -40,8 +40,8 @@ pub struct Test {
     pub scenarios: Option<u64>,
     #[serde(default)]
     pub operations: Vec<String>,
-    #[serde(default)]
-    pub unsearched: Vec<String>,
+    /// The executor whose tasks have kept their own order.
+    pub unsteered: Option<String>,
     pub warnings: Vec<Finding>,
     pub findings: Vec<Finding>,
 }

@@ -131,9 +131,7 @@ fn has_tasks(test: &Test) -> bool {
 }
 
 fn has_searched_tasks(test: &Test) -> bool {
-    is_controlled(test)
-        && is_searched(test)
-        && !test.unsearched.iter().any(|it| it.contains("tasks"))
+    is_controlled(test) && is_searched(test) && test.unsteered.is_none()
 }
 
 fn verdict_on(release: &str, test: &Test, finding: &Finding) -> Option<&'static str> {
